@@ -1,0 +1,39 @@
+import { execFileSync } from "node:child_process";
+import { existsSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { dirname, join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { onTestFinished } from "vitest";
+
+export const ROOT = fileURLToPath(new URL("../..", import.meta.url));
+
+/** The path of other people's data, which is kept outside the repository. Skips the test where it is absent. */
+export function outsideData(context, name) {
+  const path = join(process.env.NOCLOBBER_TEST_DATA ?? join(ROOT, "../shared/data"), name);
+  context.skip(!existsSync(path), `${name} is absent: set NOCLOBBER_TEST_DATA to the folder that holds it`);
+  return path;
+}
+
+/** An empty folder that lasts as long as the running test. */
+export function scratchFolder() {
+  const folder = mkdtempSync(join(tmpdir(), "noclobber-"));
+  onTestFinished(() => rmSync(folder, { recursive: true, force: true }));
+  return folder;
+}
+
+/** Runs each `js` block of a Markdown file that has `// prints:` lines, and returns what it printed and what it says. */
+export function runExamples(page) {
+  const path = join(ROOT, page);
+  const blocks = [...readFileSync(path, "utf8").matchAll(/^```js\n(.*?)^```/gms)].map(([, code]) => code);
+  return blocks
+    .map((code) => ({ code, says: [...code.matchAll(/\/\/ prints: (.*)/g)].map(([, line]) => line) }))
+    .filter(({ says }) => says.length > 0)
+    .map(({ code, says }) => {
+      const output = execFileSync(process.execPath, ["--input-type=module"], {
+        input: code,
+        cwd: dirname(path),
+        encoding: "utf8",
+      });
+      return { says, printed: output.trimEnd().split("\n") };
+    });
+}
