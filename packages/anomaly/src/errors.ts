@@ -1,0 +1,51 @@
+/** The stable codes of this package's errors. */
+export type ErrorCode =
+  | "duplicate_id"
+  | "invalid_encoding"
+  | "invalid_field"
+  | "invalid_json"
+  | "invalid_key"
+  | "invalid_option"
+  | "limit_exceeded"
+  | "missing_field"
+  | "mixed_models"
+  | "mixed_times"
+  | "op_ended"
+  | "read_after_commit"
+  | "unsupported_version";
+
+/** Where an op stands in its input. */
+export interface Place {
+  /** The file's name, if it has one. */
+  readonly source: string | undefined;
+  /** The line on which the op starts, or 0 for an op that was passed as an object. */
+  readonly line: number;
+  /** The op's position in its list, from 1, or 0 for an op that its line identifies. */
+  readonly item: number;
+}
+
+/** An expected error. Tell errors apart by `code`, since `instanceof` fails across bundles. */
+export class NoclobberError extends Error {
+  override readonly name = "NoclobberError";
+  readonly code: ErrorCode;
+  line?: number;
+  field?: string;
+
+  constructor(code: ErrorCode, message: string) {
+    super(message);
+    this.code = code;
+  }
+}
+
+/** A place in words: "run.json, line 1, op 7". */
+export function describePlace({ source, line, item }: Place): string {
+  return [source, line > 0 && `line ${line}`, item > 0 && `op ${item}`].filter(Boolean).join(", ");
+}
+
+/** An error in a trace, which names the place and the field at fault. */
+export function inputError(code: ErrorCode, place: Place, problem: string, field?: string): NoclobberError {
+  const error = new NoclobberError(code, `${describePlace(place)}: ${problem}`);
+  if (place.line > 0) error.line = place.line;
+  if (field !== undefined) error.field = field;
+  return error;
+}

@@ -1,0 +1,76 @@
+import { describePlace, inputError, type NoclobberError, type Place } from "../errors.js";
+import type { Op } from "../op.js";
+import { count, quote } from "../words.js";
+import { readKeys } from "./fields.js";
+import type { Fields } from "./speller.js";
+
+/** Watches for signs that a trace cannot show what went wrong, so that it does not pass quietly. */
+export class Doubts {
+  #ops = 0;
+  #hasContent = false;
+  #hasReadThenWrite = false;
+  #clockHasRun = false;
+  #secondRun: Place | undefined;
+  #failedWrites = 0;
+  #firstFailedWrite = "";
+
+  see(op: Op, fields: Fields, place: Place): void {
+    const failed = op.paper === null ? readKeys(fields.failed_writes, "failed_writes", place) : [];
+    if (failed[0] !== undefined && this.#failedWrites === 0) {
+      this.#firstFailedWrite = `${quote(failed[0])} in op ${quote(op.id)}`;
+    }
+    this.#failedWrites += failed.length;
+
+    this.#ops++;
+    this.#hasReadThenWrite ||= op.reads.length > 0 && op.writes.length > 0;
+    this.#hasContent ||= hasContent(op);
+    if (op.paper !== null) {
+      const isSeed = fields.seed === true;
+      if (isSeed && op.readAt === 0 && this.#clockHasRun) this.#secondRun ??= place;
+      this.#clockHasRun ||= !isSeed;
+    }
+  }
+
+  get warnings(): string[] {
+    const warnings: string[] = [];
+    if (this.#ops === 0) {
+      warnings.push("The trace is empty, so nothing was checked.");
+    } else if (!this.#hasContent) {
+      warnings.push(
+        "No op has a key, a tool or a dependency, so nothing was checked. List keys in read_set and write_set.",
+      );
+    } else if (!this.#hasReadThenWrite) {
+      warnings.push(
+        "No op both reads and writes. If calls were logged one by one, lost updates are hidden: record each read, generate and write as one op.",
+      );
+    }
+    if (this.#secondRun !== undefined) {
+      warnings.push(
+        `The trace seems to hold several runs, each with its own clock: a seed record comes again at time 0 (${describePlace(this.#secondRun)}). Check each run alone.`,
+      );
+    }
+    if (this.#failedWrites > 0) {
+      warnings.push(
+        `${count(this.#failedWrites, "failed write")} (first: ${this.#firstFailedWrite}) counted as not made. A write that landed all the same may hide an anomaly.`,
+      );
+    }
+    return warnings;
+  }
+}
+
+function hasContent({ reads, writes, toolsRead, toolsWritten, dependsOn, paper }: Op): boolean {
+  const lists = [reads, writes, toolsRead, toolsWritten, dependsOn, paper?.issued ?? []];
+  return lists.some((list) => list.length > 0) || typeof paper?.plannedTool === "string";
+}
+
+/** The warning for dependencies on ops that the trace lacks. */
+export function unknownDependencies(total: number, dependent: string, cause: string): string {
+  const others = total > 1 ? `, and ${count(total - 1, "more reference")} to unknown ops` : "";
+  return `Op ${quote(dependent)} depends on ${quote(cause)}, which is not in the trace${others}. Such dependencies are ignored.`;
+}
+
+/** The error for an `id` or a `txn` that an earlier op has. */
+export function repeatedName(field: "id" | "txn", name: string, place: Place, first: Place): NoclobberError {
+  const problem = `the ${field} ${quote(name)} is repeated from ${describePlace(first)}. Give each op its own, and check separate runs separately.`;
+  return inputError("duplicate_id", place, problem, field);
+}

@@ -1,0 +1,61 @@
+import { NoclobberError, type Place } from "../errors.js";
+import { MAX_TRACE_CHARS } from "../limits.js";
+import { invalidOption } from "../options.js";
+import { Framer } from "./framer.js";
+
+/** One file of a trace. */
+export interface TraceSource {
+  /** How errors name it. */
+  name?: string | undefined;
+  /** Its text or UTF-8 bytes: a Node stream, or any other iterable. */
+  chunks: AsyncIterable<Uint8Array | string> | Iterable<Uint8Array | string>;
+}
+
+/** Options of a long read. */
+export interface ReadOptions {
+  signal?: AbortSignal | undefined;
+  /** Called after each chunk, with the length of all the chunks so far. */
+  onProgress?: ((progress: { bytes: number }) => void) | undefined;
+}
+
+/** Refuses a trace that is too large to analyse in one piece. */
+export function checkTraceSize(bytes: number): void {
+  if (bytes <= MAX_TRACE_CHARS) return;
+  const advice = "Split it by time, or check it with a monitor (--follow).";
+  throw new NoclobberError(
+    "limit_exceeded",
+    `The trace is larger than the limit of ${MAX_TRACE_CHARS / 2 ** 30} GiB. ${advice}`,
+  );
+}
+
+interface Hooks {
+  onChunk?: (length: number) => void;
+  /** False if reading was stopped on purpose, so that the last op may be only partly written. */
+  isComplete?: () => boolean;
+}
+
+/** Reads a source to its end, and passes on each op's record. */
+export async function readSource(
+  { name, chunks }: TraceSource,
+  onRecord: (record: object, place: Place) => void,
+  { onChunk, isComplete }: Hooks,
+): Promise<void> {
+  const framer = new Framer(name, onRecord);
+  const decoder = new TextDecoder("utf-8", { fatal: true });
+  const decode = (bytes?: Uint8Array): string => {
+    try {
+      return decoder.decode(bytes, { stream: bytes !== undefined });
+    } catch {
+      const problem = "is not UTF-8 text, or ends inside a character. Unpack it, or save it as UTF-8.";
+      throw new NoclobberError("invalid_encoding", `${name ?? "The trace"} ${problem}`);
+    }
+  };
+  for await (const chunk of chunks) {
+    if (typeof chunk !== "string" && !ArrayBuffer.isView(chunk)) throw invalidOption("A chunk", "text or bytes", chunk);
+    framer.write(typeof chunk === "string" ? chunk : decode(chunk));
+    onChunk?.(chunk.length);
+  }
+  if (isComplete?.() === false) return;
+  framer.write(decode());
+  framer.end();
+}

@@ -1,0 +1,92 @@
+import { describePlace, inputError, type NoclobberError, type Place } from "../errors.js";
+import type { Model } from "../trace.js";
+import { quote } from "../words.js";
+import { decidesFor, fieldSpelledBy, nearestField } from "./spelling.js";
+
+export type Fields = Readonly<Record<string, unknown>>;
+
+/** A trace can invent a field name on every line, so what is kept about names has a bound. */
+const MAX_REMEMBERED_NAMES = 1000;
+const MAX_WARNINGS = 10;
+
+/** The model that an op's field names point to. */
+export function modelOfRecord(record: object): Model {
+  return Object.keys(record).some((name) => decidesFor(name, "paper")) ? "paper" : "schedule";
+}
+
+/** Gives each op's fields their snake_case names, and holds the trace to one model. */
+export class Speller {
+  readonly model: Model;
+  readonly #other: Model;
+  readonly #wasChosen: boolean;
+  /** Each name seen, and what it is renamed to. */
+  readonly #names = new Map<string, string>();
+  readonly #warnings = new Map<string, string>();
+
+  /** `wasChosen` says that the user named the model, which settles an op that has the fields of both. */
+  constructor(model: Model, wasChosen: boolean) {
+    this.model = model;
+    this.#other = model === "paper" ? "schedule" : "paper";
+    this.#wasChosen = wasChosen;
+  }
+
+  get warnings(): string[] {
+    return [...this.#warnings.values()];
+  }
+
+  /** The record itself if it is spelled right, else a copy that is. */
+  respell(record: object, place: Place): Fields {
+    for (const name in record) {
+      if (this.#names.get(name) !== name) return this.#rename(record as Fields, place);
+    }
+    return record as Fields;
+  }
+
+  #rename(record: Fields, place: Place): Fields {
+    const renamed: Record<string, unknown> = {};
+    for (const name in record) {
+      const field = this.#names.get(name) ?? this.#learn(name, record, place);
+      if (field === "__proto__") continue;
+      if (Object.hasOwn(renamed, field)) {
+        throw inputError("invalid_field", place, `"${field}" is given twice, in two spellings. Keep one.`, field);
+      }
+      renamed[field] = record[name];
+    }
+    return renamed;
+  }
+
+  #learn(name: string, record: Fields, place: Place): string {
+    if (decidesFor(name, this.#other)) {
+      const hasOwnFields = Object.keys(record).some((key) => decidesFor(key, this.model));
+      if (!this.#wasChosen || !hasOwnFields) throw this.#mixedModels(name, place);
+      this.#warn(name, place, `it belongs to the ${this.#other} model.`);
+      return name;
+    }
+    const field = fieldSpelledBy(name, this.model);
+    const meant = field === undefined ? nearestField(name, this.model) : undefined;
+    if (meant !== undefined) {
+      // Beside the real field it is no misspelling, but it may be one on a later line.
+      if (Object.hasOwn(record, meant)) return name;
+      this.#warn(name, place, `did you mean "${meant}"?`);
+    }
+    if (this.#names.size < MAX_REMEMBERED_NAMES) this.#names.set(name, field ?? name);
+    return field ?? name;
+  }
+
+  #warn(name: string, place: Place, reason: string): void {
+    if (this.#warnings.has(name) || this.#warnings.size >= MAX_WARNINGS) return;
+    this.#warnings.set(name, `The field ${quote(name)} (${describePlace(place)}) is ignored: ${reason}`);
+  }
+
+  #mixedModels(name: string, place: Place): NoclobberError {
+    const advice = this.#wasChosen
+      ? `the ${this.model} model was asked for. Leave the model out, or name the ${this.#other} model.`
+      : `the trace also has ops or fields of the ${this.model} model. Keep a trace to one model.`;
+    return inputError(
+      "mixed_models",
+      place,
+      `${quote(name)} is a field of the ${this.#other} model, but ${advice}`,
+      name,
+    );
+  }
+}

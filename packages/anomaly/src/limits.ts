@@ -1,0 +1,20 @@
+/** One op is held whole while it is parsed. In JSON Lines this is the limit on a line. */
+export const MAX_OP_CHARS = 16 * 2 ** 20;
+
+/** A real op nests three deep. Far deeper input is damaged or hostile. */
+export const MAX_NESTING = 256;
+
+/** The distinct values of a `paper` trace stay in memory, so its text must fit in the heap. */
+export const MAX_TRACE_CHARS = 2 * 2 ** 30;
+
+/** The most ops, and the most distinct keys, tools or values: a Map holds 2^24 entries. */
+export const MAX_NAMES = 10_000_000;
+
+/** The most items in all the lists of all the ops, which keeps the conflict graph within 32-bit offsets. */
+export const MAX_LIST_ENTRIES = 100_000_000;
+
+/** Findings can be quadratic in number, and nobody reads more than this. */
+export const DEFAULT_MAX_FINDINGS = 1000;
+
+/** Far more ops than run at once in any agent system, yet only a few megabytes. */
+export const DEFAULT_HORIZON = 10_000;

@@ -1,0 +1,84 @@
+import { invalidOption } from "../options.js";
+import { type ScheduleOp, TRACE_VERSION } from "../trace.js";
+import { type Clock, hostClock } from "./clock.js";
+import { OpLog, type Touched } from "./op-log.js";
+import { type Observer, REGISTRY_METHODS, STORE_METHODS, type WrapOptions, wrapCalls } from "./wrap.js";
+
+/** Options of `createRecorder`. */
+export interface RecorderOptions {
+  /** Called with each finished op, and awaited: append it to a file, or push it to a monitor. */
+  onOp?: ((op: ScheduleOp) => unknown) | undefined;
+  /** Whether `ops()` keeps the ops. Default true; turn it off in a process that runs for long. */
+  keep?: boolean | undefined;
+  /** The time source. By default it is in nanoseconds, and agrees across the processes of one host. */
+  clock?: Clock | undefined;
+}
+
+/** Who runs an op, and after which others. */
+export interface OpOptions {
+  agent?: string | undefined;
+  /** By default an id that no other recorder gives. */
+  id?: string | undefined;
+  /** The ids of ops that have to commit first. */
+  dependsOn?: readonly string[] | undefined;
+}
+
+/** A running op. Calls through what it wraps are its own, whatever else runs at the same time. */
+export interface RecordingOp {
+  readonly id: string;
+  /** Records `get` and `has` as reads, and `set`, `put` and `delete` as writes, of their first argument. */
+  wrap<Store extends object>(store: Store, options?: WrapOptions): Store;
+  /** The same for a tool registry, with `register` and `unregister` as writes too. */
+  wrapTools<Registry extends object>(registry: Registry, options?: WrapOptions): Registry;
+  /** Adds ops that have to commit first. */
+  dependOn(...ids: string[]): void;
+}
+
+/** Turns what agents do to a store into a trace. */
+export interface Recorder {
+  /** Runs one read, generate, write, and returns its result. The op is recorded even if it throws. */
+  op<Result>(options: OpOptions, run: (op: RecordingOp) => Result | PromiseLike<Result>): Promise<Result>;
+  /** The finished ops, in the order that they ended. */
+  ops(): ScheduleOp[];
+}
+
+function handleOf(id: string, log: OpLog): RecordingOp {
+  const observerOf =
+    (touched: Touched): Observer =>
+    (reads, writes, call) =>
+      log.observe(touched, reads, writes, call);
+  return {
+    id,
+    wrap: (store, options = {}) => wrapCalls(store, STORE_METHODS, options, observerOf(log.keys)),
+    wrapTools: (registry, options = {}) => wrapCalls(registry, REGISTRY_METHODS, options, observerOf(log.tools)),
+    dependOn: (...causes) => {
+      log.requireOpen();
+      for (const cause of causes) log.dependsOn.add(cause);
+    },
+  };
+}
+
+/** Starts a recorder. The traces of several recorders on one host can be checked together. */
+export function createRecorder({ onOp, keep = true, clock = hostClock }: RecorderOptions = {}): Recorder {
+  const finished: ScheduleOp[] = [];
+  const tag = Array.from(crypto.getRandomValues(new Uint8Array(7)), (byte) => (byte % 36).toString(36)).join("");
+  let started = 0;
+  return {
+    ops: () => [...finished],
+    async op(options, run) {
+      if (typeof run !== "function") throw invalidOption("The second argument of op()", "a function", run);
+      const { agent, id = `${tag}-${++started}`, dependsOn = [] } = options;
+      if (!Array.isArray(dependsOn)) throw invalidOption("dependsOn", "a list of op ids", dependsOn);
+      const log = new OpLog(id, clock);
+      const handle = handleOf(id, log);
+      handle.dependOn(...dependsOn);
+      try {
+        return await run(handle);
+      } finally {
+        const op = { trace_version: TRACE_VERSION, id, ...(agent !== undefined && { agent }), ...(await log.end()) };
+        if (keep) finished.push(op);
+        await onOp?.(op);
+      }
+    },
+  };
+}

@@ -1,0 +1,102 @@
+import { NoclobberError } from "../errors.js";
+import { invalidOption } from "../options.js";
+import { describeValue } from "../words.js";
+
+/** Finds, from a call's arguments, the key or keys that it touches. */
+// biome-ignore lint/suspicious/noExplicitAny: it must accept a function of any store's argument types.
+export type KeysOf = (...args: any[]) => string | readonly string[];
+
+/** What a method does. `"read"` and `"write"` take the first argument as the key; `"ignore"` records nothing. */
+export type Access = "read" | "write" | "ignore" | { reads?: KeysOf; writes?: KeysOf };
+
+/** Options of `wrap` and `wrapTools`. */
+export interface WrapOptions {
+  /** Methods to record besides the usual ones, or in their place. */
+  methods?: Readonly<Record<string, Access>>;
+  /** Put before every key, to keep the keys of several stores apart. */
+  prefix?: string;
+}
+
+/** Runs a call, and records the keys that it reads and writes. */
+export type Observer = (reads: string[], writes: string[], call: () => unknown) => unknown;
+
+export const STORE_METHODS: Readonly<Record<string, Access>> = {
+  get: "read",
+  has: "read",
+  set: "write",
+  put: "write",
+  delete: "write",
+};
+export const REGISTRY_METHODS: Readonly<Record<string, Access>> = {
+  ...STORE_METHODS,
+  register: "write",
+  unregister: "write",
+};
+
+function keysOfCall(
+  method: string,
+  access: Access,
+  args: unknown[],
+  prefix: string,
+): [reads: string[], writes: string[]] {
+  const named = (keys: unknown[]): string[] =>
+    keys.map((key) => {
+      if (typeof key === "string" || typeof key === "number") return prefix + key;
+      const advice = `Say how to find its keys: { methods: { ${method}: { reads: (...args) => key } } }, or writes.`;
+      throw new NoclobberError(
+        "invalid_key",
+        `A key must be a string or a number, but ${method}() has ${describeValue(key)}. ${advice}`,
+      );
+    });
+  if (typeof access === "string") return access === "read" ? [named([args[0]]), []] : [[], named([args[0]])];
+  const found = (keysOf: KeysOf | undefined): string[] => (keysOf === undefined ? [] : named([keysOf(...args)].flat()));
+  return [found(access.reads), found(access.writes)];
+}
+
+/** A stand-in for `target` that tells `observe` of each call to a mapped method, and passes all else through. */
+export function wrapCalls<T extends object>(
+  target: T,
+  usual: Readonly<Record<string, Access>>,
+  options: WrapOptions,
+  observe: Observer,
+): T {
+  const methods = new Map(Object.entries({ ...usual, ...options.methods }));
+  for (const [method, access] of Object.entries(options.methods ?? {})) checkMapping(target, method, access);
+  if (![...methods.keys()].some((method) => typeof Reflect.get(target, method) === "function")) {
+    const problem = `This object has none of the methods ${[...methods.keys()].join(", ")}, so nothing would be recorded.`;
+    throw new NoclobberError(
+      "invalid_option",
+      `${problem} Name its own: { methods: { load: "read", save: "write" } }.`,
+    );
+  }
+
+  // The proxy stands on an empty heir, since a proxy of a frozen object may not replace its methods.
+  const proxy: T = new Proxy(Object.create(target), {
+    set: (_, name, value) => Reflect.set(target, name, value),
+    get: (_, name) => {
+      const member: unknown = Reflect.get(target, name);
+      if (typeof member !== "function" || name === "constructor") return member;
+      const access = (typeof name === "string" && methods.get(name)) || "ignore";
+      return (...args: unknown[]) => {
+        const call = (): unknown => Reflect.apply(member, target, args);
+        const result =
+          access === "ignore" ? call() : observe(...keysOfCall(String(name), access, args, options.prefix ?? ""), call);
+        // A chained call, as in map.set(a).set(b), must be recorded too.
+        return result === target ? proxy : result;
+      };
+    },
+  });
+  return proxy;
+}
+
+function checkMapping(target: object, method: string, access: Access): void {
+  if (typeof Reflect.get(target, method) !== "function") {
+    throw new NoclobberError("invalid_option", `methods names ${method}(), which this object does not have.`);
+  }
+  const isValid =
+    typeof access === "string"
+      ? ["read", "write", "ignore"].includes(access)
+      : typeof (access?.reads ?? access?.writes) === "function";
+  if (!isValid)
+    throw invalidOption(`methods.${method}`, '"read", "write", "ignore", or { reads, writes } with functions', access);
+}

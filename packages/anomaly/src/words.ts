@@ -1,0 +1,33 @@
+const MAX_SHOWN_CHARS = 80;
+
+/** A name from a trace, cut short enough to stand in a sentence. */
+export function shorten(text: string, length: number = MAX_SHOWN_CHARS): string {
+  if (text.length <= length) return text;
+  return `${text.slice(0, length - 1).replace(/[\ud800-\udbff]$/, "")}…`;
+}
+
+/** A name from a trace, in quotes. */
+export function quote(text: string): string {
+  return JSON.stringify(shorten(text));
+}
+
+/** A number with its noun: "1 op", "2,000 ops". */
+export function count(amount: number, noun: string): string {
+  return `${amount.toLocaleString("en-US")} ${noun}${amount === 1 ? "" : "s"}`;
+}
+
+/** Any value, as an error message shows it. */
+export function describeValue(value: unknown): string {
+  if (typeof value === "string") return quote(value);
+  if (Array.isArray(value)) return "a list";
+  if (typeof value === "function") return "a function";
+  return typeof value === "object" && value !== null ? "an object" : String(value);
+}
+
+/** Text with its control and direction characters spelled out, so that it cannot steer a terminal or reorder a line. */
+export function printable(text: string): string {
+  return text.replace(
+    /[\p{Cc}\p{Bidi_Control}\u2028\u2029]/gu,
+    (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`,
+  );
+}
