@@ -1,0 +1,52 @@
+import type { Finding } from "@noclobber/anomaly";
+import { Detector, type Outcome, readSource } from "@noclobber/anomaly/internal";
+import { paragraph } from "../terminal/layout.js";
+import { colors, printLines } from "../terminal/output.js";
+import type { CheckFlags } from "./command.js";
+import { type Input, readGrowing } from "./inputs.js";
+
+/** A cycle takes a pass over all held ops, so it is looked for on a timer, not after every op. */
+const CYCLE_CHECK_MS = 1000;
+const STOP_SIGNALS = ["SIGINT", "SIGTERM"] as const;
+
+function announce({ anomaly, explanation }: Pick<Finding, "explanation"> & { anomaly: string }): void {
+  printLines([`${colors.red(anomaly)}\n${paragraph(explanation, 2)}`]);
+}
+
+/** Feeds a monitor until the inputs end or the user stops it, and prints each finding as it comes. */
+export async function follow(inputs: readonly Input[], flags: CheckFlags): Promise<Outcome> {
+  const detector = new Detector(flags);
+  const stop = new AbortController();
+  const requestStop = (): void => stop.abort();
+  for (const signal of STOP_SIGNALS) process.once(signal, requestStop);
+  if (process.stderr.isTTY) process.stderr.write("Following. Press Ctrl-C for the report.\n");
+
+  let hasNews = false;
+  const cycleTimer = setInterval(() => {
+    const cycle = hasNews && detector.report().cycle;
+    hasNews = false;
+    if (!cycle) return;
+    announce({ anomaly: "serialization_cycle", explanation: cycle.explanation });
+    clearInterval(cycleTimer);
+  }, CYCLE_CHECK_MS);
+
+  const take: Parameters<typeof readSource>[1] = (record, place) => {
+    const findings = detector.take(record, place);
+    if (flags.json) return;
+    hasNews = true;
+    findings.forEach(announce);
+  };
+  const read = (input: Input): Promise<void> =>
+    readSource(readGrowing(input, stop.signal), take, { isComplete: () => !stop.signal.aborted }).catch((error) => {
+      if (error.name !== "AbortError") throw error;
+    });
+  try {
+    await Promise.all(inputs.map(read));
+  } finally {
+    requestStop();
+    clearInterval(cycleTimer);
+    for (const signal of STOP_SIGNALS) process.off(signal, requestStop);
+  }
+  const report = detector.report();
+  return { report, windows: report.cited_ops };
+}

@@ -1,0 +1,49 @@
+import { Command, CommanderError } from "commander";
+import manifest from "../package.json" with { type: "json" };
+import { defineCheck } from "./check/command.js";
+import { EXIT, type ExitCode, isExpected } from "./errors.js";
+import { printError } from "./terminal/output.js";
+
+/** Runs a command line, and returns its exit code. Each command loads its code only when it runs. */
+export async function run(args: readonly string[]): Promise<ExitCode> {
+  let exitCode: ExitCode = EXIT.good;
+  const finish = (code: ExitCode): void => {
+    exitCode = code;
+  };
+  const program = new Command("noclobber")
+    .description("Shared state for parallel agents that never silently loses a write.")
+    .version(manifest.version)
+    .exitOverride()
+    .configureOutput({ outputError: () => {} });
+  defineCheck(program, finish);
+  program
+    .command("demo")
+    .description("run parallel agents on a plain store, and find the writes that they lose")
+    .option("--json", "print one JSON document")
+    .action(async (flags: { json?: boolean }) => finish(await (await import("./demo/demo.js")).demo(flags)));
+
+  try {
+    await program.parseAsync(args, { from: "user" });
+    return exitCode;
+  } catch (error) {
+    return explain(error, args.includes("--json"));
+  }
+}
+
+function explain(error: unknown, json: boolean): ExitCode {
+  if (error instanceof CommanderError) {
+    if (error.exitCode === 0) return EXIT.good;
+    const problem =
+      error.code === "commander.help"
+        ? "name a command"
+        : error.message.replace(/^error: |\.$/g, "").replace("\n(", " (");
+    printError("bad_usage", `${problem}. See noclobber --help.`, json);
+  } else if (isExpected(error)) {
+    printError(error.code, error.message, json);
+  } else {
+    // Exit 1 would read as a verdict.
+    printError("internal_error", `This is a fault in noclobber; please report it. ${String(error)}`, json);
+    console.error(error);
+  }
+  return EXIT.refused;
+}

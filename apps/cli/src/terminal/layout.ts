@@ -1,0 +1,31 @@
+import { printable } from "@noclobber/anomaly/internal";
+import stringWidth from "string-width";
+import wrapAnsi from "wrap-ansi";
+
+const WIDEST = 110;
+
+/** Untrusted text as indented lines. It is wrapped on a terminal only, so that a pipe gets whole sentences. */
+export function paragraph(text: string, indent = 0): string {
+  const { isTTY, columns } = process.stdout;
+  const safe = printable(text);
+  const wrapped = isTTY && columns > indent ? wrapAnsi(safe, Math.min(columns, WIDEST) - indent) : safe;
+  return wrapped.replace(/^/gm, " ".repeat(indent));
+}
+
+/** Rows of untrusted text, with each column but the last padded to its widest cell. */
+export function align(rows: readonly (readonly string[])[]): string[][] {
+  const safe = rows.map((row) => row.map(printable));
+  const widths: number[] = [];
+  for (const row of safe) {
+    for (const [column, cell] of row.entries()) widths[column] = Math.max(widths[column] ?? 0, stringWidth(cell));
+  }
+  return safe.map((row) =>
+    row.map((cell, column) =>
+      column === row.length - 1 ? cell : cell + " ".repeat((widths[column] ?? 0) - stringWidth(cell)),
+    ),
+  );
+}
+
+export function table(rows: readonly (readonly string[])[], indent: number): string[] {
+  return align(rows).map((row) => " ".repeat(indent) + row.join("  "));
+}

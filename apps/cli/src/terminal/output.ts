@@ -1,0 +1,21 @@
+import { printable } from "@noclobber/anomaly/internal";
+import picocolors from "picocolors";
+
+/** Colours for stdout. Node decides: a terminal, and no `NO_COLOR`. */
+export const colors = picocolors.createColors(
+  process.stdout.isTTY === true && !process.env.NO_COLOR && process.stdout.hasColors(),
+);
+
+export function printLines(lines: readonly string[]): void {
+  process.stdout.write(`${lines.join("\n")}\n`);
+}
+
+/** Prints one document. The control characters that JSON allows in a string are escaped too, to the same value. */
+export function printJson(document: unknown): void {
+  printLines(JSON.stringify(document, null, 2).split("\n").map(printable));
+}
+
+export function printError(code: string, message: string, json: boolean): void {
+  if (json) printJson({ error: { code, message } });
+  else process.stderr.write(`noclobber: ${printable(message)} [${code}]\n`);
+}
