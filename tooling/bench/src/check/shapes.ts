@@ -1,0 +1,106 @@
+import type { Level, TraceOp } from "@noclobber/anomaly";
+
+/** A kind of trace, at any size. */
+export interface Shape {
+  /** What a check of it must find, so that a wrong answer cannot count as a quick one. */
+  level: Level;
+  op(index: number, size: number): TraceOp;
+}
+
+/** A fixed, well-mixed fraction from 0 to 1 for each pair of integers. */
+function noise(index: number, salt: number): number {
+  let bits = Math.imul(index + 1, 0x9e3779b1) ^ Math.imul(salt + 1, 0x85ebca6b);
+  bits = Math.imul(bits ^ (bits >>> 15), 0x2c1b3c6d);
+  bits = Math.imul(bits ^ (bits >>> 12), 0x297a2d39);
+  return ((bits ^ (bits >>> 15)) >>> 0) / 2 ** 32;
+}
+
+/** One key for every ten ops, a few of them far more used than the rest. */
+function keyOf(index: number, size: number, salt: number): string {
+  return `notes/${Math.floor((size / 10) * noise(index, salt) ** 3)}`;
+}
+
+function base(index: number): { id: string; agent: string } {
+  return { id: `op${index}`, agent: `agent${index % 8}` };
+}
+
+function previous(index: number): string[] {
+  return index > 0 ? [`op${index - 1}`] : [];
+}
+
+/** Eight agents at once. Each op reads two keys and writes one; some use a tool, or depend on an earlier op. */
+function mixed(index: number, size: number): TraceOp & { read_at: number; commit_at: number } {
+  const key = keyOf(index, size, 0);
+  return {
+    ...base(index),
+    read_set: [key, keyOf(index, size, 1)],
+    write_set: [key],
+    ...(index % 5 === 0 && { tools_read: [`tool${index % 7}`] }),
+    ...(index % 1000 === 1 && { tools_written: [`tool${index % 7}`] }),
+    ...(index % 4 === 0 && index >= 20 && { depends_on: [`op${index - 20}`] }),
+    read_at: 10 * index + 1,
+    commit_at: 10 * index + 2 + Math.floor(150 * noise(index, 2)),
+  };
+}
+
+const hot = { read_set: ["hot"], write_set: ["hot"] };
+
+export const SHAPES: Record<string, Shape> = {
+  mixed: { level: "l1", op: mixed },
+  // With nothing to find, no rule can stop early.
+  clean: { level: "l4", op: (index, size) => ({ ...mixed(index, size), commit_at: 10 * index + 5 }) },
+  shuffled: { level: "l1", op: (index, size) => mixed((index * 611_953) % size, size) },
+  nanoseconds: {
+    level: "l1",
+    op: (index, size) => {
+      const op = mixed(index, size);
+      const since1970 = (time: number): bigint => 1_790_000_000_000_000_000n + BigInt(time) * 997n;
+      return { ...op, read_at: since1970(op.read_at), commit_at: since1970(op.commit_at) };
+    },
+  },
+  "hot-key": {
+    level: "l1",
+    op: (index) => ({ ...base(index), ...hot, read_at: 10 * index + 1, commit_at: 10 * index + 75 }),
+  },
+  "all-overlap": {
+    level: "l1",
+    op: (index, size) => ({ ...base(index), ...hot, read_at: index, commit_at: size + index }),
+  },
+  chain: {
+    level: "l4",
+    op: (index) => ({
+      ...base(index),
+      ...hot,
+      depends_on: previous(index),
+      read_at: 10 * index + 1,
+      commit_at: 10 * index + 5,
+    }),
+  },
+  // Every pair of writers overlaps, and only the chain shows that none is a finding.
+  "overlapping-chain": {
+    level: "l4",
+    op: (index, size) => ({
+      ...base(index),
+      write_set: [`key${Math.floor(1000 * noise(index, 0))}`],
+      depends_on: previous(index),
+      read_at: index,
+      commit_at: size + index,
+    }),
+  },
+  paper: {
+    level: "l0",
+    op: (index) => {
+      const cell = `cell${index % 100}`;
+      const seen = index < 200 ? "NULL" : `draft ${index - 200}`;
+      return {
+        agent: base(index).agent,
+        read_set: [cell],
+        read_values: { [cell]: seen },
+        read_time: Math.max(0, index - 150),
+        write_set: [cell],
+        write_values: { [cell]: `draft ${index}` },
+        write_time: index,
+      };
+    },
+  },
+};

@@ -1,0 +1,22 @@
+/** Runs the named cases, or all, prints a Markdown table, and returns the targets that were missed. */
+export type Benchmark = (cases: readonly string[]) => Promise<string[]>;
+
+export function printRow(cells: readonly (string | number)[]): void {
+  console.log(`| ${cells.join(" | ")} |`);
+}
+
+export function printHeader(cells: readonly string[]): void {
+  printRow(cells);
+  console.log(`|${"---|".repeat(cells.length)}`);
+}
+
+export function median(values: readonly number[]): number {
+  return values.toSorted((a, b) => a - b)[Math.floor(values.length / 2)] ?? Number.NaN;
+}
+
+/** The entries of `all` that `cases` names, or every one. */
+export function select<T>(all: Record<string, T>, cases: readonly string[]): [string, T][] {
+  const unknown = cases.find((name) => !Object.hasOwn(all, name));
+  if (unknown !== undefined) throw new Error(`Unknown case ${unknown}. There are: ${Object.keys(all).join(", ")}`);
+  return Object.entries(all).filter(([name]) => cases.length === 0 || cases.includes(name));
+}
