@@ -39,7 +39,8 @@ export class NoclobberError extends Error {
 
 /** A place in words: "run.json, line 1, op 7". */
 export function describePlace({ source, line, item }: Place): string {
-  return [source, line > 0 && `line ${line}`, item > 0 && `op ${item}`].filter(Boolean).join(", ");
+  const within = line > 0 && item > 0 ? `line ${line}, op ${item}` : item > 0 ? `op ${item}` : `line ${line}`;
+  return source ? `${source}, ${within}` : within;
 }
 
 /** An error in a trace, which names the place and the field at fault. */

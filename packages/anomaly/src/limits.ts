@@ -7,7 +7,7 @@ export const MAX_NESTING = 256;
 /** The distinct values of a `paper` trace stay in memory, so its text must fit in the heap. */
 export const MAX_TRACE_CHARS = 2 * 2 ** 30;
 
-/** The most ops, and the most distinct keys, tools or values: a Map holds 2^24 entries. */
+/** The most ops, and the most distinct keys, tools or values. It keeps a check within Node's default heap. */
 export const MAX_NAMES = 10_000_000;
 
 /** The most items in all the lists of all the ops, which keeps the conflict graph within 32-bit offsets. */

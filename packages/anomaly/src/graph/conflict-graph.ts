@@ -1,44 +1,29 @@
-import type { Ties } from "../report/clash.js";
-import { type History, keyHistory } from "../table/by-key.js";
+import type { History } from "../table/by-key.js";
 import { accumulate, Column, type Lists } from "../table/lists.js";
-import { NONE, type Table } from "../table/table.js";
-
-/** Which op must come before which. Nodes from `table.size` on are junctions, not ops. */
-export interface ConflictGraph {
-  readonly edges: Lists;
-  readonly ties: Ties | null;
-}
+import type { Table } from "../table/table.js";
 
 /**
  * Builds a graph of linear size in which one op reaches another exactly when `ww`, `wr` and `rw` edges lead there.
  *
  * A key's writes fall into groups of equal commit time. Each group is linked to the next, and each read to the group
- * before it and the group after. A group of several is entered and left through junctions, never pair by pair. A path
- * can lead an op back to itself through a junction, so only a component with two or more ops is a cycle.
+ * before it and the group after. A group of several is entered and left through junctions, which are the nodes from
+ * `table.size` on. A path can lead an op back to itself through one, so only a component of two ops is a cycle.
  */
-export function buildConflictGraph(table: Table, history: History): ConflictGraph {
-  return new Builder(table, withoutAborted(table, history)).build();
-}
-
-function withoutAborted(table: Table, history: History): History {
-  const aborted = table.paper?.aborted;
-  if (!aborted?.includes(1)) return history;
-  const survivors = table.byCommit.filter((op) => aborted[op] === 0);
-  return keyHistory(table, survivors);
+export function buildConflictGraph(table: Table, history: History): Lists {
+  return new Builder(table, history).build();
 }
 
 class Builder {
   readonly #table: Table;
   readonly #history: History;
-  readonly #from = new Column(Int32Array);
-  readonly #to = new Column(Int32Array);
+  readonly #from = new Column();
+  readonly #to = new Column();
   /** For each write's position: the node that leads into its group, and the node that its group leads to. */
   readonly #entry: Int32Array;
   readonly #exit: Int32Array;
   /** For each write's position, where its group starts. */
   readonly #groupStart: Int32Array;
   #nodes: number;
-  #ties: Ties | null = null;
 
   constructor(table: Table, history: History) {
     this.#table = table;
@@ -49,25 +34,21 @@ class Builder {
     this.#groupStart = new Int32Array(this.#entry.length);
   }
 
-  build(): ConflictGraph {
-    const { size, keys, reads, paper } = this.#table;
-    for (let key = 0; key < keys.length; key++) this.#linkWrites(key);
-    for (let op = 0; op < size; op++) {
-      if (paper?.aborted[op] === 1) continue;
+  build(): Lists {
+    const { keys, reads } = this.#table;
+    for (let key = 0; key < keys.size; key++) this.#linkWrites(key);
+    for (const op of this.#history.ops) {
       for (let slot = reads.start[op]!; slot < reads.start[op + 1]!; slot++) this.#linkRead(op, slot);
     }
-    return { edges: this.#pack(), ties: this.#ties };
+    return this.#pack();
   }
 
   #linkWrites(key: number): void {
-    const { start, time, op } = this.#history.writers;
+    const { start, time } = this.#history.writers;
     const end = start[key + 1]!;
     for (let first = start[key]!, next = first; first < end; first = next) {
       while (next < end && time[next] === time[first]) this.#groupStart[next++] = first;
-      if (next - first > 1) {
-        this.#joinGroup(first, next);
-        this.#noteTie(key, op[first]!, op[first + 1]!);
-      }
+      if (next - first > 1) this.#joinGroup(first, next);
       if (first > start[key]!) this.#link(this.#exit[first - 1]!, this.#entry[first]!);
     }
   }
@@ -83,7 +64,7 @@ class Builder {
   }
 
   #linkRead(op: number, slot: number): void {
-    const { writers, nextWrite } = this.#history;
+    const { writers, nextWrite, isTied } = this.#history;
     const key = this.#table.reads.items[slot]!;
     const next = nextWrite[slot]!;
     if (next < writers.start[key + 1]!) this.#link(op, this.#entry[next]!);
@@ -91,12 +72,7 @@ class Builder {
     let last = next - 1;
     if (last < writers.start[key]!) return;
     // In the paper's model, a write at the very time of a read comes before it. In the other, their order is unknown.
-    if (this.#table.paper === null && writers.time[last] === this.#table.readAt[op]) {
-      const first = this.#groupStart[last]!;
-      const writer = writers.op[first] !== op ? writers.op[first]! : last > first ? writers.op[last]! : NONE;
-      if (writer !== NONE) this.#noteTie(key, writer, op);
-      last = first - 1;
-    }
+    if (this.#table.paper === null && isTied[slot] === 1) last = this.#groupStart[last]! - 1;
     if (last >= writers.start[key]!) this.#link(this.#exit[last]!, op);
   }
 
@@ -104,11 +80,6 @@ class Builder {
     if (from === to) return;
     this.#from.push(from);
     this.#to.push(to);
-  }
-
-  #noteTie(key: number, a: number, b: number): void {
-    this.#ties ??= { count: 0, key: this.#table.keys[key]!, ops: [this.#table.span(a), this.#table.span(b)] };
-    this.#ties.count++;
   }
 
   #pack(): Lists {

@@ -1,10 +1,12 @@
 import type { Conflict, Ties } from "../report/clash.js";
-import type { History } from "../table/by-key.js";
+import { findOverwrites } from "../rules/stale-generation.js";
+import { type History, keyHistory, NEVER } from "../table/by-key.js";
 import type { Lists } from "../table/lists.js";
 import type { Table } from "../table/table.js";
-import { type Components, findComponents } from "./components.js";
+import { findComponents } from "./components.js";
 import { buildConflictGraph } from "./conflict-graph.js";
 import { findShortCycle } from "./short-cycle.js";
+import { findTies } from "./ties.js";
 
 /** What the conflict graph of a table shows. */
 export interface Serializability {
@@ -14,22 +16,62 @@ export interface Serializability {
   leadingTo(targets: readonly number[]): (op: number) => boolean;
 }
 
-export function checkSerializability(table: Table, history: History): Serializability {
-  const { edges, ties } = buildConflictGraph(table, history);
-  const components = findComponents(edges);
+export function checkSerializability(table: Table, wholeHistory: History): Serializability {
+  const aborted = table.paper?.aborted;
+  const history = aborted?.includes(1) ? keyHistory(table, (op) => aborted[op] === 0) : wholeHistory;
   return {
-    cycle: findShortCycle(table, components),
-    ties,
-    leadingTo: (targets) => leadingTo(edges, components, targets),
+    cycle: lostUpdateCycle(table, history) ?? searchForCycle(table, history),
+    ties: findTies(table, history),
+    leadingTo: (targets) => leadingTo(buildConflictGraph(table, history), targets),
   };
 }
 
-function leadingTo(
-  { start, items }: Lists,
-  components: Components,
-  targets: readonly number[],
-): (op: number) => boolean {
-  const { count, componentOf, order } = components;
+/**
+ * Marks the ops that a cycle could hold. Edges lead to later commits, except from a read that went stale and between
+ * ops that commit together, so a cycle keeps within the stretches of time that those edges span.
+ */
+function findSuspects({ size, reads, commitAt }: Table, { ops, nextCommit }: History): Uint8Array {
+  const suspects = new Uint8Array(size);
+  let backTo = NEVER;
+  for (let index = ops.length - 1; index >= 0; index--) {
+    const op = ops[index]!;
+    const time = commitAt[op]!;
+    for (let slot = reads.start[op]!; slot < reads.start[op + 1]!; slot++) {
+      if (nextCommit[slot]! < time) backTo = Math.min(backTo, nextCommit[slot]!);
+    }
+    if (index > 0 && commitAt[ops[index - 1]!] === time) backTo = Math.min(backTo, time);
+    if (time >= backTo) suspects[op] = 1;
+  }
+  return suspects;
+}
+
+function searchForCycle(table: Table, history: History): Conflict[] | null {
+  const suspects = findSuspects(table, history);
+  if (!suspects.includes(1)) return null;
+  const graph = buildConflictGraph(
+    table,
+    keyHistory(table, (op) => suspects[op] === 1),
+  );
+  return findShortCycle(table, findComponents(graph));
+}
+
+/** A lost update is a cycle of two, and none is shorter, so a trace that has one needs no graph. */
+function lostUpdateCycle(table: Table, history: History): Conflict[] | null {
+  let cycle: Conflict[] | null = null;
+  findOverwrites(table, history, (key, op, other) => {
+    const [stale, lost] = [table.span(op), table.span(other)];
+    cycle = [
+      { from: lost, to: stale, kind: "ww", key },
+      { from: stale, to: lost, kind: "rw", key },
+    ];
+    return false;
+  });
+  return cycle;
+}
+
+function leadingTo(graph: Lists, targets: readonly number[]): (op: number) => boolean {
+  const { start, items } = graph;
+  const { count, componentOf, order } = findComponents(graph);
   const leads = new Uint8Array(count);
   for (const target of targets) leads[componentOf[target]!] = 1;
   for (const node of order) {

@@ -33,7 +33,7 @@ export function findShortCycle(table: Table, { count, componentOf }: Components)
   return shortest.map((from, index) => {
     const to = shortest[(index + 1) % shortest.length]!;
     const { kind, key } = edgesInto(table, to)(from)!;
-    return { from: table.span(from), to: table.span(to), kind, key: table.keys[key]! };
+    return { from: table.span(from), to: table.span(to), kind, key: table.keys.textOf(key) };
   });
 }
 
@@ -84,8 +84,8 @@ class Search {
   constructor(table: Table, componentOf: Int32Array, byCommit: Int32Array, byRead: Int32Array) {
     this.#table = table;
     this.#componentOf = componentOf;
-    this.#writers = { ...groupByKey(table.writes, table.keys.length, byCommit, table.commitAt), takenFrom: new Map() };
-    this.#readers = { ...groupByKey(table.reads, table.keys.length, byRead, table.readAt), takenFrom: new Map() };
+    this.#writers = { ...groupByKey(table.writes, table.keys.size, byCommit, table.commitAt), takenFrom: new Map() };
+    this.#readers = { ...groupByKey(table.reads, table.keys.size, byRead, table.readAt), takenFrom: new Map() };
     this.#cameFrom = new Int32Array(table.size);
     this.#reachedFrom = new Int32Array(table.size).fill(NONE);
   }

@@ -1,7 +1,7 @@
 import { type ErrorCode, inputError, type NoclobberError, type Place } from "../errors.js";
 import { MAX_NESTING, MAX_OP_CHARS } from "../limits.js";
 import { count, quote } from "../words.js";
-import { hasLongNumber, quoteLongNumbers } from "./long-numbers.js";
+import { quoteLongNumbers } from "./long-numbers.js";
 import { Scanner } from "./scanner.js";
 
 const OPS_KEY = /[{,]\s*"ops"\s*:\s*$/i;
@@ -14,6 +14,12 @@ const KEY_LOOKBACK = 256;
 const CUT_LINE =
   "this is not valid JSON: a string or bracket is still open where the line ends. Mend or remove this op.";
 const FORMATS = 'A trace is JSON Lines, a JSON array of ops, or {"ops": [...]}.';
+
+/** Infinity if the line does not end in this text. */
+function endOfLine(text: string, from: number): number {
+  const end = text.indexOf("\n", from);
+  return end === -1 ? Number.POSITIVE_INFINITY : end;
+}
 
 /** Cuts text, in chunks of any size, into the JSON objects that are its ops. */
 export class Framer {
@@ -47,18 +53,17 @@ export class Framer {
   }
 
   write(chunk: string): void {
-    const text = this.#withLineFeeds(chunk);
-    const mayRound = hasLongNumber(text);
+    const text = quoteLongNumbers(this.#withLineFeeds(chunk));
     let lineEnd = -1;
     let at = 0;
     while (at < text.length) {
       if (this.#objectLine > 0) {
-        at = this.#scanObject(text, at, mayRound);
+        at = this.#scanObject(text, at);
       } else if (text[at] !== "{") {
         this.#between(text, at++);
       } else {
-        if (lineEnd < at) lineEnd = text.includes("\n", at) ? text.indexOf("\n", at) : Number.POSITIVE_INFINITY;
-        if (lineEnd - at <= SHORT_LINE && this.#parseLine(text.slice(at, lineEnd), mayRound)) at = lineEnd;
+        if (lineEnd < at) lineEnd = endOfLine(text, at);
+        if (lineEnd - at <= SHORT_LINE && this.#parseLine(text.slice(at, lineEnd))) at = lineEnd;
         else this.#openObject(0);
       }
     }
@@ -112,12 +117,12 @@ export class Framer {
   }
 
   /** The common case: a short line that is one whole op. */
-  #parseLine(line: string, mayRound: boolean): boolean {
+  #parseLine(line: string): boolean {
     if (!this.#parsesWholeLines || this.#listLine > 0 || !line.endsWith("}")) return false;
     if (!this.#sawBareOp && MENTIONS_OPS.test(line)) return false;
     let record: object;
     try {
-      record = JSON.parse(mayRound ? quoteLongNumbers(line) : line);
+      record = JSON.parse(line);
     } catch {
       // The scanner finds out whether the line is broken, or only holds more than one op.
       this.#parsesWholeLines = false;
@@ -128,7 +133,7 @@ export class Framer {
   }
 
   /** Reads on in the open object until it, or the chunk, ends. Returns where to go on. */
-  #scanObject(text: string, from: number, mayRound: boolean): number {
+  #scanObject(text: string, from: number): number {
     const mayWrap = !this.#sawBareOp && this.#wrapperHead === null && this.#listLine === 0;
     let at = from;
     let isLineStart = this.#heldTail.endsWith("\n");
@@ -149,7 +154,9 @@ export class Framer {
         return at;
       }
       if (stop === "closed") {
-        this.#closeObject(this.#held + text.slice(from, at), mayRound || this.#held !== "");
+        const rest = text.slice(from, at);
+        // A long number may have been cut in two with its chunk.
+        this.#closeObject(this.#held === "" ? rest : quoteLongNumbers(this.#held + rest));
         return at;
       }
       if (stop === "too_deep") {
@@ -177,11 +184,11 @@ export class Framer {
     return OPS_KEY.test(near.length < KEY_LOOKBACK ? this.#heldTail + near : near);
   }
 
-  #closeObject(json: string, mayRound: boolean): void {
+  #closeObject(json: string): void {
     const line = this.#objectLine;
     let record: object;
     try {
-      record = JSON.parse(mayRound ? quoteLongNumbers(json) : json);
+      record = JSON.parse(json);
     } catch (error) {
       throw this.#error("invalid_json", `this is not valid JSON: ${(error as Error).message}. Mend or remove this op.`);
     }

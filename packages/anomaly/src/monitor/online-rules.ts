@@ -109,7 +109,7 @@ export class OnlineRules {
 
   #explainReads(entry: Entry, reads: Uses, writes: Uses): void {
     for (const [cell, read] of reads) {
-      if (read.value === undefined || !needsWrite(read.value)) continue;
+      if (!needsWrite(read.value)) continue;
       if (this.#keys.writes.all(cell).findLast((write) => explains(write, read)) !== undefined) continue;
       entry.unexplained ??= new Set();
       entry.unexplained.add(cell);

@@ -21,8 +21,8 @@ export function findLateCauses(table: Table, _history: History, emit: Emit): voi
 }
 
 /** The paper's traces write "NULL" for a cell that was never written. */
-export function needsWrite(value: string): boolean {
-  return value !== "NULL";
+export function needsWrite(value: string | undefined): boolean {
+  return value !== undefined && value !== "NULL";
 }
 
 /** `paper`: an op outlives an aborted predecessor, or reads a value that no other op had written by then. */
@@ -36,12 +36,11 @@ function findUnexplainedReads(table: Table, emit: Emit): void {
   const { reads, writes, readAt, commitAt, byCommit } = table;
   const paper = table.paper!;
   // An op's own write explains nothing, so each value's second writer is kept too.
-  const first = new Int32Array(paper.needsWrite.length).fill(NONE);
+  const first = new Int32Array(paper.valueCount).fill(NONE);
   const second = first.slice();
   for (const op of byCommit) {
     for (let slot = writes.start[op]!; slot < writes.start[op + 1]!; slot++) {
       const value = paper.writeValues[slot]!;
-      if (value === NONE) continue;
       if (first[value] === NONE) first[value] = op;
       else if (second[value] === NONE) second[value] = op;
     }
@@ -50,10 +49,10 @@ function findUnexplainedReads(table: Table, emit: Emit): void {
   for (const op of byCommit) {
     for (let slot = reads.start[op]!; slot < reads.start[op + 1]!; slot++) {
       const value = paper.readValues[slot]!;
-      if (value === NONE || paper.needsWrite[value] === 0) continue;
+      if (paper.needsWrite[slot] === 0) continue;
       const writer = first[value] === op ? second[value]! : first[value]!;
       const isExplained = writer !== NONE && commitAt[writer]! <= readAt[op]!;
-      if (!isExplained && !emit(table.keys[reads.items[slot]!]!, op, NONE)) return;
+      if (!isExplained && !emit(table.keys.textOf(reads.items[slot]!), op, NONE)) return;
     }
   }
 }

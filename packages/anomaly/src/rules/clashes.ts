@@ -1,7 +1,6 @@
 import { ClashList } from "../report/clash.js";
 import { ANOMALIES, type Anomaly } from "../report/levels.js";
 import type { History } from "../table/by-key.js";
-import { listAt } from "../table/lists.js";
 import { NONE, type Table } from "../table/table.js";
 import type { Model } from "../trace.js";
 import { findLateCauses, findLostCauses } from "./causal-cascade.js";
@@ -37,15 +36,14 @@ const RULES: Record<Model, Record<Anomaly, Rule>> = {
 export function findClashes(table: Table, history: History, maxFindings: number): ClashList {
   const model = table.paper === null ? "schedule" : "paper";
   const clashes = new ClashList(maxFindings);
-  const writesKey = (op: number, key: string): boolean => listAt(table.writes, op).some((id) => table.keys[id] === key);
   for (const anomaly of ANOMALIES[model]) {
-    RULES[model][anomaly](table, history, (key, op, other) =>
+    RULES[model][anomaly](table, history, (key, op, other, overwrote = false) =>
       clashes.add({
         anomaly,
         key,
         op: table.span(op),
         other: other === NONE ? null : table.span(other),
-        overwrote: anomaly === "stale_generation" && (model === "schedule" || writesKey(op, key)),
+        overwrote,
       }),
     );
   }

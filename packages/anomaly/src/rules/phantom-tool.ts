@@ -1,5 +1,5 @@
 import type { PaperDetail } from "../op.js";
-import { type History, historyOf } from "../table/by-key.js";
+import { type History, toolHistory } from "../table/by-key.js";
 import type { Table } from "../table/table.js";
 import type { Emit } from "./rule.js";
 
@@ -7,14 +7,14 @@ import type { Emit } from "./rule.js";
 export function findChangedTools(table: Table, _history: History, emit: Emit): void {
   const { toolsRead, toolsWritten, tools, commitAt, byCommit } = table;
   if (toolsWritten.items.length === 0) return;
-  const { writers, nextWrite } = historyOf(table, toolsRead, toolsWritten, tools.length, byCommit);
+  const { writers, nextWrite } = toolHistory(table);
   for (let index = 0; index < byCommit.length; index++) {
     const op = byCommit[index]!;
     for (let slot = toolsRead.start[op]!; slot < toolsRead.start[op + 1]!; slot++) {
       const tool = toolsRead.items[slot]!;
       const end = writers.start[tool + 1]!;
       for (let position = nextWrite[slot]!; position < end && writers.time[position]! < commitAt[op]!; position++) {
-        if (!emit(tools[tool]!, op, writers.op[position]!)) return;
+        if (!emit(tools.textOf(tool), op, writers.op[position]!)) return;
       }
     }
   }

@@ -1,20 +1,19 @@
-import type { History } from "../table/by-key.js";
-import { NONE, type Table } from "../table/table.js";
+import { type History, writeTest } from "../table/by-key.js";
+import type { Table } from "../table/table.js";
 import type { Emit } from "./rule.js";
 
-/** `schedule`: an op reads and writes a key, and another write of it commits strictly in between. */
-export function findOverwrites(table: Table, { writers, nextWrite }: History, emit: Emit): void {
-  const { reads, writes, commitAt, byCommit } = table;
-  const writtenBy = new Int32Array(table.keys.length).fill(NONE);
-  for (let index = 0; index < byCommit.length; index++) {
-    const op = byCommit[index]!;
-    for (let slot = writes.start[op]!; slot < writes.start[op + 1]!; slot++) writtenBy[writes.items[slot]!] = op;
+/** A lost update, the `schedule` rule: an op reads and writes a key, and another write commits strictly in between. */
+export function findOverwrites(table: Table, { ops, writers, nextWrite, nextCommit }: History, emit: Emit): void {
+  const { reads, commitAt } = table;
+  const writes = writeTest(table);
+  for (let index = 0; index < ops.length; index++) {
+    const op = ops[index]!;
     for (let slot = reads.start[op]!; slot < reads.start[op + 1]!; slot++) {
       const key = reads.items[slot]!;
-      if (writtenBy[key] !== op) continue;
-      const end = writers.start[key + 1]!;
-      for (let position = nextWrite[slot]!; position < end && writers.time[position]! < commitAt[op]!; position++) {
-        if (!emit(table.keys[key]!, op, writers.op[position]!)) return;
+      if (nextCommit[slot]! >= commitAt[op]! || !writes(op, key)) continue;
+      // The op's own write ends the loop.
+      for (let position = nextWrite[slot]!; writers.time[position]! < commitAt[op]!; position++) {
+        if (!emit(table.keys.textOf(key), op, writers.op[position]!, true)) return;
       }
     }
   }
@@ -24,6 +23,7 @@ export function findOverwrites(table: Table, { writers, nextWrite }: History, em
 export function findStaleValues(table: Table, { writers, nextWrite }: History, emit: Emit): void {
   const { reads, commitAt, byCommit } = table;
   const { readValues, writeValues } = table.paper!;
+  const writes = writeTest(table);
   const valueAt = writers.slot.map((slot) => writeValues[slot]!);
   // Writes of the value that was read are no findings, so a run of them is passed in one step.
   const runEnd = new Int32Array(valueAt.length);
@@ -37,7 +37,7 @@ export function findStaleValues(table: Table, { writers, nextWrite }: History, e
       let position = nextWrite[slot]!;
       while (position < writers.start[key + 1]! && writers.time[position]! < commitAt[op]!) {
         if (valueAt[position] === readValues[slot]) position = runEnd[position]!;
-        else if (!emit(table.keys[key]!, op, writers.op[position++]!)) return;
+        else if (!emit(table.keys.textOf(key), op, writers.op[position++]!, writes(op, key))) return;
       }
     }
   }

@@ -7,13 +7,13 @@ import type { Emit } from "./rule.js";
 
 /** `schedule`: two writers of a key overlap, ends included, and neither is an ancestor of the other. */
 export function findUnorderedWriters(table: Table, { writers: byCommit }: History, emit: Emit): void {
-  const byRead = groupByKey(table.writes, table.keys.length, table.byRead, table.readAt);
+  const byRead = groupByKey(table.writes, table.keys.size, table.byRead, table.readAt);
   let running: Chains | undefined;
 
   // A sweep through each key's writers, in which `running` holds those whose windows are open.
-  for (let key = 0; key < table.keys.length; key++) {
+  for (let key = 0; key < table.keys.size; key++) {
     const end = byRead.start[key + 1]!;
-    const emitPair = (a: number, b: number): boolean => emit(table.keys[key]!, Math.min(a, b), Math.max(a, b));
+    const emitPair = (a: number, b: number): boolean => emit(table.keys.textOf(key), Math.min(a, b), Math.max(a, b));
     let finished = byCommit.start[key]!;
     for (let position = finished; position < end; position++) {
       const op = byRead.op[position]!;

@@ -3,142 +3,140 @@ import { repeatedName, unknownDependencies } from "../input/doubts.js";
 import { MAX_LIST_ENTRIES, MAX_NAMES } from "../limits.js";
 import type { Op, Span } from "../op.js";
 import { count } from "../words.js";
-import { Directory } from "./directory.js";
-import { Column, type Lists, ListsBuilder } from "./lists.js";
+import { type Lists, ListsBuilder, listAt } from "./lists.js";
+import { NameLists } from "./name-lists.js";
 import { Names } from "./names.js";
 import { PaperBuilder } from "./paper-builder.js";
+import { Places } from "./places.js";
 import { Events } from "./ranks.js";
 import { NONE, type Table } from "./table.js";
 
-function addList(lists: ListsBuilder, texts: readonly string[], names: Names): void {
-  for (let index = 0; index < texts.length; index++) lists.push(names.numberOf(texts[index]!));
-  lists.endList();
-}
-
 /** Packs ops into a table as they arrive, so that no op stays in memory as an object. */
 export class TableBuilder {
-  readonly #ids = new Directory();
-  readonly #txns = new Directory();
+  readonly #ids = new Names();
+  readonly #txns = new Names();
   readonly #keys = new Names();
   readonly #tools = new Names();
   readonly #agents = new Names();
 
-  readonly #idOf = new Column(Int32Array);
-  readonly #agentOf = new Column(Int32Array);
-  readonly #lineOf = new Column(Int32Array);
-  readonly #sources: { firstOp: number; name: string | undefined }[] = [];
-  readonly #events = new Events();
-  readonly #reads = new ListsBuilder();
-  readonly #writes = new ListsBuilder();
-  readonly #toolsRead = new ListsBuilder();
-  readonly #toolsWritten = new ListsBuilder();
-  readonly #dependsOn = new ListsBuilder();
+  readonly #idOf = new NameLists(this.#ids);
+  readonly #txnOf = new NameLists(this.#txns);
+  readonly #agentOf = new NameLists(this.#agents);
+  readonly #reads = new NameLists(this.#keys);
+  readonly #writes = new NameLists(this.#keys);
+  readonly #toolsRead = new NameLists(this.#tools);
+  readonly #toolsWritten = new NameLists(this.#tools);
+  #dependsOn = new NameLists(this.#ids);
   #paper: PaperBuilder | null = null;
+  readonly #events = new Events();
+  readonly #places = new Places();
+  #listItems = 0;
 
   add(op: Op, place: Place): void {
-    const index = this.#idOf.length;
-    if (index === 0 || this.#sources.at(-1)!.name !== place.source)
-      this.#sources.push({ firstOp: index, name: place.source });
     if (op.paper !== null) {
-      if (op.paper.txn !== null) this.#claim(this.#txns, "txn", op.paper.txn, place);
-      this.#paper ??= new PaperBuilder();
+      // The paper's ops depend on a `txn`, not on an id.
+      if (this.#paper === null) [this.#paper, this.#dependsOn] = [new PaperBuilder(), new NameLists(this.#txns)];
       this.#paper.add(op, op.paper);
+      this.#txnOf.addOne(op.paper.txn);
     }
-    this.#idOf.push(this.#claim(this.#ids, "id", op.id, place));
-    this.#agentOf.push(op.agent === null ? NONE : this.#agents.numberOf(op.agent));
-    this.#lineOf.push(place.line);
+    this.#idOf.addOne(op.id);
+    this.#agentOf.addOne(op.agent);
+    this.#reads.add(op.reads);
+    this.#writes.add(op.writes);
+    this.#toolsRead.add(op.toolsRead);
+    this.#toolsWritten.add(op.toolsWritten);
+    this.#dependsOn.add(op.dependsOn);
     this.#events.push(op.readAt);
     this.#events.push(op.commitAt);
-    addList(this.#reads, op.reads, this.#keys);
-    addList(this.#writes, op.writes, this.#keys);
-    addList(this.#toolsRead, op.toolsRead, this.#tools);
-    addList(this.#toolsWritten, op.toolsWritten, this.#tools);
-    for (let at = 0; at < op.dependsOn.length; at++) this.#dependsOn.push(this.#causeNames.mention(op.dependsOn[at]!));
-    this.#dependsOn.endList();
+    this.#places.add(place);
+    this.#listItems +=
+      op.reads.length + op.writes.length + op.toolsRead.length + op.toolsWritten.length + op.dependsOn.length;
     this.#checkSize(place);
   }
 
+  /** Refuses a repeated id or txn. */
   build(): Table {
-    const { causes, warnings } = this.#resolveCauses();
+    const [ids, agents, dependsOn] = [this.#idOf.build(), this.#agentOf.build(), this.#dependsOn.build()];
+    const span = (op: number): Span => {
+      const [agent] = listAt(agents, op);
+      return {
+        id: this.#ids.textOf(ids.items[op]!),
+        agent: agent === undefined ? null : this.#agents.textOf(agent),
+        readAt: this.#events.at(2 * op),
+        commitAt: this.#events.at(2 * op + 1),
+      };
+    };
+    const byTxn = this.#holders("txn", this.#txnOf.build(), this.#txns);
+    const byId = this.#holders("id", ids, this.#ids);
+    const [holders, names] = this.#paper === null ? [byId, this.#ids] : [byTxn, this.#txns];
+    const { causes, firstUnknown } = resolve(dependsOn, holders);
+    const unknown = dependsOn.items.length - causes.items.length;
     return {
       ...this.#events.rank(),
-      size: this.#idOf.length,
-      keys: this.#keys.texts,
-      tools: this.#tools.texts,
+      size: ids.items.length,
+      keys: this.#keys,
+      tools: this.#tools,
       reads: this.#reads.build(),
       writes: this.#writes.build(),
       toolsRead: this.#toolsRead.build(),
       toolsWritten: this.#toolsWritten.build(),
       causes,
       paper: this.#paper?.build() ?? null,
-      warnings,
-      span: (op) => this.#span(op),
+      warnings: firstUnknown
+        ? [unknownDependencies(unknown, span(firstUnknown.op).id, names.textOf(firstUnknown.name))]
+        : [],
+      span,
     };
   }
 
-  get #causeNames(): Directory {
-    return this.#paper === null ? this.#ids : this.#txns;
-  }
-
-  #span(op: number): Span {
-    return {
-      id: this.#ids.names.texts[this.#idOf.at(op)]!,
-      agent: this.#agents.texts[this.#agentOf.at(op)] ?? null,
-      readAt: this.#events.at(2 * op),
-      commitAt: this.#events.at(2 * op + 1),
-    };
-  }
-
-  #claim(directory: Directory, field: "id" | "txn", name: string, place: Place): number {
-    const number = directory.mention(name);
-    const holder = directory.opOf(number);
-    if (holder !== NONE) throw repeatedName(field, name, place, this.#placeOf(holder, place));
-    directory.assign(number, this.#idOf.length);
-    return number;
-  }
-
-  /** The place of an earlier op, in the terms of the `current` one. */
-  #placeOf(op: number, current: Place): Place {
-    const source = this.#sources.findLast(({ firstOp }) => firstOp <= op)!;
-    return { source: source.name, line: this.#lineOf.at(op), item: current.item > 0 ? op - source.firstOp + 1 : 0 };
+  /** For each of `names`, the op that has it, or NONE. */
+  #holders(field: "id" | "txn", { start, items }: Lists, names: Names): Int32Array {
+    const holders = new Int32Array(names.size).fill(NONE);
+    for (let op = 0; op + 1 < start.length; op++) {
+      if (start[op] === start[op + 1]) continue;
+      const name = items[start[op]!]!;
+      if (holders[name] !== NONE)
+        throw repeatedName(field, names.textOf(name), this.#places.of(op), this.#places.of(holders[name]!));
+      holders[name] = op;
+    }
+    return holders;
   }
 
   #checkSize(place: Place): void {
-    const names = Math.max(
-      this.#ids.names.size,
-      this.#txns.names.size,
+    const others = Math.max(
+      this.#ids.size,
+      this.#txns.size,
       this.#keys.size,
       this.#tools.size,
-      this.#paper?.valueCount ?? 0,
+      this.#paper?.values.size ?? 0,
     );
-    const entries =
-      this.#reads.size + this.#writes.size + this.#toolsRead.size + this.#toolsWritten.size + this.#dependsOn.size;
-    if (names <= MAX_NAMES && entries <= MAX_LIST_ENTRIES) return;
-    const limit =
-      names > MAX_NAMES ? `${count(MAX_NAMES, "op")}, keys, tools or values` : count(MAX_LIST_ENTRIES, "list item");
+    const hasTooManyNames = Math.max(this.#idOf.size, others) > MAX_NAMES;
+    if (!hasTooManyNames && this.#listItems <= MAX_LIST_ENTRIES) return;
+    const limit = hasTooManyNames
+      ? `${count(MAX_NAMES, "op")}, keys, tools or values`
+      : count(MAX_LIST_ENTRIES, "list item");
     throw inputError(
       "limit_exceeded",
       place,
       `the trace passes the limit of ${limit}. Split it by time, or use a monitor (--follow).`,
     );
   }
+}
 
-  #resolveCauses(): { causes: Lists; warnings: string[] } {
-    const { start, items } = this.#dependsOn.build();
-    const directory = this.#causeNames;
-    const causes = new ListsBuilder();
-    let first: [dependent: string, cause: string] | undefined;
-    for (let op = 0; op < this.#idOf.length; op++) {
-      for (let slot = start[op]!; slot < start[op + 1]!; slot++) {
-        const cause = directory.opOf(items[slot]!);
-        if (cause !== NONE) causes.push(cause);
-        else first ??= [this.#span(op).id, directory.names.texts[items[slot]!]!];
-      }
-      causes.endList();
+/** Turns the names that ops depend on into ops, and leaves out those that no op has. */
+function resolve(
+  { start, items }: Lists,
+  holders: Int32Array,
+): { causes: Lists; firstUnknown: { op: number; name: number } | null } {
+  const causes = new ListsBuilder();
+  let firstUnknown: { op: number; name: number } | null = null;
+  for (let op = 0; op + 1 < start.length; op++) {
+    for (let slot = start[op]!; slot < start[op + 1]!; slot++) {
+      const name = items[slot]!;
+      if (holders[name] !== NONE) causes.push(holders[name]!);
+      else firstUnknown ??= { op, name };
     }
-    return {
-      causes: causes.build(),
-      warnings: first ? [unknownDependencies(items.length - causes.size, ...first)] : [],
-    };
+    causes.endList();
   }
+  return { causes: causes.build(), firstUnknown };
 }

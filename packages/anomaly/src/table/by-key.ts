@@ -1,5 +1,5 @@
 import { accumulate, type Lists } from "./lists.js";
-import type { Table } from "./table.js";
+import { NONE, type Table } from "./table.js";
 
 /** For each key, the ops that list it, in time order. An index into the last three arrays is a position. */
 export interface ByKey {
@@ -14,8 +14,10 @@ export interface ByKey {
 export function groupByKey(lists: Lists, keyCount: number, order: Int32Array, timeOf: Int32Array): ByKey {
   const start = new Int32Array(keyCount + 1);
   const { start: firstSlot, items } = lists;
+  const hasEveryOp = order.length === firstSlot.length - 1;
   for (let index = 0; index < order.length; index++) {
-    const op = order[index]!;
+    // Counting needs no order, and the input's is kinder to the cache.
+    const op = hasEveryOp ? index : order[index]!;
     for (let slot = firstSlot[op]!; slot < firstSlot[op + 1]!; slot++) start[items[slot]! + 1]!++;
   }
   accumulate(start);
@@ -47,34 +49,72 @@ export function firstAfter(time: Int32Array, from: number, to: number, moment: n
   return low;
 }
 
+/** Later than every rank. */
+export const NEVER = 2 ** 31 - 1;
+
 /** Each key's writes in commit order, and where each read falls among them. */
 export interface History {
+  /** The ops that it covers, in commit order. The slots of any other op hold nothing of use. */
+  readonly ops: Int32Array;
   readonly writers: ByKey;
   /** For each slot of the reads, the position of that key's first write to commit strictly after the read. */
   readonly nextWrite: Int32Array;
+  /** The time of that write, or NEVER. Most reads need no more than this, which spares a look among the writers. */
+  readonly nextCommit: Int32Array;
+  /** For each slot of the reads, 1 if a write of the key commits at the very time of the read. */
+  readonly isTied: Uint8Array;
 }
 
-/** The history of `keyCount` keys, or tools, from the writes of the ops in `byCommit`. */
-export function historyOf(table: Table, reads: Lists, writes: Lists, keyCount: number, byCommit: Int32Array): History {
-  const writers = groupByKey(writes, keyCount, byCommit, table.commitAt);
-  const nextWrite = new Int32Array(reads.items.length);
-  const next = writers.start.slice();
-  const { byRead, readAt } = table;
+function historyOf(
+  table: Table,
+  reads: Lists,
+  writes: Lists,
+  keyCount: number,
+  covers?: (op: number) => boolean,
+): History {
+  const [ops, byRead] = covers
+    ? [table.byCommit.filter(covers), table.byRead.filter(covers)]
+    : [table.byCommit, table.byRead];
+  const writers = groupByKey(writes, keyCount, ops, table.commitAt);
+  const { start, time } = writers;
+  const slots = reads.items.length;
+  const [nextWrite, nextCommit, isTied] = [new Int32Array(slots), new Int32Array(slots), new Uint8Array(slots)];
+  const next = start.slice();
   for (let index = 0; index < byRead.length; index++) {
     const op = byRead[index]!;
+    const readAt = table.readAt[op]!;
     for (let slot = reads.start[op]!; slot < reads.start[op + 1]!; slot++) {
       const key = reads.items[slot]!;
-      const end = writers.start[key + 1]!;
+      const end = start[key + 1]!;
       let position = next[key]!;
-      while (position < end && writers.time[position]! <= readAt[op]!) position++;
+      while (position < end && time[position]! <= readAt) position++;
       next[key] = position;
       nextWrite[slot] = position;
+      nextCommit[slot] = position < end ? time[position]! : NEVER;
+      if (position > start[key]! && time[position - 1] === readAt) isTied[slot] = 1;
     }
   }
-  return { writers, nextWrite };
+  return { ops, writers, nextWrite, nextCommit, isTied };
 }
 
-/** The history of the data keys, from the writes of all ops or of only those in `byCommit`. */
-export function keyHistory(table: Table, byCommit: Int32Array = table.byCommit): History {
-  return historyOf(table, table.reads, table.writes, table.keys.length, byCommit);
+/** The history of the data keys, among all ops or only those that it `covers`. */
+export function keyHistory(table: Table, covers?: (op: number) => boolean): History {
+  return historyOf(table, table.reads, table.writes, table.keys.size, covers);
+}
+
+export function toolHistory(table: Table): History {
+  return historyOf(table, table.toolsRead, table.toolsWritten, table.tools.size);
+}
+
+/** Returns a test of whether an op writes a key. It takes constant time while the op stays the same. */
+export function writeTest({ keys, writes }: Table): (op: number, key: number) => boolean {
+  const writtenBy = new Int32Array(keys.size).fill(NONE);
+  let marked = NONE;
+  return (op, key) => {
+    if (op !== marked) {
+      for (let slot = writes.start[op]!; slot < writes.start[op + 1]!; slot++) writtenBy[writes.items[slot]!] = op;
+      marked = op;
+    }
+    return writtenBy[key] === op;
+  };
 }

@@ -1,24 +1,21 @@
 const FIRST_CAPACITY = 16;
+/** Memory that is never written costs nothing, whereas each copy is paid for page by page. */
+const GROWTH = 4;
 
-/** A typed array that grows. */
-export class Column<T extends Int32Array | Float64Array> {
+/** A copy of `values` with room to grow. */
+export function enlarged<T extends Int32Array | Float64Array>(values: T, type: new (length: number) => T): T {
+  const larger = new type(Math.max(FIRST_CAPACITY, GROWTH * values.length));
+  larger.set(values);
+  return larger;
+}
+
+/** An Int32Array that grows. */
+export class Column {
   length = 0;
-  #values: T;
-  readonly #type: new (
-    length: number,
-  ) => T;
-
-  constructor(type: new (length: number) => T) {
-    this.#type = type;
-    this.#values = new type(FIRST_CAPACITY);
-  }
+  #values = new Int32Array(FIRST_CAPACITY);
 
   push(value: number): void {
-    if (this.length === this.#values.length) {
-      const larger = new this.#type(this.length * 2);
-      larger.set(this.#values);
-      this.#values = larger;
-    }
+    if (this.length === this.#values.length) this.#values = enlarged(this.#values, Int32Array);
     this.#values[this.length++] = value;
   }
 
@@ -26,12 +23,8 @@ export class Column<T extends Int32Array | Float64Array> {
     return this.#values[index]!;
   }
 
-  set(index: number, value: number): void {
-    this.#values[index] = value;
-  }
-
-  view(): T {
-    return this.#values.subarray(0, this.length) as T;
+  view(): Int32Array {
+    return this.#values.subarray(0, this.length);
   }
 }
 
@@ -43,15 +36,11 @@ export interface Lists {
 
 /** Builds `Lists` one list after another. */
 export class ListsBuilder {
-  readonly #start = new Column(Int32Array);
-  readonly #items = new Column(Int32Array);
+  readonly #start = new Column();
+  readonly #items = new Column();
 
   constructor() {
     this.#start.push(0);
-  }
-
-  get size(): number {
-    return this.#items.length;
   }
 
   push(item: number): void {

@@ -1,5 +1,5 @@
 import { compareTimes, type Instant } from "../time.js";
-import { accumulate, Column } from "./lists.js";
+import { accumulate, enlarged } from "./lists.js";
 
 /** Each op's two times as small integers in the same order, ties kept, and the ops sorted by each. */
 export interface Ranks {
@@ -16,7 +16,7 @@ const RADIX_THRESHOLD = 256;
 const LOW_WORD = new Uint32Array(new Float64Array([1]).buffer)[0] === 0 ? 0 : 1;
 
 /** The indices of `values` in ascending order, stably. Doubles from 0 up sort as their bits do. */
-export function sortedIndices(values: Float64Array): Int32Array {
+function sortedIndices(values: Float64Array): Int32Array {
   let order = new Int32Array(values.length);
   for (let index = 0; index < order.length; index++) order[index] = index;
   if (values.length < RADIX_THRESHOLD) return order.sort((a, b) => values[a]! - values[b]!);
@@ -58,24 +58,26 @@ function sortByDigit(
 
 /** The times of a trace. Op `i` has events `2i`, its read, and `2i + 1`, its commit. */
 export class Events {
-  readonly #rounded = new Column(Float64Array);
+  #rounded = new Float64Array(0);
+  #length = 0;
   /** Empty until some time is too long for a double. */
   readonly #exact: (string | undefined)[] = [];
 
   push(instant: Instant): void {
     if (typeof instant === "string") {
-      while (this.#exact.length < this.#rounded.length) this.#exact.push(undefined);
+      while (this.#exact.length < this.#length) this.#exact.push(undefined);
       this.#exact.push(instant);
     }
-    this.#rounded.push(Number(instant));
+    if (this.#length === this.#rounded.length) this.#rounded = enlarged(this.#rounded, Float64Array);
+    this.#rounded[this.#length++] = Number(instant);
   }
 
   at(event: number): Instant {
-    return this.#exact[event] ?? this.#rounded.at(event);
+    return this.#exact[event] ?? this.#rounded[event]!;
   }
 
   rank(): Ranks {
-    const rounded = this.#rounded.view();
+    const rounded = this.#rounded.subarray(0, this.#length);
     const order = sortedIndices(rounded);
     const isExact = this.#exact.length === 0;
     if (!isExact) this.#sortRoundedTies(order, rounded);

@@ -1,16 +1,17 @@
 import type { Span } from "../op.js";
 import type { Clash } from "../report/clash.js";
 import type { Lists } from "./lists.js";
+import type { Names } from "./names.js";
 import type { Ranks } from "./ranks.js";
 
-/** Stands for an op, agent or value that is not there. */
+/** Stands for an op or a position that is not there. */
 export const NONE = -1;
 
 /** A whole trace as columns. Ops are numbered in input order; keys and tools, in the order that they first appear. */
 export interface Table extends Ranks {
   readonly size: number;
-  readonly keys: readonly string[];
-  readonly tools: readonly string[];
+  readonly keys: Names;
+  readonly tools: Names;
   readonly reads: Lists;
   readonly writes: Lists;
   readonly toolsRead: Lists;
@@ -25,10 +26,11 @@ export interface Table extends Ranks {
 /** What only a `paper` trace has. */
 export interface PaperColumns {
   readonly aborted: Int32Array;
-  /** For each slot of `reads`, and below of `writes`, a number for that cell with that value, or NONE. */
+  /** For each slot of `reads`, and below of `writes`, a number for that cell with that value, below `valueCount`. */
   readonly readValues: Int32Array;
   readonly writeValues: Int32Array;
-  /** For each such number, 1 if a read of it needs a write to explain it. */
+  readonly valueCount: number;
+  /** For each slot of `reads`, 1 if it needs a write to explain it. */
   readonly needsWrite: Int32Array;
   /** What the rules found in single ops, as these were read. */
   readonly clashes: readonly OwnClash[];

@@ -49,6 +49,21 @@ export const SHAPES: Record<string, Shape> = {
   mixed: { level: "l1", op: mixed },
   // With nothing to find, no rule can stop early.
   clean: { level: "l4", op: (index, size) => ({ ...mixed(index, size), commit_at: 10 * index + 5 }) },
+  // As under snapshot isolation: writers never overlap, so only the conflict graph shows the cycles.
+  "write-skew": {
+    level: "l4",
+    op: (index, size) => {
+      const ownKey = (op: number): string => `${op % 16}/${keyOf(op, size / 16, 0)}`;
+      const read_set = [ownKey(index), ownKey(index % 1000 < 2 ? index ^ 1 : index + 5)];
+      return {
+        ...base(index),
+        read_set,
+        write_set: [ownKey(index)],
+        read_at: 10 * index + 1,
+        commit_at: 10 * index + 75,
+      };
+    },
+  },
   shuffled: { level: "l1", op: (index, size) => mixed((index * 611_953) % size, size) },
   nanoseconds: {
     level: "l1",
