@@ -38,7 +38,7 @@ test("unordered writers are found exactly, in a tangle of dependencies with cycl
   );
 });
 
-test("traces of hundreds of ops, which are sorted by radix, match the reference too", () => {
+test("shuffled traces of hundreds of ops, which are sorted by radix, match the reference too", () => {
   fc.assert(
     fc.property(shuffled(schedules(400)), fc.constantFrom(1, 0.1, 2 ** 40 + 1), (ops, scale) => {
       const scaled = ops.map((op) => ({ ...op, read_at: op.read_at * scale, commit_at: op.commit_at * scale }));

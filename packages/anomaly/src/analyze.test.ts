@@ -7,7 +7,7 @@ import { LOST_UPDATE, op, paperOp, thrownBy, WRITE_SKEW } from "./testing/traces
 
 const found = (ops) => signatures(analyze(ops).anomalies);
 
-test("all 300 published schedules give their level, findings, remediations and cycle", (context) => {
+test("all 300 schedules of the corpus give their level, findings, remediations and cycle", (context) => {
   const cases = readFileSync(outsideData(context, "schedules.jsonl"), "utf8")
     .trim()
     .split("\n")
@@ -23,8 +23,8 @@ test("all 300 published schedules give their level, findings, remediations and c
   }
 });
 
-test("the README's examples print what they say", () => {
-  const examples = runExamples("packages/anomaly/README.md");
+test.for(["packages/anomaly/README.md", "docs/recording.md"])("the examples in %s print what they say", (page) => {
+  const examples = runExamples(page);
   expect(examples.length).toBeGreaterThan(0);
   for (const { printed, says } of examples) expect(printed).toEqual(says);
 });

@@ -5,9 +5,7 @@ import { EXIT, type ExitCode, fileError, NoclobberError } from "../errors.js";
 import { printJson, printLines } from "../terminal/output.js";
 import { startProgress } from "../terminal/progress.js";
 import type { CheckFlags } from "./command.js";
-import { follow } from "./follow.js";
 import { findInputs, type Input, isSameFile, readWhole } from "./inputs.js";
-import { renderText } from "./text.js";
 
 /** A smaller trace is done before a bar could be read. */
 const PROGRESS_FROM_BYTES = 8 * 2 ** 20;
@@ -54,7 +52,9 @@ export async function check(files: readonly string[], flags: CheckFlags): Promis
   const { html } = flags;
   if (html !== undefined) await refuseToOverwrite(html, inputs);
 
-  const outcome = await (flags.follow ? follow(inputs, flags) : analyzeInputs(inputs, flags));
+  const outcome = await (flags.follow
+    ? (await import("./follow.js")).follow(inputs, flags)
+    : analyzeInputs(inputs, flags));
   const { report } = outcome;
   if (report.op_count === 0) {
     const names = inputs.map(({ name }) => name).join(", ");
@@ -69,8 +69,11 @@ export async function check(files: readonly string[], flags: CheckFlags): Promis
   });
 
   // The verdict of a long run is printed even if the page cannot be written. JSON must stay one document.
-  if (!flags.json)
+  if (!flags.json) {
+    // Loaded late: its tables of character widths take longer than a small check.
+    const { renderText } = await import("./text.js");
     printLines([...(flags.follow ? [""] : []), ...renderText(report, decision, flags.maxFindings ?? SHOWN_CASES)]);
+  }
   if (html !== undefined)
     await writeFile(html, renderPage(outcome, decision)).catch((error) =>
       Promise.reject(fileError(error, "write", html)),

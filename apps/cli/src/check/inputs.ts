@@ -5,7 +5,7 @@ import { setTimeout as delay } from "node:timers/promises";
 import type { TraceSource } from "@noclobber/anomaly";
 import { fileError, NoclobberError } from "../errors.js";
 
-const CHUNK_BYTES = 2 ** 18;
+const CHUNK_BYTES = 2 ** 16;
 /** Polling works on every file system, and a person cannot tell this from at once. */
 const POLL_MS = 100;
 

@@ -2,6 +2,7 @@ import { type Decision, type Disposition, type Remediation, remedyCycle } from "
 import { nameOf } from "../report/explain.js";
 import type { Anomaly } from "../report/levels.js";
 import type { Cycle, Finding, OpWindow, Report } from "../report/report.js";
+import { compareShownTimes } from "../time.js";
 import type { Model } from "../trace.js";
 import { quote } from "../words.js";
 
@@ -69,6 +70,10 @@ function describeFix(remediation: Remediation, model: Model, name: (id: string) 
   }
 }
 
+function lastCommitFirst(a: OpWindow, b: OpWindow): number {
+  return compareShownTimes(b.commit_at, a.commit_at);
+}
+
 function pairOf({ key, ops }: Finding): string {
   return JSON.stringify([key, ops.toSorted()]);
 }
@@ -86,7 +91,7 @@ export function casesOf(report: Report, decision: Decision): Case[] {
     if (finding.anomaly === "tool_effect_reorder" && lost.has(pairOf(finding))) return [];
     const { remediation, disposition } = decision.remediations[index] as Decision["remediations"][number];
     const ops = finding.ops.map(windowOf);
-    const [to, from] = ops;
+    const [to, from] = finding.anomaly === "tool_effect_reorder" ? ops.toSorted(lastCommitFirst) : ops;
     return [
       {
         kind: finding.anomaly,

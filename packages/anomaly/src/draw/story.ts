@@ -1,5 +1,5 @@
 import type { Decision } from "../gate.js";
-import { ANOMALIES, type Anomaly } from "../report/levels.js";
+import type { Anomaly } from "../report/levels.js";
 import type { Report } from "../report/report.js";
 import type { Model } from "../trace.js";
 import { count } from "../words.js";
@@ -16,6 +16,14 @@ export interface Story {
   /** Says what is not shown, if anything. */
   readonly omitted: string | null;
 }
+
+/** A lost write leads whatever its level, since that is what a person came to learn. */
+const HEADLINE_ORDER: readonly Anomaly[] = [
+  "stale_generation",
+  "causal_cascade",
+  "phantom_tool",
+  "tool_effect_reorder",
+];
 
 const HEADLINES: Record<Model, Record<Anomaly, string>> = {
   schedule: {
@@ -47,7 +55,7 @@ function pick(cases: readonly Case[], limit: number): Case[] {
 function headlineOf({ model, anomalies, truncated, serializable, warnings }: Report, cases: readonly Case[]): string {
   if (serializable)
     return warnings.length === 0
-      ? "Safe: no write was lost, and the run is serializable."
+      ? "Safe: no anomaly was found, and the run is serializable."
       : "No anomaly was found, but read the warnings.";
   const certain = anomalies.filter(({ cause }) => cause !== null);
   const lost = new Set(
@@ -55,15 +63,14 @@ function headlineOf({ model, anomalies, truncated, serializable, warnings }: Rep
       .filter(({ anomaly }) => anomaly === "stale_generation")
       .map(({ key, ops }) => JSON.stringify([key, ops[1]])),
   );
-  const clauses = ANOMALIES[model]
-    .filter(
-      (anomaly) => cases.some(({ kind }) => kind === anomaly) && certain.some((finding) => finding.anomaly === anomaly),
-    )
-    .map((anomaly) => {
-      if (model === "paper" || anomaly !== "stale_generation" || lost.size === 1) return HEADLINES[model][anomaly];
-      return `${truncated ? "at least " : ""}${count(lost.size, "write")} were lost`;
-    });
-  if (clauses.length > 0) return `Not safe: ${clauses.join("; ")}.`;
+  const clauses = HEADLINE_ORDER.filter(
+    (anomaly) => cases.some(({ kind }) => kind === anomaly) && certain.some((finding) => finding.anomaly === anomaly),
+  ).map((anomaly) => {
+    if (model === "paper" || anomaly !== "stale_generation" || lost.size === 1) return HEADLINES[model][anomaly];
+    return `${truncated ? "at least " : ""}${count(lost.size, "write")} were lost`;
+  });
+  if (clauses.length > 2) return `Not safe: ${clauses[0]}, and ${clauses.length - 1} other kinds of anomaly occurred.`;
+  if (clauses.length > 0) return `Not safe: ${clauses.join(", and ")}.`;
   if (cases.some(({ kind }) => kind === "serialization_cycle"))
     return "Not safe: agents acted on reads that the others made stale.";
   return "Suspect: an agent read a value that nobody had written.";
@@ -74,13 +81,12 @@ export function tellStory(report: Report, decision: Decision, limit: number): St
   const all = casesOf(report, decision);
   const cases = pick(all, limit);
   const hidden = all.length - cases.length;
-  const findings = `${report.truncated ? "more than " : ""}${count(report.anomalies.length, "finding")}`;
   const gateSays = decision.abort ? "; the gate aborts" : "";
   return {
     tone: report.serializable ? (report.warnings.length === 0 ? "good" : "doubtful") : "bad",
     headline: headlineOf(report, all),
     highlights: pick(all, 0).map(({ explanation }) => explanation),
-    summary: `Level ${report.level} in the ${report.model} model, ${report.serializable ? "" : "not "}serializable: ${findings} in ${count(report.op_count, "op")}${gateSays}.`,
+    summary: `Level ${report.level} in the ${report.model} model, ${report.serializable ? "" : "not "}serializable. ${count(report.op_count, "op")} checked${gateSays}.`,
     cases,
     omitted: report.truncated
       ? "More findings are not shown."

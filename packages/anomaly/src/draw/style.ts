@@ -22,7 +22,7 @@ p { margin: .5rem 0; }
 .legend span { margin-right: 1rem; white-space: nowrap; color: var(--kind, var(--soft)); }
 article { margin: 1rem 0; padding: .8rem 1rem; border: 1px solid var(--rule); border-left: 4px solid var(--kind); border-radius: 6px; }
 figure { margin: .6rem 0; max-height: 80vh; overflow: auto; border: 1px solid var(--rule); border-radius: 6px; }
-svg { display: block; min-width: 100%; font: 12px system-ui, sans-serif; }
+svg { display: block; min-width: 100%; height: auto; font: 12px system-ui, sans-serif; }
 .lane rect { fill: var(--page); } .lane .even { fill: var(--band); }
 .lane text { fill: var(--ink); font-size: 13px; font-weight: 600; }
 .op { fill: var(--soft); stroke: var(--soft); opacity: .6; } .op.involved { fill: var(--ink); stroke: var(--ink); opacity: 1; }

@@ -15,12 +15,11 @@ export class Doubts {
   #firstFailedWrite = "";
 
   see(op: Op, fields: Fields, place: Place): void {
-    const failed = op.paper === null ? readKeys(fields.failed_writes, "failed_writes", place) : [];
-    if (failed[0] !== undefined && this.#failedWrites === 0) {
-      this.#firstFailedWrite = `${quote(failed[0])} in op ${quote(op.id)}`;
+    if (op.paper === null && fields.failed_writes !== undefined) {
+      for (const key of readKeys(fields.failed_writes, "failed_writes", place)) {
+        if (this.#failedWrites++ === 0) this.#firstFailedWrite = `${quote(key)} in op ${quote(op.id)}`;
+      }
     }
-    this.#failedWrites += failed.length;
-
     this.#ops++;
     this.#hasReadThenWrite ||= op.reads.length > 0 && op.writes.length > 0;
     this.#hasContent ||= hasContent(op);

@@ -42,7 +42,7 @@ function listOf(value: unknown, field: string, place: Place): readonly unknown[]
 function distinct(list: readonly string[]): readonly string[] {
   if (list.length > SHORT_LIST) return [...new Set(list)];
   for (let index = 1; index < list.length; index++) {
-    if (list.indexOf(list[index] as string) < index) return [...new Set(list)];
+    for (let earlier = 0; earlier < index; earlier++) if (list[earlier] === list[index]) return [...new Set(list)];
   }
   return list;
 }
@@ -59,15 +59,18 @@ export function readName(value: unknown, field: string, place: Place): string | 
 export function readNames(value: unknown, field: string, place: Place): readonly string[] {
   const list = listOf(value, field, place);
   if (list.length === 0) return NONE;
-  const names = list.map((entry) => {
-    if (typeof entry === "string" || Number.isSafeInteger(entry)) return String(entry);
-    throw wrongEntry(field, "strings, or integers below 2^53", entry, place);
-  });
+  const names: string[] = [];
+  for (const entry of list) {
+    if (typeof entry === "string") names.push(entry);
+    else if (Number.isSafeInteger(entry)) names.push(String(entry));
+    else throw wrongEntry(field, "strings, or integers below 2^53", entry, place);
+  }
   return distinct(names);
 }
 
 /** A set of keys or tools. */
 export function readKeys(value: unknown, field: string, place: Place): readonly string[] {
+  if (value === undefined) return NONE;
   const list = listOf(value, field, place);
   for (let index = 0; index < list.length; index++) {
     if (typeof list[index] !== "string") throw wrongEntry(field, "strings", list[index], place);

@@ -21,6 +21,8 @@ export class Speller {
   readonly #wasChosen: boolean;
   /** Each name seen, and what it is renamed to. */
   readonly #names = new Map<string, string>();
+  /** A well-spelled name last seen at each position. Ops list their fields alike, so this spares most look-ups. */
+  readonly #plainAt: string[] = [];
   readonly #warnings = new Map<string, string>();
 
   /** `wasChosen` says that the user named the model, which settles an op that has the fields of both. */
@@ -36,8 +38,14 @@ export class Speller {
 
   /** The record itself if it is spelled right, else a copy that is. */
   respell(record: object, place: Place): Fields {
+    const plain = this.#plainAt;
+    let position = 0;
     for (const name in record) {
-      if (this.#names.get(name) !== name) return this.#rename(record as Fields, place);
+      if (position >= plain.length || plain[position] !== name) {
+        if (this.#names.get(name) !== name) return this.#rename(record as Fields, place);
+        plain[position] = name;
+      }
+      position++;
     }
     return record as Fields;
   }

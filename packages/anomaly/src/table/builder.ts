@@ -3,12 +3,12 @@ import { repeatedName, unknownDependencies } from "../input/doubts.js";
 import { MAX_LIST_ENTRIES, MAX_NAMES } from "../limits.js";
 import type { Op, Span } from "../op.js";
 import { count } from "../words.js";
-import { type Lists, ListsBuilder, listAt } from "./lists.js";
+import { Column, type Lists, ListsBuilder } from "./lists.js";
 import { NameLists } from "./name-lists.js";
 import { Names } from "./names.js";
 import { PaperBuilder } from "./paper-builder.js";
 import { Places } from "./places.js";
-import { Events } from "./ranks.js";
+import { rankTimes, Times } from "./ranks.js";
 import { NONE, type Table } from "./table.js";
 
 /** Packs ops into a table as they arrive, so that no op stays in memory as an object. */
@@ -17,18 +17,20 @@ export class TableBuilder {
   readonly #txns = new Names();
   readonly #keys = new Names();
   readonly #tools = new Names();
-  readonly #agents = new Names();
+  /** Agents are few, and their names recur, which is where a Map is quickest. */
+  readonly #agents = new Map<string | null, number>();
 
   readonly #idOf = new NameLists(this.#ids);
   readonly #txnOf = new NameLists(this.#txns);
-  readonly #agentOf = new NameLists(this.#agents);
+  readonly #agentOf = new Column();
   readonly #reads = new NameLists(this.#keys);
   readonly #writes = new NameLists(this.#keys);
   readonly #toolsRead = new NameLists(this.#tools);
   readonly #toolsWritten = new NameLists(this.#tools);
   #dependsOn = new NameLists(this.#ids);
   #paper: PaperBuilder | null = null;
-  readonly #events = new Events();
+  readonly #readAt = new Times();
+  readonly #commitAt = new Times();
   readonly #places = new Places();
   #listItems = 0;
 
@@ -40,14 +42,14 @@ export class TableBuilder {
       this.#txnOf.addOne(op.paper.txn);
     }
     this.#idOf.addOne(op.id);
-    this.#agentOf.addOne(op.agent);
+    this.#agentOf.push(this.#agents.get(op.agent) ?? this.#addAgent(op.agent));
     this.#reads.add(op.reads);
     this.#writes.add(op.writes);
     this.#toolsRead.add(op.toolsRead);
     this.#toolsWritten.add(op.toolsWritten);
     this.#dependsOn.add(op.dependsOn);
-    this.#events.push(op.readAt);
-    this.#events.push(op.commitAt);
+    this.#readAt.push(op.readAt);
+    this.#commitAt.push(op.commitAt);
     this.#places.add(place);
     this.#listItems +=
       op.reads.length + op.writes.length + op.toolsRead.length + op.toolsWritten.length + op.dependsOn.length;
@@ -56,14 +58,13 @@ export class TableBuilder {
 
   /** Refuses a repeated id or txn. */
   build(): Table {
-    const [ids, agents, dependsOn] = [this.#idOf.build(), this.#agentOf.build(), this.#dependsOn.build()];
+    const [ids, agents, dependsOn] = [this.#idOf.build(), [...this.#agents.keys()], this.#dependsOn.build()];
     const span = (op: number): Span => {
-      const [agent] = listAt(agents, op);
       return {
         id: this.#ids.textOf(ids.items[op]!),
-        agent: agent === undefined ? null : this.#agents.textOf(agent),
-        readAt: this.#events.at(2 * op),
-        commitAt: this.#events.at(2 * op + 1),
+        agent: agents[this.#agentOf.at(op)] ?? null,
+        readAt: this.#readAt.at(op),
+        commitAt: this.#commitAt.at(op),
       };
     };
     const byTxn = this.#holders("txn", this.#txnOf.build(), this.#txns);
@@ -72,7 +73,7 @@ export class TableBuilder {
     const { causes, firstUnknown } = resolve(dependsOn, holders);
     const unknown = dependsOn.items.length - causes.items.length;
     return {
-      ...this.#events.rank(),
+      ...rankTimes(this.#readAt, this.#commitAt),
       size: ids.items.length,
       keys: this.#keys,
       tools: this.#tools,
@@ -87,6 +88,11 @@ export class TableBuilder {
         : [],
       span,
     };
+  }
+
+  #addAgent(agent: string | null): number {
+    this.#agents.set(agent, this.#agents.size);
+    return this.#agents.size - 1;
   }
 
   /** For each of `names`, the op that has it, or NONE. */

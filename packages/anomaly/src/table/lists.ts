@@ -19,6 +19,13 @@ export class Column {
     this.#values[this.length++] = value;
   }
 
+  padTo(length: number, value: number): void {
+    while (length > this.#values.length) this.#values = enlarged(this.#values, Int32Array);
+    // The spare room is zeros already, and costs nothing until it is written.
+    if (value !== 0) for (let index = this.length; index < length; index++) this.#values[index] = value;
+    this.length = length;
+  }
+
   at(index: number): number {
     return this.#values[index]!;
   }

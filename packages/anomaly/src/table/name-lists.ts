@@ -8,10 +8,10 @@ export class NameLists {
   readonly #items = new Column();
   readonly #batch: string[] = [];
   #waiting = 0;
+  #lists = 0;
 
   constructor(names: Names) {
     this.#names = names;
-    this.#start.push(0);
   }
 
   get size(): number {
@@ -19,19 +19,31 @@ export class NameLists {
   }
 
   add(texts: readonly string[]): void {
-    for (let index = 0; index < texts.length; index++) this.#push(texts[index]!);
-    this.#start.push(this.size);
+    if (texts.length > 0) {
+      this.#startList();
+      for (let index = 0; index < texts.length; index++) this.#push(texts[index]!);
+    }
+    this.#lists++;
   }
 
   /** Adds a list of one name, or of none. */
   addOne(text: string | null): void {
-    if (text !== null) this.#push(text);
-    this.#start.push(this.size);
+    if (text !== null) {
+      this.#startList();
+      this.#push(text);
+    }
+    this.#lists++;
   }
 
   build(): Lists {
     this.#flush();
+    this.#startList();
     return { start: this.#start.view(), items: this.#items.view() };
+  }
+
+  /** Empty lists are written only when a later one needs them, since most traces leave some fields out. */
+  #startList(): void {
+    this.#start.padTo(this.#lists + 1, this.size);
   }
 
   #push(text: string): void {
