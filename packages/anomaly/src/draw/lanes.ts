@@ -42,7 +42,7 @@ function layOut(ops: readonly OpWindow[], axis: Axis): Layout {
       busyUntil[row] = axis.stepOf(op.commit_at);
       rowOf.set(op.id, rows + row);
     }
-    lanes.push({ agent: agent ?? "(no agent)", firstRow: rows, rows: busyUntil.length });
+    lanes.push({ agent: agent || "(no agent)", firstRow: rows, rows: busyUntil.length });
     rows += busyUntil.length;
   }
   return { lanes, rowOf, rows };

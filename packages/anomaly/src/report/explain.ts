@@ -9,7 +9,7 @@ const MAX_EXPLAINED_EDGES = 6;
 
 /** An op as a sentence names it: "planner (op3)". */
 export function nameOf({ id, agent }: Pick<Span, "id" | "agent">): string {
-  return agent === null || agent === id ? shorten(id) : `${shorten(agent)} (${shorten(id)})`;
+  return !agent || agent === id ? shorten(id) : `${shorten(agent)} (${shorten(id)})`;
 }
 
 /** One or two sentences that say what happened. */
