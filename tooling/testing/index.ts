@@ -1,4 +1,4 @@
-import { execFileSync } from "node:child_process";
+import { execFileSync, spawnSync } from "node:child_process";
 import { existsSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
@@ -36,4 +36,10 @@ export function runExamples(page) {
       });
       return { says, printed: output.trimEnd().split("\n") };
     });
+}
+
+/** Whether a process is alive. One that is dead, and only waits to be reaped, is not. */
+export function isRunning(pid) {
+  const { stdout } = spawnSync("ps", ["-o", "stat=", "-p", String(pid)], { encoding: "utf8" });
+  return /^[^Z]/.test(stdout.trim());
 }

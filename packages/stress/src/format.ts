@@ -1,0 +1,71 @@
+import { NoclobberError } from "./errors.js";
+import { count, type Result, type Step } from "./result.js";
+
+/** Of a longer schedule, the table shows the two ends. */
+const MAX_ROWS = 60;
+const MAX_CELL_CHARS = 40;
+/** With more tasks, a column for each is wider than a screen. */
+const MAX_TASK_COLUMNS = 4;
+const COLOUR_CODE = /\p{Cc}\[[\d;]*m/gu;
+const FAULTS = { before: " (fails)", after: " (reply lost)" };
+
+/** A scenario's text must not steer the terminal that shows it. */
+function escaped(text: string): string {
+  return text.replace(
+    /[\p{Cc}\p{Bidi_Control}]/gu,
+    (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`,
+  );
+}
+
+function cell(text: string): string {
+  return escaped(text.length > MAX_CELL_CHARS ? `${text.slice(0, MAX_CELL_CHARS - 1)}…` : text);
+}
+
+/** Assertion libraries colour their messages, and break them into lines. */
+function plainLines(text: string): string[] {
+  return text.replace(COLOUR_CODE, "").trimEnd().split(/\r?\n/).map(escaped);
+}
+
+function stepTable(steps: readonly Step[]): string[] {
+  const tasks = [...new Set(steps.map(({ task }) => task))];
+  const hasColumns = tasks.length <= MAX_TASK_COLUMNS;
+  const rows = steps.map(({ task, point, fault }, index) => {
+    const text = cell(point) + (fault === null ? "" : FAULTS[fault]);
+    return [String(index + 1), ...(hasColumns ? tasks.map((name) => (name === task ? text : "")) : [cell(task), text])];
+  });
+  const hidden = rows.length > MAX_ROWS ? rows.splice(MAX_ROWS / 2, rows.length - MAX_ROWS).length : 0;
+  const header = ["step", ...(hasColumns ? tasks.map(cell) : ["task", "point"])];
+  const widths = header.map((_, column) => Math.max(...[header, ...rows].map((row) => row[column]?.length ?? 0)));
+  const lines = [header, ...rows].map((row) =>
+    row
+      .map((text, column) => text.padEnd(widths[column] ?? 0))
+      .join("   ")
+      .trimEnd(),
+  );
+  if (hidden > 0) lines.splice(MAX_ROWS / 2 + 1, 0, `… ${count(hidden, "more step")}`);
+  return lines;
+}
+
+/** A result as text: the verdict, the error, a table of steps, and the replay token. */
+export function formatResult({ verdict, reason, explanation, failure }: Result): string {
+  const lines = [`${verdict}${reason === null || reason === verdict ? "" : ` (${reason})`}: ${escaped(explanation)}`];
+  const indent = (block: string[]): string[] => ["", ...block.map((line) => line && `  ${line}`)];
+  if (failure !== undefined) {
+    lines.push(...indent(plainLines(failure.error)));
+    if (failure.steps.length > 0) lines.push(...indent(stepTable(failure.steps)));
+    if (failure.replay !== null) lines.push(...indent([`replay: ${JSON.stringify(failure.replay)}`]));
+  }
+  return lines.join("\n");
+}
+
+/** Throws, with the table of steps as its message, unless the verdict is `passed` or `clean`. */
+export function assertPassed(result: Result): void {
+  if (typeof result?.verdict !== "string")
+    throw new NoclobberError("invalid_option", "assertPassed needs a result. Did you forget to await it?");
+  if (result.verdict === "passed" || result.verdict === "clean") return;
+  const error = new NoclobberError("check_failed", formatResult(result));
+  // The frames that matter are those of the scenario's own error.
+  const frames = result.failure?.stack?.split("\n").filter((line) => /^\s+at /.test(line)) ?? [];
+  if (frames.length > 0) error.stack = [`${error.name}: ${error.message}`, ...frames].join("\n");
+  throw error;
+}

@@ -1,0 +1,3 @@
+// What the CLI needs, and users do not. Unstable: any release may change it.
+export { dieWithParent } from "./child/orphan.js";
+export { startProcess } from "./child/start.js";

@@ -1,0 +1,42 @@
+import { createLockOrder, inversionProblem } from "../lock-order.js";
+import type { Problem } from "../result.js";
+import type { Mutex, Task } from "./scenario.js";
+import type { Request } from "./task-state.js";
+
+/** The mutexes of one run. */
+export class Locks {
+  readonly #pause: (task: Task, request: Request) => Promise<unknown>;
+  readonly #holders = new Map<string, Task>();
+  readonly #order = createLockOrder();
+
+  constructor(pause: (task: Task, request: Request) => Promise<unknown>) {
+    this.#pause = pause;
+  }
+
+  get problem(): Problem | null {
+    return inversionProblem(this.#order.inversions());
+  }
+
+  mutex(name: string): Mutex {
+    const label = `lock ${JSON.stringify(name)}`;
+    return {
+      hold: async <Value>(task: Task, section: () => Value): Promise<Awaited<Value>> => {
+        await this.#pause(task, {
+          label,
+          kind: label,
+          canFail: false,
+          condition: () => !this.#holders.has(name),
+          effect: () => void this.#holders.set(name, task),
+          blockedOn: () => `${label}, which ${this.#holders.get(name)?.name} holds`,
+        });
+        this.#order.acquire(task.name, name);
+        try {
+          return await section();
+        } finally {
+          this.#order.release(task.name, name);
+          this.#holders.delete(name);
+        }
+      },
+    };
+  }
+}

@@ -1,0 +1,37 @@
+import type { Random } from "../random.js";
+import type { Policy } from "./sampling.js";
+
+/** At every step, each task that can run is as likely as any other. */
+export function uniform(random: Random): Policy {
+  return () => (options) => {
+    const tasks = options.filter((option, index) => option.task !== options[index - 1]?.task);
+    return random.pick(tasks).task;
+  };
+}
+
+/** The depths that runs take in turn. Bugs that need more than four forced switches are rare. */
+const DEPTHS = [2, 3, 4, 5];
+
+/**
+ * Probabilistic concurrency testing (Burckhardt and others, ASPLOS 2010). The task of highest priority runs, and at
+ * `depth - 1` random steps it drops below every task that has not dropped. Unlike a uniform walk, it lets one task run
+ * far ahead of another.
+ */
+export function pct(random: Random, depth: number | undefined): Policy {
+  let runs = 0;
+  return (length) => {
+    const drops = random.sample(length, (depth ?? (DEPTHS[runs++ % DEPTHS.length] as number)) - 1);
+    // In half of the runs each drop goes lowest of all, so that it is sure to force a switch.
+    if (random.below(2) === 0) drops.sort((a, b) => a - b);
+    const priorities: number[] = [];
+    return (options, { step }) => {
+      let best = -1;
+      for (const { task } of options) {
+        priorities[task] ??= random.below(2 ** 30);
+        if (best === -1 || (priorities[task] as number) > (priorities[best] as number)) best = task;
+      }
+      if (drops.includes(step)) priorities[best] = -1 - drops.indexOf(step);
+      return best;
+    };
+  };
+}

@@ -1,0 +1,12 @@
+import type { Chooser } from "../scheduler/choice.js";
+import type { Outcome } from "../scheduler/run.js";
+
+/** Decides which schedules a search runs. */
+export interface Strategy {
+  /** The chooser for the next run, or null if there is none left. */
+  next(): Chooser | null;
+  /** Returns false if the run ended sooner than an earlier one with the same choices. */
+  learn(outcome: Outcome): boolean;
+  /** Why a search in which nothing failed is still no pass, or null. */
+  readonly shortfall: string | null;
+}

@@ -1,0 +1,115 @@
+import { invalidOption, NoclobberError } from "./errors.js";
+import { type Controls, failed, problemOf, type Reason, type Result, type Verdict } from "./result.js";
+
+/** What a mode or a mutant is run with. */
+export interface Trial extends Controls {
+  seed: number | undefined;
+  /** How many seeded runs to make, where the mode samples. */
+  seeds: number | undefined;
+  replay: string | undefined;
+}
+
+/** One scenario of a suite. */
+export interface Mode {
+  description: string;
+  /** Default `passed`. A control expects `failed` or `race`, and the suite fails if it comes out clean. */
+  expected?: Exclude<Verdict, "inconclusive">;
+  /** For a control or a mutant, the failure that counts: a reason, or a pattern for the error. Default `assertion`. */
+  caughtBy?: Reason | RegExp;
+  run(trial: Trial): Promise<Result>;
+}
+
+/** A mode with a broken part put in, which its oracle has to catch. It expects `failed`, unless it says `race`. */
+export interface Mutant extends Mode {
+  mode: string;
+}
+
+/** Scenarios that together prove something. */
+export interface Suite {
+  name: string;
+  description: string;
+  modes: Readonly<Record<string, Mode>>;
+  mutants?: Readonly<Record<string, Mutant>>;
+}
+
+/** Options of `runSuite`. */
+export interface SuiteOptions extends Partial<Trial> {
+  /** Runs only this mode, or with `mutants` only its mutants, or the mutant of this name. */
+  mode?: string | undefined;
+  /** Runs the mutants in place of the modes. */
+  mutants?: boolean | undefined;
+  /** Called before each mode or mutant, and with its result. */
+  onStart?: ((heading: Pick<ModeResult, "suite" | "mode" | "mutant" | "expected">) => void) | undefined;
+  onResult?: ((result: ModeResult) => void) | undefined;
+}
+
+/** A mode's or a mutant's result. It is `ok` if it is what was expected, for the expected reason. */
+export interface ModeResult extends Result {
+  suite: string;
+  mode: string;
+  mutant?: string;
+  expected: Verdict;
+  ok: boolean;
+}
+
+/** The results of a suite. */
+export interface SuiteResult {
+  ok: boolean;
+  results: ModeResult[];
+}
+
+/** A control that fails by a typo, or a mutant that hangs, has shown nothing about the oracle. */
+function isAsExpected(
+  { verdict, reason, failure }: Result,
+  expected: Verdict,
+  caughtBy: Reason | RegExp = "assertion",
+): boolean {
+  if (verdict !== expected) return false;
+  if (verdict !== "failed") return true;
+  return typeof caughtBy === "string" ? reason === caughtBy : (failure?.error ?? "").search(caughtBy) !== -1;
+}
+
+async function attempt(mode: Mode, trial: Trial): Promise<Result> {
+  try {
+    const result = await mode.run(trial);
+    if (typeof result?.verdict !== "string")
+      throw invalidOption("What a mode's run() returns", "a result, such as explore()'s", result);
+    return result;
+  } catch (error) {
+    if (trial.signal?.aborted || (error as Error | null)?.name === "NoclobberError") throw error;
+    return { ...failed(problemOf(error), "outside any run", { steps: [], replay: null }), runs: 0 };
+  }
+}
+
+/** Runs a suite's modes, or its mutants, one after another. */
+export async function runSuite(suite: Suite, options: SuiteOptions = {}): Promise<SuiteResult> {
+  const { mode: only, mutants = false, seed, seeds, replay, signal, onProgress } = options;
+  const all: [string, Mode & { mode?: string }][] = Object.entries((mutants ? suite.mutants : suite.modes) ?? {});
+  const chosen = all.filter(([name, entry]) => only === undefined || name === only || (mutants && entry.mode === only));
+  const kind = mutants ? "mutant" : "mode";
+  if (chosen.length === 0) {
+    const others = all.length > 0 ? `Its ${kind}s are ${all.map(([name]) => name).join(", ")}.` : "Add one.";
+    throw new NoclobberError(
+      "unknown_mode",
+      `The suite ${suite.name} has no ${kind}${only === undefined ? "" : ` for ${JSON.stringify(only)}`}. ${others}`,
+    );
+  }
+  if (replay !== undefined && chosen.length > 1)
+    throw new NoclobberError("invalid_option", `A replay token belongs to one ${kind}. Name it.`);
+
+  const results: ModeResult[] = [];
+  for (const [name, entry] of chosen) {
+    const expected = entry.expected ?? (mutants ? "failed" : "passed");
+    const heading = {
+      suite: suite.name,
+      ...(mutants ? { mode: entry.mode ?? name, mutant: name } : { mode: name }),
+      expected,
+    };
+    options.onStart?.(heading);
+    const result = await attempt(entry, { seed, seeds, replay, signal, onProgress });
+    const judged = { ...heading, ok: isAsExpected(result, expected, entry.caughtBy), ...result };
+    results.push(judged);
+    options.onResult?.(judged);
+  }
+  return { ok: results.every(({ ok }) => ok), results };
+}
