@@ -33,6 +33,8 @@ export class Ancestry {
   readonly #size: Int32Array;
   /** The nearest fork on the way up the forest, which may be the node itself. */
   readonly #fork: Int32Array;
+  /** Of a node and its descendants, the one with the largest subtree. A side branch reaches most of them through it. */
+  readonly #gateway: Int32Array;
   readonly #searchedIn: Int32Array;
   #searches = 0;
 
@@ -49,13 +51,15 @@ export class Ancestry {
     const parent = this.#chooseParents();
     this.#numberSubtrees(parent);
     this.#findForks(parent);
+    this.#gateway = this.#findGateways();
   }
 
   /** Ops in one dependency cycle are all ancestors of each other. */
   isAncestor(earlier: number, later: number): boolean {
     const target = this.#nodeOf[earlier]!;
     const from = this.#nodeOf[later]!;
-    if (this.#covers(target, from)) return true;
+    const gateway = this.#gateway[target]!;
+    if (this.#covers(target, from) || this.#covers(gateway, from)) return true;
 
     const { start, items } = this.#causes;
     const search = ++this.#searches;
@@ -66,7 +70,7 @@ export class Ancestry {
       if (fork <= target || this.#depth[fork]! <= this.#depth[target]! || this.#searchedIn[fork] === search) continue;
       this.#searchedIn[fork] = search;
       for (let slot = start[fork]!; slot < start[fork + 1]!; slot++) {
-        if (this.#covers(target, items[slot]!)) return true;
+        if (this.#covers(target, items[slot]!) || this.#covers(gateway, items[slot]!)) return true;
         stack.push(items[slot]!);
       }
     }
@@ -105,6 +109,19 @@ export class Ancestry {
       else nextChild[above]! += this.#size[node]!;
       nextChild[node] = this.#enter[node]! + 1;
     }
+  }
+
+  #findGateways(): Int32Array {
+    const { start, items } = this.#causes;
+    const gateway = new Int32Array(this.#size.length).fill(NONE);
+    for (let node = gateway.length - 1; node >= 0; node--) {
+      if (gateway[node] === NONE || this.#size[gateway[node]!]! < this.#size[node]!) gateway[node] = node;
+      for (let slot = start[node]!; slot < start[node + 1]!; slot++) {
+        const known = gateway[items[slot]!]!;
+        if (known === NONE || this.#size[known]! < this.#size[gateway[node]!]!) gateway[items[slot]!] = gateway[node]!;
+      }
+    }
+    return gateway;
   }
 
   #findForks(parent: Int32Array): void {

@@ -102,6 +102,16 @@ export const SHAPES: Record<string, Shape> = {
       commit_at: size + index,
     }),
   },
+  // The same, in rounds of four ops that each wait for all of the round before.
+  "overlapping-rounds": {
+    level: "l4",
+    op: (index, size) => {
+      const first = index - (index % 4);
+      const depends_on = first === 0 ? [] : [1, 2, 3, 4].map((back) => `op${first - back}`);
+      const write_set = [`${index % 4}/${keyOf(index, size, 0)}`];
+      return { ...base(index), write_set, depends_on, read_at: index, commit_at: size + index };
+    },
+  },
   paper: {
     level: "l0",
     op: (index) => {
