@@ -122,6 +122,7 @@ export async function staleFill(run, isFixed, chores = 4) {
       evict();
     },
     reader: async (task) => {
+      await task.point("look up");
       if (cached !== null) return;
       const missedAt = evictions;
       await otherWork(task);

@@ -1,6 +1,6 @@
 import { BUGS } from "@noclobber-tooling/testing/bugs";
 import { expect, test } from "vitest";
-import { explore, runSuite } from "./scheduler.js";
+import { assertPassed, explore, runSuite } from "./scheduler.js";
 
 const counter = (isFixed) => () => explore((world) => BUGS["a lost update"].play(world.run, isFixed));
 const typo = () => explore((world) => world.rnu());
@@ -11,6 +11,7 @@ test.for([
   ["a mode that fails", { run: counter(false) }, false],
   ["a mode that is inconclusive", { run: () => explore(() => {}) }, false],
   ["a mode that throws", { run: () => Promise.reject(new Error("no database")) }, false],
+  ["a mode that asserts its own result", { run: () => counter(false)().then(assertPassed) }, false],
   ["a control that fails", { expected: "failed", run: counter(false) }, true],
   ["a control that comes out clean", { expected: "failed", run: counter(true) }, false],
   ["a control that fails by a typo", { expected: "failed", run: typo }, false],

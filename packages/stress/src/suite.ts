@@ -69,6 +69,9 @@ function isAsExpected(
   return typeof caughtBy === "string" ? reason === caughtBy : (failure?.error ?? "").search(caughtBy) !== -1;
 }
 
+/** These are the caller's errors, not findings about the code under test. */
+const BAD_USAGE: readonly unknown[] = ["invalid_option", "invalid_replay", "unsupported_version"];
+
 async function attempt(mode: Mode, trial: Trial): Promise<Result> {
   try {
     const result = await mode.run(trial);
@@ -76,7 +79,7 @@ async function attempt(mode: Mode, trial: Trial): Promise<Result> {
       throw invalidOption("What a mode's run() returns", "a result, such as explore()'s", result);
     return result;
   } catch (error) {
-    if (trial.signal?.aborted || (error as Error | null)?.name === "NoclobberError") throw error;
+    if (trial.signal?.aborted || BAD_USAGE.includes((error as NoclobberError | null)?.code)) throw error;
     return { ...failed(problemOf(error), "outside any run", { steps: [], replay: null }), runs: 0 };
   }
 }

@@ -29,7 +29,7 @@ export class Exhaustive implements Strategy {
 
   get shortfall(): string | null {
     if (this.#hasPolled)
-      return "a task polls in a loop, so there is no end of schedules. Use task.until(), or another strategy";
+      return "some ran past half of maxSteps. If a task polls in a loop, use task.until(); if not, raise maxSteps";
     return this.#hasDropped
       ? "there are more. Raise maxRuns, make the scenario smaller, or use the pct strategy"
       : null;

@@ -99,15 +99,17 @@ describe.for(["pct", "random"])("%s search", (strategy) => {
     expect(await schedulesOf(7)).not.toEqual(await schedulesOf(8));
   });
 
-  test("can reach every schedule", async () => {
-    expect(new Set(await schedulesOf(1, [2, 2], 2000)).size).toBe(20);
+  test("runs no schedule twice while another is left", async () => {
+    const seen = await schedulesOf(1, [2, 2], 50);
+    expect(new Set(seen.slice(0, 20)).size).toBe(20);
   });
 });
 
-test("pct at depth 1 only orders the tasks", async () => {
+test("pct forces at most one switch fewer than its depth", async () => {
   const seen = [];
-  await explore(counting([1, 1], seen), { strategy: "pct", depth: 1, maxRuns: 50 });
-  expect(new Set(seen.slice(1))).toEqual(new Set(["aabb", "bbaa"]));
+  await explore(counting([200, 200], seen), { strategy: "pct", depth: 3, maxRuns: 8 });
+  // One more switch comes when the first task to finish does.
+  expect(Math.max(...seen.slice(1).map((order) => order.match(/a+|b+/g).length - 1))).toBe(3);
 });
 
 test("shrinking takes bystanders out of the way", async () => {
@@ -249,8 +251,11 @@ test.for([
   await expect(explore(lostUpdate, options)).rejects.toMatchObject({ code: "invalid_option" });
 });
 
-test.for(["packages/stress/README.md", "docs/stress.md"])("the examples in %s print what they say", (page) => {
-  const examples = runExamples(page);
-  expect(examples.length).toBeGreaterThan(0);
-  for (const { printed, says } of examples) expect(printed).toEqual(says);
-});
+test.for(["packages/stress/README.md", "docs/stress.md", "docs/parallel.md"])(
+  "the examples in %s print what they say",
+  (page) => {
+    const examples = runExamples(page);
+    expect(examples.length).toBeGreaterThan(0);
+    for (const { printed, says } of examples) expect(printed).toEqual(says);
+  },
+);

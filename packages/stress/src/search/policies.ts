@@ -23,8 +23,15 @@ export function pct(random: Random, depth: number | undefined): Policy {
     const drops = random.sample(length, (depth ?? (DEPTHS[runs++ % DEPTHS.length] as number)) - 1);
     // In half of the runs each drop goes lowest of all, so that it is sure to force a switch.
     if (random.below(2) === 0) drops.sort((a, b) => a - b);
+    // Unless a depth is given, half of the runs start every task first, as Promise.all does.
+    const started = depth === undefined && random.below(2) === 0 ? new Set<number>() : null;
     const priorities: number[] = [];
     return (options, { step }) => {
+      const fresh = started && options.find(({ task }) => !started.has(task));
+      if (fresh) {
+        started.add(fresh.task);
+        return fresh.task;
+      }
       let best = -1;
       for (const { task } of options) {
         priorities[task] ??= random.below(2 ** 30);

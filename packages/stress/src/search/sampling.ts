@@ -2,17 +2,10 @@ import type { Random } from "../random.js";
 import { type Choice, type Chooser, type Moment, rotate } from "../scheduler/choice.js";
 import type { Outcome } from "../scheduler/run.js";
 import type { Strategy } from "./strategy.js";
+import { Visited } from "./visited.js";
 
 /** Picks the task of each step of one run. `length` is how many steps a run takes. */
 export type Policy = (length: number) => (options: readonly Choice[], moment: Moment) => number;
-
-/** The start of each schedule that has been run, to notice a scenario that answers the same choices differently. */
-interface Prefix {
-  signature?: number;
-  readonly next: Prefix[];
-}
-
-const MAX_PREFIXES = 20_000;
 
 /** Runs schedules drawn at random. */
 export class Sampling implements Strategy {
@@ -20,9 +13,7 @@ export class Sampling implements Strategy {
   readonly #policy: Policy;
   readonly #random: Random;
   readonly #maxFaults: number;
-  readonly #root: Prefix = { next: [] };
-  #prefixes = 0;
-  #at: Prefix | undefined;
+  readonly #visited = new Visited();
   #runsLeft: number;
   #length: number | undefined;
 
@@ -37,16 +28,18 @@ export class Sampling implements Strategy {
     if (this.#runsLeft-- === 0) return null;
     // The first run, which measures the length, switches at every step. That alone finds the commonest bugs.
     const choose = this.#length === undefined ? rotate : this.#draw(this.#length);
-    this.#at = this.#root;
+    this.#visited.restart();
     return (options, moment) => {
-      const option = choose(options, moment);
-      return option !== null && this.#follow(moment.signature, options.indexOf(option)) ? option : null;
+      const fresh = this.#visited.fresh(options, moment);
+      const option = fresh && choose(fresh, moment);
+      if (option !== null) this.#visited.take(options.indexOf(option));
+      return option;
     };
   }
 
   learn({ choices, wasForced }: Outcome): boolean {
     if (!wasForced || this.#length === undefined) this.#length = Math.max(this.#length ?? 1, choices.length);
-    return wasForced || this.#follow(0, 0);
+    return wasForced || this.#visited.finish();
   }
 
   #draw(length: number): Chooser {
@@ -55,17 +48,8 @@ export class Sampling implements Strategy {
       const task = pickTask(options, moment);
       const fails = this.#maxFaults > 0 && this.#random.below(length) < Math.min(this.#maxFaults, length / 2);
       const own = options.filter((option) => option.task === task);
-      const faults = fails ? own.filter(({ fault }) => fault !== null) : [];
-      return this.#random.pick(faults.length > 0 ? faults : own.filter(({ fault }) => fault === null));
+      const wanted = own.filter(({ fault }) => (fault !== null) === fails);
+      return this.#random.pick(wanted.length > 0 ? wanted : own);
     };
-  }
-
-  #follow(signature: number, option: number): boolean {
-    const prefix = this.#at;
-    if (prefix === undefined) return true;
-    prefix.signature ??= signature;
-    if (prefix.next[option] === undefined && this.#prefixes++ < MAX_PREFIXES) prefix.next[option] = { next: [] };
-    this.#at = prefix.next[option];
-    return prefix.signature === signature;
   }
 }

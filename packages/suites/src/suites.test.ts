@@ -1,0 +1,21 @@
+import { formatResult, runSuite } from "@noclobber/stress";
+import { runExamples } from "@noclobber-tooling/testing";
+import { describe, expect, test } from "vitest";
+import { suites } from "./index.js";
+
+describe.for(suites)("suite $name", (suite) => {
+  const expectOk = async (options) => {
+    const { results } = await runSuite(suite, options);
+    expect(
+      results.map(({ ok }) => ok),
+      formatResult(results[0]),
+    ).toEqual([true]);
+  };
+  test.for(Object.keys(suite.modes))("mode %s comes out as expected", (mode) => expectOk({ mode }));
+  test.for(Object.keys(suite.mutants))("mutant %s is caught", (mode) => expectOk({ mode, mutants: true }));
+});
+
+test("the README's example prints what it says", () => {
+  const [{ printed, says }] = runExamples("packages/suites/README.md");
+  expect(printed).toEqual(says);
+});

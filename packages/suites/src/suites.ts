@@ -1,0 +1,5 @@
+import type { Suite } from "@noclobber/stress";
+import { anomalySuite } from "./anomaly/suite.js";
+
+/** Every suite, for `runSuite`. */
+export const suites: readonly Suite[] = [anomalySuite];
