@@ -3,7 +3,7 @@ import { build } from "esbuild";
 
 await rm("dist", { recursive: true, force: true });
 await build({
-  entryPoints: ["src/bin.ts"],
+  entryPoints: { bin: "src/bin.ts", "stress-runner": "src/stress/runner.ts" },
   outdir: "dist",
   bundle: true,
   platform: "node",

@@ -15,3 +15,27 @@ test("@noclobber/anomaly records, reads, monitors and analyses in a browser", as
     };`);
   expect(levels).toEqual([1, "l1", "l1", "l1"]);
 });
+
+test("@noclobber/stress/scheduler counts, finds, shrinks and replays in a browser", async () => {
+  const results = await runInBrowser(`
+    import { explore } from "@noclobber/stress/scheduler";
+    const adding = (least) => async (world) => {
+      let n = 0;
+      const add = async (task) => {
+        await task.point("read");
+        const seen = n;
+        await new Promise((resolve) => setTimeout(resolve, 1));
+        await task.point("write");
+        n = seen + 1;
+      };
+      await world.run({ a: add, b: add });
+      if (n < least) throw new Error("lost");
+    };
+    export default async () => {
+      const options = { patience: 5000, timeout: 60000 };
+      const found = await explore(adding(2), { ...options, strategy: "pct" });
+      return [await explore(adding(1), options), found, await explore(adding(2), { ...options, replay: found.failure.replay })];
+    };`);
+  const failed = { verdict: "failed", failure: { error: "Error: lost", replay: "s1.0x2.1x3.0" } };
+  expect(results).toMatchObject([{ verdict: "passed", runs: 20 }, failed, failed]);
+});

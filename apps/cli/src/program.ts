@@ -2,6 +2,7 @@ import { Command, CommanderError } from "commander";
 import manifest from "../package.json" with { type: "json" };
 import { defineCheck } from "./check/command.js";
 import { EXIT, type ExitCode, isExpected } from "./errors.js";
+import { defineStress } from "./stress/command.js";
 import { printError } from "./terminal/output.js";
 
 /** Runs a command line, and returns its exit code. Each command loads its code only when it runs. */
@@ -16,6 +17,7 @@ export async function run(args: readonly string[]): Promise<ExitCode> {
     .exitOverride()
     .configureOutput({ outputError: () => {} });
   defineCheck(program, finish);
+  defineStress(program, finish);
   program
     .command("demo")
     .description("run parallel agents on a plain store, and find the writes that they lose")

@@ -4,6 +4,7 @@ import type { Benchmark } from "./report.js";
 const BENCHMARKS: Record<string, () => Promise<{ run: Benchmark }>> = {
   check: () => import("./check/check.js"),
   monitor: () => import("./check/monitor.js"),
+  stress: () => import("./stress/stress.js"),
 };
 
 const [name, ...cases] = process.argv.slice(2);
