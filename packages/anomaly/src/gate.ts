@@ -32,7 +32,7 @@ export interface Decision {
 
 const POLICY_FIELDS = ["abort_at_or_below", "require_approval_at_or_below"];
 
-export function remedyFinding({ anomaly, key, ops }: Finding): Remediation {
+function remedyFinding({ anomaly, key, ops }: Finding): Remediation {
   const [op = "", other = null] = ops;
   switch (anomaly) {
     case "causal_cascade":

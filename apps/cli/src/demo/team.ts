@@ -2,7 +2,7 @@ import { setTimeout as delay } from "node:timers/promises";
 import type { Recorder } from "@noclobber/anomaly";
 
 /** What the agents share: a key-value store with no transactions, as most agent frameworks have. */
-export class PlainStore {
+class PlainStore {
   readonly #values = new Map<string, readonly string[]>();
 
   async get(key: string): Promise<readonly string[] | undefined> {

@@ -53,7 +53,7 @@ export function tangles(maxOps = 40) {
 }
 
 /** A ring in which each op reads what the next writes, among other ops, so that the shortest cycle can be long. */
-export function rings() {
+function rings() {
   return fc.tuple(fc.integer({ min: 2, max: 9 }), schedules(5)).map(([size, noise]) => {
     const key = (index) => "abcdefghi"[index % size];
     const ring = Array.from({ length: size }, (_, index) => ({

@@ -5,6 +5,9 @@ import { Outside } from "./outside.js";
 const LAST_CHANCE = 20;
 const POLL_MS = 2;
 
+/** How waits after a site have gone: the outside world answered once; all was quiet; or a timer ran on, to no end. */
+type Experience = "answered" | "quiet" | "outlasted";
+
 /** What `Patience` asks of a run. */
 export interface Waiting {
   /** The last point of each task that waits for something other than a point. Null once the run has ended. */
@@ -22,20 +25,22 @@ export interface Waiting {
 export class Patience {
   readonly outside = new Outside();
   readonly #milliseconds: number;
-  /** For each site that has been waited after, whether the outside world ever answered. */
-  readonly #answered = new Map<number, boolean>();
+  readonly #longest: number;
+  readonly #seen = new Map<number, Experience>();
   #hasGivenLastChance = false;
   #wake: (() => void) | null = null;
   #isWaiting = false;
 
-  constructor(milliseconds: number) {
+  /** `longest` bounds the wait for a timer while another task could run: it may be a heartbeat, or a guard. */
+  constructor(milliseconds: number, longest: number) {
+    this.#longest = longest;
     this.#milliseconds = milliseconds;
   }
 
   /** Says that a task has moved on from `site`. If that was during a wait, no other task can have caused it. */
   moved(site: number): void {
     if (!this.#isWaiting) return;
-    this.#answered.set(site, true);
+    this.#seen.set(site, "answered");
     this.#wake?.();
   }
 
@@ -50,22 +55,27 @@ export class Patience {
   }
 
   async #wait(run: Waiting): Promise<void> {
-    let quietSince = now();
+    const start = now();
+    let quietSince = start;
     for (;;) {
       await turnOfLoop();
       const sites = run.sites();
-      if (sites === null) break;
+      if (sites === null) return;
       const isStuck = run.isStuck();
-      if (sites.length === 0 && !isStuck) break;
+      if (!isStuck && sites.every((site) => this.#seen.get(site) === "outlasted")) return;
       if (this.outside.isBusy) {
         quietSince = now();
+        if (!isStuck && quietSince - start > this.#longest) return this.#note(sites, "outlasted");
       } else if (now() - quietSince >= this.#waitFor(sites, isStuck)) {
-        for (const site of sites) if (!this.#answered.has(site)) this.#answered.set(site, false);
         this.#hasGivenLastChance ||= isStuck && sites.length > 0;
-        break;
+        return this.#note(sites, "quiet");
       }
       await this.#nap();
     }
+  }
+
+  #note(sites: readonly number[], experience: Experience): void {
+    for (const site of sites) if (this.#seen.get(site) !== "answered") this.#seen.set(site, experience);
   }
 
   /** Resolves once no wait is under way, and so no timer of ours is left. */
@@ -76,7 +86,7 @@ export class Patience {
 
   #waitFor(sites: readonly number[], isStuck: boolean): number {
     if (isStuck && sites.length > 0 && !this.#hasGivenLastChance) return LAST_CHANCE * this.#milliseconds;
-    return sites.every((site) => this.#answered.get(site) === false) ? 0 : this.#milliseconds;
+    return sites.every((site) => (this.#seen.get(site) ?? "answered") !== "answered") ? 0 : this.#milliseconds;
   }
 
   async #nap(): Promise<void> {

@@ -83,6 +83,17 @@ describe("a step lasts until the task's next point, whatever it awaits", () => {
     expect(together).toEqual([alone, alone]);
   });
 
+  test("nor a heartbeat that a task keeps while it waits for a lock", async () => {
+    const scenario = (world) => {
+      const locked = promiseLock();
+      return both(async (task) => {
+        const heartbeat = setInterval(() => {}, 10);
+        await locked(() => task.point()).finally(() => clearInterval(heartbeat));
+      })(world);
+    };
+    expect(await explore(scenario, { timeout: 2000 })).toMatchObject({ verdict: "passed", runs: 4 });
+  });
+
   test("a timer that is longer than patience", async () => {
     const slow = async (task) => {
       await delay(30);

@@ -1,38 +1,17 @@
 import { invalidOption } from "../errors.js";
-import { count, type Problem, problem, problemOf, type Step } from "../result.js";
-import { type Choice, type Chooser, type Fault, mix, rotate } from "./choice.js";
+import { type Problem, problemOf, type Step } from "../result.js";
+import { type Choice, type Chooser, mix, rotate } from "./choice.js";
 import { abandon, deferred } from "./deferred.js";
 import { type Bodies, Group } from "./group.js";
 import { afterMicrotasks } from "./host.js";
 import { Locks } from "./locks.js";
-import type { Patience } from "./patience.js";
+import type { Outcome } from "./outcome.js";
+import type { Rules } from "./rules.js";
 import type { Scenario, Task, World } from "./scenario.js";
+import { NOT_AWAITED, outOfSteps, standstill, timedOut } from "./stalls.js";
 import { createTask } from "./task.js";
 import { type Point, type Request, TaskState } from "./task-state.js";
 import { WorldOfRun } from "./world.js";
-
-/** What is the same for every run of a search. */
-export interface Rules {
-  readonly maxSteps: number;
-  readonly maxFaults: number;
-  faultsAt(task: string, label: string): readonly Fault[];
-  readonly patience: Patience;
-}
-
-/** How one run went. */
-export interface Outcome {
-  readonly problem: Problem | null;
-  /** Whether the chooser gave up, because the run left its path. */
-  readonly hasDiverged: boolean;
-  /** Whether the watchdog ended it, so that running it again would be slow. */
-  readonly wasStopped: boolean;
-  /** Whether it went on for so long that tasks were made to take turns. Those turns are not in `choices`. */
-  readonly wasForced: boolean;
-  /** Whether a task took a step while another was under way. */
-  readonly hasOverlap: boolean;
-  readonly choices: readonly Choice[];
-  readonly steps: Step[];
-}
 
 interface Option extends Choice {
   readonly point: Point;
@@ -82,12 +61,7 @@ export class Run {
     return new Promise((resolve) => {
       this.#finish = resolve;
       (async () => this.#rules.patience.outside.watch(() => scenario(world as World)))().then(
-        () =>
-          this.#end(
-            this.#groups.length > 0
-              ? problem("threw", "The scenario returned while its tasks were running. Await world.run().")
-              : (this.#locks?.problem ?? null),
-          ),
+        () => this.#end(this.#groups.length > 0 ? NOT_AWAITED : (this.#locks?.problem ?? null)),
         (error) => this.#end(problemOf(error)),
       );
     });
@@ -95,11 +69,7 @@ export class Run {
 
   /** Ends the run from outside, as hung. */
   stop(milliseconds: number): void {
-    const waits = this.#tasks.filter((task) => task.isWaiting).map((task) => task.describeWait());
-    const where = waits.join("; ") || "the scenario waits outside its tasks, or they for a condition";
-    this.#end(problem("hang", `No step ended for ${milliseconds} ms: ${where}. If that is normal, raise timeout.`), {
-      wasStopped: true,
-    });
+    this.#end(timedOut(this.#tasks, milliseconds), { wasStopped: true });
   }
 
   #signal(): AbortSignal {
@@ -186,7 +156,7 @@ export class Run {
     if (this.#hasEnded || this.#settleGroups()) return;
     const options = this.#options();
     if (options.length > 0) this.#step(options);
-    else this.#end(this.#explainStandstill());
+    else this.#end(standstill(this.#tasks, this.#groups));
   }
 
   /** Returns whether any group was finished. What awaited it then runs before the next step. */
@@ -221,12 +191,7 @@ export class Run {
     const step = this.#steps.length;
     const { maxSteps } = this.#rules;
     if (step >= maxSteps) {
-      this.#end(
-        problem(
-          "hang",
-          `The tasks had not ended after ${count(maxSteps, "step")}, half of them taken in fair turns. If they need more, raise maxSteps.`,
-        ),
-      );
+      this.#end(outOfSteps(maxSteps));
       return;
     }
     for (const { point, fault } of options) this.#signature = mix(this.#signature, point.site + (fault?.length ?? 0));
@@ -250,18 +215,6 @@ export class Run {
     this.#last = task;
     if (fault !== null) this.#faults++;
     state.pass(branch, fault, () => this.#moved(state));
-  }
-
-  #explainStandstill(): Problem {
-    // Others often wait for a task that died, and its error is the cause.
-    const errors = this.#groups.flatMap((group) => group.errors);
-    if (errors.length > 0) return problemOf(errors[0]);
-    const stuck = this.#tasks.filter((task) => !task.isDone);
-    const isDeadlock = stuck.length > 1 || stuck.some((task) => task.points.length > 0);
-    return problem(
-      isDeadlock ? "deadlock" : "hang",
-      `No task can go on (${isDeadlock ? "deadlock" : "hang"}): ${stuck.map((task) => task.describeWait()).join("; ")}.`,
-    );
   }
 
   #end(found: Problem | null, { hasDiverged = false, wasStopped = false } = {}): void {

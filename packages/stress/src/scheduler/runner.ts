@@ -1,6 +1,8 @@
 import type { Chooser } from "./choice.js";
 import { now, startTicker, stopTicker, turnOfLoop } from "./host.js";
-import { type Outcome, type Rules, Run } from "./run.js";
+import type { Outcome } from "./outcome.js";
+import type { Rules } from "./rules.js";
+import { Run } from "./run.js";
 import type { Scenario } from "./scenario.js";
 
 /** Runs need no turn of the event loop, so one is given this often, for timers, signals and a browser's painting. */
@@ -16,13 +18,14 @@ export class Runner {
   #current: Run | undefined;
   #lastBreath = now();
 
-  constructor(scenario: Scenario, rules: Rules, timeout: number, signal: AbortSignal | undefined) {
+  constructor(scenario: Scenario, rules: Rules, signal: AbortSignal | undefined) {
     this.#scenario = scenario;
     this.#rules = rules;
     this.#signal = signal;
     signal?.addEventListener("abort", this.#stop);
     let seen: [Run | undefined, number | undefined] = [undefined, undefined];
     let stillLooks = 0;
+    const { timeout } = rules;
     // It counts looks, not the clock, so that a suspended machine is no hang.
     this.#watchdog = startTicker(() => {
       stillLooks = seen[0] === this.#current && seen[1] === this.#current?.stepCount ? stillLooks + 1 : 0;

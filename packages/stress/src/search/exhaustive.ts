@@ -1,5 +1,5 @@
 import { type Choice, type Chooser, isSameChoice, stay } from "../scheduler/choice.js";
-import type { Outcome } from "../scheduler/run.js";
+import type { Outcome } from "../scheduler/outcome.js";
 import type { Strategy } from "./strategy.js";
 
 /** A schedule: its parent's, with one more departure from `stay`, later than all of the parent's. */

@@ -1,8 +1,9 @@
-import { invalidOption, wholeNumber } from "../errors.js";
+import { invalidOption } from "../errors.js";
 import { Random } from "../random.js";
 import { count, failed, inconclusive, type Problem, type Result } from "../result.js";
 import type { Choice } from "../scheduler/choice.js";
-import type { Outcome, Rules } from "../scheduler/run.js";
+import type { Outcome } from "../scheduler/outcome.js";
+import type { Rules } from "../scheduler/rules.js";
 import { Runner } from "../scheduler/runner.js";
 import type { Scenario } from "../scheduler/scenario.js";
 import { type ExploreOptions, rulesOf, strategyOf } from "./options.js";
@@ -85,7 +86,7 @@ async function search(runner: Runner, rules: Rules, options: ExploreOptions): Pr
 export async function explore(scenario: Scenario, options: ExploreOptions = {}): Promise<Result> {
   if (typeof scenario !== "function") throw invalidOption("The scenario", "a function", scenario);
   const rules = rulesOf(options);
-  const runner = new Runner(scenario, rules, wholeNumber("timeout", options.timeout ?? 4000, 1), options.signal);
+  const runner = new Runner(scenario, rules, options.signal);
   try {
     return await (options.replay === undefined
       ? search(runner, rules, options)

@@ -3,7 +3,7 @@ import type { Random } from "../random.js";
 import type { Controls } from "../result.js";
 import type { Fault } from "../scheduler/choice.js";
 import { Patience } from "../scheduler/patience.js";
-import type { Rules } from "../scheduler/run.js";
+import type { Rules } from "../scheduler/rules.js";
 import { Exhaustive } from "./exhaustive.js";
 import { pct, uniform } from "./policies.js";
 import { Sampling } from "./sampling.js";
@@ -57,10 +57,11 @@ const KINDS: readonly Fault[] = ["before", "after"];
 
 export function rulesOf(options: ExploreOptions): Rules {
   checkNames("explore()", options, NAMES);
-  const { faults, replay, maxSteps = 10_000, patience = 50 } = options;
+  const { faults, replay, maxSteps = 10_000, timeout = 4000, patience = 50 } = options;
   const shared = {
     maxSteps: wholeNumber("maxSteps", maxSteps, 2),
-    patience: new Patience(wholeNumber("patience", patience, 0)),
+    timeout: wholeNumber("timeout", timeout, 1),
+    patience: new Patience(wholeNumber("patience", patience, 0), timeout / 2),
   };
   // A token holds its own faults.
   if (replay !== undefined) return { ...shared, maxFaults: Number.POSITIVE_INFINITY, faultsAt: () => KINDS };

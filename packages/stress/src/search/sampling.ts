@@ -1,6 +1,6 @@
 import type { Random } from "../random.js";
 import { type Choice, type Chooser, type Moment, rotate } from "../scheduler/choice.js";
-import type { Outcome } from "../scheduler/run.js";
+import type { Outcome } from "../scheduler/outcome.js";
 import type { Strategy } from "./strategy.js";
 import { Visited } from "./visited.js";
 

@@ -1,5 +1,5 @@
 import { type Choice, type Chooser, isSameChoice, stay } from "../scheduler/choice.js";
-import type { Outcome } from "../scheduler/run.js";
+import type { Outcome } from "../scheduler/outcome.js";
 import type { Runner } from "../scheduler/runner.js";
 
 /** Shrinking is a courtesy, and must not outlast the search. */

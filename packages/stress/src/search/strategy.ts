@@ -1,5 +1,5 @@
 import type { Chooser } from "../scheduler/choice.js";
-import type { Outcome } from "../scheduler/run.js";
+import type { Outcome } from "../scheduler/outcome.js";
 
 /** Decides which schedules a search runs. */
 export interface Strategy {
