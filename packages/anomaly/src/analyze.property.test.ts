@@ -97,7 +97,12 @@ test("the order of the input does not change the findings, nor their order", () 
 });
 
 test("times above 2^53 give the report of the small times that they are offset from", () => {
-  const offsets = fc.constantFrom(2n ** 53n - 3n, 1_700_000_000_000_000_000n, 2n ** 64n - 400n);
+  const offsets = fc.constantFrom(
+    2n ** 53n - 3n,
+    1_700_000_000_000_000_000n,
+    4_600_000_000_000_000_000n - 5n,
+    2n ** 64n - 400n,
+  );
   fc.assert(
     fc.property(shuffled(schedules(12)), offsets, (ops, offset) => {
       const moved = ops.map((op) => ({
@@ -107,6 +112,8 @@ test("times above 2^53 give the report of the small times that they are offset f
       }));
       const [{ cited_ops: _, ...expected }, report] = [analyze(ops), analyze(moved)];
       expect(report).toMatchObject(expected);
+      for (const { id, read_at } of report.cited_ops)
+        expect(BigInt(read_at)).toBe(moved.find((op) => op.id === id).read_at);
     }),
   );
 });
