@@ -7,7 +7,7 @@ import type { Table } from "../table/table.js";
  *
  * A key's writes fall into groups of equal commit time. Each group is linked to the next, and each read to the group
  * before it and the group after. A group of several is entered and left through junctions, which are the nodes from
- * `table.size` on. A path can lead an op back to itself through one, so only a component of two ops is a cycle.
+ * `table.size` on. A path can lead an op back to itself through one, so a cycle is a component of two ops or more.
  */
 export function buildConflictGraph(table: Table, history: History): Lists {
   return new Builder(table, history).build();

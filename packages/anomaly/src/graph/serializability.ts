@@ -3,7 +3,7 @@ import { findOverwrites } from "../rules/stale-generation.js";
 import { type History, keyHistory, NEVER } from "../table/by-key.js";
 import type { Lists } from "../table/lists.js";
 import type { Table } from "../table/table.js";
-import { findComponents } from "./components.js";
+import { type Components, findComponents } from "./components.js";
 import { buildConflictGraph } from "./conflict-graph.js";
 import { findShortCycle } from "./short-cycle.js";
 import { findTies } from "./ties.js";
@@ -19,10 +19,17 @@ export interface Serializability {
 export function checkSerializability(table: Table, wholeHistory: History): Serializability {
   const aborted = table.paper?.aborted;
   const history = aborted?.includes(1) ? keyHistory(table, (op) => aborted[op] === 0) : wholeHistory;
+  let edges: Lists | undefined;
+  let components: Components | undefined;
   return {
     cycle: lostUpdateCycle(table, history) ?? searchForCycle(table, history),
     ties: findTies(table, history),
-    leadingTo: (targets) => leadingTo(buildConflictGraph(table, history), targets),
+    leadingTo: (targets) => {
+      if (targets.length === 0) return () => false;
+      edges ??= buildConflictGraph(table, history);
+      components ??= findComponents(edges);
+      return leadingTo(edges, components, targets);
+    },
   };
 }
 
@@ -69,9 +76,11 @@ function lostUpdateCycle(table: Table, history: History): Conflict[] | null {
   return cycle;
 }
 
-function leadingTo(graph: Lists, targets: readonly number[]): (op: number) => boolean {
-  const { start, items } = graph;
-  const { count, componentOf, order } = findComponents(graph);
+function leadingTo(
+  { start, items }: Lists,
+  { count, componentOf, order }: Components,
+  targets: readonly number[],
+): (op: number) => boolean {
   const leads = new Uint8Array(count);
   for (const target of targets) leads[componentOf[target]!] = 1;
   for (const node of order) {

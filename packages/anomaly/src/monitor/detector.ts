@@ -6,16 +6,17 @@ import { DEFAULT_HORIZON } from "../limits.js";
 import type { Op } from "../op.js";
 import { type AnalyzeOptions, maxFindingsOf, modelOf, wholeNumber } from "../options.js";
 import { assembleReport, toFinding } from "../report/assemble.js";
-import { type Clash, ClashList, type Conflict, type Ties } from "../report/clash.js";
+import { type Clash, ClashList, type Conflict, clashOf, type Ties } from "../report/clash.js";
 import { explainPastHorizon, explainTies } from "../report/explain.js";
-import type { Finding, HotKey, Report } from "../report/report.js";
+import type { Finding, Report } from "../report/report.js";
 import { findHotKeys } from "../rules/hot-keys.js";
 import { TableBuilder } from "../table/builder.js";
-import { keyHistory } from "../table/by-key.js";
+import { type History, keyHistory } from "../table/by-key.js";
+import type { Table } from "../table/table.js";
 import { compareTimes, type Instant } from "../time.js";
 import { createEntry, type Entry, isHeld } from "./entry.js";
 import { Lineage } from "./lineage.js";
-import { clashOf, OnlineRules } from "./online-rules.js";
+import { OnlineRules } from "./online-rules.js";
 import { Overlaps } from "./overlaps.js";
 
 /** Options of `createMonitor`. */
@@ -80,7 +81,8 @@ export class Detector {
     const { model, timeStyle, warnings } = this.#intake;
     const clashes = this.#certain.copy();
     for (const clash of [...this.#overlaps.provisional, ...this.#held.flatMap(suspicionsOf)]) clashes.add(clash);
-    const { cycle, ties, hotKeys } = this.#examineHeld();
+    const { cycle, ties, table, history } = this.#examineHeld();
+    const hotKeys = findHotKeys(table, history);
 
     const hasForgotten = this.#forgottenUntil !== undefined;
     const past =
@@ -118,7 +120,7 @@ export class Detector {
   }
 
   /** Runs the conflict graph on the held ops. */
-  #examineHeld(): Serializability & { hotKeys: HotKey[] } {
+  #examineHeld(): Serializability & { table: Table; history: History } {
     const builder = new TableBuilder();
     for (const { op, place } of this.#held) builder.add(op, place);
     const table = builder.build();
@@ -128,7 +130,7 @@ export class Detector {
     // A cycle too long to hold must lead from the newer block, through the older, to a forgotten op.
     const leadsOut = leadingTo(this.#held.flatMap((entry, index) => (entry.leadsToForgotten ? [index] : [])));
     for (const [index, entry] of this.#held.entries()) entry.reachedPast ||= index >= this.#horizon && leadsOut(index);
-    return { cycle: this.#cycle ?? cycle, ties: this.#ties ?? ties, leadingTo, hotKeys: findHotKeys(table, history) };
+    return { cycle: this.#cycle ?? cycle, ties: this.#ties ?? ties, leadingTo, table, history };
   }
 
   #forgetOlderBlock(): void {

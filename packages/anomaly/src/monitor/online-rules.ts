@@ -1,16 +1,11 @@
 import type { Op } from "../op.js";
-import type { Clash } from "../report/clash.js";
-import type { Anomaly } from "../report/levels.js";
+import { type Clash, clashOf } from "../report/clash.js";
 import { needsWrite } from "../rules/causal-cascade.js";
 import { clashesWithin } from "../rules/within-op.js";
 import { compareTimes } from "../time.js";
 import type { Entry } from "./entry.js";
 import type { Overlap } from "./overlaps.js";
 import { type Posting, Postings } from "./postings.js";
-
-export function clashOf(anomaly: Anomaly, key: string, op: Op, other: Op | null, overwrote = false): Clash {
-  return { anomaly, key, op, other, overwrote };
-}
 
 function commitsDuring(writer: Op, op: Op): boolean {
   return compareTimes(op.readAt, writer.commitAt) < 0 && compareTimes(writer.commitAt, op.commitAt) < 0;

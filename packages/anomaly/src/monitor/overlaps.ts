@@ -1,4 +1,4 @@
-import type { Clash } from "../report/clash.js";
+import { type Clash, clashOf } from "../report/clash.js";
 import { type Entry, isHeld } from "./entry.js";
 import { type Lineage, reachableFrom } from "./lineage.js";
 
@@ -13,7 +13,7 @@ export interface Overlap {
 }
 
 function toClash({ key, first, second }: Overlap): Clash {
-  return { anomaly: "tool_effect_reorder", key, op: first.op, other: second.op, overwrote: false };
+  return clashOf("tool_effect_reorder", key, first.op, second.op);
 }
 
 /** Decides which overlapping writers are unordered. A pair is held back while an op to come could still order it. */

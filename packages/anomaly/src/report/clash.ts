@@ -14,6 +14,10 @@ export interface Clash {
   readonly overwrote: boolean;
 }
 
+export function clashOf(anomaly: Anomaly, key: string, op: Span, other: Span | null, overwrote = false): Clash {
+  return { anomaly, key, op, other, overwrote };
+}
+
 /** The evidence for an edge of a cycle. */
 export interface Conflict {
   readonly from: Span;

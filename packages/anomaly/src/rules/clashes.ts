@@ -1,4 +1,4 @@
-import { ClashList } from "../report/clash.js";
+import { ClashList, clashOf } from "../report/clash.js";
 import { ANOMALIES, type Anomaly } from "../report/levels.js";
 import type { History } from "../table/by-key.js";
 import { NONE, type Table } from "../table/table.js";
@@ -37,14 +37,8 @@ export function findClashes(table: Table, history: History, maxFindings: number)
   const model = table.paper === null ? "schedule" : "paper";
   const clashes = new ClashList(maxFindings);
   for (const anomaly of ANOMALIES[model]) {
-    RULES[model][anomaly](table, history, (key, op, other, overwrote = false) =>
-      clashes.add({
-        anomaly,
-        key,
-        op: table.span(op),
-        other: other === NONE ? null : table.span(other),
-        overwrote,
-      }),
+    RULES[model][anomaly](table, history, (key, op, other, overwrote) =>
+      clashes.add(clashOf(anomaly, key, table.span(op), other === NONE ? null : table.span(other), overwrote)),
     );
   }
   return clashes;
