@@ -18,7 +18,7 @@ import {
 } from "../result.js";
 import { deferred } from "../scheduler/deferred.js";
 import { startTimer, stopTimer } from "../scheduler/host.js";
-import { invalidToken, tokenParts } from "../search/token.js";
+import { invalidToken, tokenHead, tokenParts } from "../search/token.js";
 import type { Entry, VictimJob } from "./victim.js";
 
 const ENTRY = new URL("./victim-main.js", import.meta.url);
@@ -117,7 +117,7 @@ function failure({ problem: found, wasKilled, points }: Life, kill: Kill): Omit<
     : "with no kill";
   return failed(found as Problem, where, {
     steps: points.map((point) => ({ task: "process", point, fault: null })),
-    replay: ["c1", ...kill].join("."),
+    replay: [tokenHead("c"), ...kill].join("."),
   });
 }
 

@@ -5,8 +5,13 @@ import { type Choice, isSameChoice } from "../scheduler/choice.js";
 const VERSION = 1;
 const STRETCH = /^(\d{1,6})(?:_(\d{1,6}))?([ba])?(?:x([1-9]\d{0,8}))?$/;
 
+/** A letter for the kind of run, a schedule or a crash, and the version. */
+export function tokenHead(kind: "s" | "c"): string {
+  return `${kind}${VERSION}`;
+}
+
 export function encodeSchedule(choices: readonly Choice[]): string {
-  const parts = [`s${VERSION}`];
+  const parts = [tokenHead("s")];
   let times = 0;
   for (const [index, choice] of choices.entries()) {
     times++;
@@ -20,10 +25,10 @@ export function encodeSchedule(choices: readonly Choice[]): string {
   return parts.join(".");
 }
 
-/** The parts of a token after its head, which is a letter for its kind and a version. */
+/** The parts of a token after its head. */
 export function tokenParts(token: string, kind: "s" | "c"): string[] {
   const [head = "", ...parts] = String(token).trim().split(".");
-  if (head === `${kind}${VERSION}`) return parts;
+  if (head === tokenHead(kind)) return parts;
   if (head[0] !== kind || !/^[1-9]\d*$/.test(head.slice(1))) throw invalidToken(token);
   throw new NoclobberError(
     "unsupported_version",
