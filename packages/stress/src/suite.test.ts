@@ -48,3 +48,12 @@ test.for([{ mode: "constructor" }, { mutants: true }])(
     });
   },
 );
+
+test("a mode, and its mutants, can be chosen by an alias", async () => {
+  const suite = suiteOf(
+    { safe: { aliases: ["fixed"], run: counter(true) }, other: { run: counter(true) } },
+    { broken: { mode: "safe", run: counter(false) } },
+  );
+  expect((await runSuite(suite, { mode: "fixed" })).results).toMatchObject([{ mode: "safe" }]);
+  expect((await runSuite(suite, { mode: "fixed", mutants: true })).results).toMatchObject([{ mutant: "broken" }]);
+});

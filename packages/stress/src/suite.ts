@@ -12,6 +12,8 @@ export interface Trial extends Controls {
 /** One scenario of a suite. */
 export interface Mode {
   description: string;
+  /** Other names by which it can be chosen. */
+  aliases?: readonly string[];
   /** Default `passed`. A control expects `failed` or `race`, and the suite fails if it comes out clean. */
   expected?: Exclude<Verdict, "inconclusive">;
   /** For a control or a mutant, the failure that counts: a reason, or a pattern for the error. Default `assertion`. */
@@ -86,7 +88,9 @@ async function attempt(mode: Mode, trial: Trial): Promise<Result> {
 
 /** Runs a suite's modes, or its mutants, one after another. */
 export async function runSuite(suite: Suite, options: SuiteOptions = {}): Promise<SuiteResult> {
-  const { mode: only, mutants = false, seed, seeds, replay, signal, onProgress } = options;
+  const { mode: named, mutants = false, seed, seeds, replay, signal, onProgress } = options;
+  const only =
+    Object.entries(suite.modes).find(([, { aliases }]) => aliases?.some((alias) => alias === named))?.[0] ?? named;
   const all: [string, Mode & { mode?: string }][] = Object.entries((mutants ? suite.mutants : suite.modes) ?? {});
   const chosen = all.filter(([name, entry]) => only === undefined || name === only || (mutants && entry.mode === only));
   const kind = mutants ? "mutant" : "mode";

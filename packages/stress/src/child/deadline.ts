@@ -1,3 +1,4 @@
+import { type Problem, problem, problemOf } from "../result.js";
 import { startTimer, stopTimer } from "../scheduler/host.js";
 
 /** Waits for `work`, or gives `onLate()` after `timeout` milliseconds. Rejects if `signal` aborts. */
@@ -20,4 +21,16 @@ export async function withDeadline<T>(
     stopTimer(timer);
     finished.abort();
   }
+}
+
+/** Runs an oracle, and returns what it found wrong, which may be that it never ends. */
+export function consult(
+  oracle: () => unknown,
+  timeout: number,
+  signal: AbortSignal | undefined,
+): Promise<Problem | null> {
+  const checked = (async () => oracle())().then(() => null, problemOf);
+  return withDeadline(checked, timeout, signal, () =>
+    problem("hang", `The oracle was still running after ${timeout} ms.`),
+  );
 }

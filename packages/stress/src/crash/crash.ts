@@ -1,21 +1,12 @@
 import { mkdir, readFile, writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import { withDeadline } from "../child/deadline.js";
+import { consult, withDeadline } from "../child/deadline.js";
 import type { Ending } from "../child/link.js";
 import { withScratch } from "../child/scratch.js";
 import { CHILD_OPTIONS, type ChildOptions, settingsOf, startProcess } from "../child/start.js";
 import { checkNames, invalidOption, wholeNumber } from "../errors.js";
 import { Random } from "../random.js";
-import {
-  type Controls,
-  count,
-  failed,
-  inconclusive,
-  type Problem,
-  problem,
-  problemOf,
-  type Result,
-} from "../result.js";
+import { type Controls, count, failed, inconclusive, type Problem, problem, type Result } from "../result.js";
 import { deferred } from "../scheduler/deferred.js";
 import { startTimer, stopTimer } from "../scheduler/host.js";
 import { invalidToken, tokenHead, tokenParts } from "../search/token.js";
@@ -100,14 +91,8 @@ function runOnce(options: CrashOptions, kill: Kill): Promise<Life> {
     if (typeof end !== "string") return { ...life, problem: end };
 
     const acknowledged = entries.flatMap((entry) => ("point" in entry ? [] : [entry.value]));
-    const checked = (async () => options.check({ folder, acknowledged }))().then(() => null, problemOf);
-    const { timeout } = settingsOf(options);
-    return {
-      ...life,
-      problem: await withDeadline(checked, timeout, options.signal, () =>
-        problem("hang", `The oracle was still running after ${timeout} ms.`),
-      ),
-    };
+    const oracle = (): unknown => options.check({ folder, acknowledged });
+    return { ...life, problem: await consult(oracle, settingsOf(options).timeout, options.signal) };
   });
 }
 

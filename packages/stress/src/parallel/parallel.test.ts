@@ -122,3 +122,9 @@ test.for([
     code: "invalid_option",
   });
 });
+
+test("an oracle that never ends is a hang", async () => {
+  const check = () => new Promise(() => {});
+  const { reason, failure } = await runParallel({ module, roles: { greet: 1 }, check, timeout: 5000 });
+  expect([reason, failure.error]).toEqual(["hang", "The oracle was still running after 5000 ms."]);
+});

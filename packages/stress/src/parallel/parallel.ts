@@ -1,11 +1,11 @@
-import { withDeadline } from "../child/deadline.js";
+import { consult, withDeadline } from "../child/deadline.js";
 import { withScratch } from "../child/scratch.js";
 import { CHILD_OPTIONS, type ChildOptions, settingsOf, startProcess, startThread } from "../child/start.js";
 import { checkNames, invalidOption, oneOf, wholeNumber } from "../errors.js";
 import { findInversions, inversionProblem } from "../lock-order.js";
 import { collectRaces, describeRace, type Race } from "../race/races.js";
 import { createShadow, type Shadow, type SharedArray } from "../race/shadow.js";
-import { count, failed, inconclusive, type Problem, problemOf, type Result } from "../result.js";
+import { count, failed, inconclusive, type Problem, type Result } from "../result.js";
 import { Cast, type Member } from "./cast.js";
 import { countOverlaps, createClock, type SharedClock } from "./overlap.js";
 import type { RoleJob } from "./role.js";
@@ -57,15 +57,10 @@ function shadowOf({ using, watch, locks }: ParallelOptions, threads: number): Sh
   return createShadow(watch ?? {}, locks ?? [], threads);
 }
 
-async function consult({ check, roles }: ParallelOptions, members: readonly Member[]): Promise<Problem | null> {
+function valuesByRole({ roles }: ParallelOptions, members: readonly Member[]): Record<string, unknown[]> {
   const valuesOf = (role: string): unknown[] =>
     members.filter(({ exportName }) => exportName === role).map(({ value }) => value);
-  try {
-    await check?.(Object.fromEntries(Object.keys(roles).map((role) => [role, valuesOf(role)])));
-    return null;
-  } catch (error) {
-    return problemOf(error);
-  }
+  return Object.fromEntries(Object.keys(roles).map((role) => [role, valuesOf(role)]));
 }
 
 function judge(
@@ -105,7 +100,7 @@ function judge(
   return {
     verdict: isWatched ? "clean" : "passed",
     reason: null,
-    explanation: `${measured}${isWatched ? ", with no race" : ""}.`,
+    explanation: `${members.length > 1 ? measured : "The one role ran to its end"}${isWatched ? ", with no race" : ""}.`,
   };
 }
 
@@ -122,7 +117,7 @@ async function perform(options: ParallelOptions, clock: SharedClock): Promise<Pa
   } finally {
     await cast.stop();
   }
-  found ??= await consult(options, cast.members);
+  found ??= await consult(() => options.check?.(valuesByRole(options, cast.members)), timeout, options.signal);
   const [overlaps, races] = [countOverlaps(clock), collectRaces(cast.members)];
   return { ...judge(options, cast.members, found, overlaps, races), runs: 1, overlaps, races };
 }
