@@ -1,10 +1,23 @@
 import { rm } from "node:fs/promises";
+import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
+
+/** Files that our packages look for beside their own code, which in a bundle means beside the bundle. */
+const COMPANIONS = {
+  "@noclobber/stress": ["parallel/role-main.js", "crash/victim-main.js"],
+  "@noclobber/suites": ["vector/vector-roles.js"],
+  "@noclobber/vector-index": ["planner-main.js", "graph.wasm", "graph-watched.wasm"],
+};
+const companions = Object.entries(COMPANIONS).flatMap(([name, files]) =>
+  files.map((file) => fileURLToPath(new URL(file, import.meta.resolve(name)))),
+);
 
 await rm("dist", { recursive: true, force: true });
 await build({
-  entryPoints: { bin: "src/bin.ts", "stress-runner": "src/stress/runner.ts" },
+  entryPoints: ["src/bin.ts", { in: "src/stress/runner.ts", out: "stress-runner" }, ...companions],
   outdir: "dist",
+  entryNames: "[name]",
+  loader: { ".wasm": "copy" },
   bundle: true,
   platform: "node",
   target: "node20.19",

@@ -1,7 +1,7 @@
 import { formatResult, runSuite } from "@noclobber/stress";
+import { suites } from "@noclobber/suites";
 import { runExamples } from "@noclobber-tooling/testing";
 import { describe, expect, test } from "vitest";
-import { suites } from "./index.js";
 
 describe.for(suites)("suite $name", (suite) => {
   const expectOk = async (options) => {

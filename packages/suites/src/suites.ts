@@ -1,5 +1,6 @@
 import type { Suite } from "@noclobber/stress";
 import { anomalySuite } from "./anomaly/suite.js";
+import { vectorSuite } from "./vector/suite.js";
 
 /** Every suite, for `runSuite`. */
-export const suites: readonly Suite[] = [anomalySuite];
+export const suites: readonly Suite[] = [anomalySuite, vectorSuite];

@@ -5,6 +5,8 @@ const BENCHMARKS: Record<string, () => Promise<{ run: Benchmark }>> = {
   check: () => import("./check/check.js"),
   monitor: () => import("./check/monitor.js"),
   stress: () => import("./stress/stress.js"),
+  vector: () => import("./vector/vector.js"),
+  "vector-threads": () => import("./vector/sharing.js"),
 };
 
 const [name, ...cases] = process.argv.slice(2);

@@ -20,3 +20,8 @@ export function select<T>(all: Record<string, T>, cases: readonly string[]): [st
   if (unknown !== undefined) throw new Error(`Unknown case ${unknown}. There are: ${Object.keys(all).join(", ")}`);
   return Object.entries(all).filter(([name]) => cases.length === 0 || cases.includes(name));
 }
+
+/** A figure to three digits, with separators. */
+export function significant(value: number): string {
+  return Number(value.toPrecision(3)).toLocaleString("en-US");
+}

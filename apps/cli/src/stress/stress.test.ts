@@ -169,3 +169,8 @@ test.for([
     json: { error: { code, message: expect.stringMatching(message) } },
   });
 });
+
+test("the bundle carries the vector suite's threads and WASM", () => {
+  const { status, json } = stress("vector", "concurrent", "--json");
+  expect([status, json.results]).toMatchObject([0, [{ mode: "unsynchronized", expected: "race", verdict: "race" }]]);
+});

@@ -1,0 +1,78 @@
+import assert from "node:assert/strict";
+import { type Result, runParallel, type Trial } from "@noclobber/stress";
+import {
+  Attachment,
+  createShared,
+  faultsOf,
+  graphModule,
+  indexOn,
+  LINE,
+  PUBLISHED,
+  settingsOf,
+  watchedModule,
+} from "@noclobber/vector-index/internal";
+import { clusteredData, type Shape } from "./data.js";
+import type { Flaw } from "./flaws.js";
+import type { Load } from "./vector-roles.js";
+
+const ROLES = new URL("./vector-roles.js", import.meta.url);
+const MIN_OVERLAPS = 100;
+/** A run that races may also loop for ever, and has made its point long before. */
+const [TIMEOUT, RACING_TIMEOUT] = [600_000, 20_000];
+
+/** One load on one index. */
+export interface Scenario {
+  readonly roles: Readonly<{ alone?: 1; owner?: 1; reader?: number }>;
+  readonly shape: Shape;
+  /** How many vectors are in before the threads start. */
+  readonly preloaded: number;
+  readonly searches: number;
+  readonly k: number;
+  readonly flaw: Flaw;
+  readonly isGated?: boolean;
+  readonly isRacing?: boolean;
+}
+
+/** The set-up and the oracle use the product's own build, on the same memory as the threads' watched one. */
+export async function runScenario(scenario: Scenario, { seed = 1, signal }: Partial<Trial>): Promise<Result> {
+  const { roles, shape, preloaded, searches, k, flaw } = scenario;
+  const { vectors, queries } = clusteredData(shape, seed);
+  const settings = settingsOf({ dimensions: shape.dimensions, seed });
+  const maxBytes = 2 ** 24 + shape.count * (8 * shape.dimensions + 1024);
+  let commonScratch = 0;
+  const attachment = new Attachment(createShared(await graphModule(), settings, maxBytes), {
+    scratch: (own) => (commonScratch = own),
+  });
+  const index = indexOn(attachment, 0);
+  for (const [id, vector] of vectors.slice(0, preloaded).entries()) index.upsert(id, vector);
+
+  const data: Load = {
+    shared: { ...attachment.share(), module: await watchedModule() },
+    flaw,
+    commonScratch,
+    vectors,
+    queries,
+    firstId: preloaded,
+    searches,
+    k,
+    answers: preloaded === shape.count ? queries.map((query) => index.search(query, k)) : null,
+    gate: scenario.isGated ? new Int32Array(new SharedArrayBuffer(8)) : null,
+  };
+  return runParallel({
+    module: ROLES,
+    roles,
+    data,
+    watch: { memory: Math.ceil(maxBytes / LINE) },
+    locks: ["turn", "boundary"],
+    minOverlaps: roles.alone ? 0 : MIN_OVERLAPS,
+    timeout: scenario.isRacing ? RACING_TIMEOUT : TIMEOUT,
+    signal,
+    check({ reader: sizesSeen = [] }) {
+      const lost = vectors.filter((vector, id) => !index.has(id) || index.search(vector, 1)[0]?.distance !== 0);
+      assert.equal(lost.length, 0, "inserts were lost");
+      assert.equal(index.size, shape.count);
+      assert.deepEqual(faultsOf(attachment.graph.on(PUBLISHED), settings.m), []);
+      assert(!roles.owner || sizesSeen.some((sizes) => Number(sizes) > 2), "no reader saw the index grow");
+    },
+  });
+}

@@ -1,0 +1,112 @@
+// Many upserts, in batches. A batch does not depend on the number of threads, so neither does the graph.
+import { availableParallelism } from "node:os";
+import { setImmediate } from "node:timers/promises";
+import { types } from "node:util";
+import type { Attachment } from "./attachment.js";
+import { checkedId, checkFunction, checkOptions, isList, mustBe, wholeNumber } from "./checks.js";
+import { NoclobberError } from "./errors.js";
+import type { Graph } from "./graph.js";
+import { Planners } from "./planners.js";
+import { MAX_BATCH } from "./settings.js";
+import { DRAFT, PUBLISHED } from "./wasm.js";
+
+/** Options of `upsertMany`. */
+export interface BulkOptions {
+  /** How many threads to use, the calling one included. By default, as many as pay for their start, up to 8. */
+  threads?: number | undefined;
+  /** Stops between batches. Those that `onProgress` has reported stay in. */
+  signal?: AbortSignal | undefined;
+  onProgress?: ((progress: { done: number; total: number }) => void) | undefined;
+}
+
+/** A thread takes about as long to start as this many inserts. */
+const INSERTS_PER_THREAD = 1000;
+/** Linking is serial, so more threads than this gain little. */
+const MAX_DEFAULT_THREADS = 8;
+const MAX_THREADS = 64;
+
+/** Ids and their vectors. */
+class Rows {
+  readonly ids: Float64Array;
+  readonly #graph: Graph;
+  readonly #vectors: Float32Array;
+
+  constructor(graph: Graph, ids: ArrayLike<number>, vectors: Float32Array) {
+    if (!isList(ids)) throw mustBe("invalid_id", "ids", "an array or a typed array of numbers", ids);
+    if (!types.isFloat32Array(vectors)) throw mustBe("invalid_vector", "vectors", "one flat Float32Array", vectors);
+    const { dimensions } = graph.settings;
+    if (vectors.length !== ids.length * dimensions) {
+      throw new NoclobberError(
+        "invalid_vector",
+        `${ids.length} ids of ${dimensions} dimensions need ${ids.length * dimensions} values, but vectors has ${vectors.length}.`,
+      );
+    }
+    this.#graph = graph;
+    this.#vectors = vectors;
+    this.ids = Float64Array.from(ids, (id, row) => checkedId(id, `ids[${row}]`));
+    for (let row = 0; row < ids.length; row++) this.load(row);
+  }
+
+  /** Makes a row's vector the graph's input, and returns its id. */
+  load(row: number): number {
+    const { dimensions } = this.#graph.settings;
+    const id = this.ids[row] as number;
+    this.#graph.load(this.#vectors.subarray(row * dimensions, (row + 1) * dimensions), `The vector of id ${id}`);
+    return id;
+  }
+}
+
+function checkRoom(graph: Graph, ids: Float64Array): void {
+  const core = graph.on(PUBLISHED);
+  if (core.size() + ids.length <= graph.capacity) return;
+  const added = ids.toSorted().filter((id, index, sorted) => id !== sorted[index - 1] && !core.has(id));
+  graph.checkRoom(core.size() + added.length);
+}
+
+/** Upserts one batch into the draft, from `first`, and returns the row after it. */
+function upsertBatch(graph: Graph, rows: Rows, first: number, planners: Planners): number {
+  // A batch's old vectors keep their slots until it is published, which a small index has few to spare for.
+  const end = Math.min(rows.ids.length, first + Math.min(MAX_BATCH, Math.ceil(graph.capacity / 128)));
+  const seen = new Set<number | undefined>();
+  let [row, nodes] = [first, 0];
+  // A node cannot be replaced before it is linked, so a repeated id starts the next batch.
+  for (; row < end && !seen.has(rows.ids[row]); row++) {
+    seen.add(rows.ids[row]);
+    if (graph.stage(rows.load(row), nodes)) nodes++;
+  }
+  planners.plan(nodes);
+  for (let index = 0; index < nodes; index++) graph.on(DRAFT).link(index);
+  return row;
+}
+
+export async function upsertMany(
+  attachment: Attachment,
+  timeout: number,
+  ids: ArrayLike<number>,
+  vectors: Float32Array,
+  options: BulkOptions,
+): Promise<void> {
+  checkOptions("upsertMany()", options, ["threads", "signal", "onProgress"]);
+  const { signal, onProgress = () => {} } = options;
+  checkFunction("onProgress", onProgress);
+  const { graph } = attachment;
+  const rows = new Rows(graph, ids, vectors);
+  const total = rows.ids.length;
+  const worthwhile = Math.min(availableParallelism(), MAX_DEFAULT_THREADS, 1 + Math.floor(total / INSERTS_PER_THREAD));
+  const threads = wholeNumber("threads", options.threads ?? worthwhile, 1, MAX_THREADS);
+  attachment.read(timeout, () => checkRoom(graph, rows.ids));
+
+  const planners = new Planners(attachment);
+  try {
+    await planners.start(threads - 1);
+    for (let done = 0; done < total; ) {
+      signal?.throwIfAborted();
+      done = attachment.write(timeout, () => upsertBatch(graph, rows, done, planners));
+      onProgress({ done, total });
+      // No lock is held across this, so the thread's other work can search and write.
+      await setImmediate();
+    }
+  } finally {
+    await planners.stop();
+  }
+}

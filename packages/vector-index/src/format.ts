@@ -1,0 +1,109 @@
+// The serialized form, which docs/vectors.md describes. It holds no codes, so that their design can change.
+import { types } from "node:util";
+import { crc32 } from "node:zlib";
+import { mustBe } from "./checks.js";
+import { NoclobberError } from "./errors.js";
+import { METRICS, type Metric, type Settings, settingsOf } from "./settings.js";
+
+const MAGIC = Buffer.from("NCLOBVEC");
+const VERSION = 1;
+const FIELDS = [
+  "version",
+  "dimensions",
+  "metric",
+  "m",
+  "efConstruction",
+  "seed",
+  "nodes",
+  "ids",
+  "words",
+  "entry",
+] as const;
+const HEADER_BYTES = MAGIC.length + 4 * FIELDS.length;
+const CHECKSUM_BYTES = 4;
+
+/** How many nodes and ids there are, how many words describe the graph, and its entry node, from 1. */
+export type Counts = Record<"nodes" | "ids" | "words" | "entry", number>;
+
+/** A serialized index, and windows on its parts. */
+export interface Image {
+  readonly settings: Settings;
+  readonly counts: Counts;
+  readonly bytes: Buffer;
+  readonly ids: DataView;
+  readonly words: DataView;
+  readonly vectors: Buffer;
+}
+
+export function damaged(reason: string): NoclobberError {
+  return new NoclobberError(
+    "damaged_index",
+    `These bytes are not a whole vector index: ${reason}. Restore a copy, or build it again.`,
+  );
+}
+
+function lengthOf(dimensions: number, { nodes, ids, words }: Counts): number {
+  return HEADER_BYTES + 8 * ids + 4 * words + 4 * nodes * dimensions + CHECKSUM_BYTES;
+}
+
+function imageOf(bytes: Buffer, settings: Settings, counts: Counts): Image {
+  const wordsAt = HEADER_BYTES + 8 * counts.ids;
+  return {
+    settings,
+    counts,
+    bytes,
+    ids: new DataView(bytes.buffer, bytes.byteOffset + HEADER_BYTES, 8 * counts.ids),
+    words: new DataView(bytes.buffer, bytes.byteOffset + wordsAt, 4 * counts.words),
+    vectors: bytes.subarray(wordsAt + 4 * counts.words, -CHECKSUM_BYTES),
+  };
+}
+
+function checksumOf(bytes: Buffer): number {
+  return crc32(bytes.subarray(0, -CHECKSUM_BYTES));
+}
+
+/** An image with its header, to be filled and then sealed. */
+export function blankImage(settings: Settings, counts: Counts): Image {
+  const bytes = Buffer.from(new ArrayBuffer(lengthOf(settings.dimensions, counts)));
+  const header = { ...settings, ...counts, version: VERSION, metric: METRICS.indexOf(settings.metric) };
+  bytes.set(MAGIC);
+  for (const [index, field] of FIELDS.entries()) bytes.writeUInt32LE(header[field], MAGIC.length + 4 * index);
+  return imageOf(bytes, settings, counts);
+}
+
+export function seal({ bytes }: Image): Uint8Array {
+  bytes.writeUInt32LE(checksumOf(bytes), bytes.length - CHECKSUM_BYTES);
+  return new Uint8Array(bytes.buffer);
+}
+
+function bufferOf(given: ArrayBufferView | ArrayBufferLike): Buffer {
+  if (ArrayBuffer.isView(given)) return Buffer.from(given.buffer, given.byteOffset, given.byteLength);
+  if (types.isAnyArrayBuffer(given)) return Buffer.from(given);
+  throw mustBe("invalid_option", "What deserialize() is given", "bytes, such as a file read with no encoding", given);
+}
+
+/** Checks all that the header and the checksum can. */
+export function openImage(given: ArrayBufferView | ArrayBufferLike): Image {
+  const bytes = bufferOf(given);
+  if (!bytes.subarray(0, MAGIC.length).equals(MAGIC)) throw damaged(`they do not begin with ${MAGIC}`);
+  if (bytes.length < HEADER_BYTES) throw damaged("they end within the header");
+  const entries = FIELDS.map((field, index) => [field, bytes.readUInt32LE(MAGIC.length + 4 * index)]);
+  const header = Object.fromEntries(entries) as Record<(typeof FIELDS)[number], number>;
+  const { version, nodes, ids, words, entry, metric, ...shape } = header;
+  if (version > VERSION) {
+    throw new NoclobberError(
+      "unsupported_version",
+      `This vector index is in format ${version}, and this release reads up to ${VERSION}. Upgrade @noclobber/vector-index.`,
+    );
+  }
+  if (version !== VERSION) throw damaged(`there is no format ${version}`);
+  const counts = { nodes, ids, words, entry };
+  const length = lengthOf(shape.dimensions, counts);
+  if (bytes.length !== length) throw damaged(`there are ${bytes.length} of them, and the header says ${length}`);
+  if (checksumOf(bytes) !== bytes.readUInt32LE(length - CHECKSUM_BYTES)) throw damaged("the checksum does not match");
+  try {
+    return imageOf(bytes, settingsOf({ ...shape, metric: (METRICS[metric] ?? metric) as Metric }), counts);
+  } catch (error) {
+    throw damaged((error as Error).message.slice(0, -1));
+  }
+}

@@ -1,0 +1,135 @@
+import { types } from "node:util";
+import type { Draft } from "./boundary.js";
+import { checkedId, isList, mustBe } from "./checks.js";
+import { NoclobberError } from "./errors.js";
+import type { Settings } from "./settings.js";
+import { type Core, DRAFT, PUBLISHED, type Side } from "./wasm.js";
+
+/** A vector: an array or a typed array of numbers. */
+export type Vector = ArrayLike<number>;
+
+/** One result of a search. */
+export interface Hit {
+  id: number;
+  distance: number;
+}
+
+/** Sums of squares of larger values could overflow a 32-bit float. */
+export const MAX_VALUE = Math.fround(1e15);
+/** Of the slots, the rest is for removed ones that wait for the sweep. */
+const USABLE_SHARE = 0.92;
+const [NEEDS_PLAN, NO_ROOM] = [1, 2];
+
+/** One thread's way into the graph. It takes no lock, and runs no code of the caller's. */
+export class Graph implements Draft {
+  readonly settings: Settings;
+  /** The most ids that it takes. */
+  readonly capacity: number;
+  /** The vector that the core's next call works on. */
+  readonly input: Float32Array;
+  readonly #hits: Float64Array;
+  readonly #core: Core;
+
+  constructor(core: Core, buffer: ArrayBufferLike, settings: Settings) {
+    this.#core = core;
+    this.settings = settings;
+    this.capacity = Math.floor(core.maxSlots.value * USABLE_SHARE);
+    this.input = new Float32Array(buffer, core.input.value >>> 0, settings.dimensions);
+    this.#hits = new Float64Array(buffer, core.hits.value >>> 0);
+  }
+
+  /** The core, at work on one side until the next call of this. */
+  on(side: Side): Core {
+    this.#core.useSide(side);
+    return this.#core;
+  }
+
+  /** Checks a vector, and makes it the input. */
+  load(vector: Vector, name: string): void {
+    const { dimensions, metric } = this.settings;
+    if (!types.isFloat32Array(vector)) checkNumbers(vector, name);
+    if (vector.length !== dimensions) {
+      throw new NoclobberError(
+        "invalid_vector",
+        `${name} has ${vector.length} dimensions, but the index has ${dimensions}.`,
+      );
+    }
+    this.input.set(vector);
+    const peak = this.#core.peakOfInput();
+    if (!(peak <= MAX_VALUE)) {
+      const at = this.input.findIndex((value) => !(Math.abs(value) <= MAX_VALUE));
+      throw mustBe("invalid_vector", `${name}, at position ${at},`, "a number between -1e15 and 1e15", vector[at]);
+    }
+    if (metric !== "cosine") return;
+    if (peak === 0)
+      throw new NoclobberError("invalid_vector", `${name} is all zeros, which has no cosine with anything.`);
+    this.#core.normalizeInput(peak);
+  }
+
+  /** The metric's distance, from the core's. Between unit vectors, half the squared distance is 1 minus the cosine. */
+  toMetric(distance: number): number {
+    const { metric } = this.settings;
+    return metric === "l2" ? Math.sqrt(distance) : metric === "cosine" ? distance / 2 : distance;
+  }
+
+  nearestToInput(side: Side, k: number, ef: number): Hit[] {
+    const count = this.on(side).search(k, ef);
+    const hits: Hit[] = [];
+    for (let at = 0; at < 2 * count; at += 2) {
+      hits.push({ id: this.#hits[at] as number, distance: this.toMetric(this.#hits[at + 1] as number) });
+    }
+    return hits;
+  }
+
+  checkRoom(size: number): void {
+    if (size <= this.capacity) return;
+    throw new NoclobberError(
+      "index_full",
+      `The index's memory has room for ${this.capacity} vectors, and ${size} are too many. Remove some, raise maxBytes (to 4 GiB at most), or use a second index.`,
+    );
+  }
+
+  /** Makes the input the draft's vector for `id`. Returns whether it is a new node, at `index` of the batch. */
+  stage(id: number, index: number): boolean {
+    const core = this.on(DRAFT);
+    if (core.size() >= this.capacity && !core.has(id)) this.checkRoom(core.size() + 1);
+    const staged = core.stage(id, index);
+    if (staged !== NO_ROOM) return staged === NEEDS_PLAN;
+    throw new NoclobberError(
+      "index_full",
+      "The index has no room for both the old vectors and those that replace them. Replace fewer in one maintain().",
+    );
+  }
+
+  upsert(id: number, vector: Vector): void {
+    this.load(vector, `The vector of id ${checkedId(id)}`);
+    if (!this.stage(checkedId(id), 0)) return;
+    this.#core.plan(0);
+    this.#core.link(0);
+  }
+
+  remove(id: number): boolean {
+    return this.on(DRAFT).remove(checkedId(id)) === 1;
+  }
+
+  get isDirty(): boolean {
+    return this.#core.isDirty() === 1;
+  }
+
+  publish(afterDeath: boolean): void {
+    this.on(DRAFT).settle(PUBLISHED, afterDeath);
+  }
+
+  discard(afterDeath: boolean): void {
+    if (afterDeath || this.isDirty) this.on(DRAFT).settle(DRAFT, afterDeath);
+  }
+}
+
+/** Copying into floats would turn `null` into 0 and `"1"` into 1, and hide the caller's mistake. */
+function checkNumbers(vector: unknown, name: string): void {
+  if (!isList(vector)) throw mustBe("invalid_vector", name, "an array or a typed array of numbers", vector);
+  for (let at = 0; at < vector.length; at++) {
+    if (typeof vector[at] !== "number")
+      throw mustBe("invalid_vector", `${name}, at position ${at},`, "a number", vector[at]);
+  }
+}

@@ -1,0 +1,9 @@
+// For this project's own suites. Unstable: any release may change it.
+export { Attachment, createShared, type Seams, type Shared } from "./attachment.js";
+export type { Guard } from "./boundary.js";
+export { LINE } from "./heap.js";
+export { faultsOf } from "./invariants.js";
+export { settingsOf } from "./settings.js";
+export { indexOn } from "./vector-index.js";
+export { graphModule, instantiate, PUBLISHED } from "./wasm.js";
+export { watchedModule, watching } from "./watched.js";

@@ -1,0 +1,9 @@
+// The entry point of a thread that helps a bulk build.
+import { parentPort, workerData } from "node:worker_threads";
+import { Attachment } from "./attachment.js";
+import { type PlannerJob, servePlans } from "./planners.js";
+
+const { shared, counters }: PlannerJob = workerData;
+const attachment = Attachment.to(shared);
+parentPort?.postMessage("ready");
+servePlans(attachment, counters);

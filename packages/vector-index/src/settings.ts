@@ -1,0 +1,72 @@
+import { checkOptions, mustBe, wholeNumber } from "./checks.js";
+
+/** `l2` is the Euclidean distance, `cosine` is 1 minus the cosine, and `dot` is minus the dot product. */
+export type Metric = "l2" | "cosine" | "dot";
+/** In the order that the serialized form numbers them. */
+export const METRICS: readonly Metric[] = ["l2", "cosine", "dot"];
+
+/** WASM's address space. */
+const MAX_BYTES = 2 ** 32;
+const MIN_BYTES = 2 ** 24;
+/** Past this, a product of codes would leave the query too few bits. */
+const MAX_DIMENSIONS = 16_384;
+// These three size the scratch, in `assembly/layout.ts`.
+export const MAX_BEAM = 4096;
+export const MAX_BATCH = 128;
+const MAX_M = 128;
+
+/** Options of `VectorIndex.attach`, which `create` and `deserialize` take too. */
+export interface AttachOptions {
+  /** How many milliseconds to wait for a live thread that holds the lock. Default 30,000; may be `Infinity`. */
+  lockTimeout?: number | undefined;
+}
+
+/** Options of `VectorIndex.deserialize`. */
+export interface DeserializeOptions extends AttachOptions {
+  /** The most memory that the index may grow to: 16 MiB to 4 GiB, which is the default. */
+  maxBytes?: number | undefined;
+}
+
+/** Options of `VectorIndex.create`. */
+export interface CreateOptions extends DeserializeOptions {
+  dimensions: number;
+  /** Default `l2`. */
+  metric?: Metric | undefined;
+  /** How many links a node has at each upper level; at the lowest it has twice as many. Default 16. */
+  m?: number | undefined;
+  /** How many candidates an insert chooses its links from. Default 128. */
+  efConstruction?: number | undefined;
+  /** The same seed and the same calls give the same graph. Default 0. */
+  seed?: number | undefined;
+}
+
+/** What is fixed for an index's life. */
+export interface Settings {
+  readonly dimensions: number;
+  readonly metric: Metric;
+  readonly m: number;
+  readonly efConstruction: number;
+  readonly seed: number;
+}
+
+export function settingsOf(options: CreateOptions): Settings {
+  const names = ["dimensions", "metric", "m", "efConstruction", "seed", "maxBytes", "lockTimeout"];
+  checkOptions("create()", options, names);
+  const { dimensions, metric = "l2", m = 16, efConstruction = 128, seed = 0 } = options;
+  if (!METRICS.includes(metric)) throw mustBe("invalid_option", "metric", `one of ${METRICS.join(", ")}`, metric);
+  return {
+    dimensions: wholeNumber("dimensions", dimensions, 1, MAX_DIMENSIONS),
+    metric,
+    m: wholeNumber("m", m, 2, MAX_M),
+    efConstruction: wholeNumber("efConstruction", efConstruction, 1, MAX_BEAM),
+    seed: wholeNumber("seed", seed, 0, 2 ** 32 - 1),
+  };
+}
+
+export function maxBytesOf({ maxBytes = MAX_BYTES }: DeserializeOptions): number {
+  return wholeNumber("maxBytes", maxBytes, MIN_BYTES, MAX_BYTES);
+}
+
+export function lockTimeoutOf({ lockTimeout = 30_000 }: AttachOptions): number {
+  return lockTimeout === Infinity ? lockTimeout : wholeNumber("lockTimeout", lockTimeout, 0);
+}

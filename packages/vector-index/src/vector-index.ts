@@ -1,0 +1,139 @@
+import { Attachment, createShared } from "./attachment.js";
+import { type BulkOptions, upsertMany } from "./bulk.js";
+import { checkedId, checkOptions } from "./checks.js";
+import { openImage } from "./format.js";
+import type { Hit, Vector } from "./graph.js";
+import { restore, serialize } from "./image.js";
+import { type SearchOptions, search } from "./search.js";
+import {
+  type AttachOptions,
+  type CreateOptions,
+  type DeserializeOptions,
+  lockTimeoutOf,
+  type Metric,
+  maxBytesOf,
+  settingsOf,
+} from "./settings.js";
+import { lendView, lendWriter, type View, type Writer } from "./views.js";
+import { graphModule, PUBLISHED } from "./wasm.js";
+
+declare const opaque: unique symbol;
+
+/** What `share` returns. Post it to a worker, or put it in `workerData`. */
+export interface Handle {
+  readonly [opaque]: true;
+}
+
+/** Any value but a promise. */
+type Synchronous<T> = T extends PromiseLike<unknown> ? never : T;
+
+/** For `internal.ts`: wraps an attachment that was made with seams. */
+export let indexOn: (attachment: Attachment, lockTimeout: number) => VectorIndex;
+
+/** An approximate nearest-neighbour index that many threads search while one at a time extends it. */
+export class VectorIndex implements Writer {
+  readonly #attachment: Attachment;
+  readonly #timeout: number;
+
+  static {
+    indexOn = (attachment, lockTimeout) => new VectorIndex(attachment, lockTimeout);
+  }
+
+  private constructor(attachment: Attachment, lockTimeout: number) {
+    this.#attachment = attachment;
+    this.#timeout = lockTimeout;
+  }
+
+  /** Makes an empty index. */
+  static async create(options: CreateOptions): Promise<VectorIndex> {
+    const [settings, maxBytes, timeout] = [settingsOf(options), maxBytesOf(options), lockTimeoutOf(options)];
+    return new VectorIndex(new Attachment(createShared(await graphModule(), settings, maxBytes)), timeout);
+  }
+
+  /** Joins an index of another thread. Nothing is copied, and this thread can write too. */
+  static async attach(handle: Handle, options: AttachOptions = {}): Promise<VectorIndex> {
+    checkOptions("attach()", options, ["lockTimeout"]);
+    const timeout = lockTimeoutOf(options);
+    return new VectorIndex(Attachment.to(handle), timeout);
+  }
+
+  /** Makes an index from what `serialize` returned. Damaged bytes, and those of a newer format, are refused. */
+  static async deserialize(
+    bytes: ArrayBufferView | ArrayBufferLike,
+    options: DeserializeOptions = {},
+  ): Promise<VectorIndex> {
+    checkOptions("deserialize()", options, ["maxBytes", "lockTimeout"]);
+    const module = await graphModule();
+    const [image, maxBytes, timeout] = [openImage(bytes), maxBytesOf(options), lockTimeoutOf(options)];
+    const attachment = new Attachment(createShared(module, image.settings, maxBytes));
+    attachment.write(timeout, () => restore(attachment.graph, image));
+    return new VectorIndex(attachment, timeout);
+  }
+
+  /** The length of every vector. */
+  get dimensions(): number {
+    return this.#attachment.graph.settings.dimensions;
+  }
+
+  /** How distance is measured. */
+  get metric(): Metric {
+    return this.#attachment.graph.settings.metric;
+  }
+
+  /** The most ids that fit in `maxBytes`. */
+  get capacity(): number {
+    return this.#attachment.graph.capacity;
+  }
+
+  /** The shared memory that the index has taken, in all threads together. */
+  get byteLength(): number {
+    return this.#attachment.seats.heap.usedBytes;
+  }
+
+  get size(): number {
+    return this.#attachment.read(this.#timeout, () => this.#attachment.graph.on(PUBLISHED).size());
+  }
+
+  has(id: number): boolean {
+    return this.#attachment.read(this.#timeout, () => this.#attachment.graph.on(PUBLISHED).has(checkedId(id)) === 1);
+  }
+
+  search(query: Vector, k: number, options?: SearchOptions): Hit[] {
+    return this.#attachment.read(this.#timeout, () => search(this.#attachment.graph, PUBLISHED, query, k, options));
+  }
+
+  upsert(id: number, vector: Vector): void {
+    this.#attachment.write(this.#timeout, () => this.#attachment.graph.upsert(id, vector));
+  }
+
+  remove(id: number): boolean {
+    return this.#attachment.write(this.#timeout, () => this.#attachment.graph.remove(id));
+  }
+
+  /** Upserts `ids` in order, with their vectors end to end. All are checked first, then published batch by batch. */
+  upsertMany(ids: ArrayLike<number>, vectors: Float32Array, options: BulkOptions = {}): Promise<void> {
+    // Thrown, since a view's callback cannot await a rejection.
+    this.#attachment.checkMayWrite();
+    return upsertMany(this.#attachment, this.#timeout, ids, vectors, options);
+  }
+
+  /** Runs `callback` on the index as it is now. No write is published until it returns. */
+  view<T>(callback: (view: View) => Synchronous<T>): T {
+    return this.#attachment.read(this.#timeout, () => lendView(this.#attachment, callback));
+  }
+
+  /** Runs `callback` as the only writer. Its writes are published as one step, or not at all if it throws. */
+  maintain<T>(callback: (writer: Writer) => Synchronous<T>): T {
+    return this.#attachment.write(this.#timeout, () => lendWriter(this.#attachment, callback));
+  }
+
+  /** A handle for `attach`. */
+  share(): Handle {
+    return this.#attachment.share() as unknown as Handle;
+  }
+
+  /** The index as bytes, with a version and a checksum. Other threads can search meanwhile. */
+  serialize(): Uint8Array {
+    return this.#attachment.readAtLength(this.#timeout, () => serialize(this.#attachment.graph));
+  }
+}

@@ -1,0 +1,83 @@
+import { readFile } from "node:fs/promises";
+
+/** What `assembly/index.ts` exports. A boolean is 0 or 1, and an address above 2 GiB comes back negative. */
+export interface Core {
+  readonly HEAP_START: WebAssembly.Global;
+  readonly maxSlots: WebAssembly.Global;
+  readonly input: WebAssembly.Global;
+  readonly hits: WebAssembly.Global;
+  configure(
+    dimensions: number,
+    isDot: boolean,
+    m: number,
+    efConstruction: number,
+    seed: number,
+    maxBytes: number,
+  ): void;
+  placeScratch(address: number): number;
+  beginWatchedCall(): void;
+  useSide(side: Side): void;
+
+  peakOfInput(): number;
+  normalizeInput(peak: number): void;
+  search(k: number, ef: number): number;
+  walkToInput(k: number, ef: number): number;
+  beamNode(index: number): number;
+  aimAtInput(): void;
+  exactDistance(node: number): number;
+
+  stage(id: number, index: number): number;
+  plan(index: number): void;
+  link(index: number): void;
+  remove(id: number): number;
+  isDirty(): number;
+  settle(to: Side, everySlot: boolean): void;
+
+  size(): number;
+  has(id: number): number;
+  lastSlot(): number;
+  entryNode(): number;
+  isNode(slot: number): number;
+  idOf(slot: number): number;
+  levelOf(node: number): number;
+  nextTwin(slot: number): number;
+  nextOnTour(node: number): number;
+  inLinksOf(node: number): number;
+  linkCount(node: number, level: number): number;
+  linkOf(node: number, level: number, index: number): number;
+  copyToInput(node: number): void;
+
+  restoreNode(id: number, level: number): void;
+  restoreTwin(id: number, node: number): void;
+  restoreLink(node: number, level: number, to: number): void;
+  restoreTour(node: number, next: number): void;
+  restoreEntry(node: number): void;
+}
+
+/** What `assembly/host.ts` declares. */
+export type Host = {
+  allocate(bytes: number): number;
+  reportAccess?(part: number, line: number, isWrite: number): void;
+  reportOutOfBounds?(part: number, offset: number, bytes: number): void;
+};
+
+/** Readers see the published side. The writer works on the draft. */
+export type Side = typeof PUBLISHED | typeof DRAFT;
+export const [PUBLISHED, DRAFT] = [0, 1] as const;
+
+/** Makes a core for one thread. */
+export type Instantiate = (module: WebAssembly.Module, memory: WebAssembly.Memory, host: Host) => Core;
+
+export const instantiate: Instantiate = (module, memory, host) =>
+  new WebAssembly.Instance(module, { env: { memory }, host }).exports as unknown as Core;
+
+export async function compile(file: URL): Promise<WebAssembly.Module> {
+  return WebAssembly.compile(await readFile(file));
+}
+
+let compiled: Promise<WebAssembly.Module> | undefined;
+
+export function graphModule(): Promise<WebAssembly.Module> {
+  compiled ??= compile(new URL("./graph.wasm", import.meta.url));
+  return compiled;
+}

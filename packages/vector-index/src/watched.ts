@@ -1,0 +1,52 @@
+// The second build of the graph, which reports its loads and stores.
+import { type Core, compile, type Instantiate, instantiate } from "./wasm.js";
+
+/** In the order of `Part`, in `assembly/layout.ts`. */
+const PARTS = [
+  "root",
+  "ledger",
+  "chunk table",
+  "batch",
+  "code",
+  "vector",
+  "record",
+  "links",
+  "query",
+  "visited set",
+  "trail",
+  "fresh nodes",
+  "pool",
+  "hits",
+];
+
+/** Hears of each 64-byte line that a call into the graph reads or writes. */
+export type OnAccess = (line: number, isWrite: boolean, site: string) => void;
+
+export function watchedModule(): Promise<WebAssembly.Module> {
+  return compile(new URL("./graph-watched.wasm", import.meta.url));
+}
+
+/** The seam for a thread on the watched build. An access outside its own array throws. */
+export function watching(onAccess: OnAccess): Instantiate {
+  return (module, memory, host) => {
+    let sites: readonly string[] = [];
+    const core = instantiate(module, memory, {
+      ...host,
+      reportAccess: (part, line, isWrite) => onAccess(line, isWrite === 1, sites[part] as string),
+      reportOutOfBounds: (part, offset, bytes) => {
+        throw new RangeError(`${sites[part]} reached offset ${offset >>> 0} of ${bytes >>> 0}.`);
+      },
+    });
+    const named = Object.entries(core).map(([name, member]) => {
+      if (typeof member !== "function") return [name, member];
+      const own = PARTS.map((part) => `${name}: ${part}`);
+      const call = (...args: unknown[]): unknown => {
+        sites = own;
+        core.beginWatchedCall();
+        return member(...args);
+      };
+      return [name, call];
+    });
+    return Object.fromEntries(named) as Core;
+  };
+}

@@ -1,0 +1,94 @@
+// The indexes under test, each with the same settings and on one thread.
+import { execFileSync } from "node:child_process";
+import { existsSync } from "node:fs";
+import { createRequire } from "node:module";
+import { VectorIndex } from "@noclobber/vector-index";
+import { type Dataset, rowsOf } from "./datasets.js";
+
+export const [K, M, EF_CONSTRUCTION] = [10, 16, 100];
+
+const PEERS = new URL("../../peers/", import.meta.url);
+const requirePeer = createRequire(PEERS);
+
+export function installPeers(): void {
+  if (!existsSync(new URL("node_modules", PEERS))) execFileSync("npm", ["ci"], { cwd: PEERS, stdio: "ignore" });
+}
+
+/** Finds the ids nearest to the query of this number. */
+export type Searcher = (query: number, ef: number) => ArrayLike<number | bigint>;
+
+/** Putting vectors into the form that an engine takes is not counted in `seconds`. */
+export interface Built {
+  readonly seconds: number;
+  readonly search: Searcher;
+}
+
+async function secondsOf(work: () => unknown): Promise<number> {
+  const start = performance.now();
+  await work();
+  return (performance.now() - start) / 1000;
+}
+
+export async function buildOurs(
+  { dimensions, vectors }: Dataset,
+  threads: number,
+): Promise<{ index: VectorIndex; seconds: number }> {
+  const index = await VectorIndex.create({ dimensions, m: M, efConstruction: EF_CONSTRUCTION });
+  const ids = new Uint32Array(vectors.length / dimensions).map((_, row) => row);
+  return { index, seconds: await secondsOf(() => index.upsertMany(ids, vectors, { threads })) };
+}
+
+async function ours(dataset: Dataset): Promise<Built> {
+  const { index, seconds } = await buildOurs(dataset, 1);
+  const queries = rowsOf(dataset.queries, dataset.dimensions);
+  return { seconds, search: (query, ef) => index.search(queries[query]!, K, { ef }).map(({ id }) => id) };
+}
+
+async function hnswlib({ dimensions, vectors, queries }: Dataset): Promise<Built> {
+  const index = new (requirePeer("hnswlib-node").HierarchicalNSW)("l2", dimensions);
+  index.initIndex(vectors.length / dimensions, M, EF_CONSTRUCTION);
+  const array = new Array<number>(dimensions).fill(0.5);
+  let milliseconds = 0;
+  for (const [id, row] of rowsOf(vectors, dimensions).entries()) {
+    for (let axis = 0; axis < dimensions; axis++) array[axis] = row[axis]!;
+    const start = performance.now();
+    index.addPoint(array, id);
+    milliseconds += performance.now() - start;
+  }
+  const arrays = rowsOf(queries, dimensions).map((row) => [...row]);
+  const search: Searcher = (query, ef) => {
+    index.setEf(ef);
+    return index.searchKnn(arrays[query], K).neighbors;
+  };
+  return { seconds: milliseconds / 1000, search };
+}
+
+async function usearch({ dimensions, vectors, queries }: Dataset, quantization: string): Promise<Built> {
+  const options = { dimensions, metric: "l2sq", quantization, connectivity: M, expansion_add: EF_CONSTRUCTION };
+  // Its ef is fixed for an index's life, but is never less than k. So we ask for ef hits, and judge the first ten.
+  const index = new (requirePeer("usearch").Index)({ ...options, expansion_search: K });
+  const ids = new BigUint64Array(vectors.length / dimensions).map((_, row) => BigInt(row));
+  const rows = rowsOf(queries, dimensions);
+  return {
+    seconds: await secondsOf(() => index.add(ids, vectors, 1)),
+    search: (query, ef) => index.search(rows[query], ef, 1).keys,
+  };
+}
+
+export const ENGINES = {
+  noclobber: ours,
+  "hnswlib-node": hnswlib,
+  "usearch f32": (dataset: Dataset) => usearch(dataset, "f32"),
+  "usearch f16": (dataset: Dataset) => usearch(dataset, "f16"),
+};
+export type EngineName = keyof typeof ENGINES;
+
+/** The true neighbours of each query, from a peer's exhaustive search. */
+export function truthOf({ dimensions, vectors, queries }: Dataset): Set<number>[] {
+  const { exactSearch } = requirePeer("usearch");
+  const { keys } = exactSearch(vectors, queries, dimensions, K, "l2sq", 0) as { keys: BigUint64Array };
+  return Array.from(
+    { length: keys.length / K },
+    (_, query) => new Set(Array.from(keys.subarray(K * query, K * (query + 1)), Number)),
+  );
+}

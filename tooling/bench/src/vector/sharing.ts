@@ -1,0 +1,41 @@
+import { type Benchmark, printHeader, printRow, select, significant } from "../report.js";
+import { DATASETS, type Dataset } from "./datasets.js";
+import { buildOurs } from "./engines.js";
+import { measureSharing } from "./threads.js";
+
+const TARGETS = { twoReaders: 1.7, p99: 3 };
+
+async function share(name: string, dataset: Dataset): Promise<string[]> {
+  const one = (await buildOurs(dataset, 1)).seconds;
+  const { index, seconds } = await buildOurs(dataset, 2);
+  const { twoReaders, idleP99, busyP99, p99Ratio, inserts } = await measureSharing(index, dataset);
+  const latencies = [idleP99, busyP99].map((milliseconds) => significant(1000 * milliseconds));
+  printRow([
+    name,
+    `${(one / seconds).toFixed(2)}×`,
+    `${twoReaders.toFixed(2)}×`,
+    ...latencies,
+    `${p99Ratio.toFixed(2)}×`,
+    significant(inserts),
+  ]);
+  return [
+    ...(twoReaders < TARGETS.twoReaders ? [`${name}: two readers give ${twoReaders.toFixed(2)} times one`] : []),
+    ...(p99Ratio > TARGETS.p99 ? [`${name}: p99 beside inserts is ${p99Ratio.toFixed(2)} times idle`] : []),
+  ];
+}
+
+/** Two threads beside one. */
+export const run: Benchmark = async (cases) => {
+  const misses: string[] = [];
+  printHeader([
+    "Data",
+    "Build on two threads",
+    "Two readers",
+    "p99 idle, µs",
+    "p99 beside inserts, µs",
+    "Ratio",
+    "Inserts a second",
+  ]);
+  for (const [name, load] of select(DATASETS, cases)) misses.push(...(await share(name, load())));
+  return misses;
+};

@@ -1,0 +1,89 @@
+import { mkdirSync, writeFileSync } from "node:fs";
+import { setFlagsFromString } from "node:v8";
+import { runInNewContext } from "node:vm";
+import { type Benchmark, printHeader, printRow, select, significant } from "../report.js";
+import { curvesOf, type Point, rateAt } from "./curves.js";
+import { DATASETS, type Dataset } from "./datasets.js";
+import { type Built, ENGINES, type EngineName, installPeers, truthOf } from "./engines.js";
+import { drawCurves, type Panel } from "./plot.js";
+
+const RECALLS = [0.95, 0.99];
+const PLOT = ".reports/vector-recall.svg";
+const TARGETS = { f32: 1.5, f16: 1, build: 1 };
+
+setFlagsFromString("--expose-gc");
+const collectGarbage: () => void = runInNewContext("gc");
+
+function residentMegabytes(): number {
+  // The second collection waits for the first to finish freeing.
+  collectGarbage();
+  collectGarbage();
+  return process.memoryUsage.rss() / 2 ** 20;
+}
+
+type Measured = Built & { megabytes: number; curve: Point[] };
+
+async function measure(dataset: Dataset): Promise<Record<EngineName, Measured>> {
+  const truth = truthOf(dataset);
+  const built: [string, Built & { megabytes: number }][] = [];
+  for (const [name, build] of Object.entries(ENGINES)) {
+    const before = residentMegabytes();
+    built.push([name, { ...(await build(dataset)), megabytes: residentMegabytes() - before }]);
+  }
+  const curves = curvesOf(
+    built.map(([, { search }]) => search),
+    truth,
+  );
+  return Object.fromEntries(
+    built.map(([name, engine], index) => [name, { ...engine, curve: curves[index] }]),
+  ) as Record<EngineName, Measured>;
+}
+
+function judge(name: string, engines: Record<EngineName, Measured>): string[] {
+  const { noclobber: ours, "usearch f16": f16 } = engines;
+  const f32 = [engines["hnswlib-node"], engines["usearch f32"]];
+  const lead = (recall: number, peers: Measured[]): number =>
+    rateAt(ours.curve, recall) / Math.max(...peers.map(({ curve }) => rateAt(curve, recall)));
+  const leads = RECALLS.map((recall) => ({ recall, f32: lead(recall, f32), f16: lead(recall, [f16]) }));
+  const build = Math.min(...f32.map(({ seconds }) => seconds)) / ours.seconds;
+  const cells = leads.map(({ f32, f16 }) => `${f32.toFixed(1)}×, ${f16.toFixed(1)}×`);
+  printRow([
+    name,
+    "our lead on the faster f32, and on f16",
+    ...cells,
+    `${build.toFixed(1)}×, ${(f16.seconds / ours.seconds).toFixed(1)}×`,
+    "",
+  ]);
+  return [
+    ...leads.flatMap((at) =>
+      (["f32", "f16"] as const)
+        .filter((peer) => !(at[peer] > TARGETS[peer]))
+        .map((peer) => `${name}: ${at[peer].toFixed(2)} times ${peer} at ${at.recall}`),
+    ),
+    ...(build < TARGETS.build ? [`${name}: the build is slower than a peer's`] : []),
+  ];
+}
+
+async function compare(name: string, dataset: Dataset, panels: Panel[]): Promise<string[]> {
+  const engines = await measure(dataset);
+  for (const [engine, { curve, seconds, megabytes }] of Object.entries(engines)) {
+    const rates = RECALLS.map((recall) => rateAt(curve, recall)).map((rate) =>
+      rate > 0 ? significant(rate) : "not reached",
+    );
+    printRow([name, engine, ...rates, seconds.toFixed(1), significant(megabytes)]);
+  }
+  panels.push({ title: name, curves: new Map(Object.entries(engines).map(([engine, { curve }]) => [engine, curve])) });
+  return judge(name, engines);
+}
+
+/** One thread's searches and builds, beside hnswlib-node and usearch. */
+export const run: Benchmark = async (cases) => {
+  installPeers();
+  const [misses, panels]: [string[], Panel[]] = [[], []];
+  printHeader(["Data", "Index", ...RECALLS.map((recall) => `Queries a second at ${recall}`), "Build, s", "Memory, MB"]);
+  for (const [name, load] of select(DATASETS, cases)) misses.push(...(await compare(name, load(), panels)));
+  mkdirSync(".reports", { recursive: true });
+  writeFileSync(PLOT, drawCurves(panels));
+  console.log(`\nThe curves are in ${PLOT}.`);
+  return misses;
+};
