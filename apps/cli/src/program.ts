@@ -2,6 +2,7 @@ import { Command, CommanderError } from "commander";
 import manifest from "../package.json" with { type: "json" };
 import { defineCheck } from "./check/command.js";
 import { EXIT, type ExitCode, isExpected } from "./errors.js";
+import { defineIndex, defineSearch } from "./search/command.js";
 import { defineStress } from "./stress/command.js";
 import { printError } from "./terminal/output.js";
 
@@ -18,6 +19,8 @@ export async function run(args: readonly string[]): Promise<ExitCode> {
     .configureOutput({ outputError: () => {} });
   defineCheck(program, finish);
   defineStress(program, finish);
+  defineIndex(program, finish);
+  defineSearch(program, finish);
   program
     .command("demo")
     .description("run parallel agents on a plain store, and find the writes that they lose")

@@ -1,6 +1,7 @@
 import type { Suite } from "@noclobber/stress";
 import { anomalySuite } from "./anomaly/suite.js";
+import { indexSuite } from "./epoch/suite.js";
 import { vectorSuite } from "./vector/suite.js";
 
 /** Every suite, for `runSuite`. */
-export const suites: readonly Suite[] = [anomalySuite, vectorSuite];
+export const suites: readonly Suite[] = [anomalySuite, vectorSuite, indexSuite];

@@ -3,6 +3,7 @@ import type { Benchmark } from "./report.js";
 
 const BENCHMARKS: Record<string, () => Promise<{ run: Benchmark }>> = {
   check: () => import("./check/check.js"),
+  index: () => import("./search/search.js"),
   monitor: () => import("./check/monitor.js"),
   stress: () => import("./stress/stress.js"),
   vector: () => import("./vector/vector.js"),

@@ -25,3 +25,9 @@ export function select<T>(all: Record<string, T>, cases: readonly string[]): [st
 export function significant(value: number): string {
   return Number(value.toPrecision(3)).toLocaleString("en-US");
 }
+
+export async function secondsOf(work: () => unknown): Promise<number> {
+  const start = performance.now();
+  await work();
+  return (performance.now() - start) / 1000;
+}

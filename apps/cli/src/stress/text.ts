@@ -2,15 +2,12 @@ import { count, printable } from "@noclobber/anomaly/internal";
 import { formatResult, type ModeResult } from "@noclobber/stress/scheduler";
 import { paragraph, table } from "../terminal/layout.js";
 import { colors } from "../terminal/output.js";
+import { shellWord } from "../terminal/shell.js";
 import type { StressFlags } from "./command.js";
 import type { Heading, Listing } from "./job.js";
 
 export function titleOf({ suite, mode, mutant }: Heading): string {
   return printable(mutant === undefined ? `${suite} ${mode}` : `${suite} mutant ${mutant}`);
-}
-
-function shellWord(word: string): string {
-  return /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
 }
 
 function replayCommand(

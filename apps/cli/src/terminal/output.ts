@@ -19,3 +19,7 @@ export function printError(code: string, message: string, json: boolean): void {
   if (json) printJson({ error: { code, message } });
   else process.stderr.write(`noclobber: ${printable(message)} [${code}]\n`);
 }
+
+export function printWarning(message: string): void {
+  process.stderr.write(`noclobber: ${printable(message)}\n`);
+}

@@ -3,6 +3,7 @@ import { execFileSync } from "node:child_process";
 import { existsSync } from "node:fs";
 import { createRequire } from "node:module";
 import { VectorIndex } from "@noclobber/vector-index";
+import { secondsOf } from "../report.js";
 import { type Dataset, rowsOf } from "./datasets.js";
 
 export const [K, M, EF_CONSTRUCTION] = [10, 16, 100];
@@ -21,12 +22,6 @@ export type Searcher = (query: number, ef: number) => ArrayLike<number | bigint>
 export interface Built {
   readonly seconds: number;
   readonly search: Searcher;
-}
-
-async function secondsOf(work: () => unknown): Promise<number> {
-  const start = performance.now();
-  await work();
-  return (performance.now() - start) / 1000;
 }
 
 export async function buildOurs(
@@ -85,10 +80,8 @@ export type EngineName = keyof typeof ENGINES;
 
 /** The true neighbours of each query, from a peer's exhaustive search. */
 export function truthOf({ dimensions, vectors, queries }: Dataset): Set<number>[] {
-  const { exactSearch } = requirePeer("usearch");
-  const { keys } = exactSearch(vectors, queries, dimensions, K, "l2sq", 0) as { keys: BigUint64Array };
-  return Array.from(
-    { length: keys.length / K },
-    (_, query) => new Set(Array.from(keys.subarray(K * query, K * (query + 1)), Number)),
-  );
+  const index = new (requirePeer("hnswlib-node").BruteforceSearch)("l2", dimensions);
+  index.initIndex(vectors.length / dimensions);
+  for (const [id, row] of rowsOf(vectors, dimensions).entries()) index.addPoint([...row], id);
+  return rowsOf(queries, dimensions).map((query) => new Set(index.searchKnn([...query], K).neighbors));
 }

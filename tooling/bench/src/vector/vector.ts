@@ -1,4 +1,5 @@
 import { mkdirSync, writeFileSync } from "node:fs";
+import { setTimeout } from "node:timers/promises";
 import { setFlagsFromString } from "node:v8";
 import { runInNewContext } from "node:vm";
 import { type Benchmark, printHeader, printRow, select, significant } from "../report.js";
@@ -14,25 +15,30 @@ const TARGETS = { f32: 1.5, f16: 1, build: 1 };
 setFlagsFromString("--expose-gc");
 const collectGarbage: () => void = runInNewContext("gc");
 
-function residentMegabytes(): number {
-  // The second collection waits for the first to finish freeing.
-  collectGarbage();
-  collectGarbage();
+/** Nothing is freed, so that no index's growth is hidden by an earlier one's memory. */
+const kept: unknown[] = [];
+
+async function residentMegabytes(): Promise<number> {
+  // Native memory goes in finalizers, and on other threads, some time after a collection.
+  for (let round = 0; round < 3; round++) {
+    collectGarbage();
+    await setTimeout(200);
+  }
   return process.memoryUsage.rss() / 2 ** 20;
 }
 
 type Measured = Built & { megabytes: number; curve: Point[] };
 
 async function measure(dataset: Dataset): Promise<Record<EngineName, Measured>> {
-  const truth = truthOf(dataset);
   const built: [string, Built & { megabytes: number }][] = [];
   for (const [name, build] of Object.entries(ENGINES)) {
-    const before = residentMegabytes();
-    built.push([name, { ...(await build(dataset)), megabytes: residentMegabytes() - before }]);
+    const before = await residentMegabytes();
+    built.push([name, { ...(await build(dataset)), megabytes: (await residentMegabytes()) - before }]);
   }
+  kept.push(dataset, built);
   const curves = curvesOf(
     built.map(([, { search }]) => search),
-    truth,
+    truthOf(dataset),
   );
   return Object.fromEntries(
     built.map(([name, engine], index) => [name, { ...engine, curve: curves[index] }]),

@@ -1,0 +1,74 @@
+import type { Command } from "commander";
+import type { ExitCode } from "../errors.js";
+import { choice, wholeNumber } from "../flags.js";
+
+export interface IndexFlags {
+  json?: boolean;
+  watch?: boolean;
+  promote?: boolean;
+  ignore?: boolean;
+}
+
+export interface SearchFlags {
+  in: string[];
+  update: boolean;
+  json?: boolean;
+  wholeWord?: boolean;
+  ranked?: boolean;
+  lang?: string;
+  pathGlob?: string;
+  kind?: string;
+  category?: string;
+  limit?: number;
+  cursor?: string;
+}
+
+const ACTIONS = {
+  build: "index a folder afresh, beside the index in use, and switch to the new one",
+  update: "bring the index up to date with the folder",
+  promote: "switch to the index that build --no-promote made",
+  rollback: "switch back to the index that was in use before",
+  status: "show the generations, and the files that are not searched",
+};
+export type IndexAction = keyof typeof ACTIONS;
+
+export function defineIndex(program: Command, finish: (code: ExitCode) => void): void {
+  const parent = program.command("index").description("keep a full-text index of a folder");
+  for (const [action, description] of Object.entries(ACTIONS) as [IndexAction, string][]) {
+    const command = parent.command(action).description(description).argument("<dir>", "the folder");
+    if (action === "build") {
+      command.option("--no-promote", "leave the new index waiting, until index promote");
+      command.option("--no-ignore", "also index what .gitignore files exclude");
+    }
+    if (action === "build" || action === "update") command.option("--watch", "then keep it up to date, until Ctrl-C");
+    command
+      .option("--json", "print one JSON document")
+      .action(async (folder: string, flags: IndexFlags) =>
+        finish(await (await import("./maintain.js")).maintain(action, folder, flags)),
+      );
+  }
+}
+
+export function defineSearch(program: Command, finish: (code: ExitCode) => void): void {
+  program
+    .command("search")
+    .description("find the files that hold some text")
+    .argument("<query>", "plain text, in any letter case; put -- before one that starts with a dash")
+    .requiredOption("--in <dir>", "the folder to search; repeat it for several", (folder, earlier: string[] = []) => [
+      ...earlier,
+      folder,
+    ])
+    .option("--whole-word", "not as part of a longer word")
+    .option("--ranked", "all of the query's words, in any order, best first")
+    .option("--lang <name>", "only this language or extension, such as typescript or md")
+    .option("--path-glob <glob>", "only paths like this; with no slash, only names like it")
+    .option("--kind <kind>", "only this kind of document; a folder's are all file")
+    .addOption(choice("--category <name>", "only this category", ["code", "test", "docs", "config"]))
+    .option("--limit <n>", "the most hits on a page (default: 20)", wholeNumber(1))
+    .option("--cursor <cursor>", "the page after the one that gave this")
+    .option("--no-update", "do not catch up with the folder first")
+    .option("--json", "print the page as one JSON document")
+    .action(async (query: string, flags: SearchFlags) =>
+      finish(await (await import("./search.js")).search(query, flags)),
+    );
+}

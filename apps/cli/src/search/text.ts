@@ -1,0 +1,72 @@
+import { join } from "node:path";
+import { count, printable } from "@noclobber/anomaly/internal";
+import type { Hit, Page, Report, Status } from "@noclobber/epoch-index";
+import { table } from "../terminal/layout.js";
+import { colors } from "../terminal/output.js";
+import { shellWord } from "../terminal/shell.js";
+
+const REASONS: Record<string, string> = {
+  binary: "binary, or UTF-16",
+  too_large: "too large",
+  symlink: "a symbolic link",
+  not_a_file: "not a regular file",
+  unreadable: "cannot be read",
+  not_utf8: "not UTF-8, so only its ASCII text is found",
+};
+
+export function renderChanges({ generation, documents, added, changed, removed }: Report, isNew: boolean): string {
+  if (isNew) return `Indexed ${count(documents, "file")} as generation ${generation}.`;
+  return `${added} added, ${changed} changed, ${removed} removed. The index has ${count(documents, "file")}.`;
+}
+
+/** Lists up to `most` of the files that are skipped, and as many of those that may be garbled. */
+export function renderNotes({ skipped, warnings }: Report | Status, most: number): string[] {
+  return Object.entries({ "Not searched": skipped, "Searched in part": warnings }).flatMap(([heading, notes]) => {
+    if (notes.length === 0) return [];
+    const rows = notes.slice(0, most).map(({ path, reason }) => [path, REASONS[reason] ?? reason]);
+    const more = notes.length > most ? " To list them all, run: noclobber index status" : "";
+    return [`${heading}: ${count(notes.length, "file")}.${more}`, ...table(rows, 2)];
+  });
+}
+
+export function renderStatus({ epoch, indexed_at, documents, generations }: Status): string[] {
+  const rows = generations.map(({ id, role, built_at, settings }) => [
+    `generation ${id}`,
+    role,
+    [built_at && `built ${built_at}`, (settings as { ignore?: boolean } | null)?.ignore === false && "--no-ignore"]
+      .filter(Boolean)
+      .join(" "),
+  ]);
+  const summary =
+    indexed_at === null
+      ? "No generation is active."
+      : `${count(documents, "file")}, as of ${indexed_at}. Epoch ${epoch}.`;
+  return [printable(summary), ...table(rows, 2)];
+}
+
+export function renderHit({ path, line, snippet, highlights }: Hit, folder: string): string {
+  const cuts = [0, ...highlights.flat(), snippet.length];
+  const parts = cuts.slice(1).map((end, place) => {
+    const part = printable(snippet.slice(cuts[place], end).replaceAll("\t", " "));
+    return place % 2 === 1 ? colors.bold(colors.red(part)) : part;
+  });
+  return `${colors.magenta(printable(join(folder, path)))}:${colors.green(line)}: ${parts.join("")}`;
+}
+
+export function scanWarning(folder: string, reason: NonNullable<Page["reason"]>): string {
+  const remedy =
+    reason === "missing" || reason === "corrupt"
+      ? ` To be quicker, run: noclobber index build ${shellWord(folder)}`
+      : "";
+  return `The index of ${folder} is ${reason}, so the files themselves were read.${remedy}`;
+}
+
+/** What goes to stderr, so that a pipe gets hits alone. */
+export function renderFooter({ hits, next_cursor, cursor_verified }: Page, query: string, isRanked: boolean): string[] {
+  const hint = !isRanked && /\S\s+\S/.test(query) ? " To find these words in any order, add --ranked." : "";
+  return [
+    ...(hits.length === 0 ? [`Nothing matches.${hint}\n`] : []),
+    ...(cursor_verified ? [] : ["The cursor could not be checked, so this page may repeat or skip hits.\n"]),
+    ...(next_cursor === null ? [] : [`For the next page, add: --cursor ${shellWord(next_cursor)}\n`]),
+  ];
+}

@@ -1,0 +1,94 @@
+import { isUtf8 } from "node:buffer";
+import { lstatSync, readFileSync } from "node:fs";
+import { basename, join, resolve } from "node:path";
+import { refusal } from "../errors.js";
+import { between, checkOptions, FLAG } from "../options.js";
+import { type Content, type Entry, MAX_TEXT_LENGTH, type Source } from "../source.js";
+import { categoryOf, languageOf } from "./languages.js";
+import { isGone, walk } from "./walk.js";
+import { watchFolders } from "./watch.js";
+
+/** Options of `folderSource`. They apply to a build, and its generation remembers them. */
+export interface FolderOptions {
+  /** Whether `.gitignore` files are obeyed. Default true. */
+  ignore?: boolean | undefined;
+  /** A larger file is skipped. Default 8 MiB. */
+  maxFileBytes?: number | undefined;
+}
+
+/** The coarsest clock of a common file system. A file this new can change again with the same times. */
+const CLOCK_TICK_MS = 2000;
+/** To open and close a file lets go of all this process's locks on it, which SQLite cannot survive. */
+const SQLITE_FILE = /\.(db|sqlite3?)(-(wal|shm|journal|(\w+-)?build))?$/i;
+const OUR_ENDING = /^$|^-(wal|shm|journal|damaged-\d+.*|(\w+-)?(build|settings(-new)?))$/;
+const decoder = new TextDecoder();
+
+function versionOf(path: string): string {
+  try {
+    const { size, mtimeMs, ctimeMs, ino } = lstatSync(path);
+    const isSettled = Math.abs(Date.now() - ctimeMs) > CLOCK_TICK_MS;
+    return isSettled ? `${size}:${mtimeMs}:${ctimeMs}:${ino}` : unknownVersion();
+  } catch {
+    return unknownVersion();
+  }
+}
+
+/** Equal to no other, so that the file is read. */
+function unknownVersion(): string {
+  return `?${Math.random()}`;
+}
+
+function contentOf(path: string, maxFileBytes: number): Content | undefined {
+  try {
+    const stats = lstatSync(path);
+    if (!stats.isFile())
+      return { skipped: stats.isSymbolicLink() ? "symlink" : stats.isDirectory() ? "unreadable" : "not_a_file" };
+    if (stats.size > maxFileBytes) return { skipped: "too_large" };
+    const bytes = SQLITE_FILE.test(path) ? null : readFileSync(path);
+    if (bytes === null || bytes.includes(0)) return { skipped: "binary" };
+    return { text: decoder.decode(bytes), warning: isUtf8(bytes) ? undefined : "not_utf8" };
+  } catch (error) {
+    // A name that is not UTF-8 is listed with U+FFFD in it, and cannot be opened by that.
+    return isGone(error) && !path.includes("\ufffd") ? undefined : { skipped: "unreadable" };
+  }
+}
+
+function sourceOf(
+  root: string,
+  { ignore = true, maxFileBytes = 2 ** 23 }: FolderOptions,
+  indexFile: string | null,
+): Source {
+  const isOurs = (path: string): boolean =>
+    indexFile !== null && path.startsWith(indexFile) && OUR_ENDING.test(path.slice(indexFile.length));
+  return {
+    name: basename(root),
+    settings: { ignore, maxFileBytes },
+    using: (settings, file) => sourceOf(root, (settings ?? {}) as FolderOptions, file),
+    list() {
+      const entries: Entry[] = [];
+      walk(root, ignore, {
+        file(key, path) {
+          if (!isOurs(path))
+            entries.push({
+              key,
+              version: versionOf(path),
+              lang: languageOf(key),
+              kind: "file",
+              category: categoryOf(key),
+            });
+        },
+      });
+      return entries;
+    },
+    read: (key) => contentOf(join(root, key), maxFileBytes),
+    watch: (onChange, onError) =>
+      watchFolders({ eachFolder: (folder) => walk(root, ignore, { folder }), isOurs, onChange, onError }),
+  };
+}
+
+/** The text files under a folder. Each one's key is its path from there, with slashes. */
+export function folderSource(folder: string, options: FolderOptions = {}): Source {
+  if (typeof folder !== "string" || folder === "") throw refusal("invalid_option", "The folder", "a path", folder);
+  checkOptions("folderSource()", options, { ignore: FLAG, maxFileBytes: between(0, MAX_TEXT_LENGTH) });
+  return sourceOf(resolve(folder), options, null);
+}

@@ -1,0 +1,12 @@
+export type { Progress } from "./catch-up.js";
+export type { BuildOptions, Document, EpochIndex, UpdateOptions } from "./epoch-index.js";
+export { type FolderOptions, folderSource } from "./folder/source.js";
+export type { Report } from "./lifecycle.js";
+export { type IndexOptions, openIndex } from "./open.js";
+export type { FanPage, Page } from "./paging/page.js";
+export type { Hit } from "./query/hit.js";
+export type { SearchOptions } from "./query/query.js";
+export { searchMany } from "./search-many.js";
+export type { Content, Entry, Source } from "./source.js";
+export type { Status } from "./status.js";
+export type { Watcher, WatchOptions } from "./watcher.js";

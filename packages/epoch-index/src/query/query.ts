@@ -1,0 +1,104 @@
+import picomatch from "picomatch";
+import { refusal } from "../errors.js";
+import { languageNamed } from "../folder/languages.js";
+import { between, checkOptions, FLAG, type Rule, SIGNAL, TEXT } from "../options.js";
+import { type Described, normalized } from "../source.js";
+import { Term } from "./term.js";
+
+/** Options of `search` and `searchMany`. */
+export interface SearchOptions {
+  /** The query must not be part of a longer word. */
+  wholeWord?: boolean | undefined;
+  /** Finds documents that have all of the query's words, in any order, best first by BM25. */
+  ranked?: boolean | undefined;
+  lang?: string | undefined;
+  /** A glob for the whole path, or for the file's name if it has no slash. */
+  pathGlob?: string | undefined;
+  kind?: string | undefined;
+  category?: string | undefined;
+  /** The most hits on a page. Default 20. */
+  limit?: number | undefined;
+  /** A page's `next_cursor`. */
+  cursor?: string | null | undefined;
+  signal?: AbortSignal | undefined;
+}
+
+export type Mode = "substring" | "whole_word" | "ranked";
+
+/** It is less than the shortest chunk, so a match lies within two. */
+const MAX_QUERY_LENGTH = 2000;
+const MAX_GLOB_LENGTH = 1000;
+export const DEFAULT_LIMIT = 20;
+const MAX_LIMIT = 100_000;
+
+const GLOB: Rule = [
+  `a glob of up to ${MAX_GLOB_LENGTH} characters`,
+  (value) => TEXT[1](value) && String(value).length <= MAX_GLOB_LENGTH,
+];
+const RULES: Record<keyof SearchOptions, Rule> = {
+  wholeWord: FLAG,
+  ranked: FLAG,
+  lang: TEXT,
+  pathGlob: GLOB,
+  kind: TEXT,
+  category: TEXT,
+  limit: between(1, MAX_LIMIT),
+  // The cursor's own reader has the words for a wrong one.
+  cursor: ["anything", () => true],
+  signal: SIGNAL,
+};
+
+/** A query, ready to run. */
+export interface Query {
+  readonly mode: Mode;
+  /** A document must have them all. */
+  readonly terms: readonly Term[];
+  /** Equal for two queries exactly if they are the same search. */
+  readonly identity: string;
+  admits(document: Described): boolean;
+}
+
+/** The marks of a sentence are no part of its words, though `c++` and `a.b(c)` keep theirs. */
+function wordsOf(text: string): string[] {
+  const bare = (piece: string): string => piece.replace(/^["'“‘]{1,3}|["'”’.,;:?!。？！]{1,3}$/g, "") || piece;
+  return [
+    ...new Set(
+      text
+        .split(/[\s，、]/)
+        .filter(Boolean)
+        .map(bare),
+    ),
+  ];
+}
+
+function globTest(glob: string): (path: string) => boolean {
+  const options = { dot: true, basename: !glob.includes("/") };
+  return picomatch(glob.endsWith("/") ? `${glob}**` : glob, options);
+}
+
+function filterOf({ lang, pathGlob, kind, category }: SearchOptions): Query["admits"] {
+  const isOneOf = (value: string | null, ...wanted: string[]): boolean =>
+    wanted.some((one) => one.toLowerCase() === value?.toLowerCase());
+  const matchesPath = pathGlob === undefined ? () => true : globTest(pathGlob);
+  return (document) =>
+    (lang === undefined || isOneOf(document.lang, lang, languageNamed(lang))) &&
+    (kind === undefined || isOneOf(document.kind, kind)) &&
+    (category === undefined || isOneOf(document.category, category)) &&
+    matchesPath(document.path);
+}
+
+export function parseQuery(text: string, options: SearchOptions): Query {
+  checkOptions("search()", options, RULES);
+  const mode = options.ranked ? "ranked" : options.wholeWord ? "whole_word" : "substring";
+  const isUsable = typeof text === "string" && text !== "" && text.length <= MAX_QUERY_LENGTH;
+  if (!isUsable) throw refusal("invalid_query", "A query", `text of 1 to ${MAX_QUERY_LENGTH} characters`, text);
+  const pieces = mode === "ranked" ? wordsOf(normalized(text)) : [normalized(text)];
+  if (pieces.length === 0) throw refusal("invalid_query", "A ranked query", "more than spaces", text);
+  const { lang, pathGlob, kind, category } = options;
+  return {
+    mode,
+    terms: pieces.map((piece) => new Term(piece, mode !== "substring")),
+    identity: JSON.stringify([mode, text, lang, pathGlob, kind, category]),
+    admits: filterOf(options),
+  };
+}

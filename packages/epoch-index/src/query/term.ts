@@ -1,0 +1,30 @@
+import { standsAlone } from "./words.js";
+
+/** From a match's first character to just past its last. */
+export type Span = [start: number, end: number];
+
+/** Literal text to find, in any letter case. */
+export class Term {
+  readonly text: string;
+  readonly #isWholeWord: boolean;
+  readonly #pattern: RegExp;
+
+  constructor(text: string, isWholeWord: boolean) {
+    this.text = text;
+    this.#isWholeWord = isWholeWord;
+    this.#pattern = new RegExp(text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"), "giu");
+  }
+
+  /** The first match that starts at `from` or later, and before `to`. */
+  find(text: string, from: number, to: number): Span | null {
+    const pattern = this.#pattern;
+    pattern.lastIndex = from;
+    for (let match = pattern.exec(text); match !== null && match.index < to; match = pattern.exec(text)) {
+      const start = match.index;
+      if (!this.#isWholeWord || standsAlone(text, start, pattern.lastIndex)) return [start, pattern.lastIndex];
+      // The next match may overlap this one.
+      pattern.lastIndex = start + ((text.codePointAt(start) as number) > 0xffff ? 2 : 1);
+    }
+    return null;
+  }
+}

@@ -1,0 +1,131 @@
+import { NoclobberError, refusal } from "./errors.js";
+
+/** What is known of a document without reading it. */
+export interface Entry {
+  /** Names the document. Unranked hits come in the order of their keys. */
+  key: string;
+  /** Changes whenever the text or another field does. */
+  version: string;
+  /** What hits show, and `pathGlob` tests. Default: the key. */
+  path?: string | undefined;
+  /** The number of the text's first line. Default 1. */
+  line?: number | undefined;
+  lang?: string | undefined;
+  kind?: string | undefined;
+  category?: string | undefined;
+}
+
+/** A document's text, with a `warning` if it may be garbled; or why it is not searched. */
+export type Content = { text: string; warning?: string | undefined } | { skipped: string };
+
+/** Where documents come from. It is the truth, and the index a copy. Both calls are synchronous. */
+export interface Source {
+  /** The default `project` of hits. */
+  readonly name?: string;
+  /** Every document, in any order. It must throw if it cannot tell, since what it leaves out is deleted. */
+  list(): Iterable<Entry>;
+  /** Gives `undefined` if the document is gone. */
+  read(key: string): Content | undefined;
+  /** Calls `onChange` when something may have changed, until the function that it returns is called. */
+  watch?(onChange: () => void, onError: (error: unknown) => void): () => void;
+  /** JSON that decides which documents there are. A generation remembers those it was built with. */
+  readonly settings?: unknown;
+  /** The same source under a generation's settings, without the index's own files. */
+  using?(settings: unknown, indexFile: string | null): Source;
+}
+
+/** An entry with its defaults filled in, as the index stores it. */
+export interface Described {
+  readonly key: string;
+  readonly version: string;
+  readonly path: string;
+  readonly line: number;
+  readonly lang: string | null;
+  readonly kind: string | null;
+  readonly category: string | null;
+}
+
+/** A key goes into cursors. */
+export const MAX_KEY_LENGTH = 4096;
+/** A document is folded and split in memory, all at once. */
+export const MAX_TEXT_LENGTH = 2 ** 26;
+
+/** Half of a surrogate pair would be stored as another character, and so name another document. */
+export function checkedName(name: string, value: string): string {
+  if (typeof value === "string" && value !== "" && value.length <= MAX_KEY_LENGTH && value.isWellFormed()) return value;
+  throw refusal("invalid_document", name, `well-formed text of 1 to ${MAX_KEY_LENGTH} characters`, value);
+}
+
+export function describe(entry: Entry): Described {
+  const key = checkedName("A document's key", entry?.key);
+  const field = (name: keyof Entry): string =>
+    checkedName(`The ${name} of ${JSON.stringify(key)}`, entry[name] as string);
+  const optional = (name: keyof Entry): string | null => (entry[name] === undefined ? null : field(name));
+  const { line = 1 } = entry;
+  if (!Number.isSafeInteger(line) || line < 1)
+    throw refusal("invalid_document", `The line of ${JSON.stringify(key)}`, "a whole number from 1", line);
+  return {
+    key,
+    version: field("version"),
+    path: optional("path") ?? key,
+    line,
+    lang: optional("lang"),
+    kind: optional("kind"),
+    category: optional("category"),
+  };
+}
+
+/** Text as it is searched: as UTF-8 can hold it, and with one kind of line break. */
+export function normalized(text: string): string {
+  return text.toWellFormed().replaceAll("\r\n", "\n");
+}
+
+export function checkedContent(key: string, content: Content): Content {
+  if (typeof content === "object" && content !== null && "skipped" in content) {
+    return { skipped: checkedName(`The reason to skip ${JSON.stringify(key)}`, content.skipped) };
+  }
+  if (typeof content?.text !== "string") {
+    throw refusal(
+      "invalid_document",
+      `The content of ${JSON.stringify(key)}`,
+      "an object whose text is a string",
+      content,
+    );
+  }
+  return content.text.length > MAX_TEXT_LENGTH
+    ? { skipped: "too_large" }
+    : { ...content, text: normalized(content.text) };
+}
+
+/** A source may use SQLite or files too, and its errors must not be taken for the index's. */
+function asking<T>(question: () => T): T {
+  try {
+    return question();
+  } catch (error) {
+    if (error instanceof NoclobberError && error.code !== "index_corrupt") throw error;
+    throw new NoclobberError("source_failed", `The index's source failed: ${String(error)}`, { cause: error });
+  }
+}
+
+export function readFrom(source: Source, key: string): Content | undefined {
+  const content = asking(() => source.read(key));
+  return content === undefined ? undefined : checkedContent(key, content);
+}
+
+/** The order of SQLite's keys: by code point, where JavaScript's own goes by UTF-16 unit. */
+export function compareKeys(a: string, b: string): number {
+  let at = 0;
+  while (at < a.length && a.charCodeAt(at) === b.charCodeAt(at)) at++;
+  return (a.codePointAt(at) ?? -1) - (b.codePointAt(at) ?? -1);
+}
+
+/** All of a source's entries, in the order of their keys. */
+export function entriesOf(source: Source): Described[] {
+  const listed = asking(() => source.list());
+  if (typeof listed?.[Symbol.iterator] !== "function")
+    throw refusal("invalid_document", "What a source's list() returns", "a synchronous iterable", listed);
+  const entries = asking(() => Array.from(listed, describe)).sort((a, b) => compareKeys(a.key, b.key));
+  const repeated = entries.find(({ key }, index) => key === entries[index - 1]?.key);
+  if (repeated) throw refusal("invalid_document", "Each key of a source", "listed once", repeated.key);
+  return entries;
+}

@@ -1,0 +1,43 @@
+import { type Catalog, type Head, stampOf } from "./store/catalog.js";
+import type { Contents } from "./store/generation.js";
+
+/** An index's generations, and what the active one holds. */
+export interface Status extends Contents {
+  /** As it stands in cursors. */
+  epoch: string;
+  /** Null while no generation is active. */
+  indexed_at: string | null;
+  generations: {
+    id: number;
+    /** `promote` goes to `staged`, and `rollback` to `previous`. One that is `unfinished` is being built, or was killed. */
+    role: "active" | "staged" | "previous" | "unfinished";
+    built_at: string | null;
+    /** The source's, such as `{ ignore: false }`. */
+    settings: unknown;
+  }[];
+}
+
+export function statusOf(catalog: Catalog, head: Head): Status {
+  const roles = new Map<number | null, Status["generations"][number]["role"]>([
+    [catalog.staged(), "staged"],
+    [head.previous, "previous"],
+    [head.active, "active"],
+  ]);
+  return {
+    epoch: stampOf(head),
+    indexed_at: head.indexed_at,
+    // Any other is finished with, and about to be dropped.
+    generations: catalog
+      .rows()
+      .filter(({ id, built_at }) => roles.has(id) || built_at === null)
+      .map(({ id, built_at, settings }) => ({
+        id,
+        role: roles.get(id) ?? "unfinished",
+        built_at,
+        settings: JSON.parse(settings),
+      })),
+    ...(head.active === null
+      ? { documents: 0, skipped: [], warnings: [] }
+      : catalog.generation(head.active).contents()),
+  };
+}

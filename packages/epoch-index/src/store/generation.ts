@@ -1,0 +1,160 @@
+import { fold, spaceWords } from "../query/words.js";
+import type { Content, Described } from "../source.js";
+import { chunksOf } from "./chunks.js";
+import type { Tables } from "./sql.js";
+
+// A document's id is that of its first chunk, and its other chunks follow.
+const SCHEMA = `
+  CREATE TABLE $_documents (
+    id INTEGER PRIMARY KEY, chunks INTEGER NOT NULL, key TEXT NOT NULL UNIQUE, version TEXT NOT NULL, path TEXT NOT NULL,
+    line INTEGER NOT NULL, lang TEXT, kind TEXT, category TEXT, skipped TEXT, warning TEXT
+  );
+  CREATE INDEX $_noted ON $_documents (key) WHERE skipped IS NOT NULL OR warning IS NOT NULL;
+  CREATE TABLE $_chunks (id INTEGER PRIMARY KEY, line INTEGER NOT NULL, is_mid_line INTEGER NOT NULL, text TEXT NOT NULL);
+  CREATE VIRTUAL TABLE $_trigrams USING fts5(
+    text, tokenize = 'trigram case_sensitive 1', detail = none, content = '', contentless_delete = 1
+  );
+  CREATE VIRTUAL TABLE $_vocabulary USING fts5vocab($_trigrams, instance);
+  CREATE VIRTUAL TABLE $_words USING fts5(text, tokenize = ascii, content = '', contentless_delete = 1);
+`;
+const TABLES = ["vocabulary", "trigrams", "words", "chunks", "documents"];
+/** How many pages one step of merging writes, which bounds how long it holds the write lock. */
+const MERGE_PAGES = 1000;
+
+export interface StoredDocument extends Described {
+  readonly id: number;
+  readonly chunks: number;
+  readonly skipped: string | null;
+  readonly warning: string | null;
+}
+
+/** A document, and what is wrong with it. */
+export interface Note {
+  path: string;
+  reason: string;
+}
+
+/** What a generation holds. */
+export interface Contents {
+  /** How many documents can be found. */
+  documents: number;
+  /** Those that cannot. */
+  skipped: Note[];
+  /** Those whose text may be garbled. */
+  warnings: Note[];
+}
+
+export type Change = "added" | "changed" | "removed" | "none";
+
+/** One complete copy of the source. Its writes need the write lock. */
+export class Generation {
+  readonly tables: Tables;
+
+  constructor(tables: Tables) {
+    this.tables = tables;
+  }
+
+  create(): void {
+    this.tables.exec(SCHEMA);
+  }
+
+  drop(): void {
+    this.tables.exec(TABLES.map((table) => `DROP TABLE IF EXISTS $_${table};`).join(""));
+  }
+
+  versions(): Map<string, string> {
+    return new Map(this.tables.sql<[string, string]>("SELECT key, version FROM $_documents").raw().all());
+  }
+
+  contents(): Contents {
+    const noted = this.tables
+      .sql<StoredDocument>("SELECT * FROM $_documents WHERE skipped IS NOT NULL OR warning IS NOT NULL ORDER BY key")
+      .all();
+    const notes = (field: "skipped" | "warning"): Note[] =>
+      noted.flatMap(({ path, [field]: reason }) => (reason === null ? [] : [{ path, reason }]));
+    const skipped = notes("skipped");
+    const all = this.tables.sql<number>("SELECT count(*) FROM $_documents").pluck().get() as number;
+    return { documents: all - skipped.length, skipped, warnings: notes("warning") };
+  }
+
+  put(document: Described, content: Content): Change {
+    const old = this.#find(document.key);
+    if (old !== undefined && this.#holds(old, document, content)) {
+      this.tables.sql("UPDATE $_documents SET version = ? WHERE key = ?").run(document.version, document.key);
+      return "none";
+    }
+    if (old !== undefined) this.#erase(old);
+    this.#insert(document, content);
+    return old === undefined ? "added" : "changed";
+  }
+
+  /** Given a `version`, it leaves a document that has been written since. */
+  remove(key: string, version?: string): Change {
+    const old = this.#find(key);
+    if (old === undefined || (version !== undefined && old.version !== version)) return "none";
+    this.#erase(old);
+    return "removed";
+  }
+
+  /** Merges a part of each full-text index towards one segment, the quickest to search. Returns whether there is more. */
+  mergeSome(): boolean {
+    const changes = this.tables.sql<number>("SELECT total_changes()").pluck();
+    const before = changes.get() as number;
+    this.tables.exec(`
+      INSERT INTO $_trigrams ($_trigrams, rank) VALUES ('merge', -${MERGE_PAGES});
+      INSERT INTO $_words ($_words, rank) VALUES ('merge', -${MERGE_PAGES});
+    `);
+    // Each command counts as one change even if it does nothing.
+    return (changes.get() as number) - before > 2;
+  }
+
+  #find(key: string): StoredDocument | undefined {
+    return this.tables.sql<StoredDocument>("SELECT * FROM $_documents WHERE key = ?").get(key);
+  }
+
+  #holds(old: StoredDocument, document: Described, content: Content): boolean {
+    if ((["path", "line", "lang", "kind", "category"] as const).some((field) => old[field] !== document[field]))
+      return false;
+    if ("skipped" in content) return old.skipped === content.skipped;
+    const texts = this.tables.sql<string>("SELECT text FROM $_chunks WHERE id >= ? AND id < ? ORDER BY id").pluck();
+    return (
+      old.skipped === null &&
+      old.warning === (content.warning ?? null) &&
+      texts.all(old.id, old.id + old.chunks).join("") === content.text
+    );
+  }
+
+  // FTS5 takes a rowid for one only if it is bound as an integer, which needs a BigInt.
+  #erase({ id, chunks }: StoredDocument): void {
+    const { tables } = this;
+    for (let chunk = id; chunk < id + chunks; chunk++)
+      tables.sql("DELETE FROM $_trigrams WHERE rowid = ?").run(BigInt(chunk));
+    if (chunks > 0) tables.sql("DELETE FROM $_words WHERE rowid = ?").run(BigInt(id));
+    tables.sql("DELETE FROM $_chunks WHERE id >= ? AND id < ?").run(id, id + chunks);
+    tables.sql("DELETE FROM $_documents WHERE id = ?").run(id);
+  }
+
+  #insert({ key, version, path, line, lang, kind, category }: Described, content: Content): void {
+    const { tables } = this;
+    const id =
+      tables.sql<number>("SELECT id + max(chunks, 1) FROM $_documents ORDER BY id DESC LIMIT 1").pluck().get() ?? 1;
+    const {
+      text = "",
+      warning = null,
+      skipped = null,
+    } = content as { text?: string; warning?: string; skipped?: string };
+    let chunks = 0;
+    for (const chunk of chunksOf(text)) {
+      const chunkId = BigInt(id + chunks++);
+      tables
+        .sql("INSERT INTO $_chunks VALUES (?, ?, ?, ?)")
+        .run(chunkId, chunk.line, Number(chunk.isMidLine), chunk.text);
+      tables.sql("INSERT INTO $_trigrams (rowid, text) VALUES (?, ?)").run(chunkId, chunk.indexed);
+    }
+    if (chunks > 0)
+      tables.sql("INSERT INTO $_words (rowid, text) VALUES (?, ?)").run(BigInt(id), spaceWords(fold(text)));
+    tables
+      .sql("INSERT INTO $_documents VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")
+      .run(id, chunks, key, version, path, line, lang, kind, category, skipped, warning);
+  }
+}

@@ -1,0 +1,27 @@
+import type { Database, Statement } from "better-sqlite3";
+
+/** Statements on tables whose names share a prefix, which `$` stands for. Each is prepared once. */
+export class Tables {
+  readonly database: Database;
+  readonly prefix: string;
+  readonly #statements = new Map<string, Statement>();
+
+  constructor(database: Database, prefix: string) {
+    this.database = database;
+    this.prefix = prefix;
+  }
+
+  /** A caller's connection may default to BigInts, which we never want. */
+  sql<Row = unknown>(text: string): Statement<unknown[], Row> {
+    let statement = this.#statements.get(text);
+    if (statement === undefined) {
+      statement = this.database.prepare(text.replaceAll("$", this.prefix)).safeIntegers(false);
+      this.#statements.set(text, statement);
+    }
+    return statement as Statement<unknown[], Row>;
+  }
+
+  exec(script: string): void {
+    this.database.exec(script.replaceAll("$", this.prefix));
+  }
+}

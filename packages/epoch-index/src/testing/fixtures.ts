@@ -1,0 +1,55 @@
+import { mkdirSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { scratchFolder } from "@noclobber-tooling/testing";
+import { onTestFinished } from "vitest";
+import { folderSource, openIndex } from "../index.js";
+
+export function opened(place, options) {
+  const index = openIndex(place, options);
+  onTestFinished(() => index.close());
+  return index;
+}
+
+/** A source over a Map of texts. */
+export function mapSource(texts) {
+  return {
+    list: () =>
+      Array.from(texts, ([key, text]) => ({ key, version: `${text.length}:${text.slice(0, 1000).toWellFormed()}` })),
+    read: (key) => (texts.has(key) ? { text: texts.get(key) } : undefined),
+  };
+}
+
+export function write(folder, files) {
+  for (const [path, content] of Object.entries(files)) {
+    mkdirSync(dirname(join(folder, path)), { recursive: true });
+    writeFileSync(join(folder, path), content);
+  }
+  return folder;
+}
+
+/** A folder of files, its built index, and one that is never built and so always scans. */
+export async function indexed(files, folderOptions) {
+  const folder = write(scratchFolder(), files);
+  const file = join(folder, ".noclobber", "index.db");
+  const source = folderSource(folder, folderOptions);
+  const index = opened(file, { source });
+  const report = await index.build();
+  return { folder, file, source, index, report, scanner: opened(join(scratchFolder(), "none.db"), { source }) };
+}
+
+export async function pathsOf(index, query, options) {
+  return (await index.search(query, { limit: 100_000, ...options })).hits.map(({ path }) => path);
+}
+
+export async function allPages(search, cursor = null) {
+  const pages = [await search(cursor)];
+  while (pages.at(-1).next_cursor !== null) pages.push(await search(pages.at(-1).next_cursor));
+  return pages;
+}
+
+export const numbered = (count, text = () => "needle") =>
+  Object.fromEntries(
+    Array.from({ length: count }, (_, number) => [`f${String(number).padStart(3, "0")}.txt`, text(number)]),
+  );
+
+export const MODES = [{}, { wholeWord: true }, { ranked: true }];
