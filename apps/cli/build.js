@@ -5,7 +5,7 @@ import { build } from "esbuild";
 /** Files that our packages look for beside their own code, which in a bundle means beside the bundle. */
 const COMPANIONS = {
   "@noclobber/stress": ["parallel/role-main.js", "crash/victim-main.js"],
-  "@noclobber/suites": ["epoch/index-roles.js", "vector/vector-roles.js"],
+  "@noclobber/suites": ["epoch/index-roles.js", "sync/sync-roles.js", "vector/vector-roles.js"],
   "@noclobber/vector-index": ["planner-main.js", "graph.wasm", "graph-watched.wasm"],
 };
 const companions = Object.entries(COMPANIONS).flatMap(([name, files]) =>

@@ -4,6 +4,7 @@ import { defineCheck } from "./check/command.js";
 import { EXIT, type ExitCode, isExpected } from "./errors.js";
 import { defineIndex, defineSearch } from "./search/command.js";
 import { defineStress } from "./stress/command.js";
+import { defineSync } from "./sync/command.js";
 import { printError } from "./terminal/output.js";
 
 /** Runs a command line, and returns its exit code. Each command loads its code only when it runs. */
@@ -21,6 +22,7 @@ export async function run(args: readonly string[]): Promise<ExitCode> {
   defineStress(program, finish);
   defineIndex(program, finish);
   defineSearch(program, finish);
+  defineSync(program, finish);
   program
     .command("demo")
     .description("run parallel agents on a plain store, and find the writes that they lose")

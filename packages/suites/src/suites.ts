@@ -1,7 +1,8 @@
 import type { Suite } from "@noclobber/stress";
 import { anomalySuite } from "./anomaly/suite.js";
 import { indexSuite } from "./epoch/suite.js";
+import { syncSuite } from "./sync/suite.js";
 import { vectorSuite } from "./vector/suite.js";
 
 /** Every suite, for `runSuite`. */
-export const suites: readonly Suite[] = [anomalySuite, vectorSuite, indexSuite];
+export const suites: readonly Suite[] = [anomalySuite, vectorSuite, indexSuite, syncSuite];

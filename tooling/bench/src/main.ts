@@ -6,6 +6,7 @@ const BENCHMARKS: Record<string, () => Promise<{ run: Benchmark }>> = {
   index: () => import("./search/search.js"),
   monitor: () => import("./check/monitor.js"),
   stress: () => import("./stress/stress.js"),
+  sync: () => import("./sync/sync.js"),
   vector: () => import("./vector/vector.js"),
   "vector-threads": () => import("./vector/sharing.js"),
 };

@@ -3,10 +3,11 @@ import assert from "node:assert/strict";
 import type { Page } from "@noclobber/epoch-index";
 import { type Result, runCrashes, runParallel, type Trial } from "@noclobber/stress";
 import Sqlite from "better-sqlite3";
+import { inSequence } from "../results.js";
 import { DOCUMENTS, editionsIn, everything, fileOf, open, writeEdition } from "./corpus.js";
 import type { Flaw } from "./flaws.js";
 import type { Sightings } from "./index-roles.js";
-import { inSequence, prepare, withSite } from "./site.js";
+import { prepare, withSite } from "./site.js";
 
 const ROLES = new URL("./index-roles.js", import.meta.url);
 const TIMEOUT = 120_000;

@@ -3,9 +3,10 @@ import assert from "node:assert/strict";
 import { type EpochIndex, type Page, type SearchOptions, searchMany } from "@noclobber/epoch-index";
 import { LOCK_ORDER, type Locks } from "@noclobber/epoch-index/internal";
 import { createLockOrder, type Result } from "@noclobber/stress";
+import { passed } from "../results.js";
 import { editionsIn, everything, open, pathOf, type Site, save, TERM, writeEdition } from "./corpus.js";
 import type { Flaw } from "./flaws.js";
-import { passed, withSite } from "./site.js";
+import { withSite } from "./site.js";
 
 const MODES: SearchOptions[] = [{}, { wholeWord: true }, { ranked: true }];
 const FILTERS: SearchOptions[] = [

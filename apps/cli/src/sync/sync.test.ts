@@ -1,0 +1,176 @@
+import { spawnSync } from "node:child_process";
+import { once } from "node:events";
+import { chmodSync, chownSync, cpSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { createServer } from "node:net";
+import { dirname, join } from "node:path";
+import { ROOT, scratchFolder } from "@noclobber-tooling/testing";
+import { expect, test } from "vitest";
+import { BIN, noclobber, onTerminal, start } from "../testing/cli.js";
+
+function write(root, files) {
+  for (const [name, text] of Object.entries(files)) {
+    mkdirSync(dirname(join(root, name)), { recursive: true });
+    writeFileSync(join(root, name), text);
+  }
+  return root;
+}
+
+const textOf = (...path) => readFileSync(join(...path), "utf8");
+const namesIn = (root) => readdirSync(root).filter((name) => name !== ".noclobber");
+
+function synced(files) {
+  const [local, remote] = [write(scratchFolder(), files), scratchFolder()];
+  const sync = (...flags) => noclobber(["sync", local, remote, ...flags]);
+  expect(sync().status).toBe(0);
+  return { local, remote, sync };
+}
+
+test("a conflict is exit 1 once, and its copy is listed after that", () => {
+  const { local, remote, sync } = synced({ "a.txt": "0" });
+  write(local, { "a.txt": "ours" });
+  write(remote, { "a.txt": "theirs" });
+  expect(sync("--dry-run").stdout).toMatch(/Would do:.*a \(conflict\).txt.*nothing was changed/s);
+  expect(sync("--json")).toMatchObject({
+    status: 1,
+    json: { conflicts: [{ path: "a.txt", copy: "a (conflict).txt" }] },
+  });
+  expect(sync()).toMatchObject({
+    status: 0,
+    stdout: expect.stringMatching(/not yet resolved:\n {2}a \(conflict\).txt\nAlready in sync/),
+  });
+});
+
+test("a guard is exit 1, and names the flag that lifts it", () => {
+  const { local, remote, sync } = synced({ a: "1", b: "2", c: "3" });
+  for (const name of namesIn(local)) rmSync(join(local, name));
+  expect(sync()).toMatchObject({ status: 1, stderr: expect.stringMatching(/--allow-mass-delete.*\[mass_delete\]/) });
+  expect([sync("--allow-mass-delete").status, namesIn(remote)]).toEqual([0, []]);
+  rmSync(join(remote, ".noclobber"), { recursive: true });
+  expect(sync("--json")).toMatchObject({ status: 1, json: { error: { code: "marker_missing" } } });
+  expect(sync("--reset").status).toBe(0);
+});
+
+test("versions lists and restores what was replaced, and --exclude leaves files out", () => {
+  const { local, remote, sync } = synced({ a: "first" });
+  write(remote, { a: "second", "b.log": "", "c.tmp": "" });
+  sync("--exclude", "*.log", "--exclude", "*.tmp");
+  const [{ id }] = noclobber(["versions", local, "a", "--json"]).json.versions;
+  expect(noclobber(["versions", local]).stdout).toMatch(new RegExp(`${id} .* 5 B +a`));
+  expect([noclobber(["versions", local, "--restore", id]).status, textOf(local, "a"), namesIn(local)]).toEqual([
+    0,
+    "first",
+    ["a"],
+  ]);
+});
+
+test("an unreadable file or folder is exit 1, stops no other, is no delete, and syncs once it can be read", () => {
+  // Root may read anything, so then the command runs as nobody, from a copy that nobody can reach.
+  const user = process.getuid() === 0 ? { uid: 65534, gid: 65534 } : {};
+  const site = write(scratchFolder(), { "local/x/a": "1", "package.json": '{"type":"module"}' });
+  cpSync(dirname(BIN), join(site, "cli"), { recursive: true });
+  for (const name of ["better-sqlite3", "bindings", "file-uri-to-path"]) {
+    cpSync(join(ROOT, "node_modules", name), join(site, "node_modules", name), {
+      recursive: true,
+      filter: (path) => !/\/(deps|obj[^/]*)$/.test(path),
+    });
+  }
+  cpSync(process.execPath, join(site, "node"));
+  if (user.uid) for (const path of ["", "local"]) chownSync(join(site, path), user.uid, user.gid);
+  const sync = () => {
+    const { status, stdout, stderr } = spawnSync("./node", ["cli/bin.js", "sync", "local", "remote", "--json"], {
+      cwd: site,
+      encoding: "utf8",
+      ...user,
+    });
+    return { status, stderr, ...JSON.parse(stdout) };
+  };
+  expect(sync()).toMatchObject({ status: 0 });
+  write(site, { "local/secret": "2", "local/plain": "3" });
+  for (const name of ["secret", "x"]) chmodSync(join(site, "local", name), 0);
+  expect(sync()).toMatchObject({
+    status: 1,
+    uploaded: 1,
+    deleted: 0,
+    errors: [
+      { path: "x", code: "permission_denied" },
+      { path: "secret", code: "permission_denied" },
+    ],
+  });
+  for (const name of ["secret", "x"]) chmodSync(join(site, "local", name), 0o755);
+  expect([sync().status, namesIn(join(site, "remote")), textOf(site, "remote/x/a")]).toEqual([
+    0,
+    ["plain", "secret", "x"],
+    "1",
+  ]);
+});
+
+test("a write that the system refuses for its size is exit 1, and the next pass finishes", () => {
+  const { local, remote, sync } = synced({ a: "old" });
+  write(remote, { a: "x".repeat(2 ** 21) });
+  const limited = spawnSync(
+    "sh",
+    ["-c", 'ulimit -f 1024; exec "$@"', "sh", process.execPath, BIN, "sync", local, remote],
+    { encoding: "utf8" },
+  );
+  expect([limited.status, limited.stdout, textOf(local, "a")]).toEqual([
+    1,
+    expect.stringContaining("[disk_full]"),
+    "old",
+  ]);
+  expect([sync().status, textOf(local, "a").length]).toEqual([0, 2 ** 21]);
+});
+
+test("a server that hangs up is exit 1, with no password shown or stored", async () => {
+  const server = createServer((socket) => socket.destroy()).listen(0, "127.0.0.1");
+  await once(server, "listening");
+  const local = write(scratchFolder(), { a: "1" });
+  const { status, stdout, stderr } = await start([
+    "sync",
+    local,
+    `dav://me:hunter2@127.0.0.1:${server.address().port}/x`,
+  ]).ended;
+  server.close();
+  expect([status, stderr, (stdout + stderr).includes("hunter2"), readdirSync(local)]).toEqual([
+    1,
+    expect.stringContaining("[unreachable]"),
+    false,
+    ["a"],
+  ]);
+});
+
+test("--watch syncs until Ctrl-C", async () => {
+  const { local, remote } = synced({});
+  const { child, printed, ended } = start(["sync", local, remote, "--watch"]);
+  await printed("Watching");
+  write(local, { a: "1" });
+  await printed("1 uploaded");
+  child.kill("SIGINT");
+  expect([(await ended).status, textOf(remote, "a")]).toEqual([0, "1"]);
+});
+
+test("on a terminal it shows files and bytes, and a name's escapes stay text", (context) => {
+  const shown = onTerminal(context, [
+    "sync",
+    write(scratchFolder(), { "a\u001b]0;x\u0007": "12345" }),
+    scratchFolder(),
+  ]);
+  expect([shown.includes("of 1 files, 5 B of 5 B"), shown.includes("\u001b]")]).toEqual([true, false]);
+});
+
+test.for([
+  ["a missing folder", (local) => ["sync", `${local}/typo`, scratchFolder()], "root_missing"],
+  ["a remote inside the folder", (local) => ["sync", local, `${local}/in`], "invalid_option"],
+  ["an unknown scheme", (local) => ["sync", local, "ftp://x/y"], "bad_usage"],
+  ["S3 with no credentials", (local) => ["sync", local, "s3://bucket"], "invalid_option"],
+  ["a dry run that watches", (local) => ["sync", local, scratchFolder(), "--dry-run", "--watch"], "bad_usage"],
+  ["an unknown version", (local) => ["versions", local, "--restore", "0"], "unknown_version"],
+])("%s is exit 2", ([, argsOf, code]) => {
+  expect(noclobber([...argsOf(scratchFolder()), "--json"], { env: {} })).toMatchObject({
+    status: 2,
+    json: { error: { code } },
+  });
+});
+
+test("the bundle carries the sync suite's processes", () => {
+  expect(noclobber(["stress", "sync", "crash", "--seeds", "2", "--json"]).json).toMatchObject({ ok: true });
+});

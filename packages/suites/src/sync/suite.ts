@@ -1,0 +1,62 @@
+import type { Mutant, Suite, Trial } from "@noclobber/stress";
+import type { Flaw } from "./world.js";
+
+type Run = Mutant["run"];
+
+// Loaded when run, so that the other suites need no SQLite.
+const converge =
+  (flaw: Flaw): Run =>
+  async (trial: Trial) =>
+    (await import("./converge.js")).converge(flaw, trial);
+const faults =
+  (flaw: Flaw): Run =>
+  async (trial: Trial) =>
+    (await import("./faults.js")).faults(flaw, trial);
+const crash =
+  (hasJournal: boolean): Run =>
+  async (trial: Trial) =>
+    (await import("./real.js")).crash(hasJournal, trial);
+
+function ofConverge(flaw: Flaw, caughtBy: RegExp, description: string): [string, Mutant] {
+  return [flaw, { mode: "converge", description, caughtBy, run: converge(flaw) }];
+}
+
+/** Proves that synced folders converge, and that no version is invented or lost. */
+export const syncSuite: Suite = {
+  name: "sync",
+  description: "Folders converge and lose no version, under random edits, faults and kills",
+  modes: {
+    converge: { description: "Random edits on both sides, with a pass after each few", run: converge("none") },
+    faults: {
+      description: "Three clients at once, with edits during passes, failed calls and lost replies",
+      run: faults("none"),
+    },
+    crash: { description: "SIGKILL before each change to two real folders", run: crash(true) },
+    processes: {
+      description: "Two real processes share one remote folder",
+      run: async (trial) => (await import("./real.js")).processes(trial),
+    },
+  },
+  mutants: Object.fromEntries([
+    ofConverge("truncated-upload", /Invented/, "An upload loses its last byte"),
+    ofConverge("unsettled-move", /No fixpoint/, "A move is not written to the state"),
+    ofConverge("no-delete-remote", /Diverged/, "A local delete never reaches the remote"),
+    ofConverge("edit-edit-loses", /Lost/, "Of two edits, the remote's wins"),
+    ofConverge("edit-delete-loses", /Lost/, "A remote delete beats a local edit"),
+    ofConverge("delete-edit-loses", /Lost/, "A local delete beats a remote edit"),
+    ofConverge("overwriting-copy", /Lost/, "A conflict copy replaces an earlier one"),
+    [
+      "unconditional-put",
+      {
+        mode: "faults",
+        description: "A write replaces whatever is there",
+        caughtBy: /Lost/,
+        run: faults("unconditional-put"),
+      },
+    ],
+    [
+      "no-journal",
+      { mode: "crash", description: "What a kill left aside is not put back", caughtBy: /Lost/, run: crash(false) },
+    ],
+  ]),
+};

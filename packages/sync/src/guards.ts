@@ -1,0 +1,44 @@
+// The checks that stop a pass before it does harm.
+import { NoclobberError } from "./errors.js";
+import { type Action, SIDES, type SideName } from "./plan/trees.js";
+import type { Abilities, Side } from "./side.js";
+import type { BaseItem } from "./state.js";
+
+/** A pass may not delete more than half of the files, from ten up, nor all of them, from three up. */
+const [MANY, SEVERAL] = [10, 3];
+
+export function checkDeletes(
+  actions: readonly Action[],
+  base: ReadonlyMap<string, BaseItem>,
+  sides: Record<SideName, Side>,
+): void {
+  for (const side of SIDES) {
+    const count = actions.filter(
+      (action) => action.type === "delete" && action.side === side && !action.survives,
+    ).length;
+    if (count < SEVERAL) continue;
+    const files = [...base.values()].filter(({ kind }) => kind === "file").length;
+    if (count < files && (count < MANY || 2 * count <= files)) continue;
+    throw new NoclobberError(
+      "mass_delete",
+      `This would delete ${count} of ${files} files from ${sides[side].location}, because they are gone from the other side. Nothing was deleted. If you meant it, sync with --allow-mass-delete. To get them back, sync with --reset.`,
+    );
+  }
+}
+
+export function checkSafety(abilities: Record<SideName, Abilities>, sides: Record<SideName, Side>): void {
+  for (const side of SIDES) {
+    if (abilities[side].hazard === null) continue;
+    throw new NoclobberError(
+      "unsafe_side",
+      `${sides[side].location} ${abilities[side].hazard}, so a write by someone else at the wrong moment could be lost. Nothing was synced. If nobody else writes there during a pass, sync with --allow-unsafe.`,
+    );
+  }
+}
+
+export function markerMissing(location: string): NoclobberError {
+  return new NoclobberError(
+    "marker_missing",
+    `${location} is not the folder that was synced before: its marker is missing or different. Is a drive not mounted? Nothing was changed. To merge the two sides as they are now, deleting nothing, sync with --reset.`,
+  );
+}

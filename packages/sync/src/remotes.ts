@@ -1,0 +1,37 @@
+import { resolve } from "node:path";
+import { checkOptions, invalidOption } from "./errors.js";
+import { FolderSide } from "./sides/folder/folder.js";
+import { type S3Options, S3Side } from "./sides/s3.js";
+import { type WebdavOptions, WebdavSide } from "./sides/webdav.js";
+import { asRemote, type Remote } from "./sync.js";
+
+/** Options of `folder`. */
+export interface FolderOptions {
+  /** Skips the names that Windows cannot hold, as for a share or a drive that it will use. Default: true on Windows. */
+  windowsNames?: boolean | undefined;
+}
+
+/** Another folder. The first pass creates it, if its parent is there. */
+export function folder(path: string, options: FolderOptions = {}): Remote {
+  if (typeof path !== "string" || path === "") throw invalidOption("A folder", "a path", path);
+  checkOptions("folder()", options, { windowsNames: "boolean" });
+  return asRemote(new FolderSide(resolve(path), options));
+}
+
+/** `s3://bucket/prefix`. What the options leave out comes from the usual `AWS_*` variables. */
+export function s3(url: string, options: S3Options = {}): Remote {
+  checkOptions("s3()", options, {
+    endpoint: "string",
+    region: "string",
+    accessKeyId: "string",
+    secretAccessKey: "string",
+    sessionToken: "string",
+  });
+  return asRemote(new S3Side(url, options));
+}
+
+/** `dav://host/path`, or `davs://` for TLS. Credentials come from the options, the URL, or `WEBDAV_USER` and `WEBDAV_PASSWORD`. */
+export function webdav(url: string, options: WebdavOptions = {}): Remote {
+  checkOptions("webdav()", options, { username: "string", password: "string" });
+  return asRemote(new WebdavSide(url, options));
+}

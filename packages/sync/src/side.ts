@@ -1,0 +1,78 @@
+// What a place must do to be synced. A name is a path from its root, with slashes, spelled as the side spells it.
+
+/** Our own folder, under each root. */
+export const OURS = ".noclobber";
+
+export type Bytes = AsyncIterable<Uint8Array> | Iterable<Uint8Array>;
+
+export interface FileEntry {
+  readonly kind: "file";
+  readonly name: string;
+  readonly size: number;
+  /** Changes when the file does. It is never compared with a hash, or with the other side's. */
+  readonly token: string;
+  /** False if the file is so new that it could change again and keep its token. */
+  readonly isSettled: boolean;
+  readonly mtimeMs?: number | undefined;
+  /** Its permission bits. */
+  readonly mode?: number | undefined;
+}
+
+/** A file as a scan saw it, which is the condition of a change to it. */
+export interface Seen extends FileEntry {
+  readonly hash: string;
+}
+
+export type Entry =
+  | FileEntry
+  | { readonly kind: "folder"; readonly name: string; readonly implied?: boolean }
+  /** What is there and is not synced, such as a link. With `error`, what could not be looked at. */
+  | { readonly kind: "other"; readonly name: string; readonly reason: string; readonly error?: unknown };
+
+/** What a probe finds out, once. */
+export interface Abilities {
+  /** What keeps its changes from being conditional, or null. */
+  readonly hazard: string | null;
+  readonly canMove: boolean;
+  readonly hasFolders: boolean;
+  readonly hasModes: boolean;
+  readonly ignoresCase: boolean;
+}
+
+export interface Side {
+  /** Where it is, with no credentials. The state is kept under this. */
+  readonly location: string;
+  /** How many small files to work on at once. */
+  readonly concurrency: number;
+  /** How often watch mode looks at it, in milliseconds. */
+  readonly interval: number;
+  refuses(name: string): string | null;
+
+  /** The names of its markers. Looking creates nothing. */
+  markers(): Promise<string[]>;
+  addMarker(marker: string): Promise<void>;
+  probe(): Promise<Abilities>;
+  /** Starts a pass that may write. Returns the function that ends it. */
+  begin(pass: { timeout: number; keepDays: number; signal: AbortSignal | undefined }): Promise<() => void>;
+
+  /** All of it, or an error. It need not look inside a folder for which `enters` is false. */
+  list(enters: (name: string) => boolean): Promise<Entry[]>;
+  /** Throws `changed`, before its last bytes, unless they are all of the version that was listed. */
+  read(file: FileEntry): Bytes;
+
+  // Each of these throws `changed`, and does nothing, unless its condition holds. A token is returned if it can be trusted.
+  /** Makes the parents too. `old` is what must be there, or null for nothing. If `bytes` throws, nothing is written. */
+  write(name: string, bytes: Bytes, like: FileEntry, old: Seen | null): Promise<string | null>;
+  /** A file that is gone already is success. */
+  remove(file: Seen): Promise<void>;
+  /** Nothing may be at `to`. */
+  move(file: FileEntry, to: string): Promise<string | null>;
+  makeFolder(name: string): Promise<void>;
+  /** It must be empty, or gone. */
+  removeFolder(name: string): Promise<void>;
+  setExecutable?(file: FileEntry, executable: boolean): Promise<void>;
+  /** Makes all the changes so far durable. */
+  flush?(): Promise<void>;
+  /** Keeps bytes that the other side is about to lose. */
+  keep?(name: string, bytes: Bytes, like: FileEntry): Promise<void>;
+}

@@ -1,0 +1,30 @@
+import { setTimeout } from "node:timers/promises";
+import Sqlite from "better-sqlite3";
+import { NoclobberError, systemCode } from "../../errors.js";
+
+const RETRY_MS = 20;
+
+/** An empty database serves as the lock, since the system lets go of that when its holder dies. */
+export async function takeLock(
+  file: string,
+  root: string,
+  timeout: number,
+  signal: AbortSignal | undefined,
+): Promise<() => void> {
+  const database = new Sqlite(file, { timeout: 0 });
+  try {
+    for (const deadline = performance.now() + timeout; ; await setTimeout(RETRY_MS, null, { signal })) {
+      try {
+        database.exec("PRAGMA journal_mode = MEMORY; BEGIN IMMEDIATE");
+        return () => database.close();
+      } catch (error) {
+        if (!systemCode(error).startsWith("SQLITE_BUSY")) throw error;
+        if (performance.now() > deadline)
+          throw new NoclobberError("locked", `Another sync is at work in ${root}. Try again when it is done.`);
+      }
+    }
+  } catch (error) {
+    database.close();
+    throw error;
+  }
+}

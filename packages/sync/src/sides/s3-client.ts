@@ -1,0 +1,80 @@
+import { createHash } from "node:crypto";
+import { NoclobberError } from "../errors.js";
+import { encodePath, type Reply, send } from "./http.js";
+
+/** Options of `s3`. */
+export interface S3Options {
+  /** For a server other than Amazon's. Default: `AWS_ENDPOINT_URL_S3`, or `AWS_ENDPOINT_URL`. */
+  endpoint?: string | undefined;
+  region?: string | undefined;
+  accessKeyId?: string | undefined;
+  secretAccessKey?: string | undefined;
+  sessionToken?: string | undefined;
+}
+
+export interface Call {
+  readonly query?: Record<string, string>;
+  readonly headers?: Record<string, string>;
+  readonly body?: Uint8Array;
+}
+
+function invalid(problem: string): NoclobberError {
+  return new NoclobberError("invalid_option", problem);
+}
+
+/** Signed requests to one bucket. */
+export class S3Client {
+  readonly bucket: string;
+  /** Ends with a slash. */
+  readonly base: string;
+  readonly #signing: { accessKeyId: string; secretAccessKey: string; region: string; sessionToken?: string };
+  readonly #keys = new Map<string, ArrayBuffer>();
+
+  constructor(bucket: string, options: S3Options) {
+    const { env } = process;
+    const {
+      accessKeyId = env.AWS_ACCESS_KEY_ID,
+      secretAccessKey = env.AWS_SECRET_ACCESS_KEY,
+      sessionToken = env.AWS_SESSION_TOKEN,
+    } = options;
+    const {
+      region = env.AWS_REGION || env.AWS_DEFAULT_REGION || "us-east-1",
+      endpoint = env.AWS_ENDPOINT_URL_S3 || env.AWS_ENDPOINT_URL,
+    } = options;
+    if (!accessKeyId || !secretAccessKey)
+      throw invalid("S3 needs credentials. Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY.");
+    if (!/^[\w-]+$/.test(region)) throw invalid("The S3 region must be a name such as us-east-1.");
+    if (endpoint && !(/^https?:\/\//i.test(endpoint) && URL.canParse(endpoint)))
+      throw invalid("The S3 endpoint must be a URL that starts with http:// or https://.");
+    const server = new URL(endpoint || `https://s3.${region}.amazonaws.com`);
+    this.bucket = bucket;
+    this.base = `${server.origin}${server.pathname.replace(/\/$/, "")}/${bucket}/`;
+    this.#signing = { accessKeyId, secretAccessKey, region, ...(sessionToken ? { sessionToken } : {}) };
+  }
+
+  /** The body's hash is signed, so the server refuses one that was damaged on the way. */
+  async call(
+    method: string,
+    key: string,
+    { query = {}, headers = {}, body = new Uint8Array() }: Call = {},
+  ): Promise<Reply> {
+    const { AwsV4Signer } = await import("aws4fetch");
+    const parameters = Object.entries(query).map(([name, value]) => `${name}=${encodeURIComponent(value)}`);
+    const url = new URL(`${this.base}${encodePath(key)}${parameters.length > 0 ? "?" : ""}${parameters.join("&")}`);
+    const hashed = { ...headers, "x-amz-content-sha256": createHash("sha256").update(body).digest("hex") };
+    const signed = await new AwsV4Signer({
+      ...this.#signing,
+      service: "s3",
+      method,
+      url: url.href,
+      headers: hashed,
+      cache: this.#keys,
+    }).sign();
+    return send({
+      method,
+      url,
+      headers: { ...Object.fromEntries(signed.headers), "content-length": String(body.length) },
+      body: [body],
+    });
+  }
+}

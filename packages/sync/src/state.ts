@@ -1,0 +1,106 @@
+import Sqlite, { type Database } from "better-sqlite3";
+import { NoclobberError } from "./errors.js";
+import type { SideName } from "./plan/trees.js";
+import type { Abilities } from "./side.js";
+
+const FORMAT = 1;
+const SCHEMA = `
+  CREATE TABLE pairing (location TEXT NOT NULL, marker TEXT NOT NULL, is_marked INTEGER NOT NULL, abilities TEXT NOT NULL);
+  CREATE TABLE base (
+    path TEXT PRIMARY KEY, hash TEXT, size INTEGER, executable INTEGER, local_token TEXT, remote_token TEXT
+  ) WITHOUT ROWID;
+  PRAGMA user_version = ${FORMAT};
+`;
+
+/** A file on which both sides agreed. A side's token is null if it cannot vouch for the hash. */
+export type BaseFile = { kind: "file"; hash: string; size: number; executable: boolean } & Record<
+  SideName,
+  string | null
+>;
+export type BaseItem = BaseFile | { kind: "folder" };
+
+/** What ties a local folder to one remote. */
+export interface Pairing {
+  readonly marker: string;
+  /** Whether the remote is known to have been given the marker. */
+  readonly isMarked: boolean;
+  readonly abilities: Record<SideName, Abilities>;
+}
+
+type Row = [
+  path: string,
+  hash: string | null,
+  size: number,
+  executable: number,
+  local: string | null,
+  remote: string | null,
+];
+
+/** The last synced state of one pair. */
+export class State {
+  readonly #database: Database;
+
+  constructor(file: string) {
+    this.#database = new Sqlite(file);
+  }
+
+  pairing(): Pairing | null {
+    const format = this.#database.pragma("user_version", { simple: true }) as number;
+    if (format > FORMAT) {
+      throw new NoclobberError(
+        "unsupported_version",
+        `The sync state is in format ${format}, and this release reads up to ${FORMAT}. Upgrade.`,
+      );
+    }
+    if (format === 0) return null;
+    const row = this.#database.prepare("SELECT marker, is_marked, abilities FROM pairing").raw().get() as [
+      string,
+      number,
+      string,
+    ];
+    return { marker: row[0], isMarked: row[1] === 1, abilities: JSON.parse(row[2]) };
+  }
+
+  /** Starts again with an empty base. */
+  pair(location: string, { marker, abilities }: Omit<Pairing, "isMarked">): void {
+    this.#database.transaction(() => {
+      this.#database.exec(`DROP TABLE IF EXISTS pairing; DROP TABLE IF EXISTS base; ${SCHEMA}`);
+      this.#database
+        .prepare("INSERT INTO pairing VALUES (?, ?, 0, ?)")
+        .run(location, marker, JSON.stringify(abilities));
+    })();
+  }
+
+  markDone(): void {
+    this.#database.exec("UPDATE pairing SET is_marked = 1");
+  }
+
+  base(): Map<string, BaseItem> {
+    const base = new Map<string, BaseItem>();
+    const rows = this.#database.prepare("SELECT * FROM base").raw().all() as Row[];
+    for (const [path, hash, size, executable, local, remote] of rows) {
+      base.set(
+        path,
+        hash === null ? { kind: "folder" } : { kind: "file", hash, size, executable: executable === 1, local, remote },
+      );
+    }
+    return base;
+  }
+
+  /** Null forgets a path. */
+  commit(changes: readonly (readonly [string, BaseItem | null])[]): void {
+    const put = this.#database.prepare("INSERT OR REPLACE INTO base VALUES (?, ?, ?, ?, ?, ?)");
+    const forget = this.#database.prepare("DELETE FROM base WHERE path = ?");
+    this.#database.transaction(() => {
+      for (const [path, item] of changes) {
+        if (item === null) forget.run(path);
+        else if (item.kind === "folder") put.run(path, null, null, null, null, null);
+        else put.run(path, item.hash, item.size, Number(item.executable), item.local, item.remote);
+      }
+    })();
+  }
+
+  close(): void {
+    this.#database.close();
+  }
+}

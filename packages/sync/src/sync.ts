@@ -1,0 +1,143 @@
+import { existsSync, mkdirSync, realpathSync, rmSync } from "node:fs";
+import { hostname } from "node:os";
+import { basename, dirname, join, sep } from "node:path";
+import { type Engine, type PassOptions, runPass, type StateStore, shortHash } from "./engine.js";
+import { checkOptions, invalidOption, NoclobberError } from "./errors.js";
+import { excludesOf } from "./excludes.js";
+import type { Report } from "./report.js";
+import { OURS, type Side } from "./side.js";
+import { existingFolder, FolderSide } from "./sides/folder/folder.js";
+import { State } from "./state.js";
+import { startWatcher, type Watcher, type WatchOptions } from "./watch.js";
+
+declare const opaque: unique symbol;
+
+/** What `folder`, `s3` and `webdav` return. */
+export interface Remote {
+  /** Where it is, with no credentials. */
+  readonly location: string;
+  readonly [opaque]: true;
+}
+
+export function asRemote(side: Side): Remote {
+  return side as unknown as Remote;
+}
+
+/** Options of `openSync`. */
+export interface SyncOptions {
+  /** A folder that exists. The state and the kept versions go in its `.noclobber`. */
+  local: string;
+  remote: Remote;
+  /** Patterns as in `.gitignore`, after those in the folder's `.noclobberignore`. */
+  exclude?: readonly string[] | undefined;
+  /** Syncs even with a side that cannot make its writes conditional. */
+  allowUnsafe?: boolean | undefined;
+  /** How long replaced and deleted files are kept. Default 30. */
+  keepDays?: number | undefined;
+}
+
+function storeAt(file: string): StateStore {
+  return {
+    open(mayCreate) {
+      if (mayCreate) mkdirSync(dirname(file), { recursive: true });
+      return mayCreate || existsSync(file) ? new State(file) : null;
+    },
+    release: (state) => state.close(),
+    discard() {
+      for (const ending of ["-journal", ""]) rmSync(file + ending, { force: true });
+    },
+  };
+}
+
+function realPath(path: string): string {
+  return existsSync(path) ? realpathSync(path) : join(realPath(dirname(path)), basename(path));
+}
+
+function refuseNesting(local: string, remote: Side): void {
+  if (!(remote instanceof FolderSide)) return;
+  const [outer, inner] = [local, remote.location]
+    .map((path) => join(realPath(path), sep))
+    .sort((a, b) => a.length - b.length);
+  if (!inner?.startsWith(outer as string)) return;
+  throw new NoclobberError(
+    "invalid_option",
+    `${local} and ${remote.location} are the same folder, or one is inside the other. Choose two that are apart.`,
+  );
+}
+
+/** A local folder and its remote. */
+export class Sync {
+  readonly #engine: Engine;
+  readonly #watchers: Watcher[] = [];
+  #last: Promise<unknown> = Promise.resolve();
+  #isClosed = false;
+
+  constructor(engine: Engine) {
+    this.#engine = engine;
+  }
+
+  /** Runs one pass, after any that is running. It throws if a guard stops it, or a side cannot be listed. */
+  async once(options: PassOptions = {}): Promise<Report> {
+    checkOptions("once()", options, {
+      dryRun: "boolean",
+      allowMassDelete: "boolean",
+      reset: "boolean",
+      signal: "object",
+      onProgress: "function",
+    });
+    this.#refuseIfClosed();
+    const pass = this.#last.then(() => runPass(this.#engine, options));
+    this.#last = pass.catch(() => {});
+    return pass;
+  }
+
+  /** Runs a pass now, and whenever either side may have changed. */
+  watch(options: WatchOptions = {}): Watcher {
+    checkOptions("watch()", options, { onPass: "function", onError: "function", interval: "number" });
+    this.#refuseIfClosed();
+    const watcher = startWatcher(this.#engine, (signal) => this.once({ signal }), options);
+    this.#watchers.push(watcher);
+    return watcher;
+  }
+
+  /** Stops its watchers, and waits for the pass that is running. Between passes it holds nothing. */
+  async close(): Promise<void> {
+    this.#isClosed = true;
+    await Promise.all([...this.#watchers.map((watcher) => watcher.close()), this.#last]);
+  }
+
+  #refuseIfClosed(): void {
+    if (this.#isClosed) throw new NoclobberError("closed", "This sync has been closed. Open it again.");
+  }
+}
+
+export function engineOf(options: SyncOptions): Engine {
+  checkOptions("openSync()", options, {
+    local: "string",
+    remote: "object",
+    exclude: "object",
+    allowUnsafe: "boolean",
+    keepDays: "number",
+  });
+  const { exclude = [], allowUnsafe = false, keepDays = 30 } = options;
+  const remote = options.remote as unknown as Side;
+  if (typeof remote?.markers !== "function")
+    throw new NoclobberError("invalid_option", "remote must be what folder(), s3() or webdav() returns.");
+  if (!Array.isArray(exclude) || exclude.some((pattern) => typeof pattern !== "string"))
+    throw invalidOption("exclude", "a list of patterns", exclude);
+  const root = existingFolder(options.local);
+  refuseNesting(root, remote);
+  return {
+    sides: { local: new FolderSide(root), remote },
+    store: storeAt(join(root, OURS, "sync", `${shortHash(remote.location)}.db`)),
+    place: `${hostname()}:${root}`,
+    allowUnsafe,
+    keepDays,
+    excludes: () => excludesOf(root, exclude),
+  };
+}
+
+/** Prepares to sync a folder with a remote. Nothing is touched until the first pass. */
+export async function openSync(options: SyncOptions): Promise<Sync> {
+  return new Sync(engineOf(options));
+}

@@ -1,0 +1,62 @@
+import { lstatSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { scratchFolder } from "@noclobber-tooling/testing";
+import { runPass } from "../engine.js";
+import { folder, openSync } from "../index.js";
+import { engineInMemory, MemorySide } from "../sides/memory.js";
+
+/** Null deletes, and a name that ends with a slash is a folder. */
+export function write(root, files) {
+  for (const [name, text] of Object.entries(files)) {
+    const path = join(root, name);
+    if (text === null) rmSync(path, { recursive: true });
+    else mkdirSync(name.endsWith("/") ? path : dirname(path), { recursive: true });
+    if (text !== null && !name.endsWith("/")) writeFileSync(path, text);
+  }
+  return root;
+}
+
+/** A folder's files and empty folders, as `write` takes them. */
+export function treeOf(root, prefix = "") {
+  const names = readdirSync(join(root, prefix)).filter((name) => name !== ".noclobber");
+  if (names.length === 0 && prefix !== "") return { [prefix]: "" };
+  const itemsOf = (name) => {
+    const stats = lstatSync(join(root, name));
+    return stats.isDirectory()
+      ? Object.entries(treeOf(root, `${name}/`))
+      : stats.isFile()
+        ? [[name, readFileSync(join(root, name), "utf8")]]
+        : [];
+  };
+  return Object.fromEntries(names.flatMap((name) => itemsOf(prefix + name)));
+}
+
+/** Two real folders that have been synced, with `files` in them. */
+export async function synced(files, options = {}) {
+  const [local, remote] = [write(scratchFolder(), files), scratchFolder()];
+  const sync = await openSync({ local, remote: folder(remote), ...options });
+  await sync.once();
+  return { local, remote, sync, trees: () => [treeOf(local), treeOf(remote)] };
+}
+
+/** The same in memory, where a side can be of any kind. */
+export async function inMemory(files, localKind = {}, remoteKind = {}) {
+  const [local, remote] = [new MemorySide("local", localKind), new MemorySide("remote", remoteKind)];
+  for (const file of Object.entries(files)) local.save(...file);
+  const engine = engineInMemory(local, remote);
+  const once = (options) => runPass(engine, options);
+  const first = await once();
+  return {
+    local,
+    remote,
+    engine,
+    once,
+    first,
+    trees: () => [local, remote].map((side) => Object.fromEntries(side.texts())),
+  };
+}
+
+export const twice = (tree) => [tree, tree];
+export const QUIET = { actions: [], errors: [], conflicts: [] };
+export const numbered = (count) =>
+  Object.fromEntries(Array.from({ length: count }, (_, number) => [`f${number}`, `text ${number}`]));

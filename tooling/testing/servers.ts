@@ -1,0 +1,161 @@
+// Real servers, on loopback and free ports. Each is found on the PATH.
+import { spawn } from "node:child_process";
+import { createHash } from "node:crypto";
+import { once } from "node:events";
+import { chmodSync, existsSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { createServer, request } from "node:http";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { buffer } from "node:stream/consumers";
+import { setTimeout } from "node:timers/promises";
+import { AwsClient } from "aws4fetch";
+
+export const S3_KEYS = { accessKeyId: "tester", secretAccessKey: "not-a-real-secret" };
+export const DAV_USER = { username: "tester", password: "not a real p@ssword" };
+
+async function listening(server) {
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  return server.address().port;
+}
+
+async function freePorts(count) {
+  const servers = Array.from({ length: count }, () => createServer());
+  const ports = await Promise.all(servers.map(listening));
+  await Promise.all(servers.map((server) => once(server.close(), "close")));
+  return ports;
+}
+
+/** Runs a command in a folder of its own until `stop`. `prepare` gives its arguments; `isReady` is asked until it says so. */
+async function serve(command, prepare, isReady) {
+  const folder = mkdtempSync(join(tmpdir(), "noclobber-server-"));
+  const env = { PATH: `${process.env.PATH}:/usr/sbin`, HOME: folder };
+  const child = spawn(command, prepare(folder), {
+    cwd: folder,
+    env,
+    stdio: ["ignore", "ignore", "pipe"],
+    detached: true,
+  });
+  let log = "";
+  child.stderr.on("data", (text) => {
+    log = (log + text).slice(-2000);
+  });
+  await once(child, "spawn").catch(() =>
+    Promise.reject(new Error(`${command} is not on the PATH. See docs/development.md.`)),
+  );
+  const ended = once(child, "close");
+  const stop = async () => {
+    if (child.exitCode === null) process.kill(-child.pid, "SIGKILL");
+    await ended;
+    rmSync(folder, { recursive: true, force: true });
+  };
+  for (const deadline = Date.now() + 100_000; !(await isReady().catch(() => false)); await setTimeout(100)) {
+    if (child.exitCode === null && Date.now() < deadline) continue;
+    await stop();
+    throw new Error(`${command} did not start: ${log}`);
+  }
+  return { folder, stop };
+}
+
+const answers = (port) => () => fetch(`http://127.0.0.1:${port}/`).then(() => true);
+
+/** Its bucket `bucket` is there already. */
+export async function startSeaweed() {
+  const ports = await freePorts(8);
+  const endpoint = `http://127.0.0.1:${ports[0]}`;
+  const argsOf = (folder) => {
+    const credentials = [{ accessKey: S3_KEYS.accessKeyId, secretKey: S3_KEYS.secretAccessKey }];
+    writeFileSync(
+      join(folder, "s3.json"),
+      JSON.stringify({ identities: [{ name: "tester", credentials, actions: ["Admin", "Read", "Write", "List"] }] }),
+    );
+    return [
+      ...[
+        "server",
+        "-dir=.",
+        "-ip=127.0.0.1",
+        "-ip.bind=127.0.0.1",
+        "-master.telemetry=false",
+        "-master.volumeSizeLimitMB=1024",
+        "-volume.max=30",
+        "-volume.minFreeSpace=0",
+      ],
+      ...[
+        "-s3",
+        "-s3.config=s3.json",
+        "-s3.ip.bind=127.0.0.1",
+        "-s3.port.iceberg=0",
+        "-s3.localSocket=s3.sock",
+        "-filer.localSocket=filer.sock",
+      ],
+      ...["s3", "master", "volume", "filer"].flatMap((part, index) => [
+        `-${part}.port=${ports[2 * index]}`,
+        `-${part}.port.grpc=${ports[2 * index + 1]}`,
+      ]),
+    ];
+  };
+  const client = new AwsClient({ ...S3_KEYS, service: "s3", region: "us-east-1", retries: 0 });
+  const canStore = async () => {
+    await client.fetch(`${endpoint}/bucket`, { method: "PUT" });
+    return (await client.fetch(`${endpoint}/bucket/ready`, { method: "PUT", body: "x" })).ok;
+  };
+  return { endpoint, ...(await serve("weed", argsOf, canStore)) };
+}
+
+export async function startApache() {
+  const [port] = await freePorts(1);
+  const modules = ["/usr/lib/apache2/modules", "/usr/libexec/apache2", "/usr/lib64/httpd/modules"].find(existsSync);
+  const argsOf = (folder) => {
+    for (const name of ["", "files", "locks"]) {
+      mkdirSync(join(folder, name), { recursive: true });
+      chmodSync(join(folder, name), name === "" ? 0o755 : 0o777);
+    }
+    writeFileSync(
+      join(folder, "users"),
+      `${DAV_USER.username}:{SHA}${createHash("sha1").update(DAV_USER.password).digest("base64")}\n`,
+    );
+    const lines = [
+      ...["mpm_event", "authz_core", "authz_user", "authn_core", "authn_file", "auth_basic", "dav", "dav_fs"].map(
+        (name) => `LoadModule ${name}_module ${modules}/mod_${name}.so`,
+      ),
+      ...(process.getuid() === 0 ? ["User #65534", "Group #65534"] : []),
+      ...[`Listen 127.0.0.1:${port}`, "ServerName localhost", "PidFile pid", "ErrorLog errors", "LimitRequestBody 0"],
+      ...[`DocumentRoot ${folder}/files`, `DavLockDB ${folder}/locks/dav`, `<Directory ${folder}/files>`, "Dav On"],
+      ...["AuthType Basic", "AuthName test", `AuthUserFile ${folder}/users`, "Require valid-user", "</Directory>"],
+    ];
+    writeFileSync(join(folder, "httpd.conf"), lines.join("\n"));
+    return ["-d", folder, "-f", "httpd.conf", "-DFOREGROUND"];
+  };
+  return { port, ...(await serve("apache2", argsOf, answers(port))) };
+}
+
+/** `protocol` is s3 or webdav. Its folder `bucket` is there already. */
+export async function startRclone(protocol) {
+  const [port] = await freePorts(1);
+  const argsOf = (folder) => {
+    mkdirSync(join(folder, "files/bucket"), { recursive: true });
+    const keys = protocol === "s3" ? ["--auth-key", `${S3_KEYS.accessKeyId},${S3_KEYS.secretAccessKey}`] : [];
+    return ["serve", protocol, "files", "--addr", `127.0.0.1:${port}`, ...keys];
+  };
+  return { port, ...(await serve("rclone", argsOf, answers(port))) };
+}
+
+/** Stands before a server, notes each request, and lets `alter(request, reply)` change a reply's status, headers or body. */
+export async function startProxy(port) {
+  const proxy = { requests: [], alter: () => {} };
+  const server = createServer((incoming, outgoing) => {
+    const { method, url, headers } = incoming;
+    proxy.requests.push({ method, url });
+    const forward = request({ host: "127.0.0.1", port, method, path: url, headers }, async (answer) => {
+      const { "transfer-encoding": _, ...own } = answer.headers;
+      const reply = { status: answer.statusCode, headers: own, body: await buffer(answer) };
+      proxy.alter(incoming, reply);
+      outgoing.writeHead(reply.status, { ...reply.headers, "content-length": reply.body.length }).end(reply.body);
+    });
+    incoming.pipe(forward.on("error", () => outgoing.destroy()));
+  });
+  const stop = () => {
+    server.close();
+    server.closeAllConnections();
+  };
+  return Object.assign(proxy, { port: await listening(server), stop });
+}
