@@ -360,15 +360,22 @@ describe("guards", () => {
     expect(trees()[1]).toEqual(trees()[0]);
   });
 
-  test("two clients that each delete a different name of one body do not lose it", async () => {
-    const { local, remote, engine, once, trees } = await inMemory({ a: "body", b: "body" });
-    local.save("a", null);
-    const real = remote.remove.bind(remote);
-    engine.sides.remote.remove = (file) => real(file).then(() => remote.save("b", null));
-    await once();
-    await once();
-    expect(trees()).toEqual(twice({ b: "body" }));
-  });
+  test.for([
+    ["synced before", { a: "body", b: "body" }],
+    ["just made on both sides", { a: "body" }],
+  ])(
+    "two clients that each delete a different name of one body do not lose it, if the second is %s",
+    async ([, files]) => {
+      const { local, remote, engine, once, trees } = await inMemory(files);
+      for (const side of [local, remote]) side.save("b", "body");
+      local.save("a", null);
+      const real = remote.remove.bind(remote);
+      engine.sides.remote.remove = (file) => real(file).then(() => remote.save("b", null));
+      await once();
+      await once();
+      expect(trees()).toEqual(twice({ b: "body" }));
+    },
+  );
 
   test("a side that is not safe is refused, unless that is allowed", async () => {
     const { engine, once, remote } = await inMemory({ a: "1" });

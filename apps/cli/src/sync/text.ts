@@ -1,5 +1,5 @@
+import { printable } from "@noclobber/anomaly/internal";
 import type { Report } from "@noclobber/sync";
-import { table } from "../terminal/layout.js";
 import { colors } from "../terminal/output.js";
 
 /** A real pass lists this many of each kind. A dry run lists all its actions. */
@@ -23,10 +23,11 @@ export function size(bytes: number): string {
   return `${Number((bytes / 1000 ** power).toFixed(1))} ${UNITS[power]}`;
 }
 
+/** Not in columns: to load what measures text takes a tenth as long as a whole pass. */
 function section(heading: string, rows: readonly string[][], most = SHOWN): string[] {
   if (rows.length === 0) return [];
   const more = rows.length > most ? [`  and ${rows.length - most} more, which --json lists`] : [];
-  return [heading, ...table(rows.slice(0, most), 2), ...more];
+  return [heading, ...rows.slice(0, most).map((row) => `  ${printable(row.join(": "))}`), ...more];
 }
 
 function rowOf(action: Report["actions"][number]): string[] {

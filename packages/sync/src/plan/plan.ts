@@ -72,6 +72,8 @@ function planConflicts(
 
 /** Plans the changes to one side. */
 class SidePlan {
+  /** The other names under which the bytes of deleted files live on. */
+  readonly twins: string[] = [];
   readonly #situation: Situation;
   readonly #side: SideName;
   readonly #result: Plan;
@@ -136,8 +138,7 @@ class SidePlan {
       }
       const twin = twins.get(hash)?.pop();
       this.#result.actions.push({ type: "delete", side, path, survives: twin !== undefined });
-      // Another client may be deleting the twin, for the same reason. With no base, that cannot reach our copy of it.
-      if (twin !== undefined && side === "remote") this.#result.actions.push({ type: "forget", path: twin });
+      if (twin !== undefined) this.twins.push(twin);
       this.#result.partial ||= twin !== undefined;
     }
     this.#result.partial ||= waiting.length > 0;
@@ -159,6 +160,8 @@ export function planWith(situation: Situation, rules: Rules): Plan {
   const { made, removed } = folderWishesOf(situation, wishes);
   const result: Plan = { actions: wishes.notes, skipped: [], partial: false };
   planConflicts(situation, wishes, rules, result);
+  // Another client may be deleting a twin, because of the name that we delete. With no base, that cannot reach our copy.
+  const doubted = new Set<string>();
   for (const side of SIDES) {
     const folders = targetsOn(side, removed);
     const changes = new SidePlan(situation, side, targetsOn(side, wishes.deletes), folders, result);
@@ -166,11 +169,13 @@ export function planWith(situation: Situation, rules: Rules): Plan {
     changes.copyOrMove(targetsOn(side, wishes.copies));
     const occupied = new Set<string>();
     for (const path of changes.delete()) addAncestors(occupied, path);
+    for (const path of side === "remote" ? changes.twins : []) doubted.add(path);
     for (const path of folders.reverse())
       if (!occupied.has(path)) result.actions.push({ type: "remove_folder", side, path });
   }
-  result.actions.sort((a, b) => ORDER.indexOf(a.type) - ORDER.indexOf(b.type));
-  return result;
+  const actions = result.actions.filter(({ type, path }) => !(type === "record" && doubted.has(path)));
+  for (const path of doubted) actions.push({ type: "forget", path });
+  return { ...result, actions: actions.sort((a, b) => ORDER.indexOf(a.type) - ORDER.indexOf(b.type)) };
 }
 
 /** Decides how to bring two sides together without losing a version. It is pure, and looks at no clock. */

@@ -10,6 +10,7 @@ export interface WebdavOptions {
 
 /** The lock of a client that was killed lasts this long. */
 const LOCK_SECONDS = 30;
+const NO_LOCKS = [405, 501];
 const XML = '<?xml version="1.0" encoding="utf-8"?>';
 const PROPFIND = `${XML}<propfind xmlns="DAV:"><prop><resourcetype/><getetag/><getcontentlength/><getlastmodified/></prop></propfind>`;
 const LOCKINFO = `${XML}<lockinfo xmlns="DAV:"><lockscope><exclusive/></lockscope><locktype><write/></locktype></lockinfo>`;
@@ -115,7 +116,10 @@ export class DavClient {
       name,
       { timeout, depth: name.endsWith("/") ? "infinity" : "0" },
       LOCKINFO,
+      NO_LOCKS,
     );
+    // Such a server gets the checks alone. The probe has made the user accept that.
+    if (NO_LOCKS.includes(status)) return section({}, status);
     const token = `<${String(headers["lock-token"]).replace(/^<|>$/g, "")}>`;
     // If a renewal fails and the lock runs out, the proof no longer holds, and the change is refused.
     const renewal = setInterval(

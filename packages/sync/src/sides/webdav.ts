@@ -170,7 +170,7 @@ export class WebdavSide implements Side {
   async removeFolder(name: string): Promise<void> {
     this.#folders.delete(name);
     if (!(await this.#isFolder(name))) return;
-    await this.#locked(`${name}/`, async (proof) => {
+    await this.#client.locked(`${name}/`, async (proof) => {
       if ((await this.#client.find(`${name}/`, 1))?.length !== 1) throw changed(name);
       await this.#client.change("DELETE", `${name}/`, proof);
     });
@@ -196,27 +196,13 @@ export class WebdavSide implements Side {
     if (now?.kind !== "file" || now.token !== token) throw changed(name);
   }
 
-  /** A server with no locks gets the checks alone. The probe has made the user accept that. */
-  async #locked<T>(name: string, section: (proof: Record<string, string>, status: number) => Promise<T>): Promise<T> {
-    let hasBegun = false;
-    try {
-      return await this.#client.locked(name, (proof, status) => {
-        hasBegun = true;
-        return section(proof, status);
-      });
-    } catch (error) {
-      if (hasBegun || !/answered (405|501) to LOCK/.test((error as Error).message)) throw error;
-      return section({}, 200);
-    }
-  }
-
   /** Runs `section` while the file is locked, and is still the version that was seen. */
   async #holding<T>(
     file: FileEntry & { hash?: string },
     section: (proof: Record<string, string>) => Promise<T>,
   ): Promise<T> {
     await this.#expect(file);
-    return this.#locked(file.name, async (proof, status) => {
+    return this.#client.locked(file.name, async (proof, status) => {
       // It went just before the lock, which has made an empty file in its place.
       if (status === 201) await this.#client.change("DELETE", file.name, proof);
       await this.#expect(file);
@@ -230,7 +216,7 @@ export class WebdavSide implements Side {
     for (const folder of [OURS, parentOf(to)]) await this.makeFolder(folder);
     const token = trusted(await this.#stat(from));
     const move = (): Promise<unknown> =>
-      this.#locked(NAMING, () => this.#client.change("MOVE", from, { ...proof, ...this.#towards(to) }));
+      this.#client.locked(NAMING, () => this.#client.change("MOVE", from, { ...proof, ...this.#towards(to) }));
     const naming = this.#lastNaming.then(() =>
       retrying(move, (milliseconds) => sleep(milliseconds / 5, undefined), undefined),
     );

@@ -134,6 +134,7 @@ async function besidePeers(): Promise<string[]> {
 
 const REPORT_PEAK = "data:text/javascript,process.on('exit',()=>console.error(process.resourceUsage().maxRSS))";
 
+/** It runs first, since on Linux a child's peak starts at its parent's size. */
 async function largeFile(): Promise<string[]> {
   return withScratch(async (site) => {
     const [local, remote, block] = [join(site, "local"), join(site, "remote"), randomBytes(2 ** 24)];
@@ -144,7 +145,7 @@ async function largeFile(): Promise<string[]> {
     });
     const megabytes = Number(stderr) / 1024;
     console.log(
-      `\nA file of ${statSync(join(remote, "large")).size / 2 ** 30} GiB synced in ${megabytes.toFixed(0)} MB of memory.`,
+      `A file of ${statSync(join(remote, "large")).size / 2 ** 30} GiB synced in ${megabytes.toFixed(0)} MB of memory.\n`,
     );
     return megabytes < 300 ? [] : [`a large file took ${megabytes.toFixed(0)} MB`];
   });
@@ -153,7 +154,7 @@ async function largeFile(): Promise<string[]> {
 /** Folder to folder, beside rclone bisync and Unison, which must be on the PATH. */
 export const run: Benchmark = async (cases) => {
   const misses: string[] = [];
-  for (const [, measureCase] of select({ peers: besidePeers, large: largeFile }, cases))
+  for (const [, measureCase] of select({ large: largeFile, peers: besidePeers }, cases))
     misses.push(...(await measureCase()));
   return misses;
 };

@@ -10,8 +10,16 @@ export function isGone(error: unknown): boolean {
   return ["ENOENT", "ENOTDIR"].includes(systemCode(error));
 }
 
+const numbers = new Float64Array(4);
+const packed = Buffer.from(numbers.buffer);
+
+/** Packed, since to print the numbers takes longer than to fetch them. */
 export function tokenOf({ size, mtimeMs, ctimeMs, ino }: Stats): string {
-  return `${size}:${mtimeMs}:${ctimeMs}:${ino}`;
+  numbers[0] = size;
+  numbers[1] = mtimeMs;
+  numbers[2] = ctimeMs;
+  numbers[3] = ino;
+  return packed.toString("base64");
 }
 
 export function fileEntry(name: string, stats: Stats, now = Date.now()): FileEntry {
