@@ -1,15 +1,15 @@
 // Ties two sides and their state together, and runs passes on them.
 import { createHash, randomBytes } from "node:crypto";
 import { explained, NoclobberError } from "./errors.js";
-import { checkSafety, markerMissing } from "./guards.js";
 import { retrying, type Sleep, sleep } from "./pace.js";
-import { Pass } from "./pass.js";
+import { checkSafety, markerMissing } from "./pass/guards.js";
+import { runRounds } from "./pass/pass.js";
+import type { Excludes } from "./pass/survey.js";
 import { RULES, type Rules } from "./plan/plan.js";
 import type { SideName } from "./plan/trees.js";
 import type { Progress, Report } from "./report.js";
 import type { Abilities, Side } from "./side.js";
 import type { Pairing, State } from "./state.js";
-import type { Excludes } from "./survey.js";
 
 /** Options of `once`. */
 export interface PassOptions {
@@ -126,7 +126,7 @@ async function attempt(engine: Engine, options: PassOptions): Promise<Report> {
       ends.unshift(await sides[side].begin({ timeout: LOCK_WAIT_MS[side], keepDays, signal }));
     }
     const pairing = dryRun ? before : await pair(engine, storedPairing(engine, reset), patiently);
-    return await new Pass({
+    return await runRounds({
       sides,
       abilities: pairing?.abilities ?? { local: ASSUMED, remote: ASSUMED },
       marker: pairing?.isMarked ? pairing.marker : null,
@@ -142,7 +142,7 @@ async function attempt(engine: Engine, options: PassOptions): Promise<Report> {
       sleep: pause,
       signal,
       onProgress,
-    }).run();
+    });
   } finally {
     for (const end of ends) end();
   }

@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import ignore from "ignore";
 import { NoclobberError, systemCode } from "./errors.js";
-import type { Excludes } from "./survey.js";
+import type { Excludes } from "./pass/survey.js";
 
 const FILE = ".noclobberignore";
 

@@ -19,6 +19,9 @@ export type BaseFile = { kind: "file"; hash: string; size: number; executable: b
 >;
 export type BaseItem = BaseFile | { kind: "folder" };
 
+/** Null forgets the path. */
+export type BaseChange = readonly [path: string, item: BaseItem | null];
+
 /** What ties a local folder to one remote. */
 export interface Pairing {
   readonly marker: string;
@@ -87,8 +90,7 @@ export class State {
     return base;
   }
 
-  /** Null forgets a path. */
-  commit(changes: readonly (readonly [string, BaseItem | null])[]): void {
+  commit(changes: readonly BaseChange[]): void {
     const put = this.#database.prepare("INSERT OR REPLACE INTO base VALUES (?, ?, ?, ?, ?, ?)");
     const forget = this.#database.prepare("DELETE FROM base WHERE path = ?");
     this.#database.transaction(() => {

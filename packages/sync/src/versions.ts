@@ -3,12 +3,12 @@ import { join, posix } from "node:path";
 import { hashOf } from "./bytes.js";
 import { shortHash } from "./engine.js";
 import { explained, NoclobberError } from "./errors.js";
+import { pathOf } from "./pass/survey.js";
 import type { FileEntry } from "./side.js";
 import { existingFolder, FolderSide } from "./sides/folder/folder.js";
 import { fileEntry, listFolder } from "./sides/folder/list.js";
 import { readFile } from "./sides/folder/read.js";
 import { keptAt, VERSIONS } from "./sides/folder/shelf.js";
-import { pathOf } from "./survey.js";
 
 /** A file that a sync replaced or deleted. */
 export interface Version {

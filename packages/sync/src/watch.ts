@@ -1,7 +1,7 @@
 import { setTimeout } from "node:timers/promises";
 import { type Engine, shortHash } from "./engine.js";
+import { isEntered } from "./pass/survey.js";
 import type { Report } from "./report.js";
-import { isEntered } from "./survey.js";
 
 /** Options of `watch`. */
 export interface WatchOptions {

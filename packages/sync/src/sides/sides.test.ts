@@ -1,5 +1,5 @@
 import { execFileSync } from "node:child_process";
-import { existsSync, readFileSync, renameSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { existsSync, readFileSync, renameSync, rmSync, symlinkSync, utimesSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { scratchFolder } from "@noclobber-tooling/testing";
 import { describe, expect, onTestFinished, test } from "vitest";
@@ -58,6 +58,36 @@ describe("a folder", () => {
     const outcomes = await survivals(CHANGES[name]);
     expect(outcomes.length).toBeGreaterThan(1);
     expect(outcomes).not.toContain(false);
+  });
+
+  test.for([
+    ["in place", (path) => writeFileSync(path, "b".repeat(2 ** 20))],
+    [
+      "by a new file with the old time",
+      (path) => [
+        renameSync(join(write(scratchFolder(), { new: "b".repeat(2 ** 20) }), "new"), path),
+        utimesSync(path, 9, 9),
+      ],
+    ],
+  ])("a save %s, over a large and settled file just as it is taken, survives", async ([, saveOver]) => {
+    const root = write(scratchFolder(), { a: "a".repeat(2 ** 20) });
+    utimesSync(join(root, "a"), 9, 9);
+    const side = await begun(root, { rename: (from, to) => [saveOver(from), renameSync(from, to)] });
+    await expect(side.remove({ ...(await seen(side, "a")), isSettled: true })).rejects.toMatchObject({
+      code: "changed",
+    });
+    expect(treeOf(root).a[0]).toBe("b");
+  });
+
+  test("of many files that are replaced at once, only one is ever away from its name", async () => {
+    const root = write(scratchFolder(), { a: "1", b: "2", c: "3" });
+    const counts = [];
+    const side = await begun(root, {
+      link: (from, to) => [counts.push(Object.keys(treeOf(root)).length), DISK.link(from, to)],
+    });
+    const olds = await Promise.all(["a", "b", "c"].map((name) => seen(side, name)));
+    await Promise.all(olds.map((old) => side.write(old.name, [Buffer.from("new")], {}, old)));
+    expect(counts).toEqual([2, 2, 2]);
   });
 
   test("a save is lost if the link is swapped for a rename", async () => {

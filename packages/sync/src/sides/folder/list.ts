@@ -22,6 +22,11 @@ export function tokenOf({ size, mtimeMs, ctimeMs, ino }: Stats): string {
   return packed.toString("base64");
 }
 
+export function inodeOf(token: string): number | undefined {
+  packed.write(token, "base64");
+  return numbers[3];
+}
+
 export function fileEntry(name: string, stats: Stats, now = Date.now()): FileEntry {
   const { size, mtimeMs, ctimeMs, mode } = stats;
   return {

@@ -1,11 +1,11 @@
 import { createHash } from "node:crypto";
-import { closeSync, constants, fstatSync, openSync, read, readSync } from "node:fs";
+import { closeSync, constants, fstatSync, lstatSync, openSync, read, readSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { hashOf } from "../../bytes.js";
 import { changed, systemCode } from "../../errors.js";
-import type { FileEntry } from "../../side.js";
-import { isGone, tokenOf } from "./list.js";
+import type { FileEntry, Seen } from "../../side.js";
+import { inodeOf, isGone, tokenOf } from "./list.js";
 
 const CHUNK_BYTES = 2 ** 18;
 /** A link or a pipe may have taken the file's place. */
@@ -60,4 +60,26 @@ export async function* readFile(root: string, { name, size, token, isSettled }: 
   }
   // After the close, so that many small files can be under way with none open.
   if (whole !== undefined) yield whole;
+}
+
+/**
+ * Whether a file that has just been renamed, which moved its ctime, is still the one that was seen. A large one that had
+ * settled is not hashed, since its name would stay empty meanwhile: a save would have given it another mtime or inode.
+ */
+export function isStill(path: string, { size, mtimeMs, token, isSettled, hash }: Seen): boolean {
+  const stats = lstatSync(path);
+  if (!stats.isFile() || stats.size !== size) return false;
+  if (isSettled && size > CHUNK_BYTES && stats.mtimeMs === mtimeMs && stats.ino === inodeOf(token)) return true;
+  const [file, actual, chunk] = [
+    openSync(path, FLAGS),
+    createHash("sha256"),
+    Buffer.allocUnsafe(Math.min(size + 1, CHUNK_BYTES)),
+  ];
+  try {
+    for (let count = readSync(file, chunk); count > 0; count = readSync(file, chunk))
+      actual.update(chunk.subarray(0, count));
+  } finally {
+    closeSync(file);
+  }
+  return actual.digest("hex") === hash;
 }

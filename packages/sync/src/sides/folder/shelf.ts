@@ -3,7 +3,6 @@
 import { randomBytes } from "node:crypto";
 import { existsSync, lstatSync, mkdirSync, readdirSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { systemCode } from "../../errors.js";
 import { OURS } from "../../side.js";
 import type { Disk } from "./disk.js";
 import { listFolder } from "./list.js";
@@ -72,8 +71,4 @@ export class Shelf {
         rmSync(join(folder, shelf), { recursive: true });
     }
   }
-}
-
-export function isTaken(error: unknown): boolean {
-  return systemCode(error) === "EEXIST";
 }

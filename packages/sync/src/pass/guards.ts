@@ -1,8 +1,8 @@
 // The checks that stop a pass before it does harm.
-import { NoclobberError } from "./errors.js";
-import { type Action, SIDES, type SideName } from "./plan/trees.js";
-import type { Abilities, Side } from "./side.js";
-import type { BaseItem } from "./state.js";
+import { NoclobberError } from "../errors.js";
+import { type Action, SIDES, type SideName } from "../plan/trees.js";
+import type { Abilities, Side } from "../side.js";
+import type { BaseItem } from "../state.js";
 
 /** A pass may not delete more than half of the files, from ten up, nor all of them, from three up. */
 const [MANY, SEVERAL] = [10, 3];

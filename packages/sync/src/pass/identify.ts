@@ -1,5 +1,5 @@
-import { isWithin, otherThan, type SideName } from "./plan/trees.js";
-import type { BaseItem } from "./state.js";
+import { isWithin, otherThan, type SideName } from "../plan/trees.js";
+import type { BaseItem } from "../state.js";
 import type { FileNode, Node } from "./survey.js";
 
 export type Trees = Record<SideName, Map<string, Node>>;

@@ -1,6 +1,6 @@
 // Turns a side's listing into a tree: one spelling for each name, and nothing that must be left alone.
-import { parentOf, type SideName, type Skip } from "./plan/trees.js";
-import { type Entry, type FileEntry, OURS } from "./side.js";
+import { parentOf, type SideName, type Skip } from "../plan/trees.js";
+import { type Entry, type FileEntry, OURS } from "../side.js";
 
 /** Until a file is read, its hash is a stand-in that equals no other. */
 export type FileNode = { kind: "file"; hash: string; executable: boolean | undefined; entry: FileEntry };

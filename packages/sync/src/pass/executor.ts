@@ -1,12 +1,10 @@
 // Carries out one action, and says what the base should then hold.
-import { Metered } from "./bytes.js";
+import { Metered } from "../bytes.js";
+import { type Action, otherThan, parentOf, type SideName } from "../plan/trees.js";
+import type { Abilities, FileEntry, Seen, Side } from "../side.js";
+import type { BaseChange, BaseFile, BaseItem } from "../state.js";
 import type { Trees } from "./identify.js";
-import { type Action, otherThan, parentOf, type SideName } from "./plan/trees.js";
-import type { Abilities, FileEntry, Seen, Side } from "./side.js";
-import type { BaseFile, BaseItem } from "./state.js";
 import { type FileNode, type Node, spellingOn } from "./survey.js";
-
-export type BaseChange = readonly [path: string, item: BaseItem | null];
 
 function trusted({ token, isSettled }: FileEntry): string | null {
   return isSettled ? token : null;

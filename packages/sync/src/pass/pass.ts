@@ -1,0 +1,43 @@
+// One pass: look and act, in rounds, until nothing is left or nothing more can be done.
+import { isConflictCopy } from "../plan/names.js";
+import type { Action, Tree } from "../plan/trees.js";
+import { addToReport, emptyReport, type Progress, type Report } from "../report.js";
+import { Act } from "./act.js";
+import { Effort } from "./effort.js";
+import { look } from "./look.js";
+import type { PassSetup } from "./setup.js";
+
+/** A file that changes in every one of these rounds is reported, and left for the next pass. */
+const MAX_ROUNDS = 8;
+const RESTLESS = { path: "", code: "changed", message: "Files kept changing during the pass. Sync again." };
+
+/** The conflict copies in the local tree, once some actions are done. */
+function unresolvedAfter(local: Tree, actions: readonly Action[]): string[] {
+  const copies = new Set([...local.keys()].filter(isConflictCopy));
+  for (const action of actions.filter((each) => "side" in each && each.side === "local")) {
+    if (action.type === "delete" || action.type === "move") copies.delete(action.path);
+    const made = "to" in action ? action.to : action.type === "copy" ? action.path : "";
+    if (isConflictCopy(made)) copies.add(made);
+  }
+  return [...copies].sort();
+}
+
+export async function runRounds(setup: PassSetup): Promise<Report> {
+  const report = emptyReport();
+  const progress: Progress = { files: 0, total_files: 0, bytes: 0, total_bytes: 0 };
+  const isDryRun = setup.commit === null;
+  // What failed in one round is tried again in the next, so only the last one's errors stand.
+  for (let round = 1; ; round++) {
+    const effort = new Effort(setup);
+    const { trees, actions, skipped, partial } = await look(setup, effort);
+    const done = isDryRun ? actions : await new Act(setup, trees, effort, progress).run(actions);
+    for (const action of done) addToReport(report, action);
+
+    const { errors, hasGivenUp } = effort;
+    const hasMore =
+      (partial && done.some((action) => "side" in action)) || errors.some(({ code }) => code === "changed");
+    if (hasMore && !isDryRun && !hasGivenUp && round < MAX_ROUNDS) continue;
+    if (hasMore && round === MAX_ROUNDS && errors.length === 0) errors.push({ ...RESTLESS });
+    return { ...report, unresolved: unresolvedAfter(trees.local, done), skipped, errors };
+  }
+}

@@ -1,0 +1,26 @@
+import type { Sleep } from "../pace.js";
+import type { Rules } from "../plan/plan.js";
+import type { SideName } from "../plan/trees.js";
+import type { Progress } from "../report.js";
+import type { Abilities, Side } from "../side.js";
+import type { BaseChange, BaseItem } from "../state.js";
+import type { Excludes } from "./survey.js";
+
+export interface PassSetup {
+  readonly sides: Record<SideName, Side>;
+  readonly abilities: Record<SideName, Abilities>;
+  /** What the remote must show, unless this is a dry run before any real one. */
+  readonly marker: string | null;
+  readonly base: Map<string, BaseItem>;
+  /** Null in a dry run. */
+  readonly commit: ((changes: readonly BaseChange[]) => void) | null;
+  /** Throws if the local root has gone. */
+  readonly checkLocal: () => void;
+  readonly excludes: Excludes;
+  readonly allowMassDelete: boolean;
+  readonly keepsVersions: boolean;
+  readonly rules: Rules;
+  readonly sleep: Sleep;
+  readonly signal: AbortSignal | undefined;
+  readonly onProgress: ((progress: Progress) => void) | undefined;
+}
