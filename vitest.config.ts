@@ -1,3 +1,4 @@
+import { availableParallelism } from "node:os";
 import { defineConfig } from "vitest/config";
 
 const shared = {
@@ -10,6 +11,8 @@ const NEEDS_SERVICE = "{packages,apps}/*/src/**/*.service.test.ts";
 
 export default defineConfig({
   test: {
+    // By default, two cores would run one file at a time.
+    maxWorkers: Math.max(2, availableParallelism() - 1),
     projects: [
       {
         test: {

@@ -20,7 +20,7 @@ function patternsIn(root: string): string {
 
 /** Patterns as in `.gitignore`: those of the root's file, then those that were given. */
 export function excludesOf(root: string, given: readonly string[]): Excludes {
-  const patterns = [patternsIn(root), ...given].join("\n").normalize("NFC");
+  const patterns = [patternsIn(root), ...given].join("\n").replaceAll("\r", "\n").normalize("NFC");
   if (patterns.trim() === "") return () => null;
   const rules = ignore({ ignorecase: false, allowRelativePaths: true }).add(patterns);
   return (path) => {

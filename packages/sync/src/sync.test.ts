@@ -1,3 +1,4 @@
+import { execSync } from "node:child_process";
 import {
   chmodSync,
   existsSync,
@@ -290,7 +291,7 @@ describe("names", () => {
 
   test("what is excluded is neither synced nor deleted, by option or by a file saved on Windows", async () => {
     const { local, remote } = await synced({ "a.log": "1", "build/b": "2", "x/build": "3" });
-    write(local, { ".noclobberignore": "\ufeff*.log\r\n\r\n", "a.log": null, "c.log": "4", "build/d": "5" });
+    write(local, { ".noclobberignore": "\ufeff# logs\r*.log\r\n\r\n", "a.log": null, "c.log": "4", "build/d": "5" });
     const sync = await openSync({ local, remote: folder(remote), exclude: ["build/"] });
     expect(await sync.once()).toMatchObject({ uploaded: 1, deleted: 0, skipped: [] });
     expect(Object.keys(treeOf(remote))).toEqual([".noclobberignore", "a.log", "build/b", "x/build"]);
@@ -474,6 +475,13 @@ describe("kept versions", () => {
     await sync.once();
     expect(trees()).toEqual(twice({ "x/up": "1", down: "2", here: "3", there: "4", stays: "5" }));
     await expect(restoreVersion(local, "../x")).rejects.toMatchObject({ code: "unknown_version" });
+  });
+
+  test("git does not see them", async () => {
+    const { local, remote, sync } = await synced({ a: "1" });
+    write(remote, { a: "2" });
+    await sync.once();
+    expect(execSync("git init -q && git status --short", { cwd: local, encoding: "utf8" })).toBe("?? a\n");
   });
 
   test("they last for thirty days", async () => {

@@ -11,6 +11,7 @@ const REASONS: Record<string, string> = {
   symlink: "a symbolic link",
   not_a_file: "not a regular file",
   unreadable: "cannot be read",
+  not_nfc: "some accents are stored apart from their letters, and are found only if typed so",
   not_utf8: "not UTF-8, so only its ASCII text is found",
 };
 

@@ -71,6 +71,7 @@ test("a folder that its repository ignores is still listed when it is asked for"
 test("what is not searched, or not wholly, is reported with its reason", async () => {
   const files = {
     empty: "",
+    decomposed: "cafe\u0301",
     big: "needle ".repeat(20),
     "image.png": "needle\0",
     "app.db": "needle",
@@ -91,9 +92,12 @@ test("what is not searched, or not wholly, is reported with its reason", async (
     wide: "binary",
   };
   expect(await index.update()).toMatchObject({
-    documents: 2,
+    documents: 3,
     skipped: Object.entries(reasons).map(([path, reason]) => ({ path, reason })),
-    warnings: [{ path: "latin", reason: "not_utf8" }],
+    warnings: [
+      { path: "decomposed", reason: "not_nfc" },
+      { path: "latin", reason: "not_utf8" },
+    ],
   });
   for (const each of [index, scanner]) expect(await pathsOf(each, "needle")).toEqual(["latin"]);
 });

@@ -46,7 +46,8 @@ function contentOf(path: string, maxFileBytes: number): Content | undefined {
     if (stats.size > maxFileBytes) return { skipped: "too_large" };
     const bytes = SQLITE_FILE.test(path) ? null : readFileSync(path);
     if (bytes === null || bytes.includes(0)) return { skipped: "binary" };
-    return { text: decoder.decode(bytes), warning: isUtf8(bytes) ? undefined : "not_utf8" };
+    const text = decoder.decode(bytes);
+    return { text, warning: !isUtf8(bytes) ? "not_utf8" : text.normalize("NFC") === text ? undefined : "not_nfc" };
   } catch (error) {
     // A name that is not UTF-8 is listed with U+FFFD in it, and cannot be opened by that.
     return isGone(error) && !path.includes("\ufffd") ? undefined : { skipped: "unreadable" };

@@ -68,7 +68,8 @@ describe.for([1, 2, 3])("on the suite's data of seed %i", (seed) => {
   });
 });
 
-test("single is clean at the size of a real agent's store", async () => {
+test("single is clean at the size of a real agent's store", async (context) => {
+  context.skip(!process.env.LONG_TESTS, "it takes over a minute: set LONG_TESTS=1");
   const result = await runScenario({ ...SINGLE, shape: { count: 13_820, dimensions: 768 } }, {});
   expect(result.verdict, formatResult(result)).toBe("clean");
 });

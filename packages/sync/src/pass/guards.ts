@@ -39,6 +39,6 @@ export function checkSafety(abilities: Record<SideName, Abilities>, sides: Recor
 export function markerMissing(location: string): NoclobberError {
   return new NoclobberError(
     "marker_missing",
-    `${location} is not the folder that was synced before: its marker is missing or different. Is a drive not mounted? Nothing was changed. To merge the two sides as they are now, deleting nothing, sync with --reset.`,
+    `${location} is not the folder that was synced before: its marker is missing or different. Is a drive not mounted, or the remote given by another address? Nothing was changed. To merge the two sides as they are now, deleting nothing, sync with --reset.`,
   );
 }

@@ -13,6 +13,7 @@ import { probeIn } from "./probe.js";
 import { readFile } from "./read.js";
 
 const MARKERS = `${OURS}/markers`;
+const HIDDEN = `${OURS}/.gitignore`;
 const DRAFTS = `${OURS}/drafts`;
 /** The system's limit on a path, less what a kept version's adds. */
 const MAX_PATH_BYTES = (process.platform === "darwin" ? 1024 : 4096) - 64;
@@ -89,6 +90,8 @@ export class FolderSide implements Side {
       this.#mover.shelf.startAnother();
       rmSync(this.#mover.path(DRAFTS), { recursive: true, force: true });
       this.#mover.makeFolders(DRAFTS);
+      // The root may be a repository, and kept versions must not be committed by accident.
+      if (!existsSync(this.#mover.path(HIDDEN))) writeFileSync(this.#mover.path(HIDDEN), "*\n");
       for (const [name, aside] of this.#mover.shelf.leftAside()) this.#mover.putBack(aside, name);
       this.#mover.shelf.expire(keepDays);
       return end;
