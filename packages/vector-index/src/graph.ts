@@ -101,9 +101,10 @@ export class Graph implements Draft {
     );
   }
 
-  upsert(id: number, vector: Vector): void {
-    this.load(vector, `The vector of id ${checkedId(id)}`);
-    if (!this.stage(checkedId(id), 0)) return;
+  upsert(given: number, vector: Vector): void {
+    const id = checkedId(given);
+    this.load(vector, `The vector of id ${id}`);
+    if (!this.stage(id, 0)) return;
     this.#core.plan(0);
     this.#core.link(0);
   }

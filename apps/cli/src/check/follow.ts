@@ -2,12 +2,12 @@ import type { Finding } from "@noclobber/anomaly";
 import { Detector, type Outcome, readSource } from "@noclobber/anomaly/internal";
 import { paragraph } from "../terminal/layout.js";
 import { colors, printLines } from "../terminal/output.js";
+import { STOP_SIGNALS } from "../terminal/signals.js";
 import type { CheckFlags } from "./command.js";
 import { type Input, readGrowing } from "./inputs.js";
 
 /** A cycle takes a pass over all held ops, so it is looked for on a timer, not after every op. */
 const CYCLE_CHECK_MS = 1000;
-const STOP_SIGNALS = ["SIGINT", "SIGTERM"] as const;
 
 function announce({ anomaly, explanation }: Pick<Finding, "explanation"> & { anomaly: string }): void {
   printLines([`${colors.red(anomaly)}\n${paragraph(explanation, 2)}`]);

@@ -2,6 +2,7 @@ import type { Progress as Done, EpochIndex, Report, Status } from "@noclobber/ep
 import { EXIT, type ExitCode, NoclobberError } from "../errors.js";
 import { printJson, printLines, printWarning } from "../terminal/output.js";
 import { type Progress, startProgress } from "../terminal/progress.js";
+import { untilStopped } from "../terminal/signals.js";
 import type { IndexAction, IndexFlags } from "./command.js";
 import { hideFromGit, indexOf } from "./folder.js";
 import { renderChanges, renderNotes, renderStatus } from "./text.js";
@@ -43,7 +44,7 @@ async function act(
 }
 
 function watchUntilStopped(index: EpochIndex, { json }: IndexFlags): Promise<unknown> {
-  const stopped = new Promise((resolve) => process.once("SIGINT", resolve).once("SIGTERM", resolve));
+  const stopped = untilStopped();
   let isFirst = true;
   index.watch({
     onUpdate(report) {

@@ -11,6 +11,7 @@ import {
 import { EXIT, type ExitCode, isExpected, NoclobberError } from "../errors.js";
 import { printError, printJson, printLines, printWarning } from "../terminal/output.js";
 import { type Progress, startProgress } from "../terminal/progress.js";
+import { untilStopped } from "../terminal/signals.js";
 import type { SyncFlags } from "./command.js";
 import { renderReport, size } from "./text.js";
 
@@ -46,7 +47,7 @@ function progressBar(): { onProgress(done: Done): void; stop(): void } {
 
 /** Prints what is new in each pass, and returns the last one's report once it is stopped. */
 async function watch(pair: Sync, first: Report, { json }: SyncFlags): Promise<Report> {
-  const stopped = new Promise((resolve) => process.once("SIGINT", resolve).once("SIGTERM", resolve));
+  const stopped = untilStopped();
   let last = first;
   let trouble = JSON.stringify(first.errors);
   const isNew = (now: string): boolean => {

@@ -42,7 +42,7 @@ export class Act {
     this.#trees = trees;
     this.#effort = effort;
     this.#progress = progress;
-    this.#executor = new Executor({ ...setup, trees });
+    this.#executor = new Executor(setup, trees);
     this.#unsaved = renewedTokens(setup, trees);
   }
 

@@ -1,9 +1,10 @@
 // Carries out one action, and says what the base should then hold.
 import { Metered } from "../bytes.js";
 import { type Action, otherThan, parentOf, type SideName } from "../plan/trees.js";
-import type { Abilities, FileEntry, Seen, Side } from "../side.js";
+import type { FileEntry, Seen } from "../side.js";
 import type { BaseChange, BaseFile, BaseItem } from "../state.js";
 import type { Trees } from "./identify.js";
+import type { PassSetup } from "./setup.js";
 import { type FileNode, type Node, spellingOn } from "./survey.js";
 
 function trusted({ token, isSettled }: FileEntry): string | null {
@@ -20,18 +21,13 @@ export function agreed(local: FileNode, remote: FileNode): BaseFile {
   return { kind: "file", hash, size: entry.size, executable, local: trusted(entry), remote: trusted(remote.entry) };
 }
 
-export interface Setting {
-  readonly sides: Record<SideName, Side>;
-  readonly abilities: Record<SideName, Abilities>;
-  readonly trees: Trees;
-  readonly keepsVersions: boolean;
-}
-
 export class Executor {
-  readonly #setting: Setting;
+  readonly #setup: PassSetup;
+  readonly #trees: Trees;
 
-  constructor(setting: Setting) {
-    this.#setting = setting;
+  constructor(setup: PassSetup, trees: Trees) {
+    this.#setup = setup;
+    this.#trees = trees;
   }
 
   /** `onBytes` may throw, to stop a transfer. */
@@ -39,7 +35,7 @@ export class Executor {
     const { path } = action;
     if (!("side" in action)) return [[path, action.type === "forget" ? null : this.#agreedAt(path)]];
     const { side: name } = action;
-    const side = this.#setting.sides[name];
+    const side = this.#setup.sides[name];
     switch (action.type) {
       case "copy":
         return [[path, await this.#copy(name, path, onBytes)]];
@@ -72,7 +68,7 @@ export class Executor {
   }
 
   #node(side: SideName, path: string): Node {
-    return this.#setting.trees[side].get(path) as Node;
+    return this.#trees[side].get(path) as Node;
   }
 
   #file(side: SideName, path: string): FileNode {
@@ -85,19 +81,19 @@ export class Executor {
   }
 
   #spelling(side: SideName, path: string): string {
-    return spellingOn(this.#setting.trees[side], this.#node(otherThan(side), path).entry.name);
+    return spellingOn(this.#trees[side], this.#node(otherThan(side), path).entry.name);
   }
 
   #read(side: SideName, { entry }: FileNode, onBytes: (count: number) => void): Metered {
-    return new Metered(this.#setting.sides[side].read(entry), entry, onBytes);
+    return new Metered(this.#setup.sides[side].read(entry), entry, onBytes);
   }
 
   /** The local side keeps its own old files. Those of the remote it is given, so that one place has them all. */
   async #keepRemote(side: SideName, path: string, onBytes: (count: number) => void): Promise<void> {
-    if (side !== "remote" || !this.#setting.keepsVersions) return;
+    if (side !== "remote" || !this.#setup.keepsVersions) return;
     const file = this.#file(side, path);
-    const name = spellingOn(this.#setting.trees.local, file.entry.name);
-    await this.#setting.sides.local.keep?.(
+    const name = spellingOn(this.#trees.local, file.entry.name);
+    await this.#setup.sides.local.keep?.(
       name,
       this.#read(side, file, () => onBytes(0)),
       file.entry,
@@ -105,9 +101,9 @@ export class Executor {
   }
 
   async #copy(to: SideName, path: string, onBytes: (count: number) => void): Promise<BaseFile> {
-    const { sides, trees, abilities } = this.#setting;
+    const { sides, abilities } = this.#setup;
     const source = this.#file(otherThan(to), path);
-    const old = trees[to].has(path) ? seen(this.#file(to, path)) : null;
+    const old = this.#trees[to].has(path) ? seen(this.#file(to, path)) : null;
     if (old !== null) await this.#keepRemote(to, path, onBytes);
     const bytes = this.#read(otherThan(to), source, onBytes);
     const like = abilities[otherThan(to)].hasModes ? source.entry : { ...source.entry, mode: old?.mode };
@@ -116,11 +112,11 @@ export class Executor {
   }
 
   async #setAside(name: SideName, path: string, to: string, onBytes: (count: number) => void): Promise<void> {
-    const side = this.#setting.sides[name];
+    const side = this.#setup.sides[name];
     const file = this.#file(name, path);
     const folder = parentOf(file.entry.name);
     const copy = folder + to.slice(parentOf(to).length);
-    if (this.#setting.abilities[name].canMove) {
+    if (this.#setup.abilities[name].canMove) {
       await side.move(file.entry, copy);
       return;
     }
