@@ -8,6 +8,8 @@ const shared = {
   hookTimeout: 120_000,
 };
 const NEEDS_SERVICE = "{packages,apps}/*/src/**/*.service.test.ts";
+/** These run on SQLite as unit tests, and again on PostgreSQL. */
+const CONFORMANCE = "{packages,apps}/*/src/**/*.conformance.test.ts";
 
 export default defineConfig({
   test: {
@@ -22,7 +24,15 @@ export default defineConfig({
           exclude: [NEEDS_SERVICE],
         },
       },
-      { test: { ...shared, name: "services", include: [NEEDS_SERVICE] } },
+      {
+        test: {
+          ...shared,
+          name: "services",
+          include: [NEEDS_SERVICE, CONFORMANCE],
+          globalSetup: ["tooling/testing/postgres-setup.ts"],
+          setupFiles: [...shared.setupFiles, "packages/memory-postgres/src/testing/backend.ts"],
+        },
+      },
     ],
   },
 });

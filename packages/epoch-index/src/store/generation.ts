@@ -108,6 +108,24 @@ export class Generation {
     return (changes.get() as number) - before > 2;
   }
 
+  /** A document's version, and its text as it is searched. */
+  get(key: string): { version: string; text: string } | undefined {
+    const stored = this.#find(key);
+    return stored && { version: stored.version, text: this.#textOf(stored) };
+  }
+
+  /** Rewrites each full-text index as one segment. Until then, what was removed can still be read from its pages. */
+  rewrite(): void {
+    this.tables.exec(
+      "INSERT INTO $_trigrams ($_trigrams) VALUES ('optimize'); INSERT INTO $_words ($_words) VALUES ('optimize');",
+    );
+  }
+
+  #textOf({ id, chunks }: StoredDocument): string {
+    const texts = this.tables.sql<string>("SELECT text FROM $_chunks WHERE id >= ? AND id < ? ORDER BY id").pluck();
+    return texts.all(id, id + chunks).join("");
+  }
+
   #find(key: string): StoredDocument | undefined {
     return this.tables.sql<StoredDocument>("SELECT * FROM $_documents WHERE key = ?").get(key);
   }
@@ -116,12 +134,7 @@ export class Generation {
     if ((["path", "line", "lang", "kind", "category"] as const).some((field) => old[field] !== document[field]))
       return false;
     if ("skipped" in content) return old.skipped === content.skipped;
-    const texts = this.tables.sql<string>("SELECT text FROM $_chunks WHERE id >= ? AND id < ? ORDER BY id").pluck();
-    return (
-      old.skipped === null &&
-      old.warning === (content.warning ?? null) &&
-      texts.all(old.id, old.id + old.chunks).join("") === content.text
-    );
+    return old.skipped === null && old.warning === (content.warning ?? null) && this.#textOf(old) === content.text;
   }
 
   // FTS5 takes a rowid for one only if it is bound as an integer, which needs a BigInt.

@@ -1,0 +1,34 @@
+// Words are split here, as SQLite's index splits them, so the server's parser and locale play no part.
+import { fold, type Query, spaceWords } from "@noclobber/memory/internal";
+
+/** These keep a tsvector under PostgreSQL's limits: 2 kB a word, and 1 MB in all. */
+const [LONGEST_WORD, MAX_VECTOR_LENGTH, MAX_POSITIONS] = [100, 200_000, 32];
+/** Stands for all words of a text that has too many. No folded word has small letters. */
+const ANY_WORD = "'any'";
+
+/** They hold only letters, digits and marks, so quotes make each a literal. */
+function wordsIn(folded: string): string[] {
+  const words = spaceWords(folded).match(/[A-Z\d\u0080-\u{10ffff}]+/gu) ?? [];
+  return words.map((word) => `'${word.slice(0, LONGEST_WORD).toWellFormed()}'`);
+}
+
+export function wordsVector(folded: string): string {
+  const positions = new Map<string, number[]>();
+  for (const [at, word] of wordsIn(folded).entries()) {
+    const earlier = positions.get(word) ?? [];
+    if (earlier.length < MAX_POSITIONS) earlier.push(at + 1);
+    positions.set(word, earlier);
+  }
+  const vector = Array.from(positions, ([word, places]) => `${word}:${places.join()}`).join(" ");
+  return vector.length > MAX_VECTOR_LENGTH ? ANY_WORD : vector;
+}
+
+/** Null if the query is all punctuation. */
+export function wordsQuery({ terms }: Query): string | null {
+  const words = terms.flatMap(({ text }) => wordsIn(fold(text)));
+  return words.length === 0 ? null : `(${words.join(" & ")}) | ${ANY_WORD}`;
+}
+
+export function likePattern({ terms }: Query): string {
+  return `%${fold(terms[0]?.text ?? "").replace(/[\\%_]/g, "\\$&")}%`;
+}

@@ -1,0 +1,116 @@
+// All that a transaction has seen and means to do. Each input is checked as it comes in.
+import { count, quote } from "@noclobber/anomaly/internal";
+import { checkOptions, type Rule } from "@noclobber/epoch-index/internal";
+import { NoclobberError, refusal } from "../errors.js";
+import { checkedKey, toolKey } from "../keys.js";
+import { checkSize, toJson } from "../values.js";
+import { ABSENT, type Edit, merged } from "./edits.js";
+import { nothingSeen } from "./seen.js";
+
+/** Options of `delete`. */
+export interface VersionOptions {
+  /** Write only if this is the key's version, or with null only if the key is absent. */
+  ifVersion?: number | null | undefined;
+}
+
+/** Options of `put`. */
+export interface PutOptions extends VersionOptions {
+  /** The text to search and embed, in place of the value's own. With false, searches leave the key out. */
+  text?: string | false | undefined;
+}
+
+export interface NewEffect {
+  readonly name: string;
+  readonly input: string;
+}
+
+/** A commit is built in memory, and holds the write lock while it is written. */
+const MAX_COMMIT_LENGTH = 2 ** 28;
+/** What a write costs beside its text, in the same measure. */
+const WRITE_COST = 256;
+
+const IF_VERSION: Rule = [
+  "an entry's version, or null",
+  (value) => value === null || (Number.isSafeInteger(value) && Number(value) > 0),
+];
+const TEXT_TO_SEARCH: Rule = ["text, or false", (value) => value === false || typeof value === "string"];
+
+export class Draft {
+  readonly seen = nothingSeen();
+  readonly edits = new Map<string, Edit>();
+  readonly expected = new Map<string, number | null>();
+  readonly effects: NewEffect[] = [];
+  #length = 0;
+
+  get isReadOnly(): boolean {
+    return this.edits.size + this.effects.length + this.expected.size === 0;
+  }
+
+  put(key: string, value: unknown, options: PutOptions): void {
+    checkedKey(key);
+    checkOptions("put()", options, { ifVersion: IF_VERSION, text: TEXT_TO_SEARCH });
+    // PostgreSQL's text cannot hold U+0000.
+    const chosen = options.text === undefined ? null : (options.text || "").toWellFormed().replaceAll("\0", " ");
+    const text = chosen && checkSize(chosen, () => `The text for ${quote(key)}`);
+    this.#edit(key, { kind: "put", content: { value: toJson(value, () => `The value for ${quote(key)}`), text } });
+    if (options.ifVersion !== undefined) this.expect(key, options.ifVersion);
+  }
+
+  delete(key: string, options: VersionOptions): void {
+    checkOptions("delete()", options, { ifVersion: IF_VERSION });
+    this.#edit(checkedKey(key), { kind: "delete", content: ABSENT });
+    if (options.ifVersion !== undefined) this.expect(key, options.ifVersion);
+  }
+
+  append(key: string, item: unknown): void {
+    this.#edit(checkedKey(key), { kind: "append", delta: `[${toJson(item, () => `The item for ${quote(key)}`)}]` });
+  }
+
+  increment(key: string, by: number): void {
+    if (!Number.isFinite(by)) throw refusal("invalid_value", "An increment", "a finite number", by);
+    this.#edit(checkedKey(key), { kind: "increment", delta: JSON.stringify(by) });
+  }
+
+  expect(key: string, version: number | null): void {
+    const earlier = this.expected.get(checkedKey(key));
+    if (!IF_VERSION[1](version)) throw refusal("invalid_option", "A version", IF_VERSION[0], version);
+    if (earlier !== undefined && earlier !== version)
+      throw refusal("invalid_option", `The version expected of ${quote(key)}`, `${earlier}, as before`, version);
+    this.expected.set(key, version);
+  }
+
+  putTool(name: string, definition: unknown): void {
+    const key = toolKey(name);
+    this.#edit(key, {
+      kind: "put",
+      content: { value: toJson(definition, () => `The tool ${quote(name)}`), text: null },
+    });
+  }
+
+  deleteTool(name: string): void {
+    this.#edit(toolKey(name), { kind: "delete", content: ABSENT });
+  }
+
+  effect(name: string, value: unknown): void {
+    checkedKey(name, "An effect's name");
+    const input = toJson(value, () => `The input of the effect ${quote(name)}`);
+    this.#spend(input.length);
+    this.effects.push({ name, input });
+  }
+
+  #edit(key: string, edit: Edit): void {
+    const whole = merged(key, this.edits.get(key), edit);
+    this.#spend(("delta" in edit ? edit.delta : (edit.content.value ?? "")).length);
+    this.edits.set(key, whole);
+  }
+
+  #spend(length: number): void {
+    if (this.#length + length + WRITE_COST > MAX_COMMIT_LENGTH) {
+      throw new NoclobberError(
+        "too_large",
+        `A transaction can write ${count(MAX_COMMIT_LENGTH, "character")}, and each write counts ${WRITE_COST} more. Split it.`,
+      );
+    }
+    this.#length += length + WRITE_COST;
+  }
+}

@@ -1,0 +1,79 @@
+import { describeValue } from "@noclobber/anomaly/internal";
+
+/** The stable codes of this package's errors. */
+export type ErrorCode =
+  | "aborted"
+  | "approval_required"
+  | "cannot_access"
+  | "cannot_retract"
+  | "closed"
+  | "commit_unknown"
+  | "conflict"
+  | "disk_full"
+  | "effects_undelivered"
+  | "embedding_failed"
+  | "embedding_mismatch"
+  | "embedding_required"
+  | "file_exists"
+  | "invalid_cursor"
+  | "invalid_import"
+  | "invalid_key"
+  | "invalid_option"
+  | "invalid_value"
+  | "not_a_store"
+  | "not_found"
+  | "past_retention"
+  | "reembed_interrupted"
+  | "store_corrupt"
+  | "store_locked"
+  | "store_missing"
+  | "store_not_empty"
+  | "store_unreachable"
+  | "too_large"
+  | "transaction_ended"
+  | "unsupported_version"
+  | "wrong_type";
+
+/** An expected error. Tell errors apart by `code`, since `instanceof` fails across bundles. */
+export class NoclobberError extends Error {
+  override readonly name = "NoclobberError";
+  readonly code: ErrorCode;
+
+  constructor(code: ErrorCode, message: string, options?: ErrorOptions) {
+    super(message, options);
+    this.code = code;
+  }
+}
+
+export function hasCode(error: unknown, ...codes: ErrorCode[]): error is NoclobberError {
+  return error instanceof Error && error.name === "NoclobberError" && codes.includes((error as NoclobberError).code);
+}
+
+export function refusal(code: ErrorCode, name: string, expected: string, value: unknown): NoclobberError {
+  return new NoclobberError(code, `${name} must be ${expected}, but it is ${describeValue(value)}.`);
+}
+
+/** Words a failed system call for the user. Any other error is returned as it is. */
+export function fileError(error: unknown, place: string): unknown {
+  const { code = "", message, syscall } = (error ?? {}) as NodeJS.ErrnoException;
+  if (/^(ENOSPC|EDQUOT|EFBIG)/.test(code)) return diskFull(place, error);
+  if (syscall === undefined) return error;
+  return new NoclobberError("cannot_access", `Cannot use ${place}: ${message}. Check the path and its permissions.`, {
+    cause: error,
+  });
+}
+
+export function diskFull(place: string, cause: unknown): NoclobberError {
+  return new NoclobberError("disk_full", `There is no room to write ${place}. Free some, and try again.`, { cause });
+}
+
+export function locked(place: string, timeout: number): NoclobberError {
+  return new NoclobberError(
+    "store_locked",
+    `Another connection kept ${place} locked for over ${timeout} ms. Nothing was written; try again, or raise lockTimeout.`,
+  );
+}
+
+export function missing(place: string): NoclobberError {
+  return new NoclobberError("store_missing", `There is no store at ${place}. Check the name, or write to it first.`);
+}

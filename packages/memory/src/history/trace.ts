@@ -1,0 +1,84 @@
+// History, as a trace of the `schedule` model.
+import type { ScheduleOp } from "@noclobber/anomaly";
+import { between, checkOptions } from "@noclobber/epoch-index/internal";
+import { NoclobberError } from "../errors.js";
+import { isTool, nameOf } from "../keys.js";
+import type { Head, Program, Session } from "../store/driver.js";
+import { lastSeq, OPS_AT_ONCE, type OpRow, opsAfter, readsOf, type Write, writesOf } from "../store/ops.js";
+import { opId } from "../store/versions.js";
+
+/** One commit. `commit_at` is twice its version, and `read_at` twice its snapshot's, plus one. */
+export interface HistoryOp extends ScheduleOp {
+  read_set: string[];
+  write_set: string[];
+  tools_read: string[];
+  tools_written: string[];
+  /** The ops that it read from, and the last writer of each key that it wrote. */
+  depends_on: string[];
+  read_at: number;
+  commit_at: number;
+  version: number;
+  kind: "commit" | "retract" | "purge";
+  /** The time, in ISO 8601. */
+  at: string;
+  retracted_by?: string;
+}
+
+/** Options of `history`. */
+export interface HistoryOptions {
+  /** Only commits after this version. Default: all that are retained. */
+  since?: number | undefined;
+  limit?: number | undefined;
+}
+
+export const VERSION = between(0, Number.MAX_SAFE_INTEGER);
+
+export function checkRetained(head: Pick<Head, "floor">, since: number): void {
+  if (since >= head.floor) return;
+  throw new NoclobberError(
+    "past_retention",
+    `History up to version ${head.floor} has been pruned, so not all that followed version ${since} is known. Read the present state instead.`,
+  );
+}
+
+function historyOp(op: OpRow, writes: readonly Write[], floor: number): HistoryOp {
+  const reads = readsOf(op);
+  const names = (keys: string[], ofTools: boolean): string[] =>
+    keys.filter((key) => isTool(key) === ofTools).map(nameOf);
+  const [read, written] = [reads.map(([key]) => key), writes.map(({ key }) => key)];
+  const causes = new Set([...reads.map(([, seq]) => seq), ...writes.map(({ previous }) => previous)]);
+  return {
+    id: opId(op.seq),
+    ...(op.agent !== null && { agent: op.agent }),
+    read_set: names(read, false),
+    write_set: names(written, false),
+    tools_read: names(read, true),
+    tools_written: names(written, true),
+    depends_on: [...causes]
+      .filter((seq) => seq > floor)
+      .sort((a, b) => a - b)
+      .map(opId),
+    read_at: 2 * op.snapshot + 1,
+    commit_at: 2 * op.seq,
+    version: op.seq,
+    kind: op.kind as HistoryOp["kind"],
+    at: new Date(op.at).toISOString(),
+    ...(op.retracted_by !== null && { retracted_by: opId(op.retracted_by) }),
+    trace_version: 1,
+  };
+}
+
+export function* history(session: Session, head: Head, options: HistoryOptions): Program<HistoryOp[]> {
+  checkOptions("history()", options, { since: VERSION, limit: between(1, 2 ** 31 - 1) });
+  const { since = head.floor, limit = Infinity } = options;
+  checkRetained(head, since);
+  const trace: HistoryOp[] = [];
+  for (let after = since; trace.length < limit; ) {
+    const ops = yield* opsAfter(session, after, Math.min(OPS_AT_ONCE, limit - trace.length));
+    if (ops.length === 0) break;
+    const writes = yield* writesOf(session, ops);
+    for (const op of ops) if (op.kind !== "read") trace.push(historyOp(op, writes.get(op.seq) ?? [], head.floor));
+    after = lastSeq(ops);
+  }
+  return trace;
+}

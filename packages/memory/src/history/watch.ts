@@ -1,0 +1,92 @@
+// Follows commits, by any process, through the table of versions. So it misses none, and repeats none.
+import { between, CALLBACK, checkOptions } from "@noclobber/epoch-index/internal";
+import { hasCode, refusal } from "../errors.js";
+import { boundsOf, checkedPrefix, PURGED } from "../keys.js";
+import { done, type Head, type Program, type Session } from "../store/driver.js";
+import type { Store } from "../store/store.js";
+import { selectVersions, VALUES_AT_ONCE, type Version } from "../store/versions.js";
+import type { Json } from "../values.js";
+import { type Change, changeOf } from "./changes.js";
+import { checkRetained, VERSION } from "./trace.js";
+
+/** Options of `watch`. */
+export interface WatchOptions<Value = Json> {
+  /** Called for each change, in the order of commits. The next waits for a promise that it returns. */
+  onChange(change: Change<Value>): unknown;
+  /** Called with the error that ended the watch. Without it, that is an unhandled rejection. */
+  onError?: ((error: unknown) => void) | undefined;
+  /** Only keys that start with it. Purges come whatever it is, since their keys are no longer known. */
+  prefix?: string | undefined;
+  /** Starts after this version. Default: now. */
+  since?: number | undefined;
+  /** How many milliseconds pass between looks. Default 50. */
+  interval?: number | undefined;
+}
+
+/** A running watch. */
+export interface Watcher {
+  close(): void;
+}
+
+const RULES = {
+  onChange: CALLBACK,
+  onError: CALLBACK,
+  prefix: ["text", (value: unknown) => typeof value === "string"],
+  since: VERSION,
+  interval: between(1, 2 ** 31 - 1),
+} as const;
+
+/** All changes up to the commit `seq`, and those of later ones up to the version `id`, have been given. */
+interface Place {
+  readonly seq: number;
+  readonly id: number;
+}
+
+function* changesAfter(session: Session, head: Head, prefix: string, place: Place): Program<[Version[], Place]> {
+  checkRetained(head, place.seq);
+  if (head.seq <= place.seq) return [[], place];
+  const [first] = yield* session.all<Version>(
+    "SELECT id FROM versions WHERE seq > ? ORDER BY seq, id LIMIT 1",
+    place.seq,
+  );
+  const source = `FROM versions v WHERE v.id > ? AND (v.key || '' BETWEEN ? AND ? OR v.key || '' BETWEEN ? AND ?)
+    ORDER BY v.id LIMIT ?`;
+  const after = Math.max(place.id, (first?.id ?? head.writes + 1) - 1);
+  const bounds = [...boundsOf({ prefix }), ...boundsOf({ prefix: PURGED })];
+  const rows = yield* selectVersions(session, source, after, ...bounds, VALUES_AT_ONCE);
+  const last = rows[VALUES_AT_ONCE - 1];
+  return [rows, last === undefined ? { seq: head.seq, id: head.writes } : { seq: last.seq - 1, id: last.id }];
+}
+
+export async function watch<Value>(store: Store, options: WatchOptions<Value>): Promise<Watcher> {
+  checkOptions("watch()", options, RULES);
+  const { onChange, onError, interval = 50 } = options;
+  if (onChange === undefined) throw refusal("invalid_option", "onChange", "a function", onChange);
+  const prefix = checkedPrefix(options.prefix ?? "");
+  const head = await store.driver.read((_, present) => done(present));
+  let place = { seq: options.since ?? head.seq, id: 0 };
+  checkRetained(head, place.seq);
+
+  const closing = new AbortController();
+  const look = (): Promise<[Version[], Place]> =>
+    store.driver
+      .read((session, present) => changesAfter(session, present, prefix, place))
+      .catch((error) => (hasCode(error, "store_locked", "store_unreachable") ? [[], place] : Promise.reject(error)));
+  const follow = async (): Promise<void> => {
+    for (;;) {
+      const [rows, next] = await look();
+      place = next;
+      for (const row of rows) {
+        closing.signal.throwIfAborted();
+        await onChange(changeOf(row));
+      }
+      await store.pause(rows.length < VALUES_AT_ONCE ? interval : 0, null, closing.signal);
+    }
+  };
+  follow().catch((error) => {
+    if (error === closing.signal.reason || (store.isClosed && hasCode(error, "closed"))) return;
+    if (onError === undefined) throw error;
+    onError(error);
+  });
+  return { close: () => closing.abort() };
+}

@@ -1,0 +1,13 @@
+// For this project's own drivers, adapters and suites. Unstable: any release may change it.
+export { checkOptions, fold, type Query, spaceWords } from "@noclobber/epoch-index/internal";
+export type { Seen } from "./commit/seen.js";
+export { diskFull, locked, missing, NoclobberError, refusal } from "./errors.js";
+export { boundsOf, MAX_KEY_BYTES, type Range } from "./keys.js";
+export { isUrl, openWithSeams } from "./open.js";
+export { isSmall } from "./read/list.js";
+export { embedAt } from "./search/endpoint.js";
+export { snippetIn } from "./search/question.js";
+export * from "./store/driver.js";
+export { checkedHead, createStore, vectorTable } from "./store/schema.js";
+export type { Seams } from "./store/store.js";
+export { batchesOf, selectVersions, textsOf } from "./store/versions.js";

@@ -1,0 +1,74 @@
+// Keys, and ranges of them. Tools share the keys' table, behind a character that no key may have.
+import { quote } from "@noclobber/anomaly/internal";
+import { compareKeys, type Rule } from "@noclobber/epoch-index/internal";
+import { NoclobberError, refusal } from "./errors.js";
+
+/** It has to fit in an entry of a PostgreSQL B-tree. */
+export const MAX_KEY_BYTES = 1024;
+/** Starts the stored key of a tool. */
+export const TOOL = "\x01";
+/** Starts what stands for a purged key. */
+export const PURGED = "\x01\x01";
+/** Sorts after the end of any key. */
+const LAST = "\u{10ffff}".repeat(MAX_KEY_BYTES / 4 + 1);
+
+/** The keys that have a prefix, from past `after` up to and including `through`. */
+export interface Range {
+  readonly prefix: string;
+  readonly after?: string | undefined;
+  readonly through?: string | undefined;
+}
+
+function isStorable(text: unknown): text is string {
+  return typeof text === "string" && text.isWellFormed() && !text.includes("\0") && !text.includes(TOOL);
+}
+
+export function checkedPrefix(prefix: string, name = "A prefix"): string {
+  if (!isStorable(prefix)) throw refusal("invalid_key", name, "well-formed text with no U+0000 or U+0001", prefix);
+  if (Buffer.byteLength(prefix) <= MAX_KEY_BYTES) return prefix;
+  throw new NoclobberError(
+    "too_large",
+    `${name} can have ${MAX_KEY_BYTES} bytes, but ${quote(prefix)} has ${Buffer.byteLength(prefix)}. Shorten it.`,
+  );
+}
+
+export function checkedKey(key: string, name = "A key"): string {
+  if (key === "") throw refusal("invalid_key", name, "some text", key);
+  return checkedPrefix(key, name);
+}
+
+export function checkedKeys(keys: readonly string[]): string[] {
+  if (!Array.isArray(keys)) throw refusal("invalid_key", "keys", "a list", keys);
+  return Array.from(keys, (key) => checkedKey(key));
+}
+
+/** For the names of agents and models. */
+export const NAME: Rule = [
+  `text of 1 to ${MAX_KEY_BYTES} bytes`,
+  (value) => isStorable(value) && value !== "" && Buffer.byteLength(value) <= MAX_KEY_BYTES,
+];
+
+export function toolKey(name: string): string {
+  return TOOL + checkedKey(name, "A tool's name");
+}
+
+export function isTool(stored: string): boolean {
+  return stored.startsWith(TOOL) && !stored.startsWith(PURGED);
+}
+
+/** The key, or the tool's name, as the user knows it. */
+export function nameOf(stored: string): string {
+  return stored.startsWith(PURGED) ? `(purged ${stored.slice(2)})` : isTool(stored) ? stored.slice(1) : stored;
+}
+
+/** The least and the greatest text that a key in the range can be. */
+export function boundsOf({ prefix, after, through }: Range): [from: string, to: string] {
+  const first = prefix === "" || prefix === TOOL ? `${prefix}\x02` : prefix;
+  return [after === undefined ? first : `${after}\x01`, through ?? prefix + LAST];
+}
+
+export function isWithin(range: Range, key: string): boolean {
+  if (!key.startsWith(range.prefix)) return false;
+  const [from, to] = boundsOf(range);
+  return compareKeys(from, key) <= 0 && compareKeys(key, to) <= 0;
+}

@@ -1,0 +1,42 @@
+// A cursor names its snapshot, so the pages of one listing or search fit together whatever is written meanwhile.
+import { createHash } from "node:crypto";
+import { NoclobberError } from "../errors.js";
+import type { Head } from "../store/driver.js";
+
+/** A key or an ordinal to go on after; or how many hits were served, and their digest. */
+export type Position = string | number | [offset: number, digest: string];
+
+export interface Cursor {
+  readonly seq: number;
+  readonly position: Position;
+}
+
+export function digestOf(value: unknown): string {
+  return createHash("sha256").update(JSON.stringify(value)).digest("base64url").slice(0, 12);
+}
+
+export function staleCursor(reason: string): NoclobberError {
+  return new NoclobberError("invalid_cursor", `${reason} Start again, with no cursor.`);
+}
+
+/** `question` is all that decides which pages there are. */
+export function writeCursor(question: unknown, { seq, position }: Cursor): string {
+  const body = Buffer.from(JSON.stringify([seq, position])).toString("base64url");
+  return `m1.${body}.${digestOf([question, body])}`;
+}
+
+export function readCursor(question: unknown, text: string | null | undefined): Cursor | null {
+  if (text === null || text === undefined) return null;
+  const [version, body = "", check] = String(text).split(".");
+  if (version !== "m1" || check !== digestOf([question, body]))
+    throw staleCursor("The cursor is malformed, or is from another listing or search.");
+  const [seq, position] = JSON.parse(Buffer.from(body, "base64url").toString());
+  return { seq, position };
+}
+
+/** The snapshot of a page outside a transaction. */
+export function snapshotFor(cursor: Cursor | null, head: Head): number {
+  if (cursor === null) return head.seq;
+  if (cursor.seq >= Math.max(head.floor, head.purged) && cursor.seq <= head.seq) return cursor.seq;
+  throw staleCursor("The store no longer has the snapshot that the cursor is from.");
+}

@@ -1,0 +1,33 @@
+import { shorten } from "@noclobber/anomaly/internal";
+import { refusal } from "../errors.js";
+import type { Embed } from "./embedder.js";
+
+const TIMEOUT_MS = 120_000;
+
+/** Embeds through an OpenAI-compatible endpoint. `url` is its base, such as `http://localhost:11434/v1`, or the whole. */
+export function embedAt(url: string, model: string, apiKey: string | undefined): Embed {
+  const endpoint = URL.parse(url);
+  if (endpoint === null || !/^https?:$/.test(endpoint.protocol) || endpoint.username || endpoint.password)
+    throw refusal(
+      "invalid_option",
+      "The embedding endpoint",
+      "an http or https URL with no password",
+      url.replace(/\/\/.*@/, "//…@"),
+    );
+  endpoint.pathname = `${endpoint.pathname.replace(/(\/embeddings)?\/?$/, "")}/embeddings`;
+  const place = endpoint.origin + endpoint.pathname;
+  return async (input, { signal }) => {
+    const response = await fetch(endpoint, {
+      method: "POST",
+      headers: { "content-type": "application/json", ...(apiKey && { authorization: `Bearer ${apiKey}` }) },
+      body: JSON.stringify({ model, input }),
+      // Users' text goes to the address that they gave, and no other.
+      redirect: "error",
+      signal: AbortSignal.any([AbortSignal.timeout(TIMEOUT_MS), ...(signal ? [signal] : [])]),
+    }).catch((error) => Promise.reject(new Error(`cannot reach ${place}: ${(error.cause ?? error).message}.`)));
+    if (!response.ok) throw new Error(`${place} answered ${response.status}: ${shorten(await response.text(), 300)}`);
+    const { data } = Object(await response.json().catch(() => null));
+    if (!Array.isArray(data)) throw new Error(`${place} did not answer with a list of embeddings.`);
+    return data.toSorted((a, b) => a?.index - b?.index).map((entry) => entry?.embedding);
+  };
+}

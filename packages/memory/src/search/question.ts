@@ -1,0 +1,82 @@
+// A search, checked and ready to run.
+import {
+  between,
+  checkOptions,
+  matchOf,
+  parseQuery,
+  type Query,
+  type Rule,
+  SIGNAL,
+} from "@noclobber/epoch-index/internal";
+import { NoclobberError } from "../errors.js";
+import { checkedPrefix } from "../keys.js";
+import { type Cursor, readCursor } from "../read/cursor.js";
+import { CURSOR, oneOf } from "../read/list.js";
+import type { Embedder } from "./embedder.js";
+
+/**
+ * `text` finds all of the query's words, best first. `substring` finds the query as it stands, in the order of keys.
+ * `vector` goes by meaning, and `hybrid` fuses that with `text`.
+ */
+export type SearchMode = "text" | "substring" | "vector" | "hybrid";
+
+/** Options of `search`. */
+export interface SearchOptions {
+  /** Only keys that start with it. */
+  prefix?: string | undefined;
+  /** Default: `hybrid` given an embedder, and else `text`. */
+  mode?: SearchMode | undefined;
+  /** The most hits on a page. Default 20. */
+  limit?: number | undefined;
+  /** A page's `next_cursor`. */
+  cursor?: string | null | undefined;
+  /** A hit by meaning needs at least this cosine, from -1 to 1. */
+  minSimilarity?: number | undefined;
+  signal?: AbortSignal | undefined;
+}
+
+export interface Question {
+  readonly query: string;
+  readonly prefix: string;
+  readonly mode: SearchMode;
+  readonly limit: number;
+  readonly minSimilarity: number;
+  readonly text: Query | null;
+  readonly vector: Float32Array | null;
+  /** Equal for two questions exactly if they have the same pages. */
+  readonly identity: unknown;
+  readonly cursor: Cursor | null;
+}
+
+const MAX_LIMIT = 100_000;
+const RULES: Record<keyof SearchOptions, Rule> = {
+  prefix: ["text", (value) => typeof value === "string"],
+  mode: oneOf("text", "substring", "vector", "hybrid"),
+  limit: between(1, MAX_LIMIT),
+  cursor: CURSOR,
+  minSimilarity: ["a number from -1 to 1", (value) => typeof value === "number" && Math.abs(value) <= 1],
+  signal: SIGNAL,
+};
+
+export async function questionOf(query: string, options: SearchOptions, embedder: Embedder | null): Promise<Question> {
+  checkOptions("search()", options, RULES);
+  const { mode = embedder === null ? "text" : "hybrid", limit = 20, minSimilarity = -Infinity, signal } = options;
+  const prefix = checkedPrefix(options.prefix ?? "");
+  const text = parseQuery(query, { ranked: mode !== "substring" });
+  const identity = [query, prefix, mode, minSimilarity];
+  const cursor = readCursor(identity, options.cursor);
+  const isByMeaning = mode === "vector" || mode === "hybrid";
+  if (isByMeaning && embedder === null)
+    throw new NoclobberError("embedding_required", `A ${mode} search needs an embedder. Give one, or search by text.`);
+  signal?.throwIfAborted();
+  const vector = isByMeaning ? await (embedder as Embedder).query(query, signal) : null;
+  return { query, prefix, mode, limit, minSimilarity, text: mode === "vector" ? null : text, vector, identity, cursor };
+}
+
+const ANONYMOUS = { key: "", version: "", path: "", line: 1, lang: null, kind: null, category: null };
+
+/** The line of `text` with the query's first match, or null. Both databases and validation go by this. */
+export function snippetIn(query: Query, text: string | null): string | null {
+  if (text === null) return null;
+  return matchOf(query, ANONYMOUS, [{ text, from: 0, to: text.length, line: 0 }])?.snippet ?? null;
+}

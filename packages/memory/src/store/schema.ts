@@ -1,0 +1,63 @@
+import { NoclobberError } from "../errors.js";
+import type { Head, Program, Session, Space } from "./driver.js";
+
+export const FORMAT = 1;
+const DEFAULT_RETENTION_DAYS = 30;
+
+// Every later format keeps the table `head` and its column `format`. docs/formats.md describes the rest.
+const SCHEMA = `
+  CREATE TABLE head (
+    format {integer} NOT NULL, seq {integer} NOT NULL, writes {integer} NOT NULL, floor {integer} NOT NULL,
+    purged {integer} NOT NULL, retention_days {real} NOT NULL, space TEXT, generations {integer} NOT NULL
+  );
+  CREATE TABLE ops (
+    seq {integer} PRIMARY KEY, token TEXT NOT NULL, kind TEXT NOT NULL, agent TEXT, at {integer} NOT NULL,
+    snapshot {integer} NOT NULL, reads TEXT NOT NULL, ranges TEXT NOT NULL, writes {integer} NOT NULL,
+    idempotency_key TEXT, result TEXT, retracted_by {integer}
+  );
+  CREATE UNIQUE INDEX ops_by_idempotency_key ON ops (idempotency_key) WHERE idempotency_key IS NOT NULL;
+  CREATE TABLE versions (
+    id {integer} PRIMARY KEY, key {key} NOT NULL, seq {integer} NOT NULL, previous {integer} NOT NULL,
+    kind TEXT NOT NULL, agent TEXT, at {integer} NOT NULL, ordinal {integer}, created_at {integer},
+    embeddable {integer} NOT NULL, voided {integer}, length {integer}, delta TEXT, text TEXT, value TEXT
+  );
+  CREATE UNIQUE INDEX versions_by_key ON versions (key, seq);
+  CREATE INDEX versions_by_seq ON versions (seq);
+  CREATE TABLE entries (ordinal {integer} PRIMARY KEY, key {key} NOT NULL UNIQUE, id {integer} NOT NULL);
+  CREATE TABLE effects (
+    seq {integer} NOT NULL, place {integer} NOT NULL, idempotency_key TEXT NOT NULL, name TEXT NOT NULL,
+    pins TEXT NOT NULL, state TEXT NOT NULL, attempts {integer} NOT NULL, reason TEXT, holder TEXT,
+    held_until {integer} NOT NULL, input TEXT NOT NULL, PRIMARY KEY (seq, place)
+  );
+  CREATE INDEX effects_pending ON effects (seq, place) WHERE state = 'pending';
+  CREATE TABLE queue (ticket {integer} PRIMARY KEY, holder TEXT NOT NULL, expires {integer} NOT NULL, claim TEXT NOT NULL);
+  INSERT INTO head VALUES (${FORMAT}, 0, 0, 0, 0, ${DEFAULT_RETENTION_DAYS}, NULL, 0);
+`;
+
+export function* createStore(session: Session): Program<void> {
+  yield* session.define(SCHEMA);
+  yield* session.createTextIndex();
+}
+
+export function newerFormat(place: string, format: number): NoclobberError {
+  return new NoclobberError(
+    "unsupported_version",
+    `${place} is in format ${format}, and this release reads up to ${FORMAT}. Upgrade noclobber.`,
+  );
+}
+
+/** Every transaction checks it, since a newer release may migrate the store while this one has it open. */
+export function checkedHead(head: Head | undefined, place: string): Head {
+  if (head?.format === FORMAT) return head;
+  if (head !== undefined && head.format > FORMAT) throw newerFormat(place, head.format);
+  throw new NoclobberError("store_corrupt", `${place} has no valid head. Restore it from a backup.`);
+}
+
+export function spaceOf(head: Pick<Head, "space">): Space | null {
+  return head.space === null ? null : JSON.parse(head.space);
+}
+
+/** Its rows are `(id, ended, vector)`: a version's id, and the id of the version that replaced it. */
+export function vectorTable({ generation }: Pick<Space, "generation">): string {
+  return `vectors_${Math.trunc(generation)}`;
+}

@@ -1,0 +1,80 @@
+import { analyze } from "@noclobber/anomaly";
+import { openWithSeams } from "@noclobber/memory/internal";
+import { newStoreName, placeOf } from "@noclobber-tooling/testing/stores";
+import { expect, onTestFinished } from "vitest";
+
+/** Opens a store until the test ends. `reopen` gives another connection to it, and `sql` reaches behind its back. */
+export async function open(options = {}, { name = newStoreName(), ...seams } = {}) {
+  let real: unknown;
+  const driver = (own) => {
+    real = own;
+    return seams.driver?.(own) ?? own;
+  };
+  const memory = await openWithSeams(placeOf(name), options, { ...seams, driver });
+  onTestFinished(() => memory.close());
+  return Object.assign(memory, {
+    name,
+    driver: real,
+    reopen: (others = options, otherSeams = {}) => open(others, { ...otherSeams, name }),
+    sql: (text, ...values) => real.write((session) => session.all(text, ...values)),
+  });
+}
+
+export async function filled(entries, options, seams) {
+  const memory = await open(options, seams);
+  await memory.transact((tx) => {
+    for (const [key, value] of Object.entries(entries)) tx.put(key, value);
+  });
+  return memory;
+}
+
+export const failure = (code, message = /./) =>
+  expect.objectContaining({ name: "NoclobberError", code, message: expect.stringMatching(message) });
+
+export const keysOf = (page) => (page.items ?? page.hits).map(({ key }) => key);
+
+export const contentsOf = async (memory) =>
+  Object.fromEntries((await memory.list()).items.map(({ key, value }) => [key, value]));
+
+export async function expectSound(memory) {
+  expect(await memory.verify()).toMatchObject({ ok: true, problems: [] });
+  expect(analyze(await memory.history())).toMatchObject({ level: "l4", serializable: true });
+}
+
+export function signalled() {
+  let fire: unknown;
+  const promise = new Promise((resolve) => {
+    fire = resolve;
+  });
+  return Object.assign(promise, { fire });
+}
+
+/** Resolves for everyone once `count` have called it. */
+export function barrier(count) {
+  const all = signalled();
+  return () => {
+    if (--count === 0) all.fire();
+    return all;
+  };
+}
+
+/** A seam that moves the database's clock by `clock.offset` milliseconds. */
+export function shiftedClock(clock) {
+  const shifted = (run) => (section, options) =>
+    run((session, head) => section(session, { ...head, now: head.now + clock.offset }), options);
+  return (real) => overriding(real, { read: shifted(real.read.bind(real)), write: shifted(real.write.bind(real)) });
+}
+
+export function overriding(real, own) {
+  return new Proxy(own, { get: (_, name) => own[name] ?? real[name]?.bind?.(real) ?? real[name] });
+}
+
+export async function allPages(fetch) {
+  const keys = [];
+  for (let cursor = null, isFirst = true; isFirst || cursor !== null; isFirst = false) {
+    const page = await fetch(cursor);
+    keys.push(...keysOf(page));
+    cursor = page.next_cursor;
+  }
+  return keys;
+}

@@ -1,0 +1,118 @@
+// Runs a callback until it commits.
+import { AsyncLocalStorage } from "node:async_hooks";
+import { count } from "@noclobber/anomaly/internal";
+import { between, checkOptions, type Rule, SIGNAL, TEXT } from "@noclobber/epoch-index/internal";
+import { type Earlier, earlierCommit, type Outcome } from "./commit/commit.js";
+import { type Conflict, type ConflictError, conflictError } from "./commit/conflict.js";
+import { GATE_RULES, type GateOptions, passGate } from "./commit/gate.js";
+import { Contender } from "./commit/queue.js";
+import { refusal } from "./errors.js";
+import { NAME } from "./keys.js";
+import type { Head } from "./store/driver.js";
+import type { Store } from "./store/store.js";
+import { Attempt, type Start, type Transaction } from "./transaction.js";
+import { toJson } from "./values.js";
+
+/** Options of `begin`, and of writes outside a transaction. */
+export interface CommitOptions {
+  /** Who is writing, for history and for others' conflicts. */
+  agent?: string | undefined;
+  /** A second commit under this key writes nothing, and returns what the first did. */
+  idempotencyKey?: string | undefined;
+  signal?: AbortSignal | undefined;
+}
+
+/** Options of `transact`. */
+export interface TransactOptions extends CommitOptions, GateOptions {
+  /** How many times the callback may run. Default 10. */
+  maxAttempts?: number | undefined;
+}
+
+export const COMMIT_RULES: Record<keyof CommitOptions, Rule> = { agent: NAME, idempotencyKey: TEXT, signal: SIGNAL };
+const RULES = { ...COMMIT_RULES, ...GATE_RULES, maxAttempts: between(1, 2 ** 31 - 1) };
+
+/** Set inside an attempt that holds a place in the queue. A transaction started there must not wait behind it. */
+const insideTurn = new AsyncLocalStorage<true>();
+
+/** Takes a snapshot. */
+export async function start(store: Store, options: CommitOptions): Promise<Start> {
+  const { agent = store.agent, idempotencyKey, signal } = options;
+  signal?.throwIfAborted();
+  const [head] = await store.driver.glance((session) => session.all<Head>("SELECT seq FROM head"));
+  return { snapshot: (head as Head).seq, agent, idempotencyKey, signal, attempt: 1, lastConflict: undefined };
+}
+
+function resultOf<Result>({ result }: Earlier): Result {
+  return result === null ? (undefined as Result) : JSON.parse(result);
+}
+
+type Ending<Result> = { result: Result } | { conflict: Conflict };
+
+async function runOnce<Result>(
+  attempt: Attempt,
+  callback: (transaction: Transaction) => Result | Promise<Result>,
+  contender: Contender | null,
+  { idempotencyKey, signal }: TransactOptions,
+): Promise<Ending<Result>> {
+  const startedAt = performance.now();
+  let result: Result;
+  try {
+    result = await (contender?.isQueued ? insideTurn.run(true, callback, attempt) : callback(attempt));
+  } catch (error) {
+    if (attempt.isRestart(error)) return error as ConflictError;
+    throw error;
+  } finally {
+    attempt.end();
+  }
+  contender?.noteAttempt(performance.now() - startedAt);
+  const isKept = idempotencyKey !== undefined && result !== undefined;
+  const kept = isKept ? toJson(result, () => "With an idempotencyKey, the callback's result is stored, but it") : null;
+  let outcome: Outcome | null = await attempt.submit(kept, contender);
+  while (outcome?.kind === "queued") {
+    await contender?.waitForTurn(signal);
+    outcome = await attempt.submit(kept, contender);
+  }
+  if (outcome === null) await contender?.leave();
+  if (outcome?.kind === "unexpected") throw conflictError(outcome.conflict);
+  if (outcome?.kind === "stale") return outcome;
+  return { result: outcome?.kind === "repeated" ? resultOf(outcome.op) : result };
+}
+
+export async function transact<Result>(
+  store: Store,
+  defaults: GateOptions,
+  options: TransactOptions,
+  callback: (transaction: Transaction) => Result | Promise<Result>,
+): Promise<Result> {
+  checkOptions("transact()", options, RULES);
+  if (typeof callback !== "function")
+    throw refusal("invalid_option", "The callback of transact()", "a function", callback);
+  const { maxAttempts = 10, policy = defaults.policy, approve = defaults.approve, idempotencyKey, signal } = options;
+  const contender = insideTurn.getStore() ? null : new Contender(store, options.agent ?? store.agent);
+  let lastConflict: Conflict | undefined;
+  try {
+    for (let attempt = 1; ; attempt++) {
+      const earlier =
+        idempotencyKey && (await store.driver.glance((session) => earlierCommit(session, idempotencyKey)));
+      if (earlier) {
+        await contender?.leave();
+        return resultOf(earlier);
+      }
+      const transaction = new Attempt(store, { ...(await start(store, options)), attempt, lastConflict });
+      const ending = await runOnce(transaction, callback, contender, options);
+      if ("result" in ending) return ending.result;
+      lastConflict = ending.conflict;
+      if (attempt >= maxAttempts)
+        throw conflictError(
+          lastConflict,
+          "conflict",
+          `It gave up after ${count(attempt, "attempt")}; see maxAttempts.`,
+        );
+      if (policy !== undefined) await passGate(lastConflict, policy, approve, async () => contender?.leave());
+      await contender?.waitForTurn(signal);
+    }
+  } catch (error) {
+    await contender?.leave();
+    throw error;
+  }
+}

@@ -1,0 +1,234 @@
+import { commit, type Earlier, type Outcome, type Receipt, receiptOf } from "./commit/commit.js";
+import { type Conflict, conflictError } from "./commit/conflict.js";
+import { Draft, type PutOptions, type VersionOptions } from "./commit/draft.js";
+import type { Contender } from "./commit/queue.js";
+import { NoclobberError } from "./errors.js";
+import { checkedKey, checkedKeys, checkedPrefix, TOOL, toolKey } from "./keys.js";
+import { type ListOptions, type ListPage, list, listingOf } from "./read/list.js";
+import { checkSnapshot, isFromStore, lookUp, type View } from "./read/snapshot.js";
+import { Embeddings, withEmbeddings } from "./search/embedder.js";
+import { questionOf, type SearchOptions } from "./search/question.js";
+import { type SearchPage, search } from "./search/search.js";
+import type { Head, Section } from "./store/driver.js";
+import type { Store } from "./store/store.js";
+import { type Item, isLive, itemOf, parsed, type Version } from "./store/versions.js";
+import type { Json } from "./values.js";
+
+/** Reads from one snapshot, and sees its own writes. It holds no lock and no connection. */
+export interface Transaction {
+  /** Which attempt of `transact` this is, from 1. */
+  readonly attempt: number;
+  /** What ended the attempt before. Show it to the model. */
+  readonly lastConflict: Conflict | undefined;
+  get<Value = Json>(key: string): Promise<Value | undefined>;
+  /** Several keys at once, with their versions, writers and times. */
+  items<Value = Json>(keys: readonly string[]): Promise<(Item<Value> | undefined)[]>;
+  list<Value = Json>(prefix?: string, options?: ListOptions): Promise<ListPage<Value>>;
+  search<Value = Json>(query: string, options?: SearchOptions): Promise<SearchPage<Value>>;
+  put(key: string, value: unknown, options?: PutOptions): void;
+  delete(key: string, options?: VersionOptions): void;
+  /** Adds an item to a list, which need not exist. It is no read, so it never conflicts. */
+  append(key: string, item: unknown): void;
+  /** Adds to a number, as `append` does to a list. `by` defaults to 1. */
+  increment(key: string, by?: number): void;
+  /** Commits only if a key is at a version that was read earlier, outside this transaction. Null means absent. */
+  expect(key: string, version: number | null): void;
+  /** A tool's definition. It is pinned: a change fails the commit, or blocks this transaction's effects. */
+  tool<Value = Json>(name: string): Promise<Value | undefined>;
+  /** All tools, pinned. An item's `key` is the tool's name. */
+  tools<Value = Json>(): Promise<Item<Value>[]>;
+  putTool(name: string, definition: unknown): void;
+  deleteTool(name: string): void;
+  /** Asks for something to be done after the commit, by `dispatch`. It pins the tool of that name. */
+  effect(name: string, input?: unknown): void;
+}
+
+/** A transaction from `begin`. To give it up, just drop it. */
+export interface ManualTransaction extends Transaction {
+  /** Rejects with the code `conflict` if what it saw has changed. Gives null if it only read. */
+  commit(): Promise<Receipt | null>;
+}
+
+export interface Start {
+  readonly snapshot: number;
+  readonly agent: string | null;
+  readonly idempotencyKey: string | undefined;
+  readonly signal: AbortSignal | undefined;
+  readonly attempt: number;
+  readonly lastConflict: Conflict | undefined;
+}
+
+export class Attempt implements Transaction {
+  readonly attempt: number;
+  readonly lastConflict: Conflict | undefined;
+  readonly #store: Store;
+  readonly #start: Start;
+  readonly #draft = new Draft();
+  readonly #embeddings: Embeddings;
+  readonly #restarts = new Set<unknown>();
+  #hasEnded = false;
+
+  constructor(store: Store, start: Start) {
+    this.#store = store;
+    this.#start = start;
+    this.#embeddings = new Embeddings(store.embedder);
+    this.attempt = start.attempt;
+    this.lastConflict = start.lastConflict;
+  }
+
+  async get<Value = Json>(key: string): Promise<Value | undefined> {
+    return parsed((await this.#lookUp([checkedKey(key)]))[0]) as Value | undefined;
+  }
+
+  async items<Value = Json>(keys: readonly string[]): Promise<(Item<Value> | undefined)[]> {
+    return (await this.#lookUp(checkedKeys(keys))).map((row) => (isLive(row) ? itemOf(row) : undefined));
+  }
+
+  async list<Value = Json>(prefix = "", options: ListOptions = {}): Promise<ListPage<Value>> {
+    return this.#list(checkedPrefix(prefix), options);
+  }
+
+  async search<Value = Json>(query: string, options: SearchOptions = {}): Promise<SearchPage<Value>> {
+    const [view, embeddings] = [this.#view(), this.#embeddings];
+    const question = await questionOf(query, options, this.#store.embedder);
+    if (question.vector !== null) await this.#store.driver.warm(options.signal);
+    const found = await withEmbeddings(embeddings, options.signal, () =>
+      this.#read((session, head) => search<Value>({ session, head, view, embeddings }, question)),
+    );
+    this.#open.seen.searches.push(found.search);
+    for (const { key, seq } of found.keys) this.#note(view, key, seq);
+    return found.page;
+  }
+
+  put(key: string, value: unknown, options: PutOptions = {}): void {
+    this.#open.put(key, value, options);
+  }
+
+  delete(key: string, options: VersionOptions = {}): void {
+    this.#open.delete(key, options);
+  }
+
+  append(key: string, item: unknown): void {
+    this.#open.append(key, item);
+  }
+
+  increment(key: string, by = 1): void {
+    this.#open.increment(key, by);
+  }
+
+  expect(key: string, version: number | null): void {
+    this.#open.expect(key, version);
+  }
+
+  async tool<Value = Json>(name: string): Promise<Value | undefined> {
+    return parsed((await this.#lookUp([toolKey(name)]))[0]) as Value | undefined;
+  }
+
+  async tools<Value = Json>(): Promise<Item<Value>[]> {
+    return (await this.#list<Value>(TOOL, {})).items;
+  }
+
+  putTool(name: string, definition: unknown): void {
+    this.#open.putTool(name, definition);
+  }
+
+  deleteTool(name: string): void {
+    this.#open.deleteTool(name);
+  }
+
+  effect(name: string, input: unknown = null): void {
+    this.#open.effect(name, input);
+  }
+
+  end(): void {
+    this.#hasEnded = true;
+  }
+
+  /** Whether an error is a read's call to start again, and not some other transaction's conflict. */
+  isRestart(error: unknown): boolean {
+    return this.#restarts.has(error);
+  }
+
+  /** Ends it, and tries to commit. Gives null if there is nothing to write. */
+  async submit(result: string | null, contender: Contender | null): Promise<Outcome | null> {
+    this.end();
+    const [draft, embeddings] = [this.#draft, this.#embeddings];
+    if (draft.isReadOnly && this.#start.idempotencyKey === undefined) return null;
+    return commit(this.#store, { ...this.#start, draft, result, contender, embeddings });
+  }
+
+  protected checkOpen(): void {
+    if (!this.#hasEnded) return;
+    throw new NoclobberError(
+      "transaction_ended",
+      "The transaction has ended. Await all its work inside it, or begin another.",
+    );
+  }
+
+  get #open(): Draft {
+    this.checkOpen();
+    return this.#draft;
+  }
+
+  /** A read answers as of its call, whatever is put while it waits. */
+  #view(keys?: readonly string[]): View {
+    const { edits } = this.#open;
+    const own = keys === undefined ? edits : keys.flatMap((key) => (edits.has(key) ? [[key, edits.get(key)]] : []));
+    return { seq: this.#start.snapshot, edits: new Map(own as typeof edits), agent: this.#start.agent };
+  }
+
+  #note(view: View, key: string, seq: number): void {
+    if (isFromStore(view, key)) this.#open.seen.keys.set(key, seq);
+  }
+
+  readonly #failed = (error: unknown): never => {
+    if ((error as NoclobberError).code === "conflict") this.#restarts.add(error);
+    throw error;
+  };
+
+  #read<Value>(section: Section<Value>): Promise<Value> {
+    const { snapshot } = this.#start;
+    const checked: Section<Value> = (session, head) => {
+      checkSnapshot(head, snapshot);
+      return section(session, head);
+    };
+    return this.#store.driver.read(checked).catch(this.#failed);
+  }
+
+  async #lookUp(keys: readonly string[]): Promise<(Version | undefined)[]> {
+    const view = this.#view(keys);
+    const { shown, stored } = await this.#store.driver
+      .glance(function* (session) {
+        const found = yield* lookUp(session, view, keys);
+        // Both only rise. So if the snapshot is whole after the read, it was whole during it.
+        checkSnapshot((yield* session.all<Head>("SELECT floor, purged FROM head"))[0] as Head, view.seq);
+        return found;
+      })
+      .catch(this.#failed);
+    for (const key of keys) this.#note(view, key, stored.get(key)?.seq ?? 0);
+    return keys.map((key) => shown.get(key));
+  }
+
+  async #list<Value>(prefix: string, options: ListOptions): Promise<ListPage<Value>> {
+    const [view, listing] = [this.#view(), listingOf(prefix, options)];
+    const { page, range, keys } = await this.#read((session, head) => list<Value>(session, head, view, listing));
+    this.#open.seen.ranges.push(range);
+    for (const { key, seq } of keys) this.#note(view, key, seq);
+    return page;
+  }
+}
+
+export class ManualAttempt extends Attempt implements ManualTransaction {
+  async commit(): Promise<Receipt | null> {
+    this.checkOpen();
+    const outcome = await this.submit(null, null);
+    const isRead = outcome === null || ("op" in outcome && outcome.op.kind === "read");
+    return isRead ? null : settled(outcome);
+  }
+}
+
+/** For a commit that has no second attempt. */
+export function settled(outcome: Outcome): Receipt {
+  if ("conflict" in outcome) throw conflictError(outcome.conflict);
+  return receiptOf((outcome as { op: Earlier }).op.seq);
+}

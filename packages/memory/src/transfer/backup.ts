@@ -1,0 +1,30 @@
+import { PassThrough } from "node:stream";
+import { checkOptions } from "@noclobber/epoch-index/internal";
+import { openSqlite } from "../sqlite/driver.js";
+import { Store } from "../store/store.js";
+import { LONG_RULES, type LongOptions } from "../upkeep/progress.js";
+import { exportStore } from "./export.js";
+import { createFile } from "./files.js";
+import { importStore } from "./import.js";
+
+async function copyThroughExport(store: Store, file: string, options: LongOptions): Promise<void> {
+  const copy = new Store(await openSqlite(file, { create: true, lockTimeout: 0 }), null, null, {});
+  const pipe = new PassThrough();
+  try {
+    const [exported, imported] = await Promise.allSettled([
+      exportStore(store, pipe, options).finally(() => pipe.end()),
+      importStore(copy, pipe, { signal: options.signal }).finally(() => pipe.destroy()),
+    ]);
+    // Either one's failure ends the other. The export's is the cause, unless it is only the broken pipe.
+    const isBrokenPipe = exported.status === "rejected" && exported.reason?.code === "ERR_STREAM_DESTROYED";
+    for (const outcome of isBrokenPipe ? [imported] : [exported, imported])
+      if (outcome.status === "rejected") throw outcome.reason;
+  } finally {
+    await copy.close();
+  }
+}
+
+export async function backup(store: Store, file: string, options: LongOptions): Promise<void> {
+  checkOptions("backup()", options, LONG_RULES);
+  await createFile(file, (draft) => store.driver.copyTo?.(draft, options) ?? copyThroughExport(store, draft, options));
+}

@@ -1,0 +1,85 @@
+import { randomUUID } from "node:crypto";
+import { createReadStream, existsSync } from "node:fs";
+import { link, open, rm } from "node:fs/promises";
+import { createInterface } from "node:readline";
+import { Readable } from "node:stream";
+import { fileError, NoclobberError, refusal } from "../errors.js";
+import { MAX_VALUE_BYTES } from "../values.js";
+import { badLine } from "./records.js";
+
+/** A path, or the bytes or text of a file. */
+export type Source = string | AsyncIterable<Uint8Array | string>;
+
+/** Room for a value, its delta and its text, with escapes. */
+const MAX_LINE_LENGTH = 16 * MAX_VALUE_BYTES;
+
+function exists(path: string): NoclobberError {
+  return new NoclobberError("file_exists", `${path} already exists, and is not overwritten. Choose another name.`);
+}
+
+/** Has `fill` write a draft, which gets its name only when it is whole and on disk. */
+export async function createFile(path: string, fill: (draft: string) => Promise<unknown>): Promise<void> {
+  if (typeof path !== "string" || path === "") throw refusal("invalid_option", "The file", "a path", path);
+  if (existsSync(path)) throw exists(path);
+  const draft = `${path}.${randomUUID()}.part`;
+  try {
+    await (await open(draft, "wx")).close();
+    await fill(draft);
+    const handle = await open(draft, "r+");
+    await handle.sync().finally(() => handle.close());
+    await link(draft, path);
+  } catch (error) {
+    throw (error as NodeJS.ErrnoException).code === "EEXIST" ? exists(path) : fileError(error, path);
+  } finally {
+    await rm(draft, { force: true }).catch(() => {});
+  }
+}
+
+async function* textOf(source: Source): AsyncGenerator<string> {
+  const decoder = new TextDecoder("utf-8", { fatal: true });
+  let lineLength = 0;
+  try {
+    for await (const chunk of typeof source === "string" ? createReadStream(source) : source) {
+      const text = decoder.decode(typeof chunk === "string" ? Buffer.from(chunk) : chunk, { stream: true });
+      lineLength = /[\r\n]/.test(text) ? 0 : lineLength + text.length;
+      if (lineLength > MAX_LINE_LENGTH)
+        throw new NoclobberError("too_large", `Nothing was imported: a line is over ${MAX_LINE_LENGTH} characters.`);
+      yield text;
+    }
+    decoder.decode();
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code === "ERR_ENCODING_INVALID_ENCODED_DATA")
+      throw new NoclobberError("invalid_import", "Nothing was imported: the file is not UTF-8. Save it as UTF-8.");
+    throw fileError(error, typeof source === "string" ? source : "the input");
+  }
+}
+
+export type Line = [record: Record<string, unknown>, number: number];
+
+/** The objects of a JSON Lines file. */
+export async function* linesOf(source: Source): AsyncGenerator<Line> {
+  if (typeof source !== "string" && typeof source?.[Symbol.asyncIterator] !== "function")
+    throw refusal("invalid_option", "What is imported", "a path or a stream", source);
+  const input = Readable.from(textOf(source));
+  let number = 0;
+  try {
+    for await (const line of createInterface({ input, crlfDelay: Infinity })) {
+      number++;
+      if (line.trim() === "") continue;
+      let record: unknown;
+      try {
+        record = JSON.parse(line);
+      } catch (error) {
+        throw badLine(
+          number,
+          `it is not JSON (${(error as Error).message}). Each line must be one whole object, in UTF-8.`,
+        );
+      }
+      if (typeof record !== "object" || record === null || Array.isArray(record))
+        throw badLine(number, "it is not an object.");
+      yield [record as Line[0], number];
+    }
+  } finally {
+    input.destroy();
+  }
+}

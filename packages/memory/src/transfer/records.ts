@@ -1,0 +1,101 @@
+// The lines of an export. docs/formats.md describes them.
+import { quote } from "@noclobber/anomaly/internal";
+import { NoclobberError } from "../errors.js";
+import { MAX_KEY_BYTES } from "../keys.js";
+import type { Row } from "../store/driver.js";
+import { toJson } from "../values.js";
+
+export const EXPORT_FORMAT = "noclobber-memory";
+export const EXPORT_VERSION = 1;
+
+type Test = (value: unknown) => boolean;
+
+const whole: Test = (value) => Number.isSafeInteger(value) && Number(value) >= 0;
+/** The latest time that a `Date` can show. */
+const time: Test = (value) => whole(value) && Number(value) <= 8.64e15;
+const text: Test = (value) => typeof value === "string" && value.isWellFormed() && !value.includes("\0");
+const key: Test = (value) => text(value) && value !== "" && Buffer.byteLength(value as string) <= MAX_KEY_BYTES + 1;
+const listOf =
+  (test: Test): Test =>
+  (value) =>
+    Array.isArray(value) && value.every(test);
+const pair: Test = (value) => Array.isArray(value) && key(value[0]) && (value[1] === null || whole(value[1]));
+const range: Test = (value) => text(Object(value).prefix) && Object.values(Object(value)).every(text);
+const among =
+  (...choices: unknown[]): Test =>
+  (value) =>
+    choices.includes(value);
+const anything: Test = () => true;
+
+/** A field's test. With `?` it is left out where the column is null; with `json` the column holds it as JSON text. */
+type Field = readonly [test: Test, ...marks: ("?" | "json")[]];
+
+const space: Test = (value) => {
+  const { generation, model, dimensions, since } = Object(value);
+  return whole(generation) && (model === null || text(model)) && whole(dimensions) && dimensions > 0 && whole(since);
+};
+
+const TYPES = {
+  head: {
+    ...{ seq: [whole], writes: [whole], floor: [whole], purged: [whole] },
+    ...{ retention_days: [(value) => typeof value === "number" && value >= 0], space: [space, "?", "json"] },
+  },
+  op: {
+    ...{ seq: [whole], token: [text], kind: [among("commit", "read", "retract", "purge")], agent: [text, "?"] },
+    ...{
+      at: [time],
+      snapshot: [whole],
+      reads: [listOf(pair), "json"],
+      ranges: [listOf(range), "json"],
+      writes: [whole],
+    },
+    ...{ idempotency_key: [text, "?"], result: [anything, "?", "json"], retracted_by: [whole, "?"] },
+  },
+  version: {
+    ...{ id: [whole], key: [key], seq: [whole], previous: [whole], agent: [text, "?"], at: [time] },
+    kind: [among("put", "delete", "append", "increment", "restore", "purge")],
+    ...{ ordinal: [whole, "?"], created_at: [time, "?"], embeddable: [among(0, 1)], voided: [whole, "?"] },
+    ...{ length: [whole, "?"], delta: [anything, "?", "json"], text: [text, "?"], value: [anything, "?", "json"] },
+  },
+  effect: {
+    ...{ seq: [whole], place: [whole], idempotency_key: [text], name: [key], pins: [listOf(pair), "json"] },
+    state: [among("pending", "blocked", "failed", "sent", "cancelled")],
+    ...{ attempts: [whole], reason: [text, "?"], input: [anything, "json"] },
+  },
+  vector: { id: [whole], ended: [whole, "?"], vector: [text] },
+} satisfies Record<string, Record<string, Field>>;
+
+export type RecordType = keyof typeof TYPES;
+
+export function isRecordType(type: unknown): type is RecordType {
+  return typeof type === "string" && Object.hasOwn(TYPES, type);
+}
+
+function fieldsOf(type: RecordType): [string, Field][] {
+  return Object.entries(TYPES[type]);
+}
+
+/** JSON columns go in as they are. */
+export function lineOf(type: RecordType, row: object): string {
+  const parts = fieldsOf(type).flatMap(([name, field]) => {
+    const column = (row as Row)[name] ?? null;
+    return column === null ? [] : [`"${name}":${field.includes("json") ? column : JSON.stringify(column)}`];
+  });
+  return `{"type":"${type}",${parts.join()}}\n`;
+}
+
+export function badLine(line: number, problem: string): NoclobberError {
+  return new NoclobberError("invalid_import", `Nothing was imported. Line ${line}: ${problem}`);
+}
+
+export function rowOf(type: RecordType, record: Record<string, unknown>, line: number): Row {
+  const columns = fieldsOf(type).map(([name, field]) => {
+    const value = record[name];
+    if (value === undefined && field.includes("?")) return [name, null];
+    if (value === undefined || !field[0](value))
+      throw badLine(line, `the ${type}'s ${quote(name)} is missing or wrong.`);
+    if (!field.includes("json")) return [name, value];
+    return [name, name === "value" ? toJson(value, () => `The value on line ${line}`) : JSON.stringify(value)];
+  });
+  return Object.fromEntries(columns);
+}

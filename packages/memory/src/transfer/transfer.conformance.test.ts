@@ -1,0 +1,139 @@
+import { readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { Readable } from "node:stream";
+import { scratchFolder } from "@noclobber-tooling/testing";
+import { wordEmbedder } from "@noclobber-tooling/testing/stores";
+import { expect, test } from "vitest";
+import { contentsOf, expectSound, failure, filled, keysOf, open } from "../testing/fixtures.js";
+
+const newFile = (name = "export.jsonl") => join(scratchFolder(), name);
+const streamOf = (...parts) => Readable.from(parts);
+const options = { embed: wordEmbedder(8) };
+
+async function exported(memory, more) {
+  const file = newFile();
+  await memory.export(file, more);
+  return readFileSync(file, "utf8");
+}
+
+/** A store with something of every kind. */
+async function lived() {
+  const memory = await filled(
+    { z: "green tea", nothing: null, gone: "soon", secret: "s", "\u2028": "\u2029" },
+    options,
+  );
+  await memory.put("a", { b: [1] }, { text: "chosen", agent: "ann" });
+  await memory.delete("gone");
+  for (const item of ["one", "two", "three"]) await memory.append("log", item);
+  await memory.transact({ idempotencyKey: "once" }, async (tx) => {
+    await tx.list("a");
+    tx.putTool("mail", { to: "string" });
+    tx.effect("mail", { to: "ann" });
+    return "first";
+  });
+  await memory.retract("op5");
+  await memory.purge("secret");
+  return memory;
+}
+
+async function expectSame(copy, memory) {
+  expect(await exported(copy)).toBe(await exported(memory));
+  expect(await copy.list("", { order: "created" })).toEqual(await memory.list("", { order: "created" }));
+  expect(await copy.transact({ idempotencyKey: "once" }, () => "second")).toBe("first");
+  expect(keysOf(await copy.search("chosen", { limit: 1 }))).toEqual(["a"]);
+  expect(await copy.dispatch(() => {})).toMatchObject({ sent: 1 });
+  await copy.retract("op4");
+  expect(await copy.get("log")).toEqual(["three"]);
+  await expectSound(copy);
+}
+
+test("an export moves a whole store to SQLite, and back", async () => {
+  const memory = await lived();
+  const [file, back] = [await open(options, { name: newFile("other.db") }), await open(options)];
+  expect(await file.import(streamOf(await exported(memory)))).toEqual({ keys: 5 });
+  await back.import(streamOf(await exported(file)));
+  await expectSame(back, memory);
+});
+
+test("a backup is an SQLite store, and overwrites no file", async () => {
+  const [memory, name] = [await lived(), newFile("backup.db")];
+  await memory.backup(name);
+  expect(readdirSync(dirname(name))).toEqual(["backup.db"]);
+  await expect(memory.backup(name)).rejects.toEqual(failure("file_exists"));
+  await expect(memory.export(name)).rejects.toEqual(failure("file_exists"));
+  await expect(memory.backup(join(name, "below"))).rejects.toEqual(failure("cannot_access"));
+  await expectSame(await open(options, { name }), memory);
+});
+
+test("a backup is of one moment, while another connection writes", async () => {
+  const memory = await filled(Object.fromEntries(Array.from({ length: 700 }, (_, at) => [`k${at}`, "x".repeat(3000)])));
+  const [writer, name, writes] = [await memory.reopen(), newFile("backup.db"), []];
+  await memory.backup(name, { onProgress: () => writes.push(writer.increment("n")) });
+  await Promise.all(writes);
+  const copy = await open({}, { name });
+  expect([writes.length > 1, await copy.get("n")]).toEqual([true, undefined]);
+  await expectSound(copy);
+});
+
+test.for(["export", "backup"])("a stopped %s leaves no file", async (call) => {
+  const [memory, name, stopping] = [await lived(), newFile(), new AbortController()];
+  stopping.abort(new Error("enough"));
+  await expect(memory[call](name, { signal: stopping.signal })).rejects.toThrow("enough");
+  expect(readdirSync(dirname(name))).toEqual([]);
+});
+
+test("a damaged, newer or misplaced export is refused, and nothing is imported", async () => {
+  const [text, memory] = [await exported(await lived()), await open()];
+  const lines = text.split(/(?<=\n)/);
+  const twice = lines.with(3, lines[2]).join("");
+  for (const [damaged, code, message] of [
+    [lines.slice(0, -1).join(""), "invalid_import", /cut short/],
+    [text.slice(0, -9), "invalid_import", new RegExp(`Line ${lines.length}: it is not JSON`)],
+    [twice, "invalid_import", /repeats/],
+    [text.replace('"previous":1', '"previous":0'), "invalid_import", /damaged/],
+    [text.replace('"kind":"put"', '"kind":"set"'), "invalid_import", /"kind" is missing or wrong/],
+    [text.replace('"vector":"', '"vector":"AAAA'), "invalid_import", /vector is damaged/],
+    [text.replace('"version":1', '"version":2'), "unsupported_version", /Upgrade/],
+    [Buffer.from(`\ufeff${text}`, "utf16le"), "invalid_import", /UTF-8/],
+    ["\n", "invalid_import", /empty/],
+  ]) {
+    await expect(memory.import(streamOf(damaged))).rejects.toEqual(failure(code, message));
+    expect(await memory.verify()).toMatchObject({ ok: true, keys: 0, ops: 0 });
+  }
+  await expect(memory.import(newFile())).rejects.toEqual(failure("cannot_access"));
+  await memory.import(streamOf(`\ufeff${text.replaceAll("\n", "\r\n\r\n")}`));
+  await expect(memory.import(streamOf(text))).rejects.toEqual(failure("store_not_empty"));
+});
+
+test("entries merge into a store in one commit, and replace no other value unless asked", async () => {
+  const file = newFile();
+  writeFileSync(file, await exported(await lived(), { entriesOnly: true }));
+  const memory = await filled({ own: 1, z: "other" });
+  await expect(memory.import(file)).rejects.toEqual(failure("invalid_import", /another value for "z"/));
+  expect(await contentsOf(memory)).toEqual({ own: 1, z: "other" });
+  expect([await memory.import(file, { overwrite: true }), await memory.import(file)]).toEqual([
+    { keys: 5 },
+    { keys: 0 },
+  ]);
+  expect(await contentsOf(memory)).toEqual({
+    own: 1,
+    z: "green tea",
+    nothing: null,
+    "\u2028": "\u2029",
+    a: { b: [1] },
+    log: ["one", "three"],
+  });
+  expect(keysOf(await memory.search("chosen"))).toEqual(["a"]);
+  for (const [line, message] of [
+    ['{"Key":"k","value":1}', /"key"/],
+    ['{"key":"","value":1}', /A key/],
+    ["[]", /not an object/],
+    ['{"key":"j","value":2}', /came before/],
+    ['{"key":"k","value":1e999}', /Infinity/],
+  ]) {
+    const refusal = await memory.import(streamOf(`{"key":"j","value":1}\n${line}`)).catch((error) => error);
+    expect(refusal).toEqual(failure("invalid_import", message));
+    expect(refusal.message).toContain("Line 2");
+  }
+  expect(await memory.history()).toHaveLength(2);
+});

@@ -1,0 +1,97 @@
+import { readdirSync, readFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { onPostgres, wordEmbedder } from "@noclobber-tooling/testing/stores";
+import { expect, inject, test } from "vitest";
+import { contentsOf, expectSound, failure, filled, keysOf, open, signalled } from "../testing/fixtures.js";
+
+/** All bytes that the database has for the store. */
+async function bytesOf(memory) {
+  if (!onPostgres())
+    return readdirSync(dirname(memory.name))
+      .map((name) => readFileSync(join(dirname(memory.name), name), "latin1"))
+      .join();
+  await memory.driver.glance((session) => session.define("CHECKPOINT"));
+  const files = await memory.sql(
+    "SELECT pg_relation_filepath(oid) AS path FROM pg_class WHERE relnamespace = current_schema()::regnamespace",
+  );
+  return files.map(({ path }) => readFileSync(join(inject("postgres").folder, "data", path), "latin1")).join();
+}
+
+test("purge leaves no trace of a key's name or values in the database's files", async () => {
+  const others = Object.fromEntries(Array.from({ length: 1100 }, (_, at) => [`k${at}`, `note ${at}`]));
+  const memory = await filled(others, { embed: wordEmbedder(8) });
+  await memory.put("people/zebulon", "first xylophonist");
+  await memory.transact({ idempotencyKey: "about zebulon" }, async (tx) => {
+    const old = await tx.get("people/zebulon");
+    await tx.list("people/zebulon");
+    tx.put("people/zebulon", [old, "quixotic"]);
+    tx.effect("mail", old);
+    return old;
+  });
+  await memory.append("people/zebulon", "jazzercise");
+  await memory.search("quixotic");
+  await expect(memory.purge("people/zebulon")).rejects.toEqual(failure("effects_undelivered", /op3\.1/));
+  await memory.dispatch(() => {});
+  const [reader, purged] = [await memory.reopen(), signalled()];
+  await reader.search("quixotic");
+  await reader.watch({ prefix: "people/", onChange: purged.fire });
+
+  const secrets = /zebulon|ylophonist|uixotic|azzercise/gi;
+  expect(new Set((await bytesOf(memory)).toLowerCase().match(secrets)).size).toBe(4);
+  expect(await memory.purge("people/zebulon")).toEqual({ op: "op5", version: 5, versions: 3 });
+  expect((await bytesOf(memory)).match(secrets)).toBeNull();
+
+  expect(await purged).toMatchObject({ kind: "purge", key: "(purged 5.1)" });
+  expect(await contentsOf(memory)).toEqual(others);
+  expect(keysOf(await reader.search("quixotic", { limit: 2000 }))).toHaveLength(1100);
+  expect((await memory.history())[2]).toMatchObject({ read_set: ["(purged 5.1)"], depends_on: ["op2"] });
+  expect(await memory.retract("op2")).toMatchObject({ retracted: ["op2", "op3"], restored: [] });
+  await memory.put("people/zebulon", "anew", { ifVersion: null });
+  await expectSound(memory);
+});
+
+test("a transaction that was open during a purge runs again, and cannot write the text back", async () => {
+  const memory = await filled({ secret: "text", other: 1 });
+  const attempts = await memory.transact(async (tx) => {
+    const secret = await tx.get("secret");
+    if (tx.attempt === 1) await memory.purge("secret");
+    if (tx.attempt === 2) await memory.purge("nothing");
+    if (tx.attempt === 2) await tx.get("other");
+    tx.put("copy", secret ?? null);
+    return tx.attempt;
+  });
+  expect([attempts, await memory.get("copy")]).toEqual([3, null]);
+});
+
+test.for([
+  ["DELETE FROM entries WHERE key = 'a'", /latest version is not listed: "a"/],
+  ["UPDATE entries SET id = 1 WHERE key = 'a'", /not at its latest version: "a"/],
+  ["DELETE FROM versions WHERE id = 1", /lacks some of its writes: "op1"/],
+  ["DELETE FROM ops WHERE seq = 1", /belongs to no op/],
+  ["UPDATE versions SET previous = 0 WHERE id = 3", /does not follow/],
+  ["UPDATE versions SET value = '\"other\"' WHERE id = 3", /text index is out of step: "a"/],
+  ["UPDATE versions SET value = '{' WHERE id = 3", /not JSON: "a"/],
+  ["UPDATE versions SET text = '' WHERE id = 3", /2 indexed texts, where it should have 1/],
+  ["DELETE FROM vectors_1 WHERE id = 3", /no vector: "a"/],
+  ["UPDATE vectors_1 SET ended = NULL", /3 vectors, where it should have 2/],
+])("verify finds the damage of %s", async ([damage, problem]) => {
+  const memory = await filled({ a: "one", b: "two" }, { embed: wordEmbedder() });
+  await memory.put("a", "three");
+  expect(await memory.verify()).toEqual({ ok: true, keys: 2, ops: 2, vectors: 2, problems: [] });
+  await memory.sql(damage);
+  const { ok, problems } = await memory.verify();
+  expect([ok, problems.join()]).toEqual([false, expect.stringMatching(problem)]);
+});
+
+test("a long call reports its progress, and stops when it is told to", async () => {
+  const memory = await filled(Object.fromEntries(Array.from({ length: 300 }, (_, at) => [`k${at}`, at])));
+  const [stopping, seen] = [new AbortController(), []];
+  const onProgress = (progress) => seen.push(progress) === 2 && stopping.abort(new Error("enough"));
+  await expect(memory.verify({ signal: stopping.signal, onProgress })).rejects.toThrow("enough");
+  expect(seen).toEqual([
+    { done: 128, total: 300 },
+    { done: 256, total: 300 },
+  ]);
+  await memory.put("k", 1);
+  await expect((await open()).reembed()).rejects.toEqual(failure("embedding_required"));
+});

@@ -1,0 +1,255 @@
+import fc from "fast-check";
+import { expect, test } from "vitest";
+import { allPages, contentsOf, expectSound, failure, filled, keysOf, open } from "./testing/fixtures.js";
+
+const byCodePoint = (a, b) => Buffer.compare(Buffer.from(a), Buffer.from(b));
+const ODD_KEYS = [
+  "__proto__",
+  "constructor",
+  "100%",
+  "a_b",
+  "a-b",
+  "a\\b",
+  "'; --",
+  '"',
+  "{a,b}",
+  "NULL",
+  "$1?",
+  " ",
+  "\n",
+  "é",
+  "e\u0301",
+  "设备",
+  "\uffff",
+  "😀",
+  "\u{10ffff}",
+  "A",
+  "a",
+  "x".repeat(1024),
+];
+
+test("any text is an ordinary key, and keys list by code point", async () => {
+  const memory = await open();
+  for (const key of ODD_KEYS) await memory.put(key, key);
+  expect(keysOf(await memory.list())).toEqual(ODD_KEYS.toSorted(byCodePoint));
+  expect(keysOf(await memory.list("", { order: "created" }))).toEqual(ODD_KEYS);
+  expect((await memory.items(ODD_KEYS)).map(({ value }) => value)).toEqual(ODD_KEYS);
+  for (const prefix of ODD_KEYS)
+    expect(keysOf(await memory.list(prefix))).toEqual(
+      ODD_KEYS.filter((key) => key.startsWith(prefix)).sort(byCodePoint),
+    );
+  expect(await memory.get("toString")).toBeUndefined();
+  await expectSound(memory);
+});
+
+test("any JSON value comes back as it went in", async () => {
+  const memory = await open();
+  const odd = [null, "", "\0", "\ud800", 1e308, JSON.parse('{"__proto__":{"a":1}}'), { b: 1, a: 2 }];
+  const values = [...odd, ...fc.sample(fc.jsonValue({ stringUnit: "binary" }), 100)];
+  await memory.transact((tx) => {
+    for (const [at, value] of values.entries()) tx.put(`k${at}`, value);
+  });
+  for (const [at, value] of values.entries())
+    expect(JSON.stringify(await memory.get(`k${at}`))).toBe(JSON.stringify(value));
+  await expectSound(memory);
+});
+
+const cycle = {};
+cycle.self = cycle;
+let vast = [1];
+for (let level = 0; level < 60; level++) vast = [vast, vast];
+
+test("a value that JSON cannot hold, or that is too large, is refused and changes nothing", async () => {
+  const memory = await filled({ k: 1 });
+  const refused = [
+    [undefined, "invalid_value", /has undefined/],
+    [{ a: [1, undefined] }, "invalid_value", /undefined at a\.1/],
+    [Array(2), "invalid_value", /undefined at 0/],
+    [NaN, "invalid_value", /NaN/],
+    [{ n: -Infinity }, "invalid_value", /Infinity at n/],
+    [1n, "invalid_value", /BigInt/],
+    [() => {}, "invalid_value", /function/],
+    [Symbol("s"), "invalid_value", /Symbol/],
+    [{ when: new Date() }, "invalid_value", /Date at when/],
+    [new Map(), "invalid_value", /Map/],
+    [new Uint8Array(1), "invalid_value", /Uint8Array/],
+    [Promise.resolve(1), "invalid_value", /Promise/],
+    [cycle, "invalid_value", /cycle/],
+    [vast, "too_large", /4,194,304 bytes/],
+    ["é".repeat(2 ** 21), "too_large", /4,194,304 bytes/],
+  ];
+  for (const [value, code, message] of refused) {
+    await expect(memory.put("k", value)).rejects.toEqual(failure(code, message));
+    await expect(memory.append("list", value)).rejects.toEqual(failure(code, message));
+  }
+  expect(await contentsOf(memory)).toEqual({ k: 1 });
+  expect(await memory.history()).toHaveLength(1);
+});
+
+test("a value near the limit, of words that all differ, is stored and found", async () => {
+  const memory = await open();
+  const value = Array.from({ length: 300_000 }, (_, at) => `w${at.toString(36)}`).join(" ") + "x".repeat(5000);
+  await memory.put("big", value);
+  expect(await memory.get("big")).toBe(value);
+  expect(keysOf(await memory.search("wzz"))).toEqual(["big"]);
+  expect(keysOf(await memory.search("absent"))).toEqual([]);
+});
+
+test("a key that cannot be stored is refused by every call", async () => {
+  const memory = await open();
+  for (const [key, code] of [
+    ["", "invalid_key"],
+    [7, "invalid_key"],
+    ["a\0", "invalid_key"],
+    ["\x01tool", "invalid_key"],
+    ["\ud800", "invalid_key"],
+    ["é".repeat(513), "too_large"],
+  ]) {
+    for (const call of ["get", "entry", "versions", "delete", "increment"])
+      await expect(memory[call](key)).rejects.toEqual(failure(code));
+    for (const call of ["put", "append"]) await expect(memory[call](key, 1)).rejects.toEqual(failure(code));
+    for (const call of ["items", "purge"]) await expect(memory[call]([key])).rejects.toEqual(failure(code));
+  }
+  expect(await memory.history()).toEqual([]);
+});
+
+test("a misspelled option is refused, since ifversion would overwrite", async () => {
+  const memory = await filled({ k: 1 });
+  for (const options of [{ ifversion: 1 }, { ifVersion: "1" }, { ifVersion: 0 }, { agent: "" }, null])
+    await expect(memory.put("k", 2, options)).rejects.toEqual(failure("invalid_option"));
+  await expect(memory.transact({ retries: 1 }, () => {})).rejects.toEqual(failure("invalid_option", /maxAttempts/));
+  await expect(memory.transact({ policy: { abort: "l1" } }, () => {})).rejects.toEqual(failure("invalid_option"));
+  await expect(memory.list("", { limit: 0 })).rejects.toEqual(failure("invalid_option"));
+  expect(await memory.get("k")).toBe(1);
+});
+
+test("a versioned write succeeds only against the version that was read", async () => {
+  const memory = await open({ agent: "ann" });
+  const { version } = await memory.put("k", "one", { ifVersion: null });
+  expect(await memory.entry("k")).toEqual({ value: "one", version });
+  await expect(memory.put("k", "two", { ifVersion: null })).rejects.toEqual(
+    failure("conflict", /"ann" \(op1\) set "k" to "one"/),
+  );
+  await memory.put("k", "two", { ifVersion: version, agent: "bob" });
+  const { conflict } = await memory.delete("k", { ifVersion: version }).catch((error) => error);
+  expect(conflict.changes).toEqual([
+    {
+      anomaly: "stale_generation",
+      via: "version",
+      key: "k",
+      old_value: "one",
+      new_value: "two",
+      version: 2,
+      agent: "bob",
+      op: "op2",
+    },
+  ]);
+  await memory.delete("k", { ifVersion: 2 });
+  await expect(memory.put("k", "three", { ifVersion: 2 })).rejects.toEqual(failure("conflict", /deleted/));
+  await expect(memory.put("other", 1, { ifVersion: 2 })).rejects.toEqual(failure("conflict", /no "other"/));
+  await memory.put("k", "three", { ifVersion: null });
+  expect((await memory.versions("k")).map(({ kind, value }) => [kind, value])).toEqual([
+    ["put", "three"],
+    ["delete", undefined],
+    ["put", "two"],
+    ["put", "one"],
+  ]);
+  expect((await memory.history())[1]).toMatchObject({ read_set: ["k"], write_set: ["k"], depends_on: ["op1"] });
+  await expectSound(memory);
+});
+
+test("append and increment start from nothing, and refuse another type", async () => {
+  const memory = await filled({ text: "a", nothing: null, large: Number.MAX_SAFE_INTEGER });
+  await memory.append("list", [1]);
+  await memory.append("list", "b");
+  await memory.increment("n");
+  await memory.increment("n", -3.5);
+  for (const key of ["text", "nothing", "list"])
+    await expect(memory.increment(key)).rejects.toEqual(failure("wrong_type"));
+  for (const key of ["text", "nothing", "n"])
+    await expect(memory.append(key, 1)).rejects.toEqual(failure("wrong_type"));
+  await expect(memory.increment("large")).rejects.toEqual(failure("too_large"));
+  await expect(memory.increment("n", "1")).rejects.toEqual(failure("invalid_value"));
+  expect(await contentsOf(memory)).toMatchObject({ list: [[1], "b"], n: -2.5 });
+});
+
+test("a list that is appended to is stored once, and each of its versions can be read", async () => {
+  const memory = await open();
+  for (let item = 1; item <= 4; item++) await memory.append("log", item);
+  await memory.put("log", "reset");
+  expect((await memory.versions("log")).map(({ value }) => value)).toEqual([
+    "reset",
+    [1, 2, 3, 4],
+    [1, 2, 3],
+    [1, 2],
+    [1],
+  ]);
+  expect(await memory.sql("SELECT seq FROM versions WHERE value IS NOT NULL ORDER BY seq")).toEqual([
+    { seq: 4 },
+    { seq: 5 },
+  ]);
+});
+
+test.for(["key", "created"])("the pages of a listing by %s are as of its first, whatever is written", async (order) => {
+  const keys = Array.from({ length: 25 }, (_, at) => `t/${String(at).padStart(2, "0")}`);
+  const memory = await filled({ s: 0, ...Object.fromEntries(keys.map((key) => [key, 0])), u: 0 });
+  let round = 0;
+  const listed = await allPages(async (cursor) => {
+    const page = await memory.list("t/", { limit: 4, cursor, order });
+    expect(page.items.map(({ value }) => value)).toEqual(page.items.map(() => 0));
+    await memory.delete(keys[24 - round]);
+    await memory.put(keys[12 + round], "changed");
+    await memory.put(`t/1${round++}x`, "new");
+    return page;
+  });
+  expect(listed).toEqual(keys);
+});
+
+test("a cursor of another listing, or a damaged one, is refused", async () => {
+  const memory = await filled({ a: 1, ab: 2, b: 3 });
+  const { next_cursor: cursor } = await memory.list("", { limit: 1 });
+  for (const [prefix, options] of [
+    ["a", { cursor }],
+    ["", { cursor, order: "created" }],
+    ["", { cursor: cursor.slice(0, -1) }],
+    ["", { cursor: "" }],
+  ])
+    await expect(memory.list(prefix, options)).rejects.toEqual(failure("invalid_cursor"));
+});
+
+test("a range of many keys lists in the order of creation too", async () => {
+  const keys = Array.from({ length: 2100 }, (_, at) => `k/${9999 - at}`);
+  const memory = await filled({ a: 0, ...Object.fromEntries(keys.map((key) => [key, 0])), z: 0 });
+  await memory.put(keys[0], 1);
+  expect(await allPages((cursor) => memory.list("k/", { order: "created", limit: 900, cursor }))).toEqual(keys);
+});
+
+test("a closed memory says so, and a write that was under way is finished first", async () => {
+  const memory = await open();
+  const write = memory.put("k", 1);
+  await memory.close();
+  expect(await write).toMatchObject({ version: 1 });
+  for (const call of [
+    () => memory.get("k"),
+    () => memory.put("k", 2),
+    () => memory.transact(() => {}),
+    () => memory.search("k"),
+  ])
+    await expect(call()).rejects.toEqual(failure("closed"));
+  expect(await (await memory.reopen()).get("k")).toBe(1);
+});
+
+test("a store of a newer format is refused untouched, also by a connection that was open", async () => {
+  const memory = await filled({ k: 1 });
+  await memory.sql("UPDATE head SET format = 2");
+  await expect(memory.reopen({ retentionDays: 1 })).rejects.toEqual(
+    failure("unsupported_version", /format 2.*Upgrade/),
+  );
+  await expect(memory.put("k", 2)).rejects.toEqual(failure("unsupported_version"));
+  const head = await memory.driver.glance((session) => session.all("SELECT seq, retention_days FROM head"));
+  expect(head).toEqual([{ seq: 1, retention_days: 30 }]);
+});
+
+test("with create false, a store that is not there is an error", async () => {
+  await expect(open({ create: false })).rejects.toEqual(failure("store_missing"));
+});

@@ -1,0 +1,80 @@
+// What a value may be, and the text by which it is found.
+import { count, describeValue } from "@noclobber/anomaly/internal";
+import { NoclobberError } from "./errors.js";
+
+/** What the store holds. */
+export type Json = null | boolean | number | string | Json[] | { [field: string]: Json };
+
+/** A value is parsed, indexed and shown in a conflict whole. */
+export const MAX_VALUE_BYTES = 2 ** 22;
+const MAX_DEPTH = 100;
+
+function kindOf(value: unknown): string {
+  if (typeof value === "bigint") return "a BigInt";
+  return typeof value === "object" ? `an instance of ${value?.constructor?.name}` : describeValue(value);
+}
+
+function isPlain(value: object): boolean {
+  const prototype = Object.getPrototypeOf(value);
+  // Another realm's objects have another Object.prototype.
+  return prototype === null || Object.getPrototypeOf(prototype) === null;
+}
+
+function tooLarge(what: string): NoclobberError {
+  return new NoclobberError("too_large", `${what} is over ${count(MAX_VALUE_BYTES, "byte")}. Split it over more keys.`);
+}
+
+export function checkSize(text: string, what: () => string): string {
+  if (text.length * 3 > MAX_VALUE_BYTES && Buffer.byteLength(text) > MAX_VALUE_BYTES) throw tooLarge(what());
+  return text;
+}
+
+/** `value` as JSON text. What JSON would drop or change is refused. */
+export function toJson(value: unknown, what: () => string): string {
+  const path: (string | number)[] = [];
+  // It ends the walk of a structure that shares its parts, and would be vast as text.
+  let budget = MAX_VALUE_BYTES;
+  const refuse = (problem: string): never => {
+    const place = path.length === 0 ? "" : ` at ${path.slice(0, 8).join(".")}`;
+    throw new NoclobberError(
+      "invalid_value",
+      `${what()} ${problem}${place}, which JSON cannot hold. Convert it first.`,
+    );
+  };
+  const visit = (part: unknown): void => {
+    budget -= typeof part === "string" ? part.length + 2 : 1;
+    if (budget < 0) throw tooLarge(what());
+    if (part === null || typeof part === "string" || typeof part === "boolean" || Number.isFinite(part)) return;
+    const isList = Array.isArray(part);
+    if (!isList && !(typeof part === "object" && isPlain(part))) refuse(`has ${kindOf(part)}`);
+    if (path.length >= MAX_DEPTH) refuse(`has a cycle, or over ${MAX_DEPTH} levels,`);
+    for (const name of isList ? part.keys() : Object.keys(part as object)) {
+      budget -= isList ? 0 : (name as string).length;
+      path.push(name);
+      visit((part as Record<string | number, unknown>)[name]);
+      path.pop();
+    }
+  };
+  visit(value);
+  return checkSize(JSON.stringify(value), what);
+}
+
+/** A line for each string, number and truth value, after the name of its field. */
+export function textOf(value: Json): { text: string; hasWords: boolean } {
+  const lines: string[] = [];
+  let hasWords = false;
+  const visit = (part: Json, label: string): void => {
+    if (typeof part !== "object" || part === null) {
+      hasWords ||= typeof part === "string" && part.trim() !== "";
+      lines.push(label + part);
+    } else if (Array.isArray(part)) {
+      if (label !== "") lines.push(label.trimEnd());
+      for (const item of part) visit(item, "");
+    } else {
+      if (label !== "") lines.push(label.trimEnd());
+      for (const [name, field] of Object.entries(part)) visit(field, `${name}: `);
+    }
+  };
+  visit(value, "");
+  return { text: lines.join("\n"), hasWords };
+}

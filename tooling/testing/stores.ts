@@ -1,0 +1,39 @@
+// Where conformance tests put their stores: in SQLite files, unless a setup file has named another back end.
+import { randomUUID } from "node:crypto";
+import { join } from "node:path";
+import { inject } from "vitest";
+import { scratchFolder } from "./index.ts";
+
+export const onPostgres = () => inject("postgres") !== undefined;
+
+/** The name of a store that does not exist yet, as `--store` takes it. */
+export function newStoreName() {
+  if (!onPostgres()) return join(scratchFolder(), "agents.db");
+  return `${inject("postgres").url}?schema=test_${randomUUID().replaceAll("-", "")}`;
+}
+
+/** What `openMemory` takes for that name. */
+export const placeOf = (name) => (name.startsWith("postgres:") ? globalThis.postgresBackend(name) : name);
+
+const WORDS = 48;
+
+/** An embedder for tests: texts are near if they share words. Synonyms count as one word. */
+export function wordEmbedder(dimensions = WORDS, synonyms = { car: "automobile", doctor: "physician" }) {
+  const embed = async (texts) => {
+    embed.texts.push(...texts);
+    return texts.map((text) => {
+      const vector = Array(dimensions).fill(0);
+      for (const word of text.toLowerCase().match(/[\p{L}\d]+/gu) ?? []) {
+        let state = 7;
+        for (const letter of Object.hasOwn(synonyms, word) ? synonyms[word] : word)
+          state = Math.imul(state, 31) + letter.codePointAt(0);
+        for (let at = 0; at < dimensions; at++) {
+          state = Math.imul(state ^ (state >>> 15), 0x2c1b3c6d) + 0x9e3779b9;
+          vector[at] += (state | 0) / 2 ** 31;
+        }
+      }
+      return vector;
+    });
+  };
+  return Object.assign(embed, { texts: [] });
+}
