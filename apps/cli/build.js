@@ -5,7 +5,12 @@ import { build } from "esbuild";
 /** Files that our packages look for beside their own code, which in a bundle means beside the bundle. */
 const COMPANIONS = {
   "@noclobber/stress": ["parallel/role-main.js", "crash/victim-main.js"],
-  "@noclobber/suites": ["epoch/index-roles.js", "sync/sync-roles.js", "vector/vector-roles.js"],
+  "@noclobber/suites": [
+    "epoch/index-roles.js",
+    "memory/memory-roles.js",
+    "sync/sync-roles.js",
+    "vector/vector-roles.js",
+  ],
   "@noclobber/vector-index": ["planner-main.js", "graph.wasm", "graph-watched.wasm"],
 };
 const companions = Object.entries(COMPANIONS).flatMap(([name, files]) =>
@@ -14,14 +19,19 @@ const companions = Object.entries(COMPANIONS).flatMap(([name, files]) =>
 
 await rm("dist", { recursive: true, force: true });
 await build({
-  entryPoints: ["src/bin.ts", { in: "src/stress/runner.ts", out: "stress-runner" }, ...companions],
+  entryPoints: [
+    "src/bin.ts",
+    "src/demo/demo-agents.ts",
+    { in: "src/stress/runner.ts", out: "stress-runner" },
+    ...companions,
+  ],
   outdir: "dist",
   entryNames: "[name]",
   loader: { ".wasm": "copy" },
   bundle: true,
   // So that a command which needs no database does not load the driver.
   splitting: true,
-  external: ["better-sqlite3"],
+  external: ["better-sqlite3", "pg-native"],
   platform: "node",
   target: "node20.19",
   format: "esm",

@@ -1,7 +1,10 @@
 // Where conformance tests put their stores: in SQLite files, unless a setup file has named another back end.
 import { randomUUID } from "node:crypto";
+import { once } from "node:events";
+import { createServer } from "node:http";
 import { join } from "node:path";
-import { inject } from "vitest";
+import { json } from "node:stream/consumers";
+import { inject, onTestFinished } from "vitest";
 import { scratchFolder } from "./index.ts";
 
 export const onPostgres = () => inject("postgres") !== undefined;
@@ -36,4 +39,20 @@ export function wordEmbedder(dimensions = WORDS, synonyms = { car: "automobile",
     });
   };
   return Object.assign(embed, { texts: [] });
+}
+
+/** An OpenAI-compatible embedding endpoint on loopback, for as long as the running test. Set `status` to make it fail. */
+export async function startEmbeddingEndpoint() {
+  const endpoint = { status: 200, requests: [] };
+  const server = createServer(async (request, response) => {
+    const { model, input } = await json(request);
+    endpoint.requests.push({ url: request.url, authorization: request.headers.authorization, model, input });
+    const data = (await wordEmbedder()(input)).map((embedding, index) => ({ index, embedding })).reverse();
+    response
+      .writeHead(endpoint.status)
+      .end(JSON.stringify(endpoint.status === 200 ? { data } : { error: "slow down" }));
+  });
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  onTestFinished(() => void server.close());
+  return Object.assign(endpoint, { url: `http://127.0.0.1:${server.address().port}/v1` });
 }

@@ -2,6 +2,7 @@ import { Command, CommanderError } from "commander";
 import manifest from "../package.json" with { type: "json" };
 import { defineCheck } from "./check/command.js";
 import { EXIT, type ExitCode, isExpected } from "./errors.js";
+import { defineMemory } from "./memory/command.js";
 import { defineIndex, defineSearch } from "./search/command.js";
 import { defineStress } from "./stress/command.js";
 import { defineSync } from "./sync/command.js";
@@ -19,13 +20,14 @@ export async function run(args: readonly string[]): Promise<ExitCode> {
     .exitOverride()
     .configureOutput({ outputError: () => {} });
   defineCheck(program, finish);
+  defineMemory(program, finish);
   defineStress(program, finish);
   defineIndex(program, finish);
   defineSearch(program, finish);
   defineSync(program, finish);
   program
     .command("demo")
-    .description("run parallel agents on a plain store, and find the writes that they lose")
+    .description("run parallel agents on a plain store and on noclobber's, and compare what is lost")
     .option("--json", "print one JSON document")
     .action(async (flags: { json?: boolean }) => finish(await (await import("./demo/demo.js")).demo(flags)));
 

@@ -160,12 +160,13 @@ export class PostgresDriver implements Driver {
     const known = this.#sessions.get(client);
     if (known !== undefined) return [client, known];
     const { schema, lockTimeout } = this.#settings;
-    // Our statements are all meant for an index, also while a table is too new to have statistics. And what is
-    // acknowledged must be on disk, whatever the server's default.
+    // Our statements all go from one index to the next, whatever their values, and also while a table is too new to have
+    // statistics. So each is planned once. And what is acknowledged must be on disk, whatever the server's default.
     const setup = `
       SELECT set_config('search_path', '"${schema}", ' || coalesce(nullif(current_setting('search_path'), ''), 'public'), false);
       SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off';
-      SET enable_seqscan = off; SET jit = off;
+      SET enable_seqscan = off; SET enable_hashjoin = off; SET enable_mergejoin = off; SET enable_material = off;
+      SET plan_cache_mode = force_generic_plan; SET jit = off;
       SET lock_timeout = ${Math.max(lockTimeout, 1)}; SET idle_in_transaction_session_timeout = ${IDLE_LIMIT_MS}`;
     await client.query(setup).catch((error) => {
       client.release(true);

@@ -57,6 +57,8 @@ function literal<Value>(value: Value | Float32Array): Value | string {
 export class PostgresSession implements Session {
   readonly #client: pg.PoolClient;
   readonly #schema: string;
+  /** Inside `together`, the statements that are yet to be sent, with their values. */
+  #held: Map<string, unknown[]> | null = null;
 
   constructor(client: pg.PoolClient, schema: string) {
     this.#client = client;
@@ -64,19 +66,45 @@ export class PostgresSession implements Session {
   }
 
   *all<Result>(sql: string, ...values: unknown[]): Program<Result[]> {
+    if (this.#held !== null) {
+      // A statement comes again when a large write is split.
+      if (this.#held.has(sql)) yield* this.#send(this.#held);
+      this.#held.set(sql, values);
+      return [];
+    }
+    return yield* this.#query(sql, values);
+  }
+
+  *together(writes: Program<unknown>): Program<void> {
+    this.#held = new Map();
+    try {
+      yield* writes;
+      yield* this.#send(this.#held);
+    } finally {
+      this.#held = null;
+    }
+  }
+
+  *#send(held: Map<string, unknown[]>): Program<void> {
+    const parts = [...held.keys()].map((sql, at) => `write_${at} AS (${sql})`);
+    yield* this.#query(`WITH ${parts.join()} SELECT`, [...held.values()].flat());
+    held.clear();
+  }
+
+  *#query<Result>(sql: string, values: readonly unknown[]): Program<Result[]> {
     return (yield* waitFor(
       this.#client.query({ ...translated(sql), values: values.map(literal) }).catch(Failure.throw),
     )).rows;
   }
 
-  *insert(table: string, rows: readonly Row[]): Program<void> {
+  *insert(table: string, rows: readonly Row[], clause = ""): Program<void> {
     const columns = Object.keys(rows[0] ?? {});
     const into = `INSERT INTO ${table} (${columns.join()})`;
     if (rows.length === 1) {
-      yield* this.all(`${into} VALUES (${columns.map(() => "?").join()})`, ...Object.values(rows[0] as Row));
+      yield* this.all(`${into} VALUES (${columns.map(() => "?").join()}) ${clause}`, ...Object.values(rows[0] as Row));
       return;
     }
-    const sql = `${into} SELECT ${columns.join()} FROM json_populate_recordset(NULL::${table}, ?)`;
+    const sql = `${into} SELECT ${columns.join()} FROM json_populate_recordset(NULL::${table}, ?) ${clause}`;
     for (const batch of batchesOf(rows, ROWS_PER_INSERT))
       yield* this.all(
         sql,
@@ -141,12 +169,13 @@ export class PostgresSession implements Session {
         : ["ts_rank(words, wanted, 1)", "words @@ wanted", "?::tsquery"];
     const sql = `SELECT key, id, ${score} AS score FROM texts, (SELECT ${term} AS wanted) AS query
       WHERE ${test} AND key BETWEEN ? AND ? ORDER BY ${words === null ? "" : "score DESC,"} key LIMIT ? OFFSET ?`;
+    // A rare word and a common one need different plans.
+    yield* this.define("SET LOCAL plan_cache_mode = force_custom_plan");
     const found: Ranked[] = [];
     for (let [offset, size] = [0, count]; found.length < count; [offset, size] = [offset + size, 2 * size]) {
-      // Unnamed, so that it is planned for this very text: a rare word and a common one need different plans.
       const values = [words ?? likePattern(query), ...boundsOf(range), size, offset];
-      const { rows } = yield* waitFor(this.#client.query(translated(sql).text, values).catch(Failure.throw));
-      for (const batch of batchesOf<Ranked & { id: number }>(rows, CANDIDATES_AT_ONCE)) {
+      const rows = yield* this.all<Ranked & { id: number }>(sql, ...values);
+      for (const batch of batchesOf(rows, CANDIDATES_AT_ONCE)) {
         const versions = yield* selectVersions(
           this,
           "FROM versions v WHERE v.id IN {numbers}",

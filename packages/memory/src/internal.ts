@@ -1,13 +1,15 @@
 // For this project's own drivers, adapters and suites. Unstable: any release may change it.
 export { checkOptions, fold, type Query, spaceWords } from "@noclobber/epoch-index/internal";
 export type { Seen } from "./commit/seen.js";
-export { diskFull, locked, missing, NoclobberError, refusal } from "./errors.js";
+export { diskFull, fileError, locked, missing, NoclobberError, refusal } from "./errors.js";
 export { boundsOf, MAX_KEY_BYTES, type Range } from "./keys.js";
-export { isUrl, openWithSeams } from "./open.js";
+export { openNamed, type StoreFlags } from "./named.js";
+export { openWithSeams } from "./open.js";
 export { isSmall } from "./read/list.js";
-export { embedAt } from "./search/endpoint.js";
 export { snippetIn } from "./search/question.js";
 export * from "./store/driver.js";
 export { checkedHead, createStore, vectorTable } from "./store/schema.js";
 export type { Seams } from "./store/store.js";
 export { batchesOf, selectVersions, textsOf } from "./store/versions.js";
+export { createFile } from "./transfer/files.js";
+export { MAX_VALUE_BYTES, parseExactly } from "./values.js";

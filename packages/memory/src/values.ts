@@ -1,5 +1,5 @@
 // What a value may be, and the text by which it is found.
-import { count, describeValue } from "@noclobber/anomaly/internal";
+import { count, describeValue, shorten } from "@noclobber/anomaly/internal";
 import { NoclobberError } from "./errors.js";
 
 /** What the store holds. */
@@ -57,6 +57,18 @@ export function toJson(value: unknown, what: () => string): string {
   };
   visit(value);
   return checkSize(JSON.stringify(value), what);
+}
+
+const STRING_OR_LONG_INTEGER = /"[^"\\]*(?:\\.[^"\\]*)*"|(?<![\d.eE+-])-?\d{16,}(?![\d.eE])/g;
+
+/** `JSON.parse`, but an integer that it would round, such as a long id, is an error too. */
+export function parseExactly(text: string): unknown {
+  const value = JSON.parse(text);
+  for (const [token] of /\d{16}/.test(text) ? text.matchAll(STRING_OR_LONG_INTEGER) : []) {
+    if (!token.startsWith('"') && String(Number(token)) !== token)
+      throw new SyntaxError(`the number ${shorten(token)} would be rounded, so it needs quotes`);
+  }
+  return value;
 }
 
 /** A line for each string, number and truth value, after the name of its field. */

@@ -14,3 +14,12 @@ export async function inSequence<Item>(items: readonly Item[], run: (item: Item)
   }
   return passed(items.length, explanations.join(" "));
 }
+
+/** Adds what was measured to a pass. A pass in which the rare thing never happened has shown nothing. */
+export function exercised(result: Result, hasHappened: boolean, measured: string): Result {
+  if (result.verdict !== "passed") return result;
+  const explanation = `${result.explanation} ${measured}`.trim();
+  return hasHappened
+    ? { ...result, explanation }
+    : { ...result, verdict: "inconclusive", reason: "not_exercised", explanation };
+}

@@ -1,18 +1,20 @@
 import { expect, test } from "vitest";
 import { noclobber } from "../testing/cli.js";
 
-test("the demo shows the notes that were lost, then the verdict, and exits 0", () => {
+test("the demo shows the two stores side by side, and exits 0", () => {
   expect(noclobber(["demo"])).toMatchObject({
     status: 0,
-    stdout: expect.stringMatching(/LOST.*LOST.*kept.*Not safe: 2 writes were lost/s),
+    stdout: expect.stringMatching(
+      /LOST +kept.*writes lost +[1-7] +0\n +retries +0 +[1-9]\d*\n +level reached +l1 +l4/s,
+    ),
   });
 });
 
-test("the writes that the trace calls lost are those that the store lacks", () => {
-  const { notes, ops, report } = noclobber(["demo", "--json"]).json;
-  const victims = report.anomalies
-    .filter(({ anomaly }) => anomaly === "stale_generation")
-    .map((finding) => ops.find(({ id }) => id === finding.ops[1]).agent);
-  expect(victims).not.toEqual([]);
-  expect(new Set(victims)).toEqual(new Set(notes.filter(({ kept }) => !kept).map(({ agent }) => agent)));
+test("every write that the plain store lost is named in its trace, and the memory lost none", () => {
+  const { plain, memory } = noclobber(["demo", "--json"]).json;
+  const named = plain.report.anomalies.flatMap(({ ops }) => ops.map((id) => id.split("-")[0]));
+  const losers = plain.notes.filter(({ kept }) => !kept).map(({ agent }) => agent);
+  expect(losers.length).toBeGreaterThanOrEqual(3);
+  expect(named).toEqual(expect.arrayContaining(losers));
+  expect(memory).toMatchObject({ lost: 0, report: { level: "l4", serializable: true, op_count: 8 } });
 });

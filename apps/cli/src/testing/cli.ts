@@ -27,8 +27,8 @@ export function noclobber(args, options = {}) {
 }
 
 /** Starts the built CLI, for a test to talk to. */
-export function start(args) {
-  const child = spawn(process.execPath, [BIN, ...args]);
+export function start(args, options) {
+  const child = spawn(process.execPath, [BIN, ...args], options);
   onTestFinished(() => child.kill("SIGKILL"));
   const seen = { stdout: "", stderr: "" };
   for (const name of ["stdout", "stderr"]) {

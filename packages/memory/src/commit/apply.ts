@@ -80,20 +80,21 @@ function* writeVectors(session: Session, head: Head, steps: readonly Step[], emb
 }
 
 function* writeEntries(session: Session, steps: readonly Step[]): Program<void> {
-  const replaced = steps.filter(({ old }) => old !== undefined && old.ordinal !== null);
-  if (replaced.length > 0)
+  const wasLive = ({ old }: Step): boolean => old !== undefined && old.ordinal !== null;
+  const [live, removed] = [
+    steps.filter(({ content }) => content.value !== null),
+    steps.filter(({ content }) => content.value === null),
+  ];
+  if (removed.some(wasLive))
     yield* session.all(
-      "DELETE FROM entries WHERE ordinal IN {numbers}",
-      replaced.map(({ old }) => old?.ordinal),
+      "DELETE FROM entries WHERE key IN {texts}",
+      removed.map(({ key }) => key),
     );
-  const live = steps.filter(({ content }) => content.value !== null);
-  yield* session.insert(
-    "entries",
-    live.map(({ id, key, old }) => ({ ordinal: old?.ordinal ?? id, key, id })),
-  );
+  const rows = live.map(({ id, key, old }) => ({ ordinal: old?.ordinal ?? id, key, id }));
+  yield* session.insert("entries", rows, "ON CONFLICT (ordinal) DO UPDATE SET id = excluded.id");
   yield* session.index(
     live.flatMap(({ key, id, searched }) => (searched === null ? [] : [{ key, id, text: searched }])),
-    replaced.flatMap(({ key, searched }) => (searched === null ? [key] : [])),
+    steps.filter((step) => wasLive(step) && step.searched === null).map(({ key }) => key),
   );
 }
 
@@ -104,7 +105,17 @@ export function* record(session: Session, head: Head, op: NewOp, writes: number)
   const row = { seq: head.seq + 1, token, kind, agent, at: head.now, snapshot, reads, ranges, writes };
   yield* session.insert("ops", [{ ...row, idempotency_key, result }]);
   yield* session.all("UPDATE head SET seq = ?, writes = ?", head.seq + 1, head.writes + writes);
-  yield* pruneNowAndThen(session, head);
+}
+
+function* writeRows(session: Session, head: Head, op: NewOp, steps: readonly Step[]): Program<void> {
+  yield* session.insert(
+    "versions",
+    steps.map((step) => versionRow(step, head, op.agent)),
+  );
+  const extended = steps.flatMap(({ edit, old }) => (edit.kind === "append" && old?.kind === "append" ? [old.id] : []));
+  if (extended.length > 0) yield* session.all("UPDATE versions SET value = NULL WHERE id IN {numbers}", extended);
+  yield* writeEntries(session, steps);
+  yield* record(session, head, op, steps.length);
 }
 
 export function* apply(
@@ -117,16 +128,6 @@ export function* apply(
   const steps = yield* stepsOf(session, head, edits);
   // First, since it may end the program to have texts embedded.
   yield* writeVectors(session, head, steps, embeddings);
-  yield* session.insert(
-    "versions",
-    steps.map((step) => versionRow(step, head, op.agent)),
-  );
-  const extended = steps.filter(({ edit, old }) => edit.kind === "append" && old?.kind === "append");
-  if (extended.length > 0)
-    yield* session.all(
-      "UPDATE versions SET value = NULL WHERE id IN {numbers}",
-      extended.map(({ old }) => old?.id),
-    );
-  yield* writeEntries(session, steps);
-  yield* record(session, head, op, steps.length);
+  yield* session.together(writeRows(session, head, op, steps));
+  yield* pruneNowAndThen(session, head);
 }

@@ -60,14 +60,18 @@ export class SqliteSession implements Session {
     return done([]);
   }
 
-  insert(table: string, rows: readonly Row[]): Program<unknown> {
+  insert(table: string, rows: readonly Row[], clause = ""): Program<unknown> {
     if (rows[0] === undefined) return done(null);
     const columns = Object.keys(rows[0]);
     const statement = this.prepared(
-      `INSERT INTO ${table} (${columns.join()}) VALUES (${"?,".repeat(columns.length - 1)}?)`,
+      `INSERT INTO ${table} (${columns.join()}) VALUES (${"?,".repeat(columns.length - 1)}?) ${clause}`,
     );
     for (const row of rows) statement.run(Object.values(row).map(bound));
     return done(null);
+  }
+
+  together(writes: Program<unknown>): Program<unknown> {
+    return writes;
   }
 
   define(script: string): Program<unknown> {

@@ -56,8 +56,10 @@ export type Row = Readonly<Record<string, string | number | Float32Array | null>
 export interface Session {
   /** Runs SQL that both databases understand. `?` takes a value; `{texts}` and `{numbers}` take a list, as a table. */
   all<Result = never>(sql: string, ...values: unknown[]): Program<Result[]>;
-  /** The rows all have the same fields, in the same order. */
-  insert(table: string, rows: readonly Row[]): Program<unknown>;
+  /** The rows all have the same fields, in the same order. `clause` may say what to do on a conflict. */
+  insert(table: string, rows: readonly Row[], clause?: string): Program<unknown>;
+  /** Runs a program of writes that return nothing and touch no row twice, so they can go to a server as one. */
+  together(writes: Program<unknown>): Program<unknown>;
   /** Runs statements that make tables. `{integer}`, `{real}` and `{key}` are types. */
   define(script: string): Program<unknown>;
   createTextIndex(): Program<unknown>;

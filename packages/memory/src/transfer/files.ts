@@ -4,7 +4,7 @@ import { link, open, rm } from "node:fs/promises";
 import { createInterface } from "node:readline";
 import { Readable } from "node:stream";
 import { fileError, NoclobberError, refusal } from "../errors.js";
-import { MAX_VALUE_BYTES } from "../values.js";
+import { MAX_VALUE_BYTES, parseExactly } from "../values.js";
 import { badLine } from "./records.js";
 
 /** A path, or the bytes or text of a file. */
@@ -68,7 +68,7 @@ export async function* linesOf(source: Source): AsyncGenerator<Line> {
       if (line.trim() === "") continue;
       let record: unknown;
       try {
-        record = JSON.parse(line);
+        record = parseExactly(line);
       } catch (error) {
         throw badLine(
           number,

@@ -128,6 +128,7 @@ test("entries merge into a store in one commit, and replace no other value unles
     ['{"Key":"k","value":1}', /"key"/],
     ['{"key":"","value":1}', /A key/],
     ["[]", /not an object/],
+    ['{"key":"12345678901234567891","value":[0.12345678901234567891,-12345678901234567891]}', /number -1234.* rounded/],
     ['{"key":"j","value":2}', /came before/],
     ['{"key":"k","value":1e999}', /Infinity/],
   ]) {

@@ -1,0 +1,98 @@
+import { type Command, InvalidArgumentError, Option } from "commander";
+import type { ExitCode } from "../errors.js";
+import { choice, wholeNumber } from "../flags.js";
+import type { Name } from "./memory.js";
+
+function version(value: string): number | "none" {
+  if (/^(none|null|0)$/i.test(value)) return "none";
+  if (/^\d{1,15}$/.test(value)) return Number(value);
+  throw new InvalidArgumentError("Use a version that get --json printed, or none.");
+}
+
+function similarity(value: string): number {
+  if (value.trim() !== "" && Math.abs(Number(value)) <= 1) return Number(value);
+  throw new InvalidArgumentError("Use a number from -1 to 1.");
+}
+
+export function defineMemory(program: Command, finish: (code: ExitCode) => void): void {
+  const memory = program
+    .command("memory")
+    .description("read, write and look after a transactional memory")
+    .configureHelp({ showGlobalOptions: true })
+    .addOption(new Option("--store <store>", "a file, or postgres://user@host/database").env("NOCLOBBER_STORE"))
+    .addOption(new Option("--agent <name>", "who is writing, for history").env("NOCLOBBER_AGENT"))
+    .addOption(new Option("--embed-url <url>", "an OpenAI-compatible embedding endpoint").env("NOCLOBBER_EMBED_URL"))
+    .addOption(new Option("--embed-model <name>", "its model").env("NOCLOBBER_EMBED_MODEL"))
+    .option("--json", "print one JSON document");
+  const define = (usage: string, description: string): Command =>
+    memory
+      .command(usage)
+      .description(description)
+      .action(async function (this: Command) {
+        finish(
+          await (await import("./memory.js")).run(this.name() as Name, this.processedArgs, this.optsWithGlobals()),
+        );
+      });
+  const write = (usage: string, description: string): Command =>
+    define(usage, description).option("--idempotency-key <key>", "a second write under this key does nothing");
+  const ifVersion = (): Option =>
+    new Option("--if-version <version>", "only if the key is at this version, or with none if it is absent").argParser(
+      version,
+    );
+  const asString = (): Option => new Option("--string", "the value is text, even if it looks like JSON");
+  const paged = (command: Command): Command =>
+    command
+      .option("--limit <n>", "the most on a page", wholeNumber(1))
+      .option("--cursor <cursor>", "go on from a page");
+
+  define("get <key>", "print a key's value; with --json, its version too");
+  write("put <key> <value>", "set a key to JSON or text; - reads stdin").addOption(ifVersion()).addOption(asString());
+  write("delete <key>", "delete a key; its versions stay in history").addOption(ifVersion());
+  write("append <key> <value>", "add an item to a list").addOption(asString());
+  write("increment <key> [by]", "add to a number");
+  paged(define("list [prefix]", "list keys and values")).addOption(
+    choice("--order <order>", "default: key", ["key", "created"]),
+  );
+  paged(define("search <query>", "find keys by their text, or by meaning"))
+    .option("--prefix <prefix>", "only keys that start with this")
+    .addOption(
+      choice("--mode <mode>", "default: hybrid with an embedder, else text", ["text", "substring", "vector", "hybrid"]),
+    )
+    .option("--min-similarity <cosine>", "leave out hits by meaning below this", similarity);
+  define("history [key]", "print the commits as a trace for noclobber check, or one key's versions")
+    .option("--since <version>", "only commits after this", wholeNumber(0))
+    .option("--limit <n>", "the most to print", wholeNumber(1));
+  define("watch [prefix]", "print changes as JSON Lines, until Ctrl-C").option(
+    "--since <version>",
+    "start after this",
+    wholeNumber(0),
+  );
+  define("retract <op>", "undo an op, and every op that read from it").option(
+    "--dry-run",
+    "only show what would be undone",
+  );
+  define("effects", "list the effects in the outbox")
+    .addOption(choice("--state <state>", "only these", ["pending", "blocked", "failed", "sent", "cancelled"]))
+    .addOption(new Option("--retry <id>", "first make this one pending again").conflicts("cancel"))
+    .option("--cancel <id>", "first cancel this one");
+  define("purge <key...>", "erase keys and all their versions, for good");
+  define("prune", "drop the history that is past retention").option(
+    "--retention-days <days>",
+    "first set the store's retention",
+    wholeNumber(0),
+  );
+  define("reembed", "embed every key again, then switch to the new vectors").option(
+    "--drop",
+    "remove the vectors instead",
+  );
+  define("import <file>", "read an export, or lines of { key, value }; - reads stdin").option(
+    "--overwrite",
+    "let entries replace other values",
+  );
+  define("export [file]", "write the store as JSON Lines, to a new file or stdout").option(
+    "--entries-only",
+    "only keys and values",
+  );
+  define("backup <file>", "copy the store to a new SQLite file, while it is in use");
+  define("verify", "check that history, rows and indexes agree");
+}

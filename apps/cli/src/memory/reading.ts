@@ -1,0 +1,75 @@
+import { once } from "node:events";
+import { printable } from "@noclobber/anomaly/internal";
+import type { HistoryOp, Memory } from "@noclobber/memory";
+import { table } from "../terminal/layout.js";
+import { untilStopped } from "../terminal/signals.js";
+import type { Action, Answer, Flags } from "./answer.js";
+import { brief, moreLines, noSuchKey } from "./text.js";
+
+const OPS_PER_PAGE = 5000;
+
+/** Resolves to false once nobody reads any more. */
+async function printRecords(records: readonly unknown[]): Promise<boolean> {
+  if (process.stdout.write(records.map((record) => `${printable(JSON.stringify(record))}\n`).join(""))) return true;
+  return (
+    process.stdout.writable &&
+    once(process.stdout, "drain").then(
+      () => true,
+      () => false,
+    )
+  );
+}
+
+export const get: Action = async (memory, [key]) => {
+  const entry = await memory.entry(key);
+  if (entry === undefined) throw noSuchKey(key);
+  return { record: entry, lines: JSON.stringify(entry.value, null, 2).split("\n").map(printable) };
+};
+
+export const list: Action = async (memory, [prefix], { limit, cursor, order }) => {
+  const page = await memory.list(prefix, { limit, cursor, order });
+  const rows = page.items.map(({ key, version, value }) => [key, String(version), brief(value)]);
+  const lines = rows.length === 0 ? ["No keys."] : table([["key", "version", "value"], ...rows], 0);
+  return { record: page, lines: [...lines, ...moreLines(page.next_cursor)] };
+};
+
+export const search: Action = async (memory, [query], { prefix, mode, limit, cursor, minSimilarity }) => {
+  const page = await memory.search(query, { prefix, mode, limit, cursor, minSimilarity });
+  const lines =
+    page.hits.length === 0
+      ? ["No hits."]
+      : table(
+          page.hits.map(({ key, snippet }) => [key, snippet]),
+          0,
+        );
+  return { record: page, lines: [...lines, ...moreLines(page.next_cursor)] };
+};
+
+async function versions(memory: Memory, key: string, { limit = 2 ** 31 - 1, since = 0 }: Flags): Promise<Answer> {
+  const all = await memory.versions(key, { limit });
+  if (all.length === 0) throw noSuchKey(key);
+  const found = all.filter(({ version }) => version > since);
+  const rows = found.map(({ op, at, agent, kind, value }) => [op, at, agent ?? "", kind, brief(value)]);
+  return { record: { versions: found }, lines: table([["op", "at", "agent", "write", "value"], ...rows], 0) };
+}
+
+export const history: Action = async (memory, [key], flags) => {
+  if (key !== undefined) return versions(memory, key, flags);
+  if (flags.json)
+    return { record: { ops: await memory.history({ since: flags.since, limit: flags.limit }) }, lines: [] };
+  for (let { since, limit: left = Infinity } = flags; left > 0; left -= OPS_PER_PAGE) {
+    const ops: HistoryOp[] = await memory.history({ since, limit: Math.min(left, OPS_PER_PAGE) });
+    if (!(await printRecords(ops)) || ops.length < OPS_PER_PAGE) break;
+    since = ops.at(-1)?.version;
+  }
+  return null;
+};
+
+export const watch: Action = async (memory, [prefix], { since }) => {
+  await new Promise((resolve, onError) => {
+    const onChange = async (change: unknown): Promise<unknown> => (await printRecords([change])) || resolve(null);
+    void untilStopped().then(resolve);
+    memory.watch({ prefix, since, onChange, onError }).catch(onError);
+  });
+  return null;
+};

@@ -1,0 +1,15 @@
+import { quote, shorten } from "@noclobber/anomaly/internal";
+import { NoclobberError } from "../errors.js";
+
+/** A value, for a cell of a table. */
+export function brief(value: unknown): string {
+  return value === undefined ? "(absent)" : shorten(JSON.stringify(value), 100);
+}
+
+export function moreLines(cursor: string | null): string[] {
+  return cursor === null ? [] : ["", `There are more. Add --cursor ${cursor}`];
+}
+
+export function noSuchKey(key: string): NoclobberError {
+  return new NoclobberError("not_found", `There is no key ${quote(key)}. See noclobber memory list.`);
+}

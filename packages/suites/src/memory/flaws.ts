@@ -1,0 +1,88 @@
+// Broken parts, for the mutants.
+import type { Backend, Memory, MemoryOptions } from "@noclobber/memory";
+import {
+  type Driver,
+  openWithSeams,
+  type Program,
+  type Seams,
+  type Seen,
+  type Session,
+} from "@noclobber/memory/internal";
+
+export type Flaw =
+  | "none"
+  | "plain-store"
+  | "no-read-validation"
+  | "write-write-only"
+  | "no-search-validation"
+  | "no-tool-validation"
+  | "no-dispatch-check"
+  | "effects-before-commit"
+  | "no-cascade"
+  | "torn-commit";
+
+/** `real`, with some of its members replaced. */
+export function overriding<Real extends object>(real: Real, own: Partial<Real>): Real {
+  const member = (name: keyof Real): unknown => (typeof real[name] === "function" ? real[name].bind(real) : real[name]);
+  return new Proxy(own, { get: (_, name) => own[name as keyof Real] ?? member(name as keyof Real) }) as Real;
+}
+
+/** A driver whose writes go through another session. */
+export function writingThrough(real: Driver, alter: (session: Session) => Partial<Session>): Driver {
+  return overriding(real, {
+    write: (section, options) =>
+      real.write((session, head) => section(overriding(session, alter(session)), head), options),
+  });
+}
+
+/** Every row that has this column is read with an empty list in it. */
+function blanking(column: string): Seams {
+  const alter = (session: Session): Partial<Session> => ({
+    *all<Row>(sql: string, ...values: unknown[]): Program<Row[]> {
+      return (yield* session.all<Row>(sql, ...values)).map((row) =>
+        column in Object(row) ? { ...row, [column]: "[]" } : row,
+      );
+    },
+  });
+  return { driver: (real) => writingThrough(real, alter) };
+}
+
+function keeping(isKept: (key: string, written: readonly string[]) => boolean): Seams {
+  const validated = (seen: Seen, written: readonly string[]): Seen => ({
+    keys: new Map([...seen.keys].filter(([key]) => isKept(key, written))),
+    ranges: [],
+    searches: [],
+  });
+  return { validated };
+}
+
+const tearing = (session: Session): Partial<Session> => ({
+  *insert(table, rows, clause) {
+    yield* session.insert(table, rows, clause);
+    if (table === "versions") yield* session.define("COMMIT; BEGIN IMMEDIATE");
+  },
+});
+
+const SEAMS: Partial<Record<Flaw, Seams>> = {
+  "no-read-validation": keeping(() => false),
+  "write-write-only": keeping((key, written) => written.includes(key)),
+  "no-tool-validation": keeping((key) => !key.endsWith("mail")),
+  "no-search-validation": { validated: (seen) => ({ ...seen, searches: [] }) },
+  "no-dispatch-check": blanking("pins"),
+  "no-cascade": blanking("reads"),
+  "torn-commit": { driver: (real) => writingThrough(real, tearing) },
+};
+
+/** `place` may be a PostgreSQL URL. `own` seams go around the flaw's. */
+export async function open(
+  place: string | Backend,
+  flaw: Flaw,
+  own: Seams = {},
+  options: MemoryOptions = {},
+): Promise<Memory> {
+  const flawed = SEAMS[flaw] ?? {};
+  const driver = (real: Driver): Driver => [flawed, own].reduce((inner, seams) => seams.driver?.(inner) ?? inner, real);
+  const isUrl = typeof place === "string" && place.startsWith("postgres://");
+  const backend = isUrl ? (await import("@noclobber/memory-postgres")).postgres(place) : place;
+  return openWithSeams(backend, { lockTimeout: 60_000, ...options }, { ...flawed, ...own, driver });
+}

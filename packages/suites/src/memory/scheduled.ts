@@ -1,0 +1,85 @@
+// A load under the scheduler, with a point before each database transaction.
+import type { Json } from "@noclobber/memory";
+import type { Driver, Head } from "@noclobber/memory/internal";
+import { explore, type Result, type Task, type Trial, type World } from "@noclobber/stress";
+import { exercised } from "../results.js";
+import { type Client, clientOf, type Surroundings } from "./client.js";
+import { type Flaw, open, overriding } from "./flaws.js";
+import { LOADS, type Load, type LoadName } from "./loads.js";
+import { openPlain } from "./plain.js";
+import { checkHistory } from "./replay.js";
+
+const SIZE = { agents: 3, rounds: 2 };
+const DEFAULT_SEEDS = 100;
+
+/** One store, and a way to it for each task, or with null for the scenario itself. */
+interface Site {
+  clientFor(task: Task | null, surroundings: Surroundings): Promise<Client>;
+  close(): unknown;
+}
+
+function plainSite(): Site {
+  const plain = openPlain(":memory:");
+  return { clientFor: async (_, surroundings) => plain.clientOf(surroundings), close: plain.close };
+}
+
+async function memorySite(flaw: Flaw): Promise<Site> {
+  let shared!: Driver;
+  const owner = await open(":memory:", "none", { driver: (real) => (shared = real) });
+  let writes = 0;
+  // No lease runs out, so that a schedule replays exactly.
+  const stopped = (head: Head): Head => ({ ...head, now: 1 });
+
+  async function clientFor(task: Task | null, surroundings: Surroundings): Promise<Client> {
+    let writesSeen = 0;
+    const step = <Value>(label: string, action: () => Promise<Value>): Promise<Value> => {
+      const counted = (): Promise<Value> => {
+        writesSeen = label === "write" ? ++writes : writes;
+        return action();
+      };
+      return task === null ? counted() : task.point(label, counted);
+    };
+    const driver = overriding(shared, {
+      glance: (program) => step("glance", () => shared.glance(program)),
+      read: (section) => step("read", () => shared.read((session, head) => section(session, stopped(head)))),
+      write: (section) => step("write", () => shared.write((session, head) => section(session, stopped(head)))),
+    });
+    const pause = async (): Promise<void> => task?.until(() => writes > writesSeen, "another write");
+    const memory = await open({ connect: async () => driver }, flaw, { pause });
+    return clientOf(memory, task?.name ?? "scenario", surroundings, flaw === "effects-before-commit");
+  }
+  return { clientFor, close: () => owner.close() };
+}
+
+/** Returns how many attempts were retries. */
+async function play(world: World, load: Load, site: Site, isPlain: boolean): Promise<number> {
+  const delivered: Json[] = [];
+  const deliver = (value: Json): void => void delivered.push(value);
+  const own = await site.clientFor(null, { think: async () => {}, deliver });
+  await load.setup?.(own);
+  const run = (agent: number) => async (task: Task) => {
+    const client = await site.clientFor(task, { think: () => task.point("think"), deliver });
+    for (let round = 0; round < SIZE.rounds; round++) await load.act(client, agent, round, SIZE);
+    return client.testimonies;
+  };
+  const testimonies = Object.values(await world.run({ ann: run(0), bob: run(1), cy: run(2) })).flat();
+  await load.check(own, SIZE, () => delivered);
+  if (!isPlain) await checkHistory(own.memory, [...own.testimonies, ...testimonies]);
+  return testimonies.reduce((sum, { attempts }) => sum + attempts - 1, 0);
+}
+
+export async function scheduled(
+  name: LoadName,
+  flaw: Flaw,
+  { seeds = DEFAULT_SEEDS, ...trial }: Trial,
+): Promise<Result> {
+  let retries = 0;
+  const result = await explore(
+    async (world) => {
+      const site = flaw === "plain-store" ? plainSite() : await memorySite(flaw);
+      retries += await play(world, LOADS[name], site, flaw === "plain-store").finally(site.close);
+    },
+    { ...trial, strategy: "pct", maxRuns: seeds },
+  );
+  return trial.replay === undefined ? exercised(result, retries > 0, `They had ${retries} retries.`) : result;
+}

@@ -1,0 +1,88 @@
+import type { Mode, Mutant, Result, Suite, Trial } from "@noclobber/stress";
+import { inSequence } from "../results.js";
+import type { Flaw } from "./flaws.js";
+import type { LoadName } from "./loads.js";
+
+type Play = (name: LoadName, flaw: Flaw, trial: Trial) => Promise<Result>;
+
+// Loaded when run, so that the other suites need no SQLite.
+const scheduled: Play = async (...args) => (await import("./scheduled.js")).scheduled(...args);
+const inProcesses: Play = async (...args) => (await import("./processes.js")).inProcesses(...args);
+const crash = async (flaw: Flaw, trial: Trial): Promise<Result> => (await import("./crash.js")).crash(flaw, trial);
+
+function both(name: LoadName, description: string): Mode {
+  const run = (trial: Trial): Promise<Result> =>
+    inSequence(trial.replay === undefined ? [scheduled, inProcesses] : [scheduled], (play) =>
+      play(name, "none", trial),
+    );
+  return { description, run };
+}
+
+function control(play: Play, description: string): Mode {
+  return {
+    description,
+    expected: "failed",
+    caughtBy: /write was lost/,
+    run: (trial) => play("counter", "plain-store", trial),
+  };
+}
+
+function mutant(mode: LoadName, flaw: Flaw, caughtBy: RegExp, description: string): Mutant {
+  return { mode, description, caughtBy, run: (trial) => scheduled(mode, flaw, trial) };
+}
+
+/** Proves that the memory commits only serializable histories. Each load runs under the scheduler, then in processes. */
+export const memorySuite: Suite = {
+  name: "memory",
+  description: "Agents read, think and write in the transactional memory, and nothing is lost",
+  modes: {
+    counter: both("counter", "All add one to one counter"),
+    transfer: both("transfer", "Money moves between accounts, and every reader sees the same total"),
+    "write-skew": both("write-skew", "Each leaves only if another stays on duty"),
+    "search-then-insert": both("search-then-insert", "Each adds a fact unless a search finds it"),
+    tools: both("tools", "A tool is replaced while calls to it are planned"),
+    effects: both("effects", "Effects are delivered by several dispatchers, in the order of their commits"),
+    retract: both("retract", "Wrong facts are retracted while others pass them on"),
+    crash: {
+      description: "SIGKILL in commits and deliveries loses nothing acknowledged",
+      run: (trial) => crash("none", trial),
+    },
+    plain: control(scheduled, "Control: the counter on a plain store, under the scheduler"),
+    "plain-processes": control(inProcesses, "Control: the same in processes"),
+  },
+  mutants: {
+    "no-read-validation": mutant("counter", "no-read-validation", /write was lost/, "A commit validates nothing"),
+    "write-write-only": mutant(
+      "write-skew",
+      "write-write-only",
+      /left on duty/,
+      "It validates only the keys that it writes",
+    ),
+    "no-search-validation": mutant(
+      "search-then-insert",
+      "no-search-validation",
+      /stored once/,
+      "It does not validate searches",
+    ),
+    "no-tool-validation": mutant(
+      "tools",
+      "no-tool-validation",
+      /serial replay|had changed/,
+      "It does not validate tools",
+    ),
+    "no-dispatch-check": mutant("tools", "no-dispatch-check", /had changed/, "A dispatcher does not check the pins"),
+    "effects-before-commit": mutant(
+      "effects",
+      "effects-before-commit",
+      /those of the commits/,
+      "An effect is sent when it is asked for",
+    ),
+    "no-cascade": mutant("retract", "no-cascade", /lives on/, "A retraction does not follow readers"),
+    "torn-commit": {
+      mode: "crash",
+      description: "Versions are committed before the rest",
+      caughtBy: /not whole|damaged/,
+      run: (trial) => crash("torn-commit", trial),
+    },
+  },
+};
