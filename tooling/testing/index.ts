@@ -43,3 +43,21 @@ export function isRunning(pid) {
   const { stdout } = spawnSync("ps", ["-o", "stat=", "-p", String(pid)], { encoding: "utf8" });
   return /^[^Z]/.test(stdout.trim());
 }
+
+/** A promise with a `fire` that resolves it. */
+export function signalled() {
+  let fire: unknown;
+  const promise = new Promise((resolve) => {
+    fire = resolve;
+  });
+  return Object.assign(promise, { fire });
+}
+
+/** Resolves for everyone once `count` have called it. */
+export function barrier(count) {
+  const all = signalled();
+  return () => {
+    if (--count === 0) all.fire();
+    return all;
+  };
+}

@@ -1,3 +1,4 @@
+import { defineMcp } from "@noclobber/mcp/internal";
 import { Command, CommanderError } from "commander";
 import manifest from "../package.json" with { type: "json" };
 import { defineCheck } from "./check/command.js";
@@ -21,6 +22,7 @@ export async function run(args: readonly string[]): Promise<ExitCode> {
     .configureOutput({ outputError: () => {} });
   defineCheck(program, finish);
   defineMemory(program, finish);
+  defineMcp(program.command("mcp"));
   defineStress(program, finish);
   defineIndex(program, finish);
   defineSearch(program, finish);

@@ -20,6 +20,7 @@ export type ErrorCode =
   | "invalid_key"
   | "invalid_option"
   | "invalid_value"
+  | "nested_transaction"
   | "not_a_store"
   | "not_found"
   | "past_retention"

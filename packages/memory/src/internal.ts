@@ -1,4 +1,6 @@
 // For this project's own drivers, adapters and suites. Unstable: any release may change it.
+
+export { count, printable, quote, shorten } from "@noclobber/anomaly/internal";
 export { checkOptions, fold, type Query, spaceWords } from "@noclobber/epoch-index/internal";
 export type { Seen } from "./commit/seen.js";
 export { diskFull, fileError, locked, missing, NoclobberError, refusal } from "./errors.js";
@@ -7,6 +9,7 @@ export { openNamed, type StoreFlags } from "./named.js";
 export { openWithSeams } from "./open.js";
 export { isSmall } from "./read/list.js";
 export { snippetIn } from "./search/question.js";
+export { fromSegment, toSegment } from "./segments.js";
 export * from "./store/driver.js";
 export { checkedHead, createStore, vectorTable } from "./store/schema.js";
 export type { Seams } from "./store/store.js";

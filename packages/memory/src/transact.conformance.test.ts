@@ -42,6 +42,17 @@ test("a transaction reads from one snapshot, and sees its own writes", async () 
   expect(await memory.get("a/0")).toBeUndefined();
 });
 
+test("a key that a transaction deletes and writes again is created anew", async () => {
+  const memory = await filled({ a: 1, b: 1 });
+  await memory.transact(async (tx) => {
+    for (const key of ["a", "d"]) tx.delete(key);
+    for (const key of ["c", "a", "d", "b"]) tx.increment(key);
+    expect(keysOf(await tx.list("", { order: "created" }))).toEqual(["b", "c", "a", "d"]);
+  });
+  expect(keysOf(await memory.list("", { order: "created" }))).toEqual(["b", "c", "a", "d"]);
+  await expectSound(memory);
+});
+
 test("a value is copied when it is put, and when it is read", async () => {
   const memory = await open();
   await memory.transact(async (tx) => {

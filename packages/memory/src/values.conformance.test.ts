@@ -205,6 +205,14 @@ test.for(["key", "created"])("the pages of a listing by %s are as of its first, 
   expect(listed).toEqual(keys);
 });
 
+test("a listing can start after a key, or after an ordinal", async () => {
+  const memory = await filled({ "t/b": 1, "t/a": 2, "t/c": 3 });
+  const [{ ordinal }] = await memory.items(["t/b"]);
+  expect(keysOf(await memory.list("t/", { after: "t/a" }))).toEqual(["t/b", "t/c"]);
+  expect(keysOf(await memory.list("t/", { after: ordinal, order: "created" }))).toEqual(["t/a", "t/c"]);
+  await expect(memory.list("t/", { after: "s" })).rejects.toEqual(failure("invalid_option"));
+});
+
 test("a cursor of another listing, or a damaged one, is refused", async () => {
   const memory = await filled({ a: 1, ab: 2, b: 3 });
   const { next_cursor: cursor } = await memory.list("", { limit: 1 });

@@ -31,3 +31,21 @@ export async function secondsOf(work: () => unknown): Promise<number> {
   await work();
   return (performance.now() - start) / 1000;
 }
+
+/** The median seconds of one call, for each of several kinds. They take turns in rounds, so that noise falls on all. */
+export async function inRounds(
+  calls: readonly ((number: number) => unknown)[],
+  rounds: number,
+  perRound: number,
+): Promise<number[]> {
+  const times = calls.map((): number[] => []);
+  for (let round = 0; round < rounds; round++) {
+    for (const [kind, call] of calls.entries()) {
+      const seconds = await secondsOf(async () => {
+        for (let at = 0; at < perRound; at++) await call(round * perRound + at);
+      });
+      times[kind]?.push(seconds / perRound);
+    }
+  }
+  return times.map(median);
+}

@@ -6,7 +6,7 @@ import type { OpRow } from "../store/ops.js";
 import { spaceOf, vectorTable } from "../store/schema.js";
 import { type Content, LATEST, latestHeaders, textsOf, type VersionHeader, versionsAt } from "../store/versions.js";
 import { pruneNowAndThen } from "../upkeep/retention.js";
-import { type Edit, edited } from "./edits.js";
+import { type Edit, edited, isFresh } from "./edits.js";
 
 /** What the writer says of an op. */
 export type NewOp = Pick<OpRow, "token" | "kind" | "agent"> &
@@ -18,6 +18,8 @@ interface Step extends ReturnType<typeof textsOf> {
   readonly edit: Edit;
   readonly old: VersionHeader | undefined;
   readonly content: Content;
+  /** The old version, unless the key is created by this one. */
+  readonly origin: VersionHeader | undefined;
 }
 
 function* stepsOf(session: Session, head: Head, edits: ReadonlyMap<string, Edit>): Program<Step[]> {
@@ -26,11 +28,12 @@ function* stepsOf(session: Session, head: Head, edits: ReadonlyMap<string, Edit>
   const bases = yield* versionsAt(session, relative, LATEST);
   return Array.from(edits, ([key, edit], place) => {
     const content = edited(key, bases.get(key), edit);
-    return { id: head.writes + place + 1, key, edit, old: olds.get(key), content, ...textsOf(key, content) };
+    const [old, origin] = [olds.get(key), isFresh(edit) ? undefined : olds.get(key)];
+    return { id: head.writes + place + 1, key, edit, old, origin, content, ...textsOf(key, content) };
   });
 }
 
-function versionRow({ id, key, edit, old, content, embedded }: Step, head: Head, agent: string | null): Row {
+function versionRow({ id, key, edit, old, origin, content, embedded }: Step, head: Head, agent: string | null): Row {
   const isLive = content.value !== null;
   return {
     id,
@@ -40,8 +43,8 @@ function versionRow({ id, key, edit, old, content, embedded }: Step, head: Head,
     kind: edit.kind,
     agent,
     at: head.now,
-    ordinal: isLive ? (old?.ordinal ?? id) : null,
-    created_at: isLive ? (old?.created_at ?? head.now) : null,
+    ordinal: isLive ? (origin?.ordinal ?? id) : null,
+    created_at: isLive ? (origin?.created_at ?? head.now) : null,
     embeddable: Number(embedded !== null),
     length: edit.kind === "append" ? (content.value as string).length : null,
     delta: "delta" in edit ? edit.delta : null,
@@ -90,8 +93,12 @@ function* writeEntries(session: Session, steps: readonly Step[]): Program<void> 
       "DELETE FROM entries WHERE key IN {texts}",
       removed.map(({ key }) => key),
     );
-  const rows = live.map(({ id, key, old }) => ({ ordinal: old?.ordinal ?? id, key, id }));
-  yield* session.insert("entries", rows, "ON CONFLICT (ordinal) DO UPDATE SET id = excluded.id");
+  const rows = live.map(({ id, key, origin }) => ({ ordinal: origin?.ordinal ?? id, key, id }));
+  yield* session.insert(
+    "entries",
+    rows,
+    "ON CONFLICT (key) DO UPDATE SET ordinal = excluded.ordinal, id = excluded.id",
+  );
   yield* session.index(
     live.flatMap(({ key, id, searched }) => (searched === null ? [] : [{ key, id, text: searched }])),
     steps.filter((step) => wasLive(step) && step.searched === null).map(({ key }) => key),

@@ -101,6 +101,8 @@ export class Draft {
   #edit(key: string, edit: Edit): void {
     const whole = merged(key, this.edits.get(key), edit);
     this.#spend(("delta" in edit ? edit.delta : (edit.content.value ?? "")).length);
+    // Keys are created in this order.
+    if (this.edits.get(key)?.kind === "delete") this.edits.delete(key);
     this.edits.set(key, whole);
   }
 

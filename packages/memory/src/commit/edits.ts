@@ -5,7 +5,8 @@ import type { Content } from "../store/versions.js";
 import { checkSize } from "../values.js";
 
 export type Edit =
-  | { readonly kind: "put" | "delete" | "restore"; readonly content: Content }
+  /** `isFresh` if the transaction deleted the key first, so that it is created anew. */
+  | { readonly kind: "put" | "delete" | "restore"; readonly content: Content; readonly isFresh?: boolean }
   /** `delta` is a JSON list of the new items, or the amount. */
   | { readonly kind: "append" | "increment"; readonly delta: string };
 
@@ -39,9 +40,19 @@ export function edited(key: string, old: Content | undefined, edit: Edit): Conte
   return { value: combined(key, edit.kind, old?.value ?? null, edit.delta), text: old?.text === "" ? "" : null };
 }
 
+export function isFresh(edit: Edit): boolean {
+  return "content" in edit && edit.isFresh === true;
+}
+
 /** One edit that does what two do in turn. */
 export function merged(key: string, first: Edit | undefined, second: Edit): Edit {
-  if (first === undefined || "content" in second) return second;
-  if ("content" in first) return { kind: "put", content: edited(key, first.content, second) };
+  if (first === undefined || second.kind === "delete") return second;
+  if ("content" in first)
+    return {
+      kind: "put",
+      content: edited(key, first.content, second),
+      isFresh: first.kind === "delete" || isFresh(first),
+    };
+  if ("content" in second) return second;
   return { kind: second.kind, delta: combined(key, second.kind, first.delta, second.delta) };
 }

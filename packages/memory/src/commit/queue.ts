@@ -104,7 +104,9 @@ export class Contender {
       const rivals = ahead.filter((other) => contend(claim, other)).length;
       if (rivals === 0) return;
       const pause = rivals * Math.max(SHORTEST_PAUSE_MS, (performance.now() - startedAt) / 200);
-      await this.#store.pause(Math.min(pause, LONGEST_PAUSE_MS), this.#agent, signal);
+      // Many transactions may share one signal, and the pause is short, so none listens to it.
+      await this.#store.pause(Math.min(pause, LONGEST_PAUSE_MS), this.#agent);
+      signal?.throwIfAborted();
     }
   }
 

@@ -1,5 +1,5 @@
 import { between, checkOptions, compareKeys, type Rule } from "@noclobber/epoch-index/internal";
-import { boundsOf, type Range } from "../keys.js";
+import { boundsOf, checkedPrefix, type Range } from "../keys.js";
 import type { Head, Program, Session } from "../store/driver.js";
 import { type Item, isLive, itemOf, selectVersions, type Version } from "../store/versions.js";
 import type { Json } from "../values.js";
@@ -12,6 +12,8 @@ export interface ListOptions {
   limit?: number | undefined;
   /** A page's `next_cursor`. */
   cursor?: string | null | undefined;
+  /** Starts after this key, or in the order `created` after this ordinal. */
+  after?: string | number | undefined;
   /** By code point, or oldest key first. Default `key`. */
   order?: "key" | "created" | undefined;
 }
@@ -28,6 +30,7 @@ export interface Listing {
   readonly order: "key" | "created";
   readonly limit: number;
   readonly cursor: Cursor | null;
+  readonly after: string | number | undefined;
 }
 
 /** A page, and what it rests on. */
@@ -48,9 +51,19 @@ const RULES = { limit: between(1, NO_LIMIT), cursor: CURSOR, order: oneOf("key",
 const FEW_KEYS = 2000;
 
 export function listingOf(prefix: string, options: ListOptions): Listing {
-  checkOptions("list()", options, RULES);
-  const { order = "key", limit = NO_LIMIT, cursor } = options;
-  return { prefix, order, limit, cursor: readCursor([prefix, order], cursor) };
+  const isUnder = (key: unknown): boolean => checkedPrefix(key as string, "after").startsWith(prefix);
+  const place: Rule =
+    options?.order === "created" ? between(0, Number.MAX_SAFE_INTEGER) : ["a key with the prefix", isUnder];
+  checkOptions("list()", options, { ...RULES, after: place });
+  const { order = "key", limit = NO_LIMIT } = options;
+  const cursor = readCursor([prefix, order], options.cursor);
+  return {
+    prefix,
+    order,
+    limit,
+    cursor,
+    after: (cursor?.position as Listing["after"]) ?? (options.after || undefined),
+  };
 }
 
 const LIVE = "FROM entries e CROSS JOIN versions v WHERE v.id = e.id";
@@ -77,10 +90,10 @@ function* present(
 }
 
 export function* list<Value>(session: Session, head: Head, view: View, listing: Listing): Program<Listed<Value>> {
-  const { prefix, order, limit, cursor } = listing;
+  const { prefix, order, limit, after } = listing;
   const isByKey = order === "key";
-  const range = { prefix, after: isByKey ? (cursor?.position as string | undefined) : undefined };
-  const afterOrdinal = isByKey ? 0 : ((cursor?.position ?? 0) as number);
+  const range = { prefix, after: isByKey ? (after as string | undefined) : undefined };
+  const afterOrdinal = isByKey ? 0 : ((after ?? 0) as number);
 
   const divergent = yield* divergentKeys(session, head, view, range);
   let rows = yield* present(session, listing, range, afterOrdinal, limit + 1 + divergent.size);

@@ -1,5 +1,5 @@
 import { type Conflict, conflictError, restart } from "../commit/conflict.js";
-import { type Edit, edited } from "../commit/edits.js";
+import { type Edit, edited, isFresh } from "../commit/edits.js";
 import { NoclobberError } from "../errors.js";
 import { isWithin, type Range } from "../keys.js";
 import type { Head, Program, Session } from "../store/driver.js";
@@ -48,7 +48,7 @@ export function* lookUp(
   const shown = own.length === 0 ? stored : new Map(stored);
   for (const [place, key] of own.entries()) {
     const [old, edit, at] = [stored.get(key), view.edits.get(key) as Edit, Date.now()];
-    const origin = isLive(old) ? old : { ordinal: FIRST_OWN_ORDINAL + place, created_at: at };
+    const origin = isLive(old) && !isFresh(edit) ? old : { ordinal: FIRST_OWN_ORDINAL + place, created_at: at };
     const { ordinal, created_at } = origin;
     const header = { id: 0, key, seq: 0, previous: 0, kind: edit.kind, agent: view.agent, at, embeddable: 0 };
     shown.set(key, { ...header, ordinal, created_at, delta: null, ...edited(key, old, edit) });

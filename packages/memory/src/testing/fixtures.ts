@@ -41,22 +41,7 @@ export async function expectSound(memory) {
   expect(analyze(await memory.history())).toMatchObject({ level: "l4", serializable: true });
 }
 
-export function signalled() {
-  let fire: unknown;
-  const promise = new Promise((resolve) => {
-    fire = resolve;
-  });
-  return Object.assign(promise, { fire });
-}
-
-/** Resolves for everyone once `count` have called it. */
-export function barrier(count) {
-  const all = signalled();
-  return () => {
-    if (--count === 0) all.fire();
-    return all;
-  };
-}
+export { barrier, signalled } from "@noclobber-tooling/testing";
 
 /** A seam that moves the database's clock by `clock.offset` milliseconds. */
 export function shiftedClock(clock) {

@@ -6,25 +6,11 @@ import { type Memory, openMemory, type Transaction } from "@noclobber/memory";
 import { withScratch } from "@noclobber/stress/internal";
 import { startPostgres } from "@noclobber-tooling/testing/postgres";
 import { dice } from "@noclobber-tooling/testing/vectors";
-import { type Benchmark, median, printHeader, printRow, secondsOf, select, significant } from "../report.js";
+import { type Benchmark, inRounds, printHeader, printRow, secondsOf, select, significant } from "../report.js";
 import { fill, noteOf, rareWordOf, type Site, sitesOf } from "./sites.js";
 
 type Case = (sites: readonly Site[], folder: string) => Promise<string[]>;
 type Call = (number: number) => unknown;
-
-/** The median seconds of one call, for each of several kinds. They take turns in rounds, so that noise falls on all. */
-async function inRounds(calls: readonly Call[], rounds: number, perRound: number): Promise<number[]> {
-  const times = calls.map((): number[] => []);
-  for (let round = 0; round < rounds; round++) {
-    for (const [kind, call] of calls.entries()) {
-      const seconds = await secondsOf(async () => {
-        for (let at = 0; at < perRound; at++) await call(round * perRound + at);
-      });
-      times[kind]?.push(seconds / perRound);
-    }
-  }
-  return times.map(median);
-}
 
 function rewrite(memory: Memory, number: number, edition: number): Promise<void> {
   return memory.transact(async (tx) => {

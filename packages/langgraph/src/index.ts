@@ -1,0 +1,3 @@
+export { recorded } from "./recorded.js";
+export { NoclobberStore, type StoreOptions } from "./store.js";
+export { type NodeOptions, transactional } from "./transactional.js";

@@ -1,0 +1,163 @@
+import { InMemoryStore } from "@langchain/langgraph";
+import { transactional } from "@noclobber/langgraph";
+import { onPostgres, wordEmbedder } from "@noclobber-tooling/testing/stores";
+import fc from "fast-check";
+import { expect, test } from "vitest";
+import { openStore } from "./testing/graphs.js";
+
+const label = fc.constantFrom("foo", "foobar", "a_b", "a-b", "a/b", "%2F", "é");
+const namespace = fc.array(label, { minLength: 1, maxLength: 3 });
+const key = fc.constantFrom("k", "foo", "a/b", "", "__proto__", "\0\ud800");
+const field = fc.constantFrom(9, 10, "10", "tea", true, null, [1], { inner: 1 });
+const value = fc.dictionary(fc.constantFrom("n", "tag"), field, { noNullPrototype: true });
+const operators = fc.dictionary(
+  fc.constantFrom("$eq", "$ne", "$gt", "$gte", "$lt", "$lte", "$in", "$nin"),
+  fc.oneof(field, fc.array(field)),
+  { maxKeys: 2 },
+);
+const filter = fc.dictionary(fc.constantFrom("n", "tag"), fc.oneof(field, operators), { maxKeys: 2 });
+const path = fc.array(fc.oneof(label, fc.constant("*")), { maxLength: 2 });
+const page = { limit: fc.nat(4), offset: fc.nat(2) };
+const call = fc.oneof(
+  { weight: 5, arbitrary: fc.tuple(fc.constant("put"), fc.oneof(namespace, fc.constant(["foo"])), key, value) },
+  fc.tuple(fc.constantFrom("get", "delete"), fc.oneof(namespace, fc.constant(["foo"])), key),
+  {
+    weight: 3,
+    arbitrary: fc.tuple(
+      fc.constant("search"),
+      fc.array(label, { maxLength: 1 }),
+      fc.record({ filter, query: fc.constant("absent"), ...page }, { requiredKeys: [] }),
+    ),
+  },
+  fc.tuple(
+    fc.constant("listNamespaces"),
+    fc.record({ prefix: path, suffix: path, maxDepth: fc.integer({ min: 1, max: 3 }), ...page }, { requiredKeys: [] }),
+  ),
+);
+
+const bare = (item) => item && { namespace: item.namespace, key: item.key, value: item.value };
+const nameOf = (item) => JSON.stringify([item.namespace, item.key]);
+
+/** InMemoryStore's answer, under the two differences that the docs list for these calls. */
+async function dueOf(model, created, [name, ...args]) {
+  if (name === "listNamespaces") {
+    const emptiedOnesGone = new InMemoryStore();
+    for (const item of await model.search([], { limit: 1000 }))
+      await emptiedOnesGone.put(item.namespace, item.key, item.value);
+    return emptiedOnesGone.listNamespaces(...args);
+  }
+  if (name !== "search") return bare(await model[name](...args));
+  const { limit = 10, offset = 0, ...options } = args[1];
+  const all = await model.search(args[0], { ...options, limit: 1000 });
+  const age = (item) => [...created].indexOf(nameOf(item));
+  return all
+    .sort((a, b) => age(a) - age(b))
+    .slice(offset, offset + limit)
+    .map(bare);
+}
+
+test.for([false, true])("any calls give what InMemoryStore gives (in a transaction: %s)", async (isInside) => {
+  const property = fc.asyncProperty(fc.array(call, { minLength: 15, maxLength: 40 }), async (calls) => {
+    const [store, model, created] = [await openStore(), new InMemoryStore(), new Set()];
+    const play = async (some) => {
+      for (const [name, ...args] of some) {
+        if (name === "put") created.add(nameOf({ namespace: args[0], key: args[1] }));
+        if (name === "delete") created.delete(nameOf({ namespace: args[0], key: args[1] }));
+        const answer = await store[name](...args);
+        const due = await dueOf(model, created, JSON.parse(JSON.stringify([name, ...args])));
+        expect(name === "search" ? answer.map(bare) : name === "listNamespaces" ? answer : bare(answer)).toEqual(due);
+      }
+    };
+    await play(calls.slice(0, 8));
+    await (isInside ? transactional(store, () => play(calls.slice(8)))() : play(calls.slice(8)));
+    await play([["search", [], { limit: 100 }]]);
+    await store.memory.close();
+  });
+  await fc.assert(property, { numRuns: onPostgres() ? 15 : 100 });
+});
+
+const keysIn = async (store, ...args) => (await store.search(...args)).map(({ key }) => key);
+
+test("labels match whole and literally, children are included, and the empty prefix gives everything", async () => {
+  const store = await openStore();
+  const namespaces = [["foo"], ["foobar"], ["foo", "child"], ["a_b"], ["a-b"], ["foo/child"]];
+  for (const [at, one] of namespaces.entries()) await store.put(one, `k${at}`, { at });
+  await store.memory.put("not an item", 1);
+  expect([await keysIn(store, ["foo"]), await keysIn(store, ["a_b"]), await keysIn(store, ["foo", "child"])]).toEqual([
+    ["k0", "k2"],
+    ["k3"],
+    ["k2"],
+  ]);
+  expect(await keysIn(store, [])).toHaveLength(6);
+  expect((await store.memory.list("foo")).items.map(({ key }) => key)).toEqual([
+    "foo%2Fchild/k5",
+    "foo/child/k2",
+    "foo/k0",
+    "foobar/k1",
+  ]);
+});
+
+test("numbers compare as numbers, and objects and lists as in InMemoryStore", async () => {
+  const stores = [await openStore(), new InMemoryStore()];
+  for (const store of stores)
+    for (const n of [9, 10]) await store.put(["t"], `k${n}`, { n, user: { name: "ann" }, tags: ["a"] });
+  expect(await keysIn(stores[0], ["t"], { filter: { n: { $gt: 9 } } })).toEqual(["k10"]);
+  for (const filter of [{ user: { name: "ann" } }, { tags: { $eq: ["a"] } }, { tags: { $ne: ["a"] } }])
+    expect(await keysIn(stores[0], ["t"], { filter })).toEqual(await keysIn(stores[1], ["t"], { filter }));
+});
+
+test("an item keeps its creation time, an undefined field is left out, and what JSON cannot hold is refused", async () => {
+  const store = await openStore();
+  await store.put(["t"], "k", { n: 1 });
+  const { createdAt } = await store.get(["t"], "k");
+  await store.put(["t"], "k", { n: 2, more: { optional: undefined } });
+  const item = await store.get(["t"], "k");
+  expect([item.createdAt, item.updatedAt >= createdAt, item.value]).toStrictEqual([
+    createdAt,
+    true,
+    { n: 2, more: {} },
+  ]);
+  const cycle = {};
+  cycle.self = cycle;
+  for (const bad of [{ when: new Date() }, cycle])
+    await expect(store.put(["t"], "k", bad)).rejects.toMatchObject({ code: "invalid_value" });
+});
+
+test("a query ranks by meaning as InMemoryStore does, on the chosen fields, under filters and pages", async () => {
+  const embed = wordEmbedder();
+  const embeddings = { embedDocuments: embed, embedQuery: async (text) => (await embed([text]))[0] };
+  const fields = ["notes[*].text"];
+  const stores = [
+    await openStore({ embed: embeddings }, { fields }),
+    new InMemoryStore({ index: { dims: 48, embeddings, fields } }),
+  ];
+  for (const store of stores) {
+    for (let at = 0; at < 30; at++)
+      await store.put(["m"], `k${at}`, {
+        notes: [{ text: `word${at} doctor` }],
+        isRare: at % 10 === 0,
+        other: "automobile",
+      });
+    await store.put(["m"], "own", { title: "an automobile", isRare: true }, ["title"]);
+    await store.put(["m"], "hidden", { notes: [{ text: "automobile" }], isRare: true }, false);
+  }
+  for (const options of [
+    { limit: 3 },
+    { limit: 4, offset: 2 },
+    { filter: { isRare: true }, limit: 3 },
+    { filter: { isRare: true } },
+  ]) {
+    const [ours, theirs] = await Promise.all(stores.map((store) => store.search(["m"], { query: "car", ...options })));
+    expect(ours.map(({ key, score }) => [key, score])).toEqual(
+      theirs.map(({ key, score }) => [key, score && expect.closeTo(score, 4)]),
+    );
+  }
+});
+
+test("with no embedder, the items that have the query's words come first, and none is dropped", async () => {
+  const store = await openStore();
+  await store.put(["m"], "first", { text: "coffee" });
+  await store.put(["m"], "second", { text: "green tea" });
+  expect(await keysIn(store, ["m"], { query: "tea" })).toEqual(["second", "first"]);
+  expect(await keysIn(store, ["m"], { query: "a long message ".repeat(500) })).toEqual(["first", "second"]);
+});

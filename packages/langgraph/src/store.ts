@@ -1,0 +1,67 @@
+import { AsyncLocalStorage } from "node:async_hooks";
+import { BaseStore, type Operation, type OperationResults, type PutOperation } from "@langchain/langgraph";
+import type { Memory, Transaction } from "@noclobber/memory";
+import { checkOptions, refusal } from "@noclobber/memory/internal";
+import { keyOf, textAt, withoutUndefined } from "./items.js";
+import { get, listNamespaces, type Reader, search } from "./reading.js";
+
+/** Options of `NoclobberStore`. */
+export interface StoreOptions {
+  /** The fields that a `query` searches, such as `["text", "chapters[*].title"]`. Default: the whole value. */
+  fields?: readonly string[] | undefined;
+}
+
+/** The running node's transaction. It goes by the memory, so that a second store on it is covered too. */
+export const scopes = new AsyncLocalStorage<ReadonlyMap<Memory, Transaction>>();
+
+const FIELDS = [
+  "a list of paths",
+  (value: unknown) => Array.isArray(value) && value.every((path) => typeof path === "string"),
+] as const;
+
+/** A LangGraph store on a noclobber memory. Wrap a node in `transactional` to protect its reads and writes. */
+export class NoclobberStore extends BaseStore {
+  readonly memory: Memory;
+  readonly #fields: StoreOptions["fields"];
+
+  constructor(memory: Memory, options: StoreOptions = {}) {
+    super();
+    if (typeof memory?.transact !== "function")
+      throw refusal("invalid_option", "A NoclobberStore's memory", "what await openMemory() gives", memory);
+    checkOptions("NoclobberStore", options, { fields: FIELDS });
+    this.memory = memory;
+    this.#fields = options.fields;
+  }
+
+  /** The transaction of the `transactional` node that is calling, if one is. */
+  get transaction(): Transaction | undefined {
+    return scopes.getStore()?.get(this.memory);
+  }
+
+  /** Reads see the store as it was before the batch. Its writes are one commit, or part of the calling node's. */
+  async batch<Op extends Operation[]>(operations: Op): Promise<OperationResults<Op>> {
+    const { transaction, memory } = this;
+    const writes = operations.filter((operation) => "value" in operation);
+    const reading = Promise.all(operations.map((operation) => this.#read(transaction ?? memory, operation)));
+    // A write that is not awaited must still be in the node's commit.
+    if (writes.length < operations.length) await reading;
+    if (writes.length === 0) return reading as Promise<OperationResults<Op>>;
+    const own = transaction === undefined ? await memory.begin() : undefined;
+    for (const write of writes) this.#write((transaction ?? own) as Transaction, write);
+    await own?.commit();
+    return reading as Promise<OperationResults<Op>>;
+  }
+
+  #read(reader: Reader, operation: Operation): Promise<unknown> | null {
+    if ("value" in operation) return null;
+    if ("namespacePrefix" in operation) return search(reader, operation, this.memory.canEmbed);
+    return "key" in operation ? get(reader, operation) : listNamespaces(reader, operation);
+  }
+
+  #write(transaction: Transaction, { namespace, key, value, index }: PutOperation): void {
+    if (namespace.length === 0) throw refusal("invalid_key", "A namespace", "at least one label", "empty");
+    if (value === null) transaction.delete(keyOf(namespace, key));
+    else
+      transaction.put(keyOf(namespace, key), withoutUndefined(value), { text: textAt(value, index ?? this.#fields) });
+  }
+}

@@ -1,0 +1,39 @@
+// The command line, which `noclobber mcp` and `noclobber-mcp` share. It loads the server only when it runs.
+import { type Command, InvalidArgumentError, Option } from "commander";
+import type { Flags } from "./run.js";
+
+function between(least: number, most: number): (value: string) => number {
+  return (value) => {
+    if (/^\d+$/.test(value) && Number(value) >= least && Number(value) <= most) return Number(value);
+    throw new InvalidArgumentError(`Use a whole number from ${least} to ${most}.`);
+  };
+}
+
+export function defineMcp(command: Command): Command {
+  const fromEnv = (flags: string, description: string, name: string): Option =>
+    new Option(flags, description).env(name);
+  return command
+    .description("serve the memory over MCP, in place of @modelcontextprotocol/server-memory")
+    .addOption(
+      fromEnv(
+        "--store <store>",
+        "a file, or postgres://user@host/database (default: beside MEMORY_FILE_PATH)",
+        "NOCLOBBER_STORE",
+      ),
+    )
+    .addOption(fromEnv("--agent <name>", "who is writing (default: the client's name)", "NOCLOBBER_AGENT"))
+    .addOption(fromEnv("--namespace <name>", "keep to a part of the store", "NOCLOBBER_NAMESPACE"))
+    .addOption(fromEnv("--embed-url <url>", "an OpenAI-compatible embedding endpoint", "NOCLOBBER_EMBED_URL"))
+    .addOption(fromEnv("--embed-model <name>", "its model", "NOCLOBBER_EMBED_MODEL"))
+    .option(
+      "--http <port>",
+      "serve Streamable HTTP on 127.0.0.1, in place of stdio; 0 takes a free port",
+      between(0, 65_535),
+    )
+    .option("--max-reply-bytes <n>", "page a reply that would be larger (default: 1000000)", between(1000, 9_000_000))
+    .addOption(new Option("--import <file>", "add a reference server's file to the graph, and exit").conflicts("http"))
+    .addOption(
+      new Option("--export <file>", "write the graph as such a file, or with - to stdout, and exit").conflicts("http"),
+    )
+    .action(async (flags: Flags) => (await import("./run.js")).run(flags));
+}

@@ -1,0 +1,18 @@
+import { writeFile } from "node:fs/promises";
+import type { Memory } from "@noclobber/memory";
+import { createFile, printable } from "@noclobber/memory/internal";
+import { entityIn, type Layout, relationIn } from "./layout.js";
+
+/** Writes the graph, as of one moment, as the reference server's file. `-` is stdout. No file is overwritten. */
+export async function exportGraph(memory: Memory, layout: Layout, path: string): Promise<void> {
+  const [entities, relations] = await memory.transact((tx) =>
+    Promise.all([tx.list(layout.entities, { order: "created" }), tx.list(layout.relations, { order: "created" })]),
+  );
+  const records = [
+    ...entities.items.map((item) => ({ type: "entity", ...entityIn(item) })),
+    ...relations.items.map((item) => ({ type: "relation", ...relationIn(item) })),
+  ];
+  const text = records.map((record) => `${printable(JSON.stringify(record))}\n`).join("");
+  if (path === "-") process.stdout.write(text);
+  else await createFile(path, (draft) => writeFile(draft, text));
+}

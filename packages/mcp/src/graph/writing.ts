@@ -1,0 +1,138 @@
+// The graph's writes. Each is one transaction, and tells the client what it may not know.
+import type { Transaction } from "@noclobber/memory";
+import { NoclobberError, quote, shorten } from "@noclobber/memory/internal";
+import type { Caller } from "../tool.js";
+import { type Entity, entityIn, type Relation, relationIn, without } from "./layout.js";
+import { relationsOf } from "./reading.js";
+
+export interface Written<Result> {
+  readonly result: Result;
+  readonly notices: string[];
+}
+
+/** The named entities, to change in place. One that is undefined is absent, or is to be deleted. */
+type Entities = Map<string, Entity | undefined>;
+
+async function changeEntities<Result>(
+  { session, commit }: Caller,
+  given: readonly string[],
+  change: (entities: Entities, notices: string[], tx: Transaction) => Result | Promise<Result>,
+): Promise<Written<Result>> {
+  const { memory, layout } = session;
+  const names = [...new Set(given)];
+  const { entities, ...written } = await memory.transact(commit, async (tx) => {
+    const items = await tx.items(names.map((name) => layout.entity(name)));
+    const before: Entities = new Map(names.map((name, at) => [name, items[at] && entityIn(items[at])]));
+    const [after, notices] = [new Map(before), names.flatMap((name, at) => session.noticeFor(name, items[at]))];
+    const result = await change(after, notices, tx);
+    for (const [name, entity] of after) {
+      if (entity === before.get(name)) continue;
+      if (entity === undefined) tx.delete(layout.entity(name));
+      else tx.put(layout.entity(name), entity);
+    }
+    return { result, notices, entities: after };
+  });
+  for (const [name, entity] of entities) session.update(name, entity);
+  return written;
+}
+
+function notCreated(existing: Entity, { name, entityType, observations }: Entity): string {
+  const unsaved = without(observations, existing.observations);
+  const type = entityType === existing.entityType ? "" : ` Its type stays ${quote(existing.entityType)}.`;
+  const advice =
+    unsaved.length === 0
+      ? ""
+      : ` These observations were NOT saved; add them with add_observations: ${shorten(JSON.stringify(unsaved), 1500)}`;
+  return `The entity ${quote(name)} already exists, so it was not created.${type}${advice}`;
+}
+
+export async function createEntities(caller: Caller, given: readonly Entity[]): Promise<Written<Entity[]>> {
+  const written = await changeEntities(
+    caller,
+    given.map(({ name }) => name),
+    (entities, notices) =>
+      given.filter((entity) => {
+        const existing = entities.get(entity.name);
+        if (existing === undefined) entities.set(entity.name, entity);
+        else notices.push(notCreated(existing, entity));
+        return existing === undefined;
+      }),
+  );
+  for (const entity of written.result) caller.session.remember(entity);
+  return written;
+}
+
+export function addObservations(
+  caller: Caller,
+  additions: readonly { entityName: string; contents: string[] }[],
+): Promise<Written<{ entityName: string; addedObservations: string[] }[]>> {
+  return changeEntities(
+    caller,
+    additions.map(({ entityName }) => entityName),
+    (entities, notices) =>
+      additions.map(({ entityName, contents }) => {
+        const entity = entities.get(entityName);
+        // The first sentence is the reference server's, which prompts may look for.
+        if (entity === undefined)
+          throw new NoclobberError("not_found", [`Entity with name ${entityName} not found`, ...notices].join("\n"));
+        const addedObservations = without(contents, entity.observations);
+        if (addedObservations.length > 0)
+          entities.set(entityName, { ...entity, observations: [...entity.observations, ...addedObservations] });
+        return { entityName, addedObservations };
+      }),
+  );
+}
+
+export function deleteObservations(
+  caller: Caller,
+  deletions: readonly { entityName: string; observations: string[] }[],
+): Promise<Written<void>> {
+  return changeEntities(
+    caller,
+    deletions.map(({ entityName }) => entityName),
+    (entities) => {
+      for (const { entityName, observations } of deletions) {
+        const entity = entities.get(entityName);
+        const left = without(entity?.observations ?? [], observations);
+        if (entity !== undefined && left.length < entity.observations.length)
+          entities.set(entityName, { ...entity, observations: left });
+      }
+    },
+  );
+}
+
+export function deleteEntities(caller: Caller, names: readonly string[]): Promise<Written<void>> {
+  const { layout } = caller.session;
+  return changeEntities(caller, names, async (entities, _, tx) => {
+    for (const name of names) entities.set(name, undefined);
+    for (const item of await relationsOf(tx, layout, [...entities.keys()]))
+      for (const key of layout.relation(relationIn(item))) tx.delete(key);
+  });
+}
+
+/** Makes relations present or absent, and returns those that were not so already. */
+function changeRelations(
+  { session, commit }: Caller,
+  given: readonly Relation[],
+  isWanted: boolean,
+): Promise<Relation[]> {
+  const { memory, layout } = session;
+  const relations = new Map(given.map((relation) => [layout.relation(relation)[0], relation]));
+  return memory.transact(commit, async (tx) => {
+    const stored = await tx.items([...relations.keys()]);
+    const changed = [...relations.values()].filter((_, at) => (stored[at] !== undefined) !== isWanted);
+    for (const relation of changed) {
+      if (isWanted) layout.putRelation(tx, relation);
+      else for (const key of layout.relation(relation)) tx.delete(key);
+    }
+    return changed;
+  });
+}
+
+export function createRelations(caller: Caller, relations: readonly Relation[]): Promise<Relation[]> {
+  return changeRelations(caller, relations, true);
+}
+
+export function deleteRelations(caller: Caller, relations: readonly Relation[]): Promise<Relation[]> {
+  return changeRelations(caller, relations, false);
+}

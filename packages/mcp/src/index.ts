@@ -1,0 +1,1 @@
+export { createMemoryServer, type ServerOptions } from "./server.js";

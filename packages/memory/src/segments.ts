@@ -1,0 +1,15 @@
+// How the adapters put any text between the slashes of a key. It is a stored format.
+
+/** `%`, `/`, and what no key may hold, become `%` and two hex digits, or `%u` and four for half a surrogate pair. */
+export function toSegment(text: string): string {
+  return text.replace(/[%/\p{Cc}\p{Cs}]/gu, (character) => {
+    const digits = character.charCodeAt(0).toString(16).toUpperCase().padStart(2, "0");
+    return digits.length > 2 ? `%u${digits}` : `%${digits}`;
+  });
+}
+
+export function fromSegment(segment: string): string {
+  return segment.replace(/%u([\dA-F]{4})|%([\dA-F]{2})/g, (_, long, short) =>
+    String.fromCharCode(Number.parseInt(long ?? short, 16)),
+  );
+}
