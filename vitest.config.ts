@@ -7,7 +7,7 @@ const shared = {
   testTimeout: 300_000,
   hookTimeout: 120_000,
 };
-const NEEDS_SERVICE = "{packages,apps}/*/src/**/*.service.test.ts";
+const NEEDS_SERVICE = "{packages,apps,tooling}/*/src/**/*.service.test.ts";
 /** These run on SQLite as unit tests, and again on PostgreSQL. */
 const CONFORMANCE = "{packages,apps}/*/src/**/*.conformance.test.ts";
 

@@ -1,7 +1,7 @@
 import { execFileSync, spawnSync } from "node:child_process";
 import { existsSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { dirname, join } from "node:path";
+import { dirname, join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { onTestFinished } from "vitest";
 
@@ -22,8 +22,8 @@ export function scratchFolder() {
 }
 
 /** Runs each `js` block of a Markdown file that has `// prints:` lines, and returns what it printed and what it says. */
-export function runExamples(page) {
-  const path = join(ROOT, page);
+export function runExamples(page, cwd = undefined) {
+  const path = resolve(ROOT, page);
   const blocks = [...readFileSync(path, "utf8").matchAll(/^```js\n(.*?)^```/gms)].map(([, code]) => code);
   return blocks
     .map((code) => ({ code, says: [...code.matchAll(/\/\/ prints: (.*)/g)].map(([, line]) => line) }))
@@ -31,7 +31,7 @@ export function runExamples(page) {
     .map(({ code, says }) => {
       const output = execFileSync(process.execPath, ["--input-type=module"], {
         input: code,
-        cwd: dirname(path),
+        cwd: cwd ?? dirname(path),
         encoding: "utf8",
       });
       return { says, printed: output.trimEnd().split("\n") };

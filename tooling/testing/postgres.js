@@ -26,7 +26,7 @@ export async function startPostgres() {
   await run("initdb", "--username=tester", "--auth=trust", "--encoding=UTF8", "--locale=C", "--no-sync").catch(
     (error) =>
       Promise.reject(
-        error.code === "ENOENT" ? new Error("initdb is not on the PATH. See docs/development.md.") : error,
+        error.code === "ENOENT" ? new Error("initdb is not on the PATH. See apps/docs/pages/development.md.") : error,
       ),
   );
   const settings = `-p ${port} -c listen_addresses=127.0.0.1 -c unix_socket_directories= -c shared_buffers=512MB`;

@@ -40,7 +40,7 @@ async function serve(command, prepare, isReady) {
     log = (log + text).slice(-2000);
   });
   await once(child, "spawn").catch(() =>
-    Promise.reject(new Error(`${command} is not on the PATH. See docs/development.md.`)),
+    Promise.reject(new Error(`${command} is not on the PATH. See apps/docs/pages/development.md.`)),
   );
   const ended = once(child, "close");
   const stop = async () => {

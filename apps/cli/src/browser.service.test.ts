@@ -1,5 +1,5 @@
+import { runInBrowser } from "@noclobber-tooling/testing/browser";
 import { expect, test } from "vitest";
-import { runInBrowser } from "./testing/browser.js";
 
 test("@noclobber/anomaly records, reads, monitors and analyses in a browser", async () => {
   const levels = await runInBrowser(`

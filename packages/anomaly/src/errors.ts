@@ -6,12 +6,12 @@ export type ErrorCode =
   | "invalid_json"
   | "invalid_key"
   | "invalid_option"
-  | "limit_exceeded"
   | "missing_field"
   | "mixed_models"
   | "mixed_times"
   | "op_ended"
   | "read_after_commit"
+  | "too_large"
   | "unsupported_version";
 
 /** Where an op stands in its input. */

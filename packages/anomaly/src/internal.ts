@@ -2,8 +2,9 @@
 export { Analysis, type Outcome } from "./analysis.js";
 export { axisOf } from "./draw/axis.js";
 export type { Case } from "./draw/cases.js";
-export { renderPage } from "./draw/page.js";
+export { renderPage, renderReport } from "./draw/page.js";
 export { tellStory } from "./draw/story.js";
+export { REPORT_STYLE } from "./draw/style.js";
 export { checkTraceSize, readSource } from "./input/sources.js";
 export { Detector } from "./monitor/detector.js";
 export { nameOf } from "./report/explain.js";

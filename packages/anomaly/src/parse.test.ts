@@ -235,7 +235,7 @@ describe("limits", () => {
 
   test("an op is refused as soon as it is too long", async () => {
     await expect(streamed(endless(`${CLEAN}{"id":"`, "x".repeat(2 ** 16)))).rejects.toMatchObject({
-      code: "limit_exceeded",
+      code: "too_large",
       line: 3,
     });
   });
@@ -244,13 +244,13 @@ describe("limits", () => {
     const frame = '{"id":"a","note":""}';
     const padded = (extra) => frame.replace('""', `"${"x".repeat(MAX_OP_CHARS - frame.length + extra)}"`);
     expect(parseTrace(padded(0)).ops).toHaveLength(1);
-    expect(refusal(padded(1)).code).toBe("limit_exceeded");
+    expect(refusal(padded(1)).code).toBe("too_large");
   });
 
   test("nesting is read up to the limit, and refused past it", () => {
     const nested = (depth) => `{"id":"a","x":${"[".repeat(depth - 1)}${"]".repeat(depth - 1)}}\n`;
     expect(parseTrace(nested(MAX_NESTING)).ops).toHaveLength(1);
-    expect(refusal(nested(MAX_NESTING + 1)).code).toBe("limit_exceeded");
+    expect(refusal(nested(MAX_NESTING + 1)).code).toBe("too_large");
     expect(refusal("[".repeat(1_000_000)).code).toBe("invalid_json");
   });
 

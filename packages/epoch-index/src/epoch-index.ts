@@ -64,6 +64,7 @@ export class EpochIndex {
   readonly #timeout: number;
   readonly #watchers = new Set<Watcher>();
 
+  /** @internal */
   constructor({ connection, source, project, lockTimeout, cache, seams }: Setup) {
     const locks = locksOn(connection);
     this.#store = new Store(connection, seams.locks?.(locks) ?? locks);

@@ -360,8 +360,11 @@ describe("never silence", () => {
   });
 });
 
-test.for(["packages/epoch-index/README.md", "docs/search.md"])("the examples of %s print what they say", (page) => {
-  const examples = runExamples(page);
-  expect(examples.length).toBeGreaterThan(0);
-  for (const { printed, says } of examples) expect(printed).toEqual(says);
-});
+test.for(["packages/epoch-index/README.md", "apps/docs/pages/search.md"])(
+  "the examples of %s print what they say",
+  (page) => {
+    const examples = runExamples(page);
+    expect(examples.length).toBeGreaterThan(0);
+    for (const { printed, says } of examples) expect(printed).toEqual(says);
+  },
+);

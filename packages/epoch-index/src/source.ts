@@ -28,9 +28,9 @@ export interface Source {
   read(key: string): Content | undefined;
   /** Calls `onChange` when something may have changed, until the function that it returns is called. */
   watch?(onChange: () => void, onError: (error: unknown) => void): () => void;
-  /** JSON that decides which documents there are. A generation remembers those it was built with. */
+  /** JSON that decides which documents there are. A generation remembers those it was built with. @internal */
   readonly settings?: unknown;
-  /** The same source under a generation's settings, without the index's own files. */
+  /** The same source under a generation's settings, without the index's own files. @internal */
   using?(settings: unknown, indexFile: string | null): Source;
 }
 

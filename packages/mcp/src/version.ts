@@ -1,2 +1,4 @@
-/** A test keeps it equal to the package's. Node 20 warns on stderr when JSON is imported. */
-export const VERSION = "0.1.0";
+import { createRequire } from "node:module";
+
+/** In the CLI's bundle this finds the CLI's manifest, which has the same version. */
+export const VERSION: string = createRequire(import.meta.url)("../package.json").version;

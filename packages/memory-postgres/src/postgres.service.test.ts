@@ -25,11 +25,14 @@ async function sql(text, url = SERVER) {
   return client.query(text).finally(() => client.end());
 }
 
-test("the README's example prints what it says", () => {
-  vi.stubEnv("DATABASE_URL", SERVER);
-  const [{ printed, says }] = runExamples("packages/memory-postgres/README.md");
-  expect(printed).toEqual(says);
-});
+test.for(["packages/memory-postgres/README.md", "apps/docs/pages/postgres.md"])(
+  "the example of %s prints what it says",
+  (page) => {
+    vi.stubEnv("DATABASE_URL", newStoreName());
+    const [{ printed, says }] = runExamples(page);
+    expect(printed).toEqual(says);
+  },
+);
 
 test("connections that all create one store at once share it", async () => {
   await sql("CREATE DATABASE fresh");

@@ -3,7 +3,7 @@ import { ROOT } from "@noclobber-tooling/testing";
 import { expect, test } from "vitest";
 import { barrier, contentsOf, expectSound, open, overriding } from "./testing/fixtures.js";
 
-const { board } = await import(join(ROOT, "docs/examples/board.mjs"));
+const { board } = await import(join(ROOT, "apps/docs/examples/board.mjs"));
 const IDS = [1, 2, 3, 4, 5, 6, 7, 8];
 
 /** Four agents, who all list the board before any claims. Returns the keys that they each came to own. */

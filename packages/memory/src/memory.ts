@@ -44,6 +44,7 @@ export class Memory {
   readonly #store: Store;
   readonly #gate: GateOptions;
 
+  /** @internal */
   constructor(store: Store, gate: GateOptions) {
     this.#store = store;
     this.#gate = gate;

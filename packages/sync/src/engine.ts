@@ -67,7 +67,7 @@ function storedPairing(engine: Engine, reset: boolean): Pairing | null {
     const pairing = withState(engine, false, (state) => state?.pairing() ?? null);
     return reset ? null : pairing;
   } catch (error) {
-    if (reset && explained(error).code === "state_damaged") return null;
+    if (reset && explained(error).code === "state_corrupt") return null;
     throw error;
   }
 }

@@ -7,16 +7,16 @@ export type ErrorCode =
   | "disk_full"
   | "invalid_option"
   | "io_error"
-  | "locked"
   | "marker_missing"
   | "mass_delete"
   | "permission_denied"
   | "remote_busy"
   | "remote_error"
+  | "remote_unreachable"
   | "root_missing"
-  | "state_damaged"
+  | "state_corrupt"
+  | "sync_locked"
   | "unknown_version"
-  | "unreachable"
   | "unsafe_side"
   | "unsupported_version";
 
@@ -51,7 +51,7 @@ export function explained(error: unknown): NoclobberError {
   if (/^(EACCES|EPERM|EROFS|SQLITE_(READONLY|CANTOPEN))/.test(code))
     return worded("permission_denied", "Check the permissions, and sync again.");
   if (/^SQLITE_(CORRUPT|NOTADB|ERROR)/.test(code))
-    return worded("state_damaged", "The sync state is damaged. Start afresh with --reset, which deletes nothing.");
+    return worded("state_corrupt", "The sync state is damaged. Start afresh with --reset, which deletes nothing.");
   if (syscall !== undefined || code.startsWith("SQLITE_")) return worded("io_error", "Check the disk, and sync again.");
   throw error;
 }

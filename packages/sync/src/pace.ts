@@ -16,7 +16,10 @@ export async function retrying<T>(action: () => Promise<T>, pause: Sleep, signal
     try {
       return await action();
     } catch (error) {
-      if (tries === TRIES || !["unreachable", "remote_busy", "EBUSY", "EAGAIN", "EMFILE"].includes(systemCode(error)))
+      if (
+        tries === TRIES ||
+        !["remote_unreachable", "remote_busy", "EBUSY", "EAGAIN", "EMFILE"].includes(systemCode(error))
+      )
         throw error;
     }
     await pause(FIRST_DELAY_MS * 2 ** (tries - 1), signal);

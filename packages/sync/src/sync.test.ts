@@ -397,7 +397,7 @@ describe("guards", () => {
       await expect(sync.once({ reset })).rejects.toMatchObject({ code: "unsupported_version" });
     expect(readFileSync(stateOf(local))).toEqual(newer);
     writeFileSync(stateOf(local), "garbage ".repeat(100));
-    await expect(sync.once()).rejects.toMatchObject({ code: "state_damaged" });
+    await expect(sync.once()).rejects.toMatchObject({ code: "state_corrupt" });
     await sync.once({ reset: true });
     expect(trees()).toEqual(twice({ a: "1" }));
   });
@@ -451,9 +451,9 @@ describe("trouble", () => {
   test("a passing error is retried, and a dead server is not tried for every file", async () => {
     const { local, remote, once } = await inMemory({});
     for (const file of Object.entries(numbered(100))) local.save(...file);
-    const dead = Object.assign(new Error("dead"), { name: "NoclobberError", code: "unreachable" });
+    const dead = Object.assign(new Error("dead"), { name: "NoclobberError", code: "remote_unreachable" });
     const write = vi.spyOn(remote, "write").mockRejectedValue(dead);
-    expect((await once()).errors[0]).toMatchObject({ code: "unreachable" });
+    expect((await once()).errors[0]).toMatchObject({ code: "remote_unreachable" });
     expect(write.mock.calls.length).toBeLessThan(50);
     write.mockReset().mockRejectedValueOnce(dead);
     expect(await once()).toMatchObject({ uploaded: 100, errors: [] });
@@ -500,7 +500,7 @@ describe("kept versions", () => {
   });
 });
 
-test.for(["packages/sync/README.md", "docs/sync.md"])("the examples of %s print what they say", (page) => {
+test.for(["packages/sync/README.md", "apps/docs/pages/sync.md"])("the examples of %s print what they say", (page) => {
   const examples = runExamples(page);
   expect(examples.length).toBeGreaterThan(0);
   for (const { printed, says } of examples) expect(printed).toEqual(says);

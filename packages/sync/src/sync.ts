@@ -72,6 +72,7 @@ export class Sync {
   #last: Promise<unknown> = Promise.resolve();
   #isClosed = false;
 
+  /** @internal */
   constructor(engine: Engine) {
     this.#engine = engine;
   }

@@ -1,7 +1,7 @@
 /** The stable codes of this package's errors. */
 export type ErrorCode =
   | "async_callback"
-  | "damaged_index"
+  | "index_corrupt"
   | "index_full"
   | "invalid_handle"
   | "invalid_id"

@@ -78,7 +78,7 @@ describe("of 30 vectors", async () => {
     const flipped = times(whole.length, (at) => whole.with(at, whole[at] ^ (1 << (at % 8))));
     const cut = times(whole.length, (length) => whole.subarray(0, length));
     const codes = await Promise.all([...flipped, ...cut, Buffer.concat([whole, Buffer.from("\n")])].map(codeOf));
-    expect(new Set(codes)).toEqual(new Set(["damaged_index", "unsupported_version"]));
+    expect(new Set(codes)).toEqual(new Set(["index_corrupt", "unsupported_version"]));
   });
 
   test("a newer format is refused as that", async () => {
@@ -86,12 +86,12 @@ describe("of 30 vectors", async () => {
     await expect(VectorIndex.deserialize(resealed(newer))).rejects.toMatchObject(
       coded("unsupported_version", /format 2.*Upgrade/),
     );
-    expect(await codeOf(resealed(Buffer.from(whole).fill(0, 8, 9)))).toBe("damaged_index");
+    expect(await codeOf(resealed(Buffer.from(whole).fill(0, 8, 9)))).toBe("index_corrupt");
   });
 
   test("a file that was read or copied as text is refused", async () => {
     expect(await codeOf(whole.toString())).toBe("invalid_option");
-    expect(await codeOf(Buffer.from(whole.toString()))).toBe("damaged_index");
+    expect(await codeOf(Buffer.from(whole.toString()))).toBe("index_corrupt");
   });
 
   test("wrong words under a right checksum are refused, or give an index that works", async () => {
@@ -100,7 +100,7 @@ describe("of 30 vectors", async () => {
       const bytes = Buffer.from(whole);
       for (const [word, value] of edits) bytes.writeUInt32LE(value, 4 * word);
       const copy = await VectorIndex.deserialize(resealed(bytes)).catch((error) =>
-        expect(error.code).toBe("damaged_index"),
+        expect(error.code).toBe("index_corrupt"),
       );
       if (!(copy instanceof VectorIndex)) return;
       const hits = copy.search([1, 2, 3], 100);

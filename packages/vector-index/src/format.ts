@@ -1,4 +1,4 @@
-// The serialized form, which docs/vectors.md describes. It holds no codes, so that their design can change.
+// The serialized form, which apps/docs/pages/vectors.md describes. It holds no codes, so that their design can change.
 import { types } from "node:util";
 import { crc32 } from "node:zlib";
 import { mustBe } from "./checks.js";
@@ -37,7 +37,7 @@ export interface Image {
 
 export function damaged(reason: string): NoclobberError {
   return new NoclobberError(
-    "damaged_index",
+    "index_corrupt",
     `These bytes are not a whole vector index: ${reason}. Restore a copy, or build it again.`,
   );
 }

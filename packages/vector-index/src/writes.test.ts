@@ -203,8 +203,11 @@ describe("memory", () => {
   });
 });
 
-test.for(["packages/vector-index/README.md", "docs/vectors.md"])("the examples of %s print what they say", (page) => {
-  const examples = runExamples(page);
-  expect(examples.length).toBeGreaterThan(0);
-  for (const { printed, says } of examples) expect(printed).toEqual(says);
-});
+test.for(["packages/vector-index/README.md", "apps/docs/pages/vectors.md"])(
+  "the examples of %s print what they say",
+  (page) => {
+    const examples = runExamples(page);
+    expect(examples.length).toBeGreaterThan(0);
+    for (const { printed, says } of examples) expect(printed).toEqual(says);
+  },
+);

@@ -55,7 +55,7 @@ Hottest keys
   });
 
   test("is the one that the README shows", () => {
-    const { stdout } = noclobber(["check", "docs/examples/lost-write.jsonl"], { cwd: ROOT });
+    const { stdout } = noclobber(["check", "apps/docs/examples/lost-write.jsonl"], { cwd: ROOT });
     expect(stdout).toContain("Not safe");
     expect(readFileSync(join(ROOT, "README.md"), "utf8")).toContain(stdout);
   });
@@ -170,7 +170,7 @@ describe("a refusal is exit 2, with a code and no stack trace", () => {
     ["a file given twice", twice, "bad_usage", /given twice/],
     ["an empty trace", () => [saved("\n")], "empty_trace", /nothing to check/],
     ["a broken line", () => [saved(`${jsonLines(LOST)}{"id":\n`)], "invalid_json", /trace.jsonl, line 3/],
-    ["an oversized file", oversized, "limit_exceeded", /2 GiB/],
+    ["an oversized file", oversized, "too_large", /2 GiB/],
     ["the wrong model", () => [saved(LOST), "--model", "paper"], "mixed_models", /read_at/],
     ["no file", () => [], "bad_usage", /missing required argument/],
     ["an unknown flag", () => [saved(LOST), "--folow"], "bad_usage", /Did you mean --follow/],

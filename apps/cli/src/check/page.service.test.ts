@@ -1,8 +1,8 @@
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { scratchFolder } from "@noclobber-tooling/testing";
+import { openPage } from "@noclobber-tooling/testing/browser";
 import { expect, test } from "vitest";
-import { openPage } from "../testing/browser.js";
 import { LOST, namedWith, noclobber, op, SKEW, saved } from "../testing/cli.js";
 
 async function pageOf(ops, options) {

@@ -66,7 +66,7 @@ describe("--file", () => {
   });
 
   test("the docs' example fails as they show", () => {
-    const { stdout } = noclobber(["stress", "--file", "docs/examples/counter.mjs"], { cwd: ROOT });
+    const { stdout } = noclobber(["stress", "--file", "apps/docs/examples/counter.mjs"], { cwd: ROOT });
     expect(stdout).toContain("NOT OK");
     expect(readFileSync(join(ROOT, "README.md"), "utf8")).toContain(
       stdout.replace(/ {2}Thrown at.*\n\n/, "").trimEnd(),

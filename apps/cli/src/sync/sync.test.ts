@@ -132,7 +132,7 @@ test("a server that hangs up is exit 1, with no password shown or stored", async
   server.close();
   expect([status, stderr, (stdout + stderr).includes("hunter2"), readdirSync(local)]).toEqual([
     1,
-    expect.stringContaining("[unreachable]"),
+    expect.stringContaining("[remote_unreachable]"),
     false,
     ["a"],
   ]);

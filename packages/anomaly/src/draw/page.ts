@@ -7,7 +7,7 @@ import type { Case } from "./cases.js";
 import { drawLanes } from "./lanes.js";
 import { html, type Markup } from "./markup.js";
 import { type Story, tellStory } from "./story.js";
-import { STYLE } from "./style.js";
+import { PAGE_STYLE, REPORT_STYLE } from "./style.js";
 
 /** More cases than this make a page that nobody reads, and a picture that is all arrows. */
 const MAX_CASES = 100;
@@ -44,22 +44,9 @@ function hotKeys(keys: readonly HotKey[]): Markup {
   return html`<h2>Hottest keys</h2><table><tr><th>Key</th><th>Contended ops</th><th>Writes</th></tr>${rows}</table>`;
 }
 
-/** One self-contained page, with no script, that tells a report. */
-export function renderPage(outcome: Outcome, decision: Decision): string {
+function bodyOf(outcome: Outcome, story: Story): Markup {
   const { report } = outcome;
-  const story = tellStory(report, decision, MAX_CASES);
-  return html`<!doctype html>
-<html lang="en">
-<head>
-<meta charset="utf-8">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
-<title>noclobber: ${story.headline}</title>
-<style>${STYLE}</style>
-</head>
-<body>
-<main>
-<h1 class="${story.tone}">${story.headline}</h1>
+  return html`<h1 class="${story.tone}">${story.headline}</h1>
 ${story.highlights.map((line) => html`<p>${line}</p>`)}
 <p class="note">${story.summary}</p>
 ${report.warnings.map((warning) => html`<p class="doubtful"><strong>Warning:</strong> ${warning}</p>`)}
@@ -67,7 +54,29 @@ ${overview(outcome, story)}
 ${story.cases.length > 0 && html`<h2>Findings</h2>${story.cases.map(card)}`}
 ${story.omitted !== null && html`<p class="note">${story.omitted}</p>`}
 ${!report.serializable && report.hot_keys.length > 0 && hotKeys(report.hot_keys)}
-</main>
+`;
+}
+
+/** A report as markup, for an element of the class `report`. */
+export function renderReport(outcome: Outcome, decision: Decision): string {
+  return bodyOf(outcome, tellStory(outcome.report, decision, MAX_CASES)).text;
+}
+
+/** One self-contained page, with no script, that tells a report. */
+export function renderPage(outcome: Outcome, decision: Decision): string {
+  const story = tellStory(outcome.report, decision, MAX_CASES);
+  return html`<!doctype html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
+<title>noclobber: ${story.headline}</title>
+<style>${REPORT_STYLE}${PAGE_STYLE}</style>
+</head>
+<body class="report">
+<main>
+${bodyOf(outcome, story)}</main>
 </body>
 </html>
 `.text;

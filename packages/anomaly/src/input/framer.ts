@@ -144,7 +144,7 @@ export class Framer {
       at = this.#scanner.position;
       if (this.#held.length + at - from > MAX_OP_CHARS) {
         throw this.#error(
-          "limit_exceeded",
+          "too_large",
           `this op is longer than the limit of ${count(MAX_OP_CHARS, "character")}. Record hashes in place of large values.`,
         );
       }
@@ -161,7 +161,7 @@ export class Framer {
       }
       if (stop === "too_deep") {
         throw this.#error(
-          "limit_exceeded",
+          "too_large",
           `this op nests deeper than the limit of ${MAX_NESTING} levels. Flatten it, or leave the nested field out.`,
         );
       }

@@ -23,7 +23,7 @@ export function checkTraceSize(bytes: number): void {
   if (bytes <= MAX_TRACE_CHARS) return;
   const advice = "Split it by time, or check it with a monitor (--follow).";
   throw new NoclobberError(
-    "limit_exceeded",
+    "too_large",
     `The trace is larger than the limit of ${MAX_TRACE_CHARS / 2 ** 30} GiB. ${advice}`,
   );
 }

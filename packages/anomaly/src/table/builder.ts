@@ -122,7 +122,7 @@ export class TableBuilder {
       ? `${count(MAX_NAMES, "op")}, keys, tools or values`
       : count(MAX_LIST_ENTRIES, "list item");
     throw inputError(
-      "limit_exceeded",
+      "too_large",
       place,
       `the trace passes the limit of ${limit}. Split it by time, or use a monitor (--follow).`,
     );

@@ -4,7 +4,7 @@ import type { Head, Program, Session, Space } from "./driver.js";
 export const FORMAT = 1;
 const DEFAULT_RETENTION_DAYS = 30;
 
-// Every later format keeps the table `head` and its column `format`. docs/formats.md describes the rest.
+// Every later format keeps the table `head` and its column `format`. apps/docs/pages/formats.md describes the rest.
 const SCHEMA = `
   CREATE TABLE head (
     format {integer} NOT NULL, seq {integer} NOT NULL, writes {integer} NOT NULL, floor {integer} NOT NULL,

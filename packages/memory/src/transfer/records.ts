@@ -1,4 +1,4 @@
-// The lines of an export. docs/formats.md describes them.
+// The lines of an export. apps/docs/pages/formats.md describes them.
 import { quote } from "@noclobber/anomaly/internal";
 import { NoclobberError } from "../errors.js";
 import { MAX_KEY_BYTES } from "../keys.js";

@@ -251,7 +251,7 @@ test.for([
   await expect(explore(lostUpdate, options)).rejects.toMatchObject({ code: "invalid_option" });
 });
 
-test.for(["packages/stress/README.md", "docs/stress.md", "docs/parallel.md"])(
+test.for(["packages/stress/README.md", "apps/docs/pages/stress.md", "apps/docs/pages/parallel.md"])(
   "the examples in %s print what they say",
   (page) => {
     const examples = runExamples(page);

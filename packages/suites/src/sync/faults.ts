@@ -52,7 +52,7 @@ async function play(flaw: Flaw, seed: number, steps: Step[], met: Record<string,
         if (fault === null) return value;
         tally(met, fault === "before" ? "failed calls" : "lost replies");
         // The first is retried, and the second is not.
-        throw new NoclobberError(below(2) === 0 ? "unreachable" : "io_error", "An injected fault.");
+        throw new NoclobberError(below(2) === 0 ? "remote_unreachable" : "io_error", "An injected fault.");
       };
     return altered(side, Object.fromEntries(CALLS.map((call) => [call, through(call)])));
   }

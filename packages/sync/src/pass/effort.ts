@@ -34,7 +34,7 @@ export class Effort {
     this.#setup.signal?.throwIfAborted();
     const { code, message } = explained(error);
     this.errors.push({ path, code, message });
-    if (code === "unreachable") this.#unreachable++;
+    if (code === "remote_unreachable") this.#unreachable++;
   }
 
   /** Returns whether it went well. */

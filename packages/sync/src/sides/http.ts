@@ -26,7 +26,7 @@ export interface Reply {
 function unreachable({ host }: URL, cause: unknown): NoclobberError {
   const { message, code } = cause as NodeJS.ErrnoException;
   return new NoclobberError(
-    "unreachable",
+    "remote_unreachable",
     `Cannot reach ${host}: ${message || code}. Check the server, and sync again.`,
     { cause },
   );

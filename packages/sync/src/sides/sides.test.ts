@@ -168,7 +168,7 @@ describe("a folder", () => {
   test("one pass at a time holds it", async () => {
     const root = scratchFolder();
     const end = await new FolderSide(root).begin({ timeout: 0, keepDays: 1 });
-    await expect(begun(root)).rejects.toMatchObject({ code: "locked" });
+    await expect(begun(root)).rejects.toMatchObject({ code: "sync_locked" });
     expect(existsSync(join(root, ".noclobber/drafts"))).toBe(true);
     end();
     await begun(root);

@@ -106,7 +106,7 @@ export class WebdavSide implements Side {
       const next: string[] = [];
       await inLanes(level, this.concurrency, (folder) =>
         visit(folder, next).catch((error) => {
-          if (folder === "" || ["unreachable", "remote_busy"].includes(systemCode(error))) throw error;
+          if (folder === "" || ["remote_unreachable", "remote_busy"].includes(systemCode(error))) throw error;
           entries.push({ kind: "other", name: folder, reason: "unreadable", error });
         }),
       );

@@ -20,7 +20,7 @@ export async function takeLock(
       } catch (error) {
         if (!systemCode(error).startsWith("SQLITE_BUSY")) throw error;
         if (performance.now() > deadline)
-          throw new NoclobberError("locked", `Another sync is at work in ${root}. Try again when it is done.`);
+          throw new NoclobberError("sync_locked", `Another sync is at work in ${root}. Try again when it is done.`);
       }
     }
   } catch (error) {

@@ -1,0 +1,72 @@
+import { defineConfig } from "vitepress";
+
+const page = (text: string, link: string): { text: string; link: string } => ({ text, link: `/${link}` });
+
+export default defineConfig({
+  title: "noclobber",
+  description: "Shared state for parallel AI agents that never silently loses a write",
+  srcDir: "pages",
+  outDir: "dist",
+  head: [["link", { rel: "icon", href: "/logo.svg" }]],
+  vite: { esbuild: { jsx: "automatic", jsxImportSource: "vue" }, worker: { format: "es" } },
+  themeConfig: {
+    logo: "/logo.svg",
+    search: { provider: "local" },
+    outline: [2, 3],
+    nav: [
+      page("Start", "start"),
+      page("Playground", "playground/anomalies"),
+      page("Guarantees", "guarantees"),
+      page("API", "api"),
+    ],
+    sidebar: [
+      {
+        text: "Guides",
+        items: [
+          page("Install", "start"),
+          page("Check a trace", "check"),
+          page("Share memory", "memory"),
+          page("Replace the MCP server", "mcp"),
+          page("LangGraph", "langgraph"),
+          page("Search a folder", "search"),
+          page("Sync files", "sync"),
+          page("Stress your own code", "stress"),
+        ],
+      },
+      {
+        text: "Playground",
+        items: [
+          page("Anomalies", "playground/anomalies"),
+          page("Interleavings", "playground/interleavings"),
+          page("Sync", "playground/sync"),
+        ],
+      },
+      {
+        text: "In depth",
+        items: [
+          page("Guarantees", "guarantees"),
+          page("Anomalies", "anomalies"),
+          page("Recording", "recording"),
+          page("Transactions", "transactions"),
+          page("Looking after a store", "upkeep"),
+          page("PostgreSQL", "postgres"),
+          page("The vector index", "vectors"),
+          page("Threads, processes and crashes", "parallel"),
+          page("Architecture", "architecture"),
+        ],
+      },
+      {
+        text: "Reference",
+        items: [
+          page("Command line", "cli"),
+          page("API", "api"),
+          page("Traces", "traces"),
+          page("Stored formats", "formats"),
+          page("Error codes", "errors"),
+          page("Benchmarks", "benchmarks"),
+          page("Development", "development"),
+        ],
+      },
+    ],
+  },
+});

@@ -1,0 +1,119 @@
+// Each fixture was written by the release that brought its format. Never write one again: add one for a new version.
+import { execFileSync } from "node:child_process";
+import { createHash } from "node:crypto";
+import { cpSync, mkdirSync, readFileSync, realpathSync, renameSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import { Client, InMemoryTransport } from "@modelcontextprotocol/client";
+import { openIndex } from "@noclobber/epoch-index";
+import { NoclobberStore } from "@noclobber/langgraph";
+import { createMemoryServer } from "@noclobber/mcp";
+import { openMemory } from "@noclobber/memory";
+import { folder, listVersions, openSync, restoreVersion } from "@noclobber/sync";
+import { VectorIndex } from "@noclobber/vector-index";
+import { scratchFolder } from "@noclobber-tooling/testing";
+import { newStoreName, onPostgres, placeOf } from "@noclobber-tooling/testing/stores";
+import { expect, inject, onTestFinished, test } from "vitest";
+
+const fixture = (name) => join(import.meta.dirname, "../fixtures", name);
+
+function copyOf(name) {
+  const path = join(realpathSync(scratchFolder()), name);
+  cpSync(fixture(name), path, { recursive: true });
+  return path;
+}
+
+/** The embedder that the fixtures were written with. */
+const embed = (texts) => texts.map((text) => ["tea", "plan", "Ann"].map((word) => Number(text.includes(word)) + 0.01));
+
+async function open(name) {
+  // Their history must not run out as they age.
+  const memory = await openMemory(placeOf(name), { embed, model: "words", retentionDays: 1e6 });
+  onTestFinished(() => memory.close());
+  return memory;
+}
+
+async function expectWhole(memory) {
+  expect(await memory.verify()).toEqual({ ok: true, keys: 7, ops: 12, vectors: 5, problems: [] });
+  expect(await memory.entry("plan")).toEqual({ value: { step: 2, text: "a plan" }, version: 2 });
+  expect((await memory.versions("log")).map(({ value }) => value)).toEqual([["two"], ["one", "two"], ["one"]]);
+  expect((await memory.history())[1]).toMatchObject({ agent: "planner", read_set: ["plan"], depends_on: ["op1"] });
+  expect(await memory.transact({ idempotencyKey: "once" }, () => "again")).toBe("first");
+  expect(await memory.transact((tx) => tx.tool("mail"))).toEqual({ to: "string" });
+  expect(await memory.dispatch(() => {})).toMatchObject({ sent: 1 });
+  for (const [query, mode] of [
+    ["设备 tea", "text"],
+    ["reen t", "substring"],
+    ["tea", "vector"],
+  ])
+    expect((await memory.search(query, { mode })).hits[0].key).toBe("notes/设备");
+
+  expect(await new NoclobberStore(memory).get(["users", "ann"], "a/b")).toMatchObject({ value: { likes: "cake" } });
+  const [[ours, theirs], client] = [InMemoryTransport.createLinkedPair(), new Client({ name: "test", version: "1" })];
+  await createMemoryServer(memory).connect(ours);
+  await client.connect(theirs);
+  expect((await client.callTool({ name: "open_nodes", arguments: { names: ["Ann/Lee"] } })).structuredContent).toEqual({
+    entities: [{ name: "Ann/Lee", entityType: "person", observations: ["writes"] }],
+    relations: [{ from: "x".repeat(300), to: "Ann/Lee", relationType: "knows" }],
+  });
+  await memory.retract("op2");
+  expect(await memory.get("plan")).toEqual({ step: 1 });
+}
+
+test("a memory of format 1 opens whole", async () => {
+  if (!onPostgres()) return expectWhole(await open(copyOf("memory-1.db")));
+  const { url } = inject("postgres");
+  execFileSync("psql", [url, "-qc", "CREATE DATABASE fixture"]);
+  const own = url.replace(/postgres$/, "fixture");
+  execFileSync("psql", [own, "-q", "-v", "ON_ERROR_STOP=1", "-f", fixture("memory-1.sql")]);
+  await expectWhole(await open(own));
+});
+
+test("an export of format 1 imports whole", async () => {
+  const memory = await open(newStoreName());
+  await memory.import(fixture("export-1.jsonl"));
+  await expectWhole(memory);
+});
+
+test("a full-text index of format 1 opens whole, with its cursors", async () => {
+  const index = openIndex(copyOf("index-1.db"));
+  onTestFinished(() => index.close());
+  expect((await index.search("pol-35")).hits).toMatchObject([
+    { key: "plan", line: 2, snippet: "POL-358 blocks the release." },
+  ]);
+  expect((await index.search("设备 release", { ranked: true })).hits).toMatchObject([{ key: "zh" }]);
+  const cursor = readFileSync(fixture("index-1.cursor"), "utf8");
+  expect(await index.search("release", { cursor })).toMatchObject({ hits: [{ key: "zh" }], cursor_verified: true });
+});
+
+test("a vector file of format 1 opens whole", async () => {
+  const index = await VectorIndex.deserialize(readFileSync(fixture("vectors-1.bin")));
+  expect([index.size, index.metric, index.has(7)]).toEqual([39, "l2", false]);
+  expect(index.search([10, 20, 1], 2)).toEqual([
+    { id: 10, distance: 0 },
+    { id: expect.toBeOneOf([9, 11]), distance: expect.closeTo(Math.sqrt(5), 4) },
+  ]);
+});
+
+test("sync's state, marker and kept versions of format 1 open whole", async () => {
+  const root = copyOf("sync-1");
+  const [local, remote] = [join(root, "local"), join(root, "remote")];
+  // Git would be told to ignore `.noclobber`, and the state is named after the remote's path.
+  for (const side of [local, remote]) renameSync(join(side, "ours"), join(side, ".noclobber"));
+  mkdirSync(join(local, ".noclobber/sync"));
+  renameSync(
+    join(root, "state.db"),
+    join(local, `.noclobber/sync/${createHash("sha256").update(remote).digest("hex").slice(0, 16)}.db`),
+  );
+  const [kept] = await listVersions(local, "plan.txt");
+  await restoreVersion(local, kept.id);
+  rmSync(join(remote, "notes/old.txt"));
+
+  // With no state, these would be a conflict and an upload.
+  expect(await (await openSync({ local, remote: folder(remote) })).once()).toMatchObject({
+    uploaded: 1,
+    deleted: 1,
+    conflicts: [],
+    errors: [],
+  });
+  expect(readFileSync(join(remote, "plan.txt"), "utf8")).toBe("first\n");
+});

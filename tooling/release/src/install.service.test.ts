@@ -1,0 +1,147 @@
+// Each package, as a user gets it: packed, and installed outside the checkout.
+import { execFile } from "node:child_process";
+import { cpSync, existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { pathToFileURL } from "node:url";
+import { promisify } from "node:util";
+import { Client } from "@modelcontextprotocol/client";
+import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
+import { ROOT, runExamples, scratchFolder } from "@noclobber-tooling/testing";
+import { newStoreName } from "@noclobber-tooling/testing/stores";
+import { publint } from "publint";
+import { beforeAll, expect, inject, test, vi } from "vitest";
+import { CLI, LIBRARIES } from "./packages.ts";
+
+const NEED_NO_SCRIPTS = ["@noclobber/anomaly", "@noclobber/stress", "@noclobber/vector-index"];
+const shelf = mkdtempSync(join(tmpdir(), "noclobber-release-"));
+// Without the variables that npm gave this run, which name the checkout.
+const env = Object.fromEntries(
+  Object.entries(process.env).filter(
+    ([name]) => !/^(npm_(?!config_(registry|nodedir|cache|userconfig))|NODE_ENV$)/.test(name),
+  ),
+);
+env.npm_config_better_sqlite3_local_prebuilds = shelf;
+env.PATH = env.PATH.split(":")
+  .filter((folder) => !folder.includes("node_modules"))
+  .join(":");
+
+const run = async (cwd, command, ...args) =>
+  (await promisify(execFile)(command, args, { cwd, env, maxBuffer: 2 ** 26 })).stdout;
+const tarballOf = ({ name, version }) => join(shelf, `${name.replace("@", "").replace("/", "-")}-${version}.tgz`);
+
+beforeAll(async () => {
+  await run(
+    ROOT,
+    "npm",
+    "pack",
+    "--ignore-scripts",
+    "--pack-destination",
+    shelf,
+    "--workspace",
+    "packages",
+    "--workspace",
+    "apps/cli",
+  );
+  // Its install script takes the binary that the checkout has, where it would compile the same again for minutes.
+  const sqlite = join(ROOT, "node_modules/better-sqlite3");
+  const { version } = JSON.parse(readFileSync(join(sqlite, "package.json")));
+  const prebuilt = `better-sqlite3-v${version}-node-v${process.versions.modules}-${process.platform}-${process.arch}.tar.gz`;
+  await run(sqlite, "tar", "-czf", join(shelf, prebuilt), "build/Release/better_sqlite3.node");
+  return () => rmSync(shelf, { recursive: true });
+});
+
+async function projectWith(...args) {
+  const folder = scratchFolder();
+  writeFileSync(join(folder, "package.json"), '{ "private": true }');
+  await run(folder, "npm", "install", "--prefer-offline", "--no-audit", "--no-fund", ...args);
+  return folder;
+}
+
+function closureOf(library) {
+  const ours = LIBRARIES.filter(({ name }) => name in (library.dependencies ?? {}));
+  return [...new Set([library, ...ours.flatMap(closureOf)])];
+}
+
+test.for([...LIBRARIES, CLI])("$name has its README and licence, and passes publint and attw", async (manifest) => {
+  const files = (await run(shelf, "tar", "-tzf", tarballOf(manifest))).split("\n");
+  expect(files).toEqual(expect.arrayContaining(["package/README.md", "package/LICENSE"]));
+  expect([manifest.version, files.filter((file) => /\.test\.|\/testing\//.test(file))]).toEqual([CLI.version, []]);
+  expect(readFileSync(join(manifest.folder, "LICENSE"), "utf8")).toBe(readFileSync(join(ROOT, "LICENSE"), "utf8"));
+  const tarball = new Uint8Array(readFileSync(tarballOf(manifest))).buffer;
+  expect((await publint({ pack: { tarball }, level: "warning" })).messages).toEqual([]);
+  if (manifest !== CLI)
+    await run(
+      shelf,
+      join(ROOT, "node_modules/.bin/attw"),
+      tarballOf(manifest),
+      "--profile",
+      "esm-only",
+      "--no-definitely-typed",
+    );
+});
+
+async function expectMcp(command, args) {
+  const client = new Client({ name: "test", version: "1" });
+  await client.connect(
+    new StdioClientTransport({ command, args: [...args, "--store", join(scratchFolder(), "agents.db")] }),
+  );
+  const entities = [{ name: "Ann", entityType: "person", observations: ["likes tea"] }];
+  await client.callTool({ name: "create_entities", arguments: { entities } });
+  const { structuredContent } = await client.callTool({ name: "search_nodes", arguments: { query: "tea" } });
+  expect([structuredContent.entities, client.getServerVersion().version]).toEqual([entities, CLI.version]);
+  await client.close();
+}
+
+test.for(LIBRARIES)("$name installs with only what it depends on, and runs its README's example", async (library) => {
+  const closure = closureOf(library);
+  const folder = await projectWith(
+    ...closure.map(tarballOf),
+    ...(NEED_NO_SCRIPTS.includes(library.name) ? ["--ignore-scripts"] : []),
+  );
+  expect(readdirSync(join(folder, "node_modules/@noclobber"))).toHaveLength(closure.length);
+  vi.stubEnv("DATABASE_URL", newStoreName());
+  const examples = runExamples(join(folder, "node_modules", library.name, "README.md"), folder);
+  expect(examples).not.toEqual([]);
+  for (const { printed, says } of examples) expect(printed).toEqual(says);
+  if (library.bin === undefined) return;
+  const bin = join(folder, "node_modules/.bin/noclobber-mcp");
+  await expectMcp(bin, []);
+  await expect(run(folder, bin, "--store", inject("postgres").url)).rejects.toThrow(
+    /needs @noclobber\/memory-postgres/,
+  );
+});
+
+async function expectCommands(bin) {
+  const folder = scratchFolder();
+  cpSync(join(ROOT, "apps/docs/examples"), folder, { recursive: true });
+  expect(JSON.parse(await run(folder, bin, "demo", "--json")).memory.lost).toBe(0);
+  await expect(run(folder, bin, "check", "lost-write.jsonl")).rejects.toMatchObject({
+    code: 1,
+    stdout: expect.stringContaining("a write was lost"),
+  });
+  expect(await run(folder, bin, "stress", "memory", "write-skew", "--seeds", "10")).toContain("ok");
+  await expect(run(folder, bin, "stress", "--file", "counter.mjs")).rejects.toMatchObject({
+    code: 1,
+    stdout: expect.stringContaining("Replay"),
+  });
+  await expectMcp(bin, ["mcp"]);
+}
+
+test("the CLI, installed globally from its tarball, runs demo, check, stress and mcp", async () => {
+  const prefix = scratchFolder();
+  await run(prefix, "npm", "install", "--global", "--prefix", prefix, "--prefer-offline", tarballOf(CLI));
+  await expectCommands(join(prefix, "bin/noclobber"));
+});
+
+test("so does the CLI that is installed from a git URL", { timeout: 900_000 }, async () => {
+  const repository = join(scratchFolder(), "noclobber");
+  mkdirSync(repository);
+  const files = (await run(ROOT, "git", "ls-files", "-z", "--cached", "--others", "--exclude-standard")).split("\0");
+  for (const file of files.filter((one) => one !== "" && existsSync(join(ROOT, one))))
+    cpSync(join(ROOT, file), join(repository, file));
+  const identity = ["-c", "user.name=test", "-c", "user.email=test@localhost", "-c", "commit.gpgsign=false"];
+  for (const args of [["init"], ["add", "."], [...identity, "commit", "-m", "test"]])
+    await run(repository, "git", ...args);
+  await expectCommands(join(await projectWith(`git+${pathToFileURL(repository)}`), "node_modules/.bin/noclobber"));
+});
