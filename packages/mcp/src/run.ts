@@ -1,6 +1,9 @@
+import { once } from "node:events";
 import { existsSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, dirname, join, resolve } from "node:path";
+import { PassThrough } from "node:stream";
+import { setImmediate } from "node:timers/promises";
 import { StdioServerTransport, serveStdio } from "@modelcontextprotocol/server/stdio";
 import type { Memory } from "@noclobber/memory";
 import { NoclobberError, openNamed, type StoreFlags } from "@noclobber/memory/internal";
@@ -46,14 +49,21 @@ function untilStopped(...others: Promise<unknown>[]): Promise<unknown> {
 }
 
 async function overStdio(memory: Memory, flags: Flags, notices: string[]): Promise<void> {
-  const transport = new StdioServerTransport(process.stdin, process.stdout, { maxBufferSize: MAX_MESSAGE_BYTES });
+  // The SDK would drop the calls that are under way when its input ends. A script that pipes them in expects answers.
+  const input = process.stdin.pipe(new PassThrough(), { end: false });
+  const transport = new StdioServerTransport(input, process.stdout, { maxBufferSize: MAX_MESSAGE_BYTES });
   const session = new Session(memory, flags, notices);
   const served = serveStdio(({ era }) => buildServer(session, era === "modern"), {
     transport,
     onerror: ({ message }) => log(message),
   });
-  await untilStopped(new Promise((stop) => process.stdin.once("end", stop).once("close", stop).once("pause", stop)));
+  // The transport pauses its input when it closes for a reason of its own.
+  await untilStopped(once(process.stdin, "end"), once(input, "pause"));
+  process.stdin.destroy();
+  // A message takes no more than one turn of the event loop to reach its tool, and an answer to be sent.
+  await setImmediate();
   await session.idle();
+  await setImmediate();
   await served.close();
 }
 

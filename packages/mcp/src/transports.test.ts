@@ -78,6 +78,26 @@ test("HTTP refuses a foreign Origin or Host, an oversized body and an unknown se
   expect(await once(child, "exit")).toEqual([0, null]);
 });
 
+test("calls that are piped in are all answered before the server exits, and a line that is no JSON is passed over", () => {
+  const hello = {
+    method: "initialize",
+    params: { protocolVersion: "2025-06-18", capabilities: {}, clientInfo: { name: "sh", version: "1" } },
+  };
+  const create = (at) => ({
+    method: "tools/call",
+    params: { name: "create_entities", arguments: { entities: [entity(`n${at}`)] } },
+  });
+  const lines = [hello, ...Array.from({ length: 30 }, (_, at) => create(at))].map((message, id) =>
+    JSON.stringify({ jsonrpc: "2.0", id, ...message }),
+  );
+  const { status, stdout } = runBin(["--store", newStoreName()], {}, `${lines.toSpliced(5, 0, "{oops").join("\n")}\n`);
+  const results = stdout
+    .trim()
+    .split("\n")
+    .map((line) => JSON.parse(line).result);
+  expect([status, results.filter((result) => result?.structuredContent).length]).toEqual([0, 30]);
+});
+
 test("a call or a graph of over 10 MiB does not close the connection", async () => {
   const client = await overStdio();
   expect((await client.call("create_entities", { entities: [entity("huge", "x".repeat(11e6))] })).isError).toBe(true);

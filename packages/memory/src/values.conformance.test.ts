@@ -173,6 +173,18 @@ test("append and increment start from nothing, and refuse another type", async (
   expect(await contentsOf(memory)).toMatchObject({ list: [[1], "b"], n: -2.5 });
 });
 
+test("one transaction can append a great many items, in order with its other edits, up to a value's limit", async () => {
+  const [memory, items] = [await open(), [...Array(300_000).keys()]];
+  await memory.transact((tx) => {
+    for (const item of "abc") tx.append("log", item);
+    tx.put("log", [], { text: false });
+    for (const item of items) tx.append("log", item);
+  });
+  expect((await memory.get("log")).join()).toBe(items.join());
+  const tooMuch = memory.transact((tx) => [1, 2, 3].map(() => tx.append("other", "x".repeat(2e6))));
+  await expect(tooMuch).rejects.toEqual(failure("too_large"));
+});
+
 test("a list that is appended to is stored once, and each of its versions can be read", async () => {
   const memory = await open();
   for (let item = 1; item <= 4; item++) await memory.append("log", item);

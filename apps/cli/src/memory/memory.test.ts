@@ -88,6 +88,10 @@ test("retract shows first, then undoes; purge erases; prune drops history", asyn
   );
   expect(run(["retract", "op1", "--json"]).json).toMatchObject({ op: "op4", cancelled_effects: [{ id: "op3.1" }] });
   expect(run(["history", "fact"]).stdout).toMatch(/op4.*restore.*op1.*put +"wrong"/s);
+  expect(run(["history", "fact", "--limit", "1", "--json"]).json).toMatchObject({
+    versions: [{ op: "op4" }],
+    truncated: true,
+  });
   expect(run(["purge", "secret", "fact", "--json"]).json).toMatchObject({ versions: 3 });
   expect(run(["prune", "--retention-days", "0", "--json"]).json).toEqual({ ops: 4 });
   expect((await memory.list()).items).toEqual([]);

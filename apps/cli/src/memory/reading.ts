@@ -45,12 +45,17 @@ export const search: Action = async (memory, [query], { prefix, mode, limit, cur
   return { record: page, lines: [...lines, ...moreLines(page.next_cursor)] };
 };
 
-async function versions(memory: Memory, key: string, { limit = 2 ** 31 - 1, since = 0 }: Flags): Promise<Answer> {
-  const all = await memory.versions(key, { limit });
+async function versions(memory: Memory, key: string, { limit = 100, since = 0 }: Flags): Promise<Answer> {
+  const all = await memory.versions(key, { limit: limit + 1 });
   if (all.length === 0) throw noSuchKey(key);
-  const found = all.filter(({ version }) => version > since);
+  const newer = all.filter(({ version }) => version > since);
+  const [found, truncated] = [newer.slice(0, limit), newer.length > limit];
   const rows = found.map(({ op, at, agent, kind, value }) => [op, at, agent ?? "", kind, brief(value)]);
-  return { record: { versions: found }, lines: table([["op", "at", "agent", "write", "value"], ...rows], 0) };
+  const lines = [
+    ...table([["op", "at", "agent", "write", "value"], ...rows], 0),
+    ...(truncated ? ["", "There are older ones. Raise --limit."] : []),
+  ];
+  return { record: { versions: found, truncated }, lines };
 }
 
 export const history: Action = async (memory, [key], flags) => {

@@ -37,7 +37,7 @@ function isText(value: unknown): value is string {
 /** Returns what is wrong with a record, if anything. */
 function take(record: unknown, { entities, relations }: Contents): string | undefined {
   const { type, name, entityType, observations, from, to, relationType } = Object(record);
-  const kind = String(type).toLowerCase();
+  const kind = String(type).trim().toLowerCase();
   if (kind === "relation" && [from, to, relationType].every(isText))
     return void relations.push({ from, to, relationType });
   if (kind === "relation") return 'is a relation that lacks "from", "to" or "relationType", and was left out';
@@ -66,13 +66,15 @@ function problemsOf(bytes: Buffer, contents: Contents): (string | undefined)[] {
   ];
 }
 
+/** Split as bytes, so that a character which was cut in two spoils only its own line. An indented list is one line. */
+function linesOf(bytes: Buffer): string[] {
+  const all = bytes.toString("latin1");
+  return Array.isArray(parsed(bytes.toString().trim())) ? [all] : all.split(/\r\n?|\n/);
+}
+
 export function contentsOf(bytes: Buffer): Contents {
   const contents: Contents = { entities: [], relations: [], problems: [] };
-  // Split as bytes, so that a character which was cut in two spoils only its own line.
-  for (const [at, line] of bytes
-    .toString("latin1")
-    .split(/\r\n?|\n/)
-    .entries()) {
+  for (const [at, line] of linesOf(bytes).entries()) {
     for (const problem of new Set(problemsOf(Buffer.from(line, "latin1"), contents)))
       if (problem !== undefined) contents.problems.push(`Line ${at + 1} ${problem}.`);
   }

@@ -18,7 +18,7 @@ test.for([
     `${A}\n{"type":"Entity","name":"Bö","entityType":"person","custom_id":7}\n${K}`,
     [],
   ],
-  ["one list", `[${A},${B},${K}]`, []],
+  ["one indented list", JSON.stringify(JSON.parse(`[${A},${B},${K}]`), null, 2), []],
   [
     "two records on a line, and a torn last line",
     `${A}\n${B}${K}\n${A.slice(0, 30)}`,

@@ -63,11 +63,11 @@ export async function startHttp() {
   };
 }
 
-export function runBin(args, env) {
+export function runBin(args, env, input = "") {
   return spawnSync(process.execPath, [BIN, ...args], {
     encoding: "utf8",
     env: { HOME: scratchFolder(), ...env },
-    input: "",
+    input,
   });
 }
 

@@ -37,10 +37,17 @@ const TEXT_TO_SEARCH: Rule = ["text, or false", (value) => value === false || ty
 
 export class Draft {
   readonly seen = nothingSeen();
-  readonly edits = new Map<string, Edit>();
   readonly expected = new Map<string, number | null>();
   readonly effects: NewEffect[] = [];
+  readonly #edits = new Map<string, Edit>();
+  /** Items that follow a key's edit. They are joined to it all at once, since each join copies the list. */
+  readonly #appended = new Map<string, string[]>();
   #length = 0;
+
+  get edits(): ReadonlyMap<string, Edit> {
+    for (const key of this.#appended.keys()) this.#join(key);
+    return this.#edits;
+  }
 
   get isReadOnly(): boolean {
     return this.edits.size + this.effects.length + this.expected.size === 0;
@@ -63,7 +70,14 @@ export class Draft {
   }
 
   append(key: string, item: unknown): void {
-    this.#edit(checkedKey(key), { kind: "append", delta: `[${toJson(item, () => `The item for ${quote(key)}`)}]` });
+    const [waiting, text] = [this.#appended.get(checkedKey(key)), toJson(item, () => `The item for ${quote(key)}`)];
+    if (waiting === undefined) {
+      this.#edit(key, { kind: "append", delta: `[${text}]` });
+      this.#appended.set(key, []);
+    } else {
+      this.#spend(text.length);
+      waiting.push(text);
+    }
   }
 
   increment(key: string, by: number): void {
@@ -98,12 +112,20 @@ export class Draft {
     this.effects.push({ name, input });
   }
 
+  #join(key: string): void {
+    const items = this.#appended.get(key) ?? [];
+    if (items.length > 0)
+      this.#edits.set(key, merged(key, this.#edits.get(key), { kind: "append", delta: `[${items.join()}]` }));
+    this.#appended.delete(key);
+  }
+
   #edit(key: string, edit: Edit): void {
-    const whole = merged(key, this.edits.get(key), edit);
+    this.#join(key);
+    const whole = merged(key, this.#edits.get(key), edit);
     this.#spend(("delta" in edit ? edit.delta : (edit.content.value ?? "")).length);
     // Keys are created in this order.
-    if (this.edits.get(key)?.kind === "delete") this.edits.delete(key);
-    this.edits.set(key, whole);
+    if (this.#edits.get(key)?.kind === "delete") this.#edits.delete(key);
+    this.#edits.set(key, whole);
   }
 
   #spend(length: number): void {

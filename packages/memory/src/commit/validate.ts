@@ -29,6 +29,11 @@ interface Dependence extends Pick<StaleRead, "via" | "found_by"> {
   readonly seq: number;
 }
 
+/** Text with no comparable vector can come only into a store that had none, and cannot be ruled out. */
+function mayBeNear({ vector, least }: NonNullable<SeenSearch["near"]>, other: Float32Array | undefined): boolean {
+  return other?.length !== vector.length || (hasDirection(other) && cosine(vector, other) >= least - ROUNDING);
+}
+
 /** The keys that a search would find now, of those written since. */
 function* intruders(session: Session, head: Head, { range, text, near }: SeenSearch, seq: number): Program<string[]> {
   const [space, found] = [spaceOf(head), [] as string[]];
@@ -43,9 +48,8 @@ function* intruders(session: Session, head: Head, { range, text, near }: SeenSea
         rows.map(({ id }) => id),
       ));
     for (const row of rows) {
-      const vector = vectors?.get(row.id);
-      const isNear = near && vector && hasDirection(vector) && cosine(near.vector, vector) >= near.least - ROUNDING;
-      if (isNear || (text && snippetIn(text, textsOf(row.key, row).searched) !== null)) found.push(row.key);
+      const isHit = text && snippetIn(text, textsOf(row.key, row).searched) !== null;
+      if (isHit || (near && row.embeddable && mayBeNear(near, vectors?.get(row.id)))) found.push(row.key);
     }
   }
   return found;

@@ -176,12 +176,16 @@ describe("by meaning", () => {
     ).toBe(isConflict);
   });
 
-  test("the first vector of a store conflicts with a search that found it empty", async () => {
+  test.for([
+    ["the same embedder", { embed: wordEmbedder() }],
+    ["another", { embed: wordEmbedder(8) }],
+    ["none", {}],
+  ])("a store's first text, written with %s, conflicts with a search that found it empty", async ([, options]) => {
     const memory = await open({ embed: wordEmbedder() });
     const tx = await memory.begin();
     await tx.search("doctor");
-    await memory.put("new", "physician");
-    tx.put("answer", "doctor");
+    await (await memory.reopen(options)).put("new", "physician");
+    tx.put("answer", 1);
     await expect(tx.commit()).rejects.toEqual(failure("conflict", /search for "doctor"/));
   });
 
