@@ -46,7 +46,7 @@ export interface Described {
 }
 
 /** A key goes into cursors. */
-export const MAX_KEY_LENGTH = 4096;
+const MAX_KEY_LENGTH = 4096;
 /** A document is folded and split in memory, all at once. */
 export const MAX_TEXT_LENGTH = 2 ** 26;
 

@@ -13,7 +13,7 @@ export interface Answer {
 /** A reply over 10 MiB closes the connection, so a text block beyond this is left out. */
 const MAX_TEXT_BYTES = 2 ** 22;
 /** Room for the envelope, a cursor and the notice about it. */
-export const RESERVED_BYTES = 700;
+const RESERVED_BYTES = 700;
 const MAX_NOTICES = 20;
 
 export function pretty(value: unknown): string {
@@ -21,7 +21,7 @@ export function pretty(value: unknown): string {
 }
 
 /** What a member of a list adds to a reply: once as it is, and once indented and escaped in the text block. */
-export function bytesOf(member: unknown): number {
+function bytesOf(member: unknown): number {
   return Buffer.byteLength(JSON.stringify(member) + JSON.stringify(pretty([[member]])));
 }
 

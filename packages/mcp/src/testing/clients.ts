@@ -10,7 +10,7 @@ import { ROOT, scratchFolder, signalled } from "@noclobber-tooling/testing";
 import { newStoreName, placeOf } from "@noclobber-tooling/testing/stores";
 import { onTestFinished } from "vitest";
 
-export const BIN = join(ROOT, "packages/mcp/bin.js");
+const BIN = join(ROOT, "packages/mcp/bin.js");
 export const REFERENCE = fileURLToPath(import.meta.resolve("@modelcontextprotocol/server-memory/dist/index.js"));
 export const MODERN = { versionNegotiation: { mode: { pin: "2026-07-28" } } };
 

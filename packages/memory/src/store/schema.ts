@@ -1,7 +1,7 @@
 import { NoclobberError } from "../errors.js";
 import type { Head, Program, Session, Space } from "./driver.js";
 
-export const FORMAT = 1;
+const FORMAT = 1;
 const DEFAULT_RETENTION_DAYS = 30;
 
 // Every later format keeps the table `head` and its column `format`. apps/docs/pages/formats.md describes the rest.
@@ -39,7 +39,7 @@ export function* createStore(session: Session): Program<void> {
   yield* session.createTextIndex();
 }
 
-export function newerFormat(place: string, format: number): NoclobberError {
+function newerFormat(place: string, format: number): NoclobberError {
   return new NoclobberError(
     "unsupported_version",
     `${place} is in format ${format}, and this release reads up to ${FORMAT}. Upgrade noclobber.`,

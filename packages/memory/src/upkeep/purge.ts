@@ -3,7 +3,7 @@ import { count } from "@noclobber/anomaly/internal";
 import { record } from "../commit/apply.js";
 import { type Receipt, receiptOf } from "../commit/commit.js";
 import { type EffectRow, effectOf } from "../effects/outbox.js";
-import { NoclobberError } from "../errors.js";
+import { hasCode, NoclobberError } from "../errors.js";
 import { checkedKeys, PURGED, type Range } from "../keys.js";
 import { Embeddings } from "../search/embedder.js";
 import { newGeneration } from "../search/vectors.js";
@@ -97,6 +97,10 @@ export async function purge(
     return { ...receiptOf(seq), versions: writers.length };
   });
   // Always, so that purging again finishes a purge that was cut short.
-  await store.driver.scrub();
+  await store.driver.scrub().catch((cause) => {
+    if (!hasCode(cause, "store_locked", "store_unreachable", "disk_full")) throw cause;
+    const message = `The keys are gone, but their text may still be in the database's files (${cause.code}). Purge again.`;
+    throw new NoclobberError(cause.code, message, { cause });
+  });
   return report;
 }

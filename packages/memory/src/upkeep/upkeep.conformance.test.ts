@@ -50,6 +50,21 @@ test("purge leaves no trace of a key's name or values in the database's files", 
   await expectSound(memory);
 });
 
+test("a purge that a reader holds up says that the text may remain, and purging again finishes it", async () => {
+  const memory = await filled({ secret: "xylophonist" }, { lockTimeout: 200 });
+  const [reading, release] = [signalled(), signalled()];
+  const reader = (await memory.reopen()).driver.read(function* () {
+    reading.fire();
+    yield release;
+  });
+  await reading;
+  await expect(memory.purge("secret")).rejects.toEqual(failure("store_locked", /keys are gone.*Purge again/));
+  release.fire();
+  await reader;
+  await (await memory.reopen({})).purge("secret");
+  expect(await bytesOf(memory)).not.toMatch(/ylophonist/i);
+});
+
 test("a transaction that was open during a purge runs again, and cannot write the text back", async () => {
   const memory = await filled({ secret: "text", other: 1 });
   const attempts = await memory.transact(async (tx) => {

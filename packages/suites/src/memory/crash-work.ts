@@ -5,7 +5,7 @@ import type { Driver, Session } from "@noclobber/memory/internal";
 import type { Victim } from "@noclobber/stress";
 import { type Flaw, open, overriding, writingThrough } from "./flaws.js";
 
-export const COMMITS = 10;
+const COMMITS = 10;
 
 export interface CrashJob {
   readonly flaw: Flaw;
