@@ -1,5 +1,5 @@
 import { execFileSync, spawnSync } from "node:child_process";
-import { existsSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
+import { existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
@@ -60,4 +60,15 @@ export function barrier(count) {
     if (--count === 0) all.fire();
     return all;
   };
+}
+
+/** Null deletes, and a name that ends with a slash is a folder. */
+export function write(root, files) {
+  for (const [name, text] of Object.entries(files)) {
+    const path = join(root, name);
+    if (text === null) rmSync(path, { recursive: true });
+    else mkdirSync(name.endsWith("/") ? path : dirname(path), { recursive: true });
+    if (text !== null && !name.endsWith("/")) writeFileSync(path, text);
+  }
+  return root;
 }

@@ -116,6 +116,18 @@ test("a store goes through a pipe into another, and verify tells a sound backup 
   });
 });
 
+test("a reader that leaves early is no error", async () => {
+  const { memory, env } = await site();
+  await memory.transact((tx) =>
+    Array.from({ length: 3000 }, (_, at) => tx.put(`${"k".repeat(200)}${at}`, at, { text: false })),
+  );
+  for (const command of ["export", "history", "list"]) {
+    const { child, ended } = start(["memory", command], { env });
+    child.stdout.once("data", () => child.stdout.destroy());
+    expect(await ended).toMatchObject({ status: 0, stderr: "" });
+  }
+});
+
 test("watch prints what another process writes, until it is stopped", async () => {
   const { memory, env } = await site({ "t/1": 1 });
   const watching = start(["memory", "watch", "t/", "--since", "0"], { env });

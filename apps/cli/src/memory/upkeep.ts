@@ -58,7 +58,7 @@ export const save: Action = async (memory, [file = "-"], { entriesOnly, json }) 
   };
   await memory
     .export(escaping as typeof process.stdout, { entriesOnly })
-    .catch((error) => error.code === "EPIPE" || Promise.reject(error));
+    .catch((error) => (error.cause ?? error).code === "EPIPE" || Promise.reject(error));
   return null;
 };
 

@@ -1,18 +1,10 @@
 import { execFileSync } from "node:child_process";
-import { mkdirSync, readdirSync, rmSync, writeFileSync } from "node:fs";
-import { basename, dirname, join } from "node:path";
-import { scratchFolder } from "@noclobber-tooling/testing";
+import { readdirSync, rmSync } from "node:fs";
+import { basename, join } from "node:path";
+import { scratchFolder, write } from "@noclobber-tooling/testing";
 import Sqlite from "better-sqlite3";
 import { expect, onTestFinished, test } from "vitest";
 import { noclobber, onTerminal, start } from "../testing/cli.js";
-
-function write(folder, files) {
-  for (const [path, text] of Object.entries(files)) {
-    mkdirSync(dirname(join(folder, path)), { recursive: true });
-    writeFileSync(join(folder, path), text);
-  }
-  return folder;
-}
 
 const NOTES = { "a.md": "one\nthe Needle", "b.ts": "needles", "c.md": "needle" };
 const pathsIn = ({ json }) => json.hits.map(({ path }) => path);

@@ -1,19 +1,11 @@
 import { spawnSync } from "node:child_process";
 import { once } from "node:events";
-import { chmodSync, chownSync, cpSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { chmodSync, chownSync, cpSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { createServer } from "node:net";
 import { dirname, join } from "node:path";
-import { ROOT, scratchFolder } from "@noclobber-tooling/testing";
+import { ROOT, scratchFolder, write } from "@noclobber-tooling/testing";
 import { expect, test } from "vitest";
 import { BIN, noclobber, onTerminal, start } from "../testing/cli.js";
-
-function write(root, files) {
-  for (const [name, text] of Object.entries(files)) {
-    mkdirSync(dirname(join(root, name)), { recursive: true });
-    writeFileSync(join(root, name), text);
-  }
-  return root;
-}
 
 const textOf = (...path) => readFileSync(join(...path), "utf8");
 const namesIn = (root) => readdirSync(root).filter((name) => name !== ".noclobber");

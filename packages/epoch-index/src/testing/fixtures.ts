@@ -1,6 +1,5 @@
-import { mkdirSync, writeFileSync } from "node:fs";
-import { dirname, join } from "node:path";
-import { scratchFolder } from "@noclobber-tooling/testing";
+import { join } from "node:path";
+import { scratchFolder, write } from "@noclobber-tooling/testing";
 import { onTestFinished } from "vitest";
 import { folderSource, openIndex } from "../index.js";
 
@@ -19,13 +18,7 @@ export function mapSource(texts) {
   };
 }
 
-export function write(folder, files) {
-  for (const [path, content] of Object.entries(files)) {
-    mkdirSync(dirname(join(folder, path)), { recursive: true });
-    writeFileSync(join(folder, path), content);
-  }
-  return folder;
-}
+export { write };
 
 /** A folder of files, its built index, and one that is never built and so always scans. */
 export async function indexed(files, folderOptions) {

@@ -1,6 +1,6 @@
 // The graph, saved beside the store: a line of JSON, then the index's own bytes. It can be deleted at any time.
 import { randomUUID } from "node:crypto";
-import { readdirSync, renameSync, rmSync } from "node:fs";
+import { readdirSync, realpathSync, renameSync, rmSync } from "node:fs";
 import { readFile, rm, writeFile } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
 import { VectorIndex } from "@noclobber/vector-index";
@@ -24,7 +24,8 @@ export class Checkpoint {
   #isNewer = false;
 
   constructor(file: string) {
-    this.#path = `${file}-vectors`;
+    // Through any link, there is one checkpoint, so a purge finds it.
+    this.#path = `${realpathSync(file)}-vectors`;
   }
 
   /** Null if there is none that this release can read. */

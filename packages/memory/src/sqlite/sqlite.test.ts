@@ -1,5 +1,5 @@
 import { execFileSync } from "node:child_process";
-import { copyFileSync, existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { copyFileSync, existsSync, readdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { openMemory } from "@noclobber/memory";
 import { VectorIndex } from "@noclobber/vector-index";
@@ -167,7 +167,9 @@ test("purge removes the checkpoint and its drafts, and a graph from before is no
   rmSync(checkpoint);
   const reader = await memory.reopen();
   await nearest(reader, "note1");
-  await (await memory.reopen()).purge("k1");
+  const link = join(scratchFolder(), "link.db");
+  symlinkSync(memory.name, link);
+  await (await open(options, { name: link })).purge("k1");
   await reader.close();
   expect([existsSync(checkpoint), existsSync(draft)]).toEqual([false, false]);
 });

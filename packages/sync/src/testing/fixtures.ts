@@ -1,20 +1,11 @@
-import { lstatSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { dirname, join } from "node:path";
-import { scratchFolder } from "@noclobber-tooling/testing";
+import { lstatSync, readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { scratchFolder, write } from "@noclobber-tooling/testing";
 import { runPass } from "../engine.js";
 import { folder, openSync } from "../index.js";
 import { engineInMemory, MemorySide } from "../sides/memory.js";
 
-/** Null deletes, and a name that ends with a slash is a folder. */
-export function write(root, files) {
-  for (const [name, text] of Object.entries(files)) {
-    const path = join(root, name);
-    if (text === null) rmSync(path, { recursive: true });
-    else mkdirSync(name.endsWith("/") ? path : dirname(path), { recursive: true });
-    if (text !== null && !name.endsWith("/")) writeFileSync(path, text);
-  }
-  return root;
-}
+export { write };
 
 /** A folder's files and empty folders, as `write` takes them. */
 export function treeOf(root, prefix = "") {
