@@ -41,7 +41,7 @@ const ENTRIES = LIBRARIES.flatMap(({ folder, exports }) =>
 );
 
 test.for(ENTRIES)("the API of $name is as its snapshot has it", async ({ name, folder, types }) => {
-  await expect(declarationsOf(folder, types)).toMatchFileSnapshot(join(ROOT, `apps/docs/api/${name}.d.ts`));
+  await expect(declarationsOf(folder, types)).toMatchFileSnapshot(join(ROOT, `apps/docs/api/${name}.txt`));
 });
 
 test("the commands and their flags are as the snapshot has them", async () => {

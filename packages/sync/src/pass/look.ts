@@ -2,17 +2,26 @@
 import { hashOf } from "../bytes.js";
 import { planWith } from "../plan/plan.js";
 import { type Plan, SIDES, type SideName, type Traits } from "../plan/trees.js";
+import { type Entry, OURS } from "../side.js";
+import type { BaseItem } from "../state.js";
 import type { Effort } from "./effort.js";
 import { checkDeletes, markerMissing } from "./guards.js";
 import { identify, type Trees } from "./identify.js";
 import type { PassSetup } from "./setup.js";
 import { type FileNode, isEntered, type Survey, survey } from "./survey.js";
 
-async function scan({ sides, abilities, excludes }: PassSetup, side: SideName, effort: Effort): Promise<Survey> {
-  const entries = await effort.retrying(() => sides[side].list((name) => isEntered(excludes, name)));
-  const found = survey(entries, side, excludes, abilities[side].hasModes);
-  for (const [path, error] of found.failures) effort.fail(path, error);
-  return found;
+/** Whether a listing is the base, name for name and token for token. */
+function isAsLeft(entries: readonly Entry[], side: SideName, base: PassSetup["base"]): boolean {
+  const met = new Set<BaseItem>();
+  for (const entry of entries) {
+    if (entry.name === OURS) continue;
+    const item = base.get(entry.name);
+    if (item?.kind !== entry.kind) return false;
+    if (item.kind === "file" && entry.kind === "file" && (item[side] !== entry.token || item.size !== entry.size))
+      return false;
+    met.add(item);
+  }
+  return met.size === base.size;
 }
 
 /** A file that cannot be read is frozen. */
@@ -32,14 +41,21 @@ async function hashFiles(
   await effort.bySize(identify(trees, side, base, frozen), ([, node]) => node.entry.size, hash);
 }
 
-export async function look(setup: PassSetup, effort: Effort): Promise<Plan & { trees: Trees }> {
-  const { sides, abilities, base, marker } = setup;
-  const [local, remote] = [await scan(setup, "local", effort), await scan(setup, "remote", effort)];
+/** Null if neither side has changed, as in most passes. Then no tree is built. */
+export async function look(setup: PassSetup, effort: Effort): Promise<(Plan & { trees: Trees }) | null> {
+  const { sides, abilities, base, marker, excludes } = setup;
+  const list = (side: SideName): Promise<Entry[]> =>
+    effort.retrying(() => sides[side].list((name) => isEntered(excludes, name)));
+  const listings = { local: await list("local"), remote: await list("remote") };
   // After the listings, since a drive that went away meanwhile would have looked empty.
   setup.checkLocal();
   const isMarked = marker === null || (await effort.retrying(() => sides.remote.markers())).includes(marker);
   if (!isMarked) throw markerMissing(sides.remote.location);
+  if (SIDES.every((side) => isAsLeft(listings[side], side, base))) return null;
 
+  const surveyOf = (side: SideName): Survey => survey(listings[side], side, excludes, abilities[side].hasModes);
+  const [local, remote] = [surveyOf("local"), surveyOf("remote")];
+  for (const [path, error] of [...local.failures, ...remote.failures]) effort.fail(path, error);
   const trees = { local: local.tree, remote: remote.tree };
   const frozen = new Set([...local.frozen, ...remote.frozen]);
   for (const side of SIDES) await hashFiles(setup, trees, side, frozen, effort);

@@ -29,7 +29,9 @@ export async function runRounds(setup: PassSetup): Promise<Report> {
   // What failed in one round is tried again in the next, so only the last one's errors stand.
   for (let round = 1; ; round++) {
     const effort = new Effort(setup);
-    const { trees, actions, skipped, partial } = await look(setup, effort);
+    const found = await look(setup, effort);
+    if (found === null) return { ...report, unresolved: unresolvedAfter(setup.base, []) };
+    const { trees, actions, skipped, partial } = found;
     const done = isDryRun ? actions : await new Act(setup, trees, effort, progress).run(actions);
     for (const action of done) addToReport(report, action);
 
