@@ -5,6 +5,7 @@ import { fileURLToPath } from "node:url";
 import { Client } from "@modelcontextprotocol/client";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import { withScratch } from "@noclobber/stress/internal";
+import { type Pair, plotPairs } from "../bars.js";
 import { type Benchmark, inRounds, printHeader, printRow, select, significant } from "../report.js";
 import { noteOf, rareWordOf } from "./sites.js";
 
@@ -54,7 +55,7 @@ const CALLS: Record<string, [(size: number, at: number) => [string, Record<strin
 };
 
 async function latency(folder: string): Promise<string[]> {
-  const misses: string[] = [];
+  const [misses, pairs] = [[] as string[], [] as Pair[]];
   printHeader(["Entities", "Call", "Reference, ms", "noclobber, ms", "Times faster"]);
   for (const size of [1000, 10_000, 50_000]) {
     const servers: Server[] = [];
@@ -66,11 +67,13 @@ async function latency(folder: string): Promise<string[]> {
       );
       const [theirs, ours] = (await inRounds(calls, 9, 8)) as [number, number];
       printRow([size.toLocaleString("en-US"), name, ...[1000 * theirs, 1000 * ours, theirs / ours].map(significant)]);
+      pairs.push([`${name}, ${size.toLocaleString("en-US")} entities`, 1000 * theirs, 1000 * ours]);
       if (theirs / ours < (size === 50_000 ? least : 1))
         misses.push(`${name} at ${size} entities is ${significant(theirs / ours)} times as fast`);
     }
     await Promise.all(servers.map((server) => server.close()));
   }
+  plotPairs("mcp-latency", "Milliseconds a call", "the reference server", pairs);
   return misses;
 }
 
