@@ -16,6 +16,7 @@ import {
 } from "@noclobber/memory/internal";
 import pg from "pg";
 import { Failure } from "./failures.js";
+import { scrub } from "./scrub.js";
 import { PostgresSession } from "./session.js";
 
 export interface Settings {
@@ -132,16 +133,8 @@ export class PostgresDriver implements Driver {
   /** The server keeps its own index up to date. */
   async warm(): Promise<void> {}
 
-  /** Deleted rows stay in a table's files until it is rewritten. ANALYZE replaces the samples that the planner keeps. */
   scrub(): Promise<void> {
-    const { schema } = this.#settings;
-    return this.#run({ begin: null }, function* (session) {
-      const tables = yield* session.all<{ name: string }>(
-        "SELECT tablename AS name FROM pg_tables WHERE schemaname = ?",
-        schema,
-      );
-      for (const { name } of tables) yield* session.define(`VACUUM (FULL, ANALYZE) ${pg.escapeIdentifier(name)}`);
-    });
+    return this.#run({ begin: null }, (session) => scrub(session, this.#settings));
   }
 
   async close(): Promise<void> {

@@ -131,13 +131,27 @@ test.for([
 
 test("if the server cannot be asked, the error says that the outcome is unknown, and an idempotency key settles it", async () => {
   const proxy = await startCutter();
-  const memory = await open(proxy.urlOf(newStoreName()), { lockTimeout: 200 });
+  const name = newStoreName();
+  await open(name);
+  const memory = await open(proxy.urlOf(name), { lockTimeout: 200 });
   Object.assign(proxy, { cut: "after", staysDown: true });
   await expect(memory.increment("n", 1, { idempotencyKey: "one" })).rejects.toEqual(failure("commit_unknown"));
   await expect(memory.increment("n")).rejects.toEqual(failure("store_unreachable", /Nothing was written/));
   proxy.isDown = false;
   await memory.increment("n", 1, { idempotencyKey: "one" });
   expect(await memory.get("n")).toBe(1);
+});
+
+test("a purge says so if another program's old snapshot would keep the text in the files", async () => {
+  const name = newStoreName();
+  const memory = await open(name);
+  await memory.put("secret", "text");
+  const [impatient, other] = [await open(name, { lockTimeout: 200 }), new pg.Client(SERVER)];
+  await other.connect();
+  await other.query("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1");
+  const purging = impatient.purge("secret").finally(() => other.end());
+  await expect(purging).rejects.toEqual(failure("store_locked", /may still be in the database's files/));
+  expect(await memory.purge("secret")).toMatchObject({ versions: 0 });
 });
 
 test("a full disk is a clear error that changes nothing", async () => {

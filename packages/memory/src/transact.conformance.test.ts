@@ -271,11 +271,7 @@ const addOne = async (tx, key) => tx.put(key, ((await tx.get(key)) ?? 0) + 1);
 
 test("eight agents on one key take turns after their conflict, and need 15 attempts", async () => {
   // With the clock stopped, no lease runs out on a slow machine.
-  const driver = shiftedClock({
-    get offset() {
-      return -Date.now() + 1e12;
-    },
-  });
+  const driver = shiftedClock({ stoppedAt: 1e12, offset: 0 });
   expect(await crowd(() => "n", addOne, { driver })).toEqual({ attempts: 15, contents: { n: 8 } });
 });
 
@@ -286,12 +282,7 @@ test("agents on disjoint keys, and appends and increments of one key, never retr
 });
 
 test("a newcomer waits for the agent whose turn it is, until that agent's lease runs out", async () => {
-  const clock = {
-    get offset() {
-      return -Date.now() + 1e12 + this.later;
-    },
-    later: 0,
-  };
+  const clock = { stoppedAt: 1e12, offset: 0 };
   const [holding, waiting, release] = [signalled(), signalled(), signalled()];
   const memory = await filled({ n: 0 }, {}, { driver: shiftedClock(clock) });
   const stalled = memory.transact(async (tx) => {
@@ -304,7 +295,7 @@ test("a newcomer waits for the agent whose turn it is, until that agent's lease 
   const newcomer = (await memory.reopen({}, { driver: shiftedClock(clock), pause })).transact((tx) => addOne(tx, "n"));
   await waiting;
   expect(await memory.get("n")).toBe(1);
-  clock.later = 3_600_000;
+  clock.offset = 3_600_000;
   await newcomer;
   expect(await memory.get("n")).toBe(2);
   release.fire();
@@ -392,7 +383,8 @@ test("a short lock is waited out, a long one is a retryable error, and the next 
   await expect(impatient.put("b", 1)).rejects.toEqual(failure("store_locked", /try again/));
   expect(await memory.get("a")).toBeUndefined();
   release.fire();
-  await Promise.all([maintenance, patient, impatient.put("b", 2)]);
+  await Promise.all([maintenance, patient]);
+  await impatient.put("b", 2);
   expect(await contentsOf(memory)).toEqual({ a: 1, b: 2 });
 });
 

@@ -43,10 +43,10 @@ export async function expectSound(memory) {
 
 export { barrier, signalled } from "@noclobber-tooling/testing";
 
-/** A seam that moves the database's clock by `clock.offset` milliseconds. */
+/** A seam that moves the database's clock by `clock.offset` milliseconds, from `clock.stoppedAt` if it has that. */
 export function shiftedClock(clock) {
   const shifted = (run) => (section, options) =>
-    run((session, head) => section(session, { ...head, now: head.now + clock.offset }), options);
+    run((session, head) => section(session, { ...head, now: (clock.stoppedAt ?? head.now) + clock.offset }), options);
   return (real) => overriding(real, { read: shifted(real.read.bind(real)), write: shifted(real.write.bind(real)) });
 }
 

@@ -51,7 +51,7 @@ test("purge leaves no trace of a key's name or values in the database's files", 
 });
 
 test("a purge that a reader holds up says that the text may remain, and purging again finishes it", async () => {
-  const memory = await filled({ secret: "xylophonist" }, { lockTimeout: 200 });
+  const memory = await (await filled({ secret: "xylophonist" })).reopen({ lockTimeout: 200 });
   const [reading, release] = [signalled(), signalled()];
   const reader = (await memory.reopen()).driver.read(function* () {
     reading.fire();
