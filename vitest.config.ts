@@ -1,5 +1,6 @@
 import { availableParallelism } from "node:os";
 import { defineConfig } from "vitest/config";
+import { BaseSequencer } from "vitest/node";
 
 const shared = {
   setupFiles: ["tooling/testing/setup.ts"],
@@ -11,10 +12,21 @@ const NEEDS_SERVICE = "{packages,apps,tooling}/*/src/**/*.service.test.ts";
 /** These run on SQLite as unit tests, and again on PostgreSQL. */
 const CONFORMANCE = "{packages,apps}/*/src/**/*.conformance.test.ts";
 
+/** These take minutes. If one started last, the other cores would stand idle while it ran. */
+const SLOW = /suites\/src|install\.service|race\.test|site\.service|servers\.service|ripgrep\.service/;
+
+class SlowFirst extends BaseSequencer {
+  override async sort(files) {
+    const sorted = await super.sort(files);
+    return [true, false].flatMap((isSlow) => sorted.filter(({ moduleId }) => SLOW.test(moduleId) === isSlow));
+  }
+}
+
 export default defineConfig({
   test: {
     // By default, two cores would run one file at a time.
     maxWorkers: Math.max(2, availableParallelism() - 1),
+    sequence: { sequencer: SlowFirst },
     projects: [
       {
         test: {

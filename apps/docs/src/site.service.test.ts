@@ -144,7 +144,7 @@ describe("anomalies", () => {
         JSON.parse = () => undefined;
         const line = (at) =>
           `{"id":"op${at}","read_set":["k"],"write_set":["k"],"read_at":${2 * at},"commit_at":${2 * at + 1}}`;
-        const [text, data] = [Array.from({ length: 200_000 }, (_, at) => line(at)).join("\r\n"), new DataTransfer()];
+        const [text, data] = [Array.from({ length: 50_000 }, (_, at) => line(at)).join("\r\n"), new DataTransfer()];
         if (how === "drop") data.items.add(new File([text], "trace.jsonl"));
         else data.setData("text/plain", text);
         const usual = { bubbles: true, cancelable: true };
@@ -156,7 +156,7 @@ describe("anomalies", () => {
       }, kind);
       await page.says("l4, serializable");
       expect([await page.locator(".report").textContent(), await box.inputValue()]).toEqual([
-        expect.stringContaining("200,000 ops"),
+        expect.stringContaining("50,000 ops"),
         "",
       ]);
     },

@@ -10,7 +10,7 @@ import type { Seen } from "./seen.js";
 const LEAST_LEASE_MS = 1000;
 /** A waiter renews when this share of its lease is left, so that its turn starts with at least that much. */
 const RENEW_AT = 0.75;
-const [SHORTEST_PAUSE_MS, LONGEST_PAUSE_MS] = [2, 100];
+const [SHORTEST_PAUSE_MS, LONGEST_PAUSE_MS, FURTHER_BACK] = [2, 100, 3];
 /** Every commit reads the claims, so a larger transaction claims only this many of its keys. */
 const MAX_CLAIMED = 200;
 
@@ -103,7 +103,9 @@ export class Contender {
         await this.#store.driver.write((session, head) => this.enter(session, head, claim), { isDisposable: true });
       const rivals = ahead.filter((other) => contend(claim, other)).length;
       if (rivals === 0) return;
-      const pause = rivals * Math.max(SHORTEST_PAUSE_MS, (performance.now() - startedAt) / 200);
+      // Those further back have whole turns to wait, and need not keep the database busy.
+      const pause =
+        (1 + FURTHER_BACK * (rivals - 1)) * Math.max(SHORTEST_PAUSE_MS, (performance.now() - startedAt) / 200);
       // Many transactions may share one signal, and the pause is short, so none listens to it.
       await this.#store.pause(Math.min(pause, LONGEST_PAUSE_MS), this.#agent);
       signal?.throwIfAborted();
