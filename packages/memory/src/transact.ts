@@ -33,6 +33,17 @@ const RULES = { ...COMMIT_RULES, ...GATE_RULES, maxAttempts: between(1, 2 ** 31 
 
 /** Set inside an attempt that holds a place in the queue. A transaction started there must not wait behind it. */
 const insideTurn = new AsyncLocalStorage<true>();
+let turns = 0;
+
+/** On Node 20, every promise of the process is slower while a context is tracked, so that ends with the last turn. */
+async function asTurn<Result>(run: () => Result | Promise<Result>): Promise<Result> {
+  turns++;
+  try {
+    return await insideTurn.run(true, run);
+  } finally {
+    if (--turns === 0) insideTurn.disable();
+  }
+}
 
 /** Takes a snapshot. */
 export async function start(store: Store, options: CommitOptions): Promise<Start> {
@@ -57,7 +68,7 @@ async function runOnce<Result>(
   const startedAt = performance.now();
   let result: Result;
   try {
-    result = await (contender?.isQueued ? insideTurn.run(true, callback, attempt) : callback(attempt));
+    result = await (contender?.isQueued ? asTurn(() => callback(attempt)) : callback(attempt));
   } catch (error) {
     if (attempt.isRestart(error)) return error as ConflictError;
     throw error;

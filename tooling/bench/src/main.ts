@@ -1,3 +1,4 @@
+import { spawnSync } from "node:child_process";
 import { availableParallelism, cpus, totalmem } from "node:os";
 import type { Benchmark } from "./report.js";
 
@@ -14,17 +15,19 @@ const BENCHMARKS: Record<string, () => Promise<{ run: Benchmark }>> = {
 };
 
 const [name, ...cases] = process.argv.slice(2);
-const chosen = Object.entries(BENCHMARKS).filter(([key]) => name === undefined || key === name);
-if (chosen.length === 0) {
+const load = Object.entries(BENCHMARKS).find(([key]) => key === name)?.[1];
+if (name === undefined) {
+  // Each in a process of its own, so that none inherits another's heap or hooks.
+  for (const key of Object.keys(BENCHMARKS)) {
+    const { status } = spawnSync(process.execPath, [process.argv[1] as string, key], { stdio: "inherit" });
+    if (status !== 0) process.exitCode = 1;
+  }
+} else if (load === undefined) {
   console.error(`Usage: npm run bench -- [${Object.keys(BENCHMARKS).join("|")}] [case...]`);
-  process.exit(2);
-}
-
-console.log(
-  `${cpus()[0]?.model}, ${availableParallelism()} cores, ${Math.round(totalmem() / 2 ** 30)} GiB, Node ${process.version}`,
-);
-for (const [key, load] of chosen) {
-  console.log(`\n## ${key}\n`);
+  process.exitCode = 2;
+} else {
+  const machine = `${cpus()[0]?.model}, ${availableParallelism()} cores, ${Math.round(totalmem() / 2 ** 30)} GiB`;
+  console.log(`\n## ${name}\n\n${machine}, Node ${process.version}\n`);
   const misses = await (await load()).run(cases);
   for (const miss of misses) console.log(`MISSED: ${miss}`);
   if (misses.length > 0) process.exitCode = 1;
