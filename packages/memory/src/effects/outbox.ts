@@ -1,10 +1,11 @@
 // Effects are rows, written by the commit that asked for them.
+
 import { quote } from "@noclobber/anomaly/internal";
-import { between, checkOptions } from "@noclobber/epoch-index/internal";
+import { checkOptions } from "@noclobber/epoch-index/internal";
 import type { Draft } from "../commit/draft.js";
 import { NoclobberError, refusal } from "../errors.js";
 import { isTool, toolKey } from "../keys.js";
-import { oneOf } from "../read/list.js";
+import { LIMIT, NO_LIMIT, oneOf } from "../rules.js";
 import type { Program, Session } from "../store/driver.js";
 import { latestHeaders, opId } from "../store/versions.js";
 import type { Json } from "../values.js";
@@ -91,9 +92,9 @@ export function* listEffects(session: Session, options: EffectsOptions): Program
   checkOptions("effects()", options, {
     state: states,
     after: ["an effect's id", () => true],
-    limit: between(1, 2 ** 31 - 1),
+    limit: LIMIT,
   });
-  const { state = "%", after = "op0.0", limit = 2 ** 31 - 1 } = options;
+  const { state = "%", after = "op0.0", limit = NO_LIMIT } = options;
   const sql = "SELECT * FROM effects WHERE (seq, place) > (?, ?) AND state LIKE ? ORDER BY seq, place LIMIT ?";
   return (yield* session.all<EffectRow>(sql, ...partsOf(after), state, limit)).map(effectOf);
 }

@@ -1,9 +1,9 @@
-import { between, checkOptions } from "@noclobber/epoch-index/internal";
+import { checkOptions } from "@noclobber/epoch-index/internal";
 import { checkedKey, nameOf, PURGED } from "../keys.js";
+import { LIMIT, VERSION } from "../rules.js";
 import type { Program, Session } from "../store/driver.js";
 import { isLive, LATEST, opId, parsed, selectVersions, type Version, type WriteKind } from "../store/versions.js";
 import type { Json } from "../values.js";
-import { VERSION } from "./trace.js";
 
 /** One write to one key. */
 export interface Change<Value = Json> {
@@ -39,7 +39,7 @@ export function changeOf<Value>(row: Version): Change<Value> {
 }
 
 export function* versionsOf<Value>(session: Session, key: string, options: VersionsOptions): Program<Change<Value>[]> {
-  checkOptions("versions()", options, { before: VERSION, limit: between(1, 2 ** 31 - 1) });
+  checkOptions("versions()", options, { before: VERSION, limit: LIMIT });
   const { before = LATEST, limit = 100 } = options;
   const source = "FROM versions v WHERE v.key = ? AND v.seq < ? ORDER BY v.seq DESC LIMIT ?";
   return (yield* selectVersions(session, source, checkedKey(key), before, limit)).map((row) => changeOf(row));

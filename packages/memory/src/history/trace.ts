@@ -1,8 +1,10 @@
 // History, as a trace of the `schedule` model.
+
 import type { ScheduleOp } from "@noclobber/anomaly";
-import { between, checkOptions } from "@noclobber/epoch-index/internal";
+import { checkOptions } from "@noclobber/epoch-index/internal";
 import { NoclobberError } from "../errors.js";
 import { isTool, nameOf } from "../keys.js";
+import { LIMIT, VERSION } from "../rules.js";
 import type { Head, Program, Session } from "../store/driver.js";
 import { lastSeq, OPS_AT_ONCE, type OpRow, opsAfter, readsOf, type Write, writesOf } from "../store/ops.js";
 import { opId } from "../store/versions.js";
@@ -30,8 +32,6 @@ export interface HistoryOptions {
   since?: number | undefined;
   limit?: number | undefined;
 }
-
-export const VERSION = between(0, Number.MAX_SAFE_INTEGER);
 
 export function checkRetained(head: Pick<Head, "floor">, since: number): void {
   if (since >= head.floor) return;
@@ -69,7 +69,7 @@ function historyOp(op: OpRow, writes: readonly Write[], floor: number): HistoryO
 }
 
 export function* history(session: Session, head: Head, options: HistoryOptions): Program<HistoryOp[]> {
-  checkOptions("history()", options, { since: VERSION, limit: between(1, 2 ** 31 - 1) });
+  checkOptions("history()", options, { since: VERSION, limit: LIMIT });
   const { since = head.floor, limit = Infinity } = options;
   checkRetained(head, since);
   const trace: HistoryOp[] = [];

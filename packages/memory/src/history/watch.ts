@@ -1,13 +1,15 @@
 // Follows commits, by any process, through the table of versions. So it misses none, and repeats none.
+
 import { between, CALLBACK, checkOptions } from "@noclobber/epoch-index/internal";
 import { hasCode, refusal } from "../errors.js";
 import { boundsOf, checkedPrefix, PURGED } from "../keys.js";
+import { PREFIX, VERSION } from "../rules.js";
 import { done, type Head, type Program, type Session } from "../store/driver.js";
 import type { Store } from "../store/store.js";
 import { selectVersions, VALUES_AT_ONCE, type Version } from "../store/versions.js";
 import type { Json } from "../values.js";
 import { type Change, changeOf } from "./changes.js";
-import { checkRetained, VERSION } from "./trace.js";
+import { checkRetained } from "./trace.js";
 
 /** Options of `watch`. */
 export interface WatchOptions<Value = Json> {
@@ -31,7 +33,7 @@ export interface Watcher {
 const RULES = {
   onChange: CALLBACK,
   onError: CALLBACK,
-  prefix: ["text", (value: unknown) => typeof value === "string"],
+  prefix: PREFIX,
   since: VERSION,
   interval: between(1, 2 ** 31 - 1),
 } as const;

@@ -1,5 +1,6 @@
-import { between, checkOptions, compareKeys, type Rule } from "@noclobber/epoch-index/internal";
+import { checkOptions, compareKeys, type Rule } from "@noclobber/epoch-index/internal";
 import { boundsOf, checkedPrefix, type Range } from "../keys.js";
+import { CURSOR, LIMIT, NO_LIMIT, oneOf, VERSION } from "../rules.js";
 import type { Head, Program, Session } from "../store/driver.js";
 import { type Item, isLive, itemOf, selectVersions, type Version } from "../store/versions.js";
 import type { Json } from "../values.js";
@@ -40,20 +41,13 @@ export interface Listed<Value> {
   readonly keys: readonly Version[];
 }
 
-export const CURSOR: Rule = ["a page's next_cursor", (value) => value === null || typeof value === "string"];
-export function oneOf(...choices: string[]): Rule {
-  return [`one of ${choices.join(", ")}`, (value) => choices.includes(value as string)];
-}
-
-const NO_LIMIT = 2 ** 31 - 1;
-const RULES = { limit: between(1, NO_LIMIT), cursor: CURSOR, order: oneOf("key", "created") };
+const RULES = { limit: LIMIT, cursor: CURSOR, order: oneOf("key", "created") };
 /** Where a range has fewer keys than this, sorting them costs less than passing over all others. */
 const FEW_KEYS = 2000;
 
 export function listingOf(prefix: string, options: ListOptions): Listing {
   const isUnder = (key: unknown): boolean => checkedPrefix(key as string, "after").startsWith(prefix);
-  const place: Rule =
-    options?.order === "created" ? between(0, Number.MAX_SAFE_INTEGER) : ["a key with the prefix", isUnder];
+  const place: Rule = options?.order === "created" ? VERSION : ["a key with the prefix", isUnder];
   checkOptions("list()", options, { ...RULES, after: place });
   const { order = "key", limit = NO_LIMIT } = options;
   const cursor = readCursor([prefix, order], options.cursor);

@@ -1,4 +1,5 @@
 // A search, checked and ready to run.
+
 import {
   between,
   checkOptions,
@@ -11,7 +12,7 @@ import {
 import { NoclobberError } from "../errors.js";
 import { checkedPrefix } from "../keys.js";
 import { type Cursor, readCursor } from "../read/cursor.js";
-import { CURSOR, oneOf } from "../read/list.js";
+import { CURSOR, oneOf, PREFIX } from "../rules.js";
 import type { Embedder } from "./embedder.js";
 
 /**
@@ -50,7 +51,7 @@ export interface Question {
 
 const MAX_LIMIT = 100_000;
 const RULES: Record<keyof SearchOptions, Rule> = {
-  prefix: ["text", (value) => typeof value === "string"],
+  prefix: PREFIX,
   mode: oneOf("text", "substring", "vector", "hybrid"),
   limit: between(1, MAX_LIMIT),
   cursor: CURSOR,
