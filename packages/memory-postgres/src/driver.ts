@@ -3,6 +3,7 @@
 import { setTimeout } from "node:timers/promises";
 import {
   checkedHead,
+  closed,
   createStore,
   type Driver,
   type Head,
@@ -148,7 +149,7 @@ export class PostgresDriver implements Driver {
   }
 
   async #connect(): Promise<[pg.PoolClient, PostgresSession]> {
-    if (this.#pool.ending) throw new NoclobberError("closed", "The memory has been closed. Open it again.");
+    if (this.#pool.ending) throw closed();
     const client = await this.#pool.connect().catch(Failure.throw);
     const known = this.#sessions.get(client);
     if (known !== undefined) return [client, known];

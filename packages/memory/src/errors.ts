@@ -78,3 +78,7 @@ export function locked(place: string, timeout: number): NoclobberError {
 export function missing(place: string): NoclobberError {
   return new NoclobberError("store_missing", `There is no store at ${place}. Check the name, or write to it first.`);
 }
+
+export function closed(): NoclobberError {
+  return new NoclobberError("closed", "The memory has been closed. Open it again.");
+}

@@ -3,7 +3,7 @@
 export { count, printable, quote, shorten } from "@noclobber/anomaly/internal";
 export { checkOptions, fold, type Query, spaceWords } from "@noclobber/epoch-index/internal";
 export type { Seen } from "./commit/seen.js";
-export { diskFull, fileError, locked, missing, NoclobberError, refusal } from "./errors.js";
+export { closed, diskFull, fileError, locked, missing, NoclobberError, refusal } from "./errors.js";
 export { boundsOf, type Range } from "./keys.js";
 export { openNamed, type StoreFlags } from "./named.js";
 export { openWithSeams } from "./open.js";

@@ -51,6 +51,7 @@ export interface EffectRow extends Omit<Effect, "id" | "op" | "input"> {
 /** The stored key of each tool, and its version or null. */
 export type Pins = [key: string, version: number | null][];
 
+export const EFFECT_STATES: readonly EffectState[] = ["pending", "blocked", "failed", "sent", "cancelled"];
 export const ONE_EFFECT = "WHERE seq = ? AND place = ?";
 
 export function effectOf({ seq, place, name, input, idempotency_key, state, attempts, reason }: EffectRow): Effect {
@@ -88,9 +89,8 @@ function partsOf(id: string): [seq: number, place: number] {
 }
 
 export function* listEffects(session: Session, options: EffectsOptions): Program<Effect[]> {
-  const states = oneOf("pending", "blocked", "failed", "sent", "cancelled");
   checkOptions("effects()", options, {
-    state: states,
+    state: oneOf(...EFFECT_STATES),
     after: ["an effect's id", () => true],
     limit: LIMIT,
   });

@@ -2,7 +2,7 @@ import { existsSync, mkdirSync, statSync } from "node:fs";
 import { dirname, resolve } from "node:path";
 import { setImmediate, setTimeout } from "node:timers/promises";
 import Sqlite, { type Database } from "better-sqlite3";
-import { locked, missing, NoclobberError } from "../errors.js";
+import { closed, locked, missing, NoclobberError } from "../errors.js";
 import {
   type ConnectOptions,
   type Driver,
@@ -163,7 +163,7 @@ class SqliteDriver implements Driver {
   ): Promise<Value> {
     for (let tries = 1; ; tries++) {
       while (this.#busy) await this.#busy;
-      if (!this.#database.open) throw new NoclobberError("closed", "The memory has been closed. Open it again.");
+      if (!this.#database.open) throw closed();
       try {
         return await this.#attempt(begin, program, isDisposable);
       } catch (error) {

@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import { setMaxListeners } from "node:events";
 import { setTimeout } from "node:timers/promises";
 import type { Seen } from "../commit/seen.js";
-import { NoclobberError } from "../errors.js";
+import { closed } from "../errors.js";
 import { type Embedder, type Embeddings, withEmbeddings } from "../search/embedder.js";
 import type { Driver, Head, Program, Session } from "./driver.js";
 import { tokenOf } from "./ops.js";
@@ -76,7 +76,7 @@ export class Store {
   }
 
   close(): Promise<void> {
-    this.#closing.abort(new NoclobberError("closed", "The memory has been closed. Open it again."));
+    this.#closing.abort(closed());
     this.#closed ??= this.#driver.close();
     return this.#closed;
   }

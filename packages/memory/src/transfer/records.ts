@@ -1,5 +1,7 @@
 // The lines of an export. apps/docs/pages/formats.md describes them.
+
 import { quote } from "@noclobber/anomaly/internal";
+import { EFFECT_STATES } from "../effects/outbox.js";
 import { NoclobberError } from "../errors.js";
 import { MAX_KEY_BYTES } from "../keys.js";
 import type { Row } from "../store/driver.js";
@@ -59,7 +61,7 @@ const TYPES = {
   },
   effect: {
     ...{ seq: [whole], place: [whole], idempotency_key: [text], name: [key], pins: [listOf(pair), "json"] },
-    state: [among("pending", "blocked", "failed", "sent", "cancelled")],
+    state: [among(...EFFECT_STATES)],
     ...{ attempts: [whole], reason: [text, "?"], input: [anything, "json"] },
   },
   vector: { id: [whole], ended: [whole, "?"], vector: [text] },
