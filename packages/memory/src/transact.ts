@@ -99,7 +99,7 @@ export async function transact<Result>(
   if (typeof callback !== "function")
     throw refusal("invalid_option", "The callback of transact()", "a function", callback);
   const { maxAttempts = 10, policy = defaults.policy, approve = defaults.approve, idempotencyKey, signal } = options;
-  const contender = insideTurn.getStore() ? null : new Contender(store, options.agent ?? store.agent);
+  const contender = insideTurn.getStore() ? null : new Contender(store);
   let lastConflict: Conflict | undefined;
   try {
     for (let attempt = 1; ; attempt++) {

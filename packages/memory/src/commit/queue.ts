@@ -54,15 +54,13 @@ function contend(a: Claim, b: Claim): boolean {
 /** One call of `transact`, as the queue knows it. */
 export class Contender {
   readonly #store: Store;
-  readonly #agent: string | null;
   readonly #name = randomUUID();
   #lease = LEAST_LEASE_MS;
   /** Set once it may have a ticket. */
   #claim: Claim | null = null;
 
-  constructor(store: Store, agent: string | null) {
+  constructor(store: Store) {
     this.#store = store;
-    this.#agent = agent;
   }
 
   get isQueued(): boolean {
@@ -107,7 +105,7 @@ export class Contender {
       const pause =
         (1 + FURTHER_BACK * (rivals - 1)) * Math.max(SHORTEST_PAUSE_MS, (performance.now() - startedAt) / 200);
       // Many transactions may share one signal, and the pause is short, so none listens to it.
-      await this.#store.pause(Math.min(pause, LONGEST_PAUSE_MS), this.#agent);
+      await this.#store.pause(Math.min(pause, LONGEST_PAUSE_MS));
       signal?.throwIfAborted();
     }
   }

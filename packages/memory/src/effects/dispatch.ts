@@ -149,7 +149,7 @@ export async function dispatch(
       signal?.throwIfAborted();
       const state = await dispatcher.step().catch(outlast);
       if (state === "idle" && !follow) return dispatcher.report;
-      if (state !== "moved") await store.pause(POLL_MS, store.agent, signal);
+      if (state !== "moved") await store.pause(POLL_MS, signal);
     }
   } catch (error) {
     if (follow && (hasCode(error, "closed") || (signal?.aborted && error === signal.reason))) return dispatcher.report;

@@ -82,7 +82,7 @@ export async function watch<Value>(store: Store, options: WatchOptions<Value>): 
         closing.signal.throwIfAborted();
         await onChange(changeOf(row));
       }
-      await store.pause(rows.length < VALUES_AT_ONCE ? interval : 0, null, closing.signal);
+      await store.pause(rows.length < VALUES_AT_ONCE ? interval : 0, closing.signal);
     }
   };
   follow().catch((error) => {

@@ -13,7 +13,7 @@ export interface Seams {
   /** What a commit validates. */
   validated?(seen: Seen, written: readonly string[]): Seen;
   /** Waits before the next look at a queue. */
-  pause?(milliseconds: number, agent: string | null): Promise<void>;
+  pause?(milliseconds: number): Promise<void>;
 }
 
 /** What the parts of one open memory share. */
@@ -44,13 +44,13 @@ export class Store {
   }
 
   /** Waits, until `signal` aborts or the store is closed at the latest. It then throws their reason. */
-  async pause(milliseconds: number, agent: string | null, signal?: AbortSignal): Promise<void> {
+  async pause(milliseconds: number, signal?: AbortSignal): Promise<void> {
     const signals = [this.#closing.signal, ...(signal ? [signal] : [])];
     const waking = new AbortController();
     const wake = (): void => waking.abort();
     for (const one of signals) one.throwIfAborted();
     for (const one of signals) one.addEventListener("abort", wake);
-    await (this.seams.pause?.(milliseconds, agent) ??
+    await (this.seams.pause?.(milliseconds) ??
       setTimeout(milliseconds, null, { signal: waking.signal }).catch(() => {}));
     for (const one of signals) one.removeEventListener("abort", wake);
     for (const one of signals) one.throwIfAborted();
