@@ -1,4 +1,4 @@
-import { isExpected } from "@noclobber/errors";
+import { isNoclobberError } from "@noclobber/errors";
 import { defineMcp } from "@noclobber/mcp/internal";
 import { Command, CommanderError } from "commander";
 import manifest from "../package.json" with { type: "json" };
@@ -60,7 +60,7 @@ function explain(error: unknown, json: boolean): ExitCode {
         ? "name a command"
         : error.message.replace(/^error: |\.$/g, "").replace("\n(", " (");
     printError("bad_usage", `${problem}. See noclobber --help.`, json);
-  } else if (isExpected(error)) {
+  } else if (isNoclobberError(error)) {
     printError(error.code, error.message, json);
   } else {
     // Exit 1 would read as a verdict.

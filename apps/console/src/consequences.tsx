@@ -1,5 +1,5 @@
 // What a previewed undo or restore would do: whose work goes, what happens to effects, and how each key changes.
-import { count } from "@noclobber/errors";
+import { pluralize } from "@noclobber/text";
 import type { VNode } from "preact";
 import type { AgentName, Preview, Tally } from "./api.js";
 import { Change } from "./difference.js";
@@ -14,7 +14,7 @@ function Work({ title, commits }: { title: string; commits: Tally<AgentName> }):
       <ul aria-label={title}>
         {commits.map((work) => (
           <li key={work.name}>
-            {count(work.count, "commit")} by <Agent name={work.name} />
+            {pluralize(work.count, "commit")} by <Agent name={work.name} />
           </li>
         ))}
       </ul>
@@ -30,7 +30,7 @@ function EffectsNotice({ title, effects }: { title: string; effects: Tally<strin
       <ul>
         {effects.map((effect) => (
           <li key={effect.name}>
-            <Text>{effect.name}</Text>, {count(effect.count, "time")}
+            <Text>{effect.name}</Text>, {pluralize(effect.count, "time")}
           </li>
         ))}
       </ul>
@@ -59,7 +59,7 @@ export function Consequences({ preview, keepsReaders }: { preview: Preview; keep
       ))}
       {change_count > changes.length && (
         <Notice tone="warning">
-          It changes {count(change_count, "key")}. Only the first {changes.length} are shown.
+          It changes {pluralize(change_count, "key")}. Only the first {changes.length} are shown.
         </Notice>
       )}
       {changes.map((change) => (

@@ -1,4 +1,4 @@
-import { count } from "@noclobber/errors";
+import { pluralize } from "@noclobber/text";
 import { useMutation } from "@tanstack/preact-query";
 import type { VNode } from "preact";
 import { useContext, useState } from "preact/hooks";
@@ -28,7 +28,7 @@ function EffectCard(props: { effect: ParkedEffect; isBusy: boolean; decide(decis
         <Text>{name}</Text> <span class={`state ${state}`}>{state}</span>
       </h3>
       <p class="muted">
-        The commit <OpLink op={op} /> asked for it, and it was tried {count(attempts, "time")}.
+        The commit <OpLink op={op} /> asked for it, and it was tried {pluralize(attempts, "time")}.
       </p>
       {reason !== null && (
         <p>

@@ -1,5 +1,6 @@
 // The dialog that shows what an undo or a restore would do, and then does it.
-import { count, hasCode } from "@noclobber/errors";
+import { hasCode } from "@noclobber/errors";
+import { pluralize } from "@noclobber/text";
 import { useMutation, useQuery } from "@tanstack/preact-query";
 import type { VNode } from "preact";
 import { useContext, useLayoutEffect, useRef } from "preact/hooks";
@@ -65,7 +66,7 @@ function buttonLabel(reversal: Reversal, preview: Preview | undefined): string {
   if (reversal.kind === "version") return "Restore";
   const readers = reversal.keeps_readers ? [] : (preview?.readers ?? []);
   const commits = readers.reduce((sum, work) => sum + work.count, 0);
-  return commits === 0 ? "Undo" : `Undo, with ${count(commits, "more commit")}`;
+  return commits === 0 ? "Undo" : `Undo, with ${pluralize(commits, "more commit")}`;
 }
 
 function Failure({ error }: { error: Error }): VNode {

@@ -1,4 +1,4 @@
-import { oneOf } from "@noclobber/errors";
+import { checkOneOf } from "@noclobber/errors";
 import { type Anomaly, LEVELS, type Level, levelOf } from "./report/levels.js";
 import type { Cycle, Finding, Report } from "./report/report.js";
 
@@ -60,9 +60,9 @@ function isSafe(report: Report & { past_horizon?: number }): boolean {
 /** Decides, under a policy, what to do about each finding of a report. */
 export function gate(report: Report, policy: Policy = {}): Decision {
   // A misspelled threshold would fall back to its default, and let a run through.
-  for (const field of Object.keys(policy)) oneOf("A policy's field", field, POLICY_FIELDS);
-  const abortAt = oneOf("abort_at_or_below", policy.abort_at_or_below ?? "l0", LEVELS);
-  const approveAt = oneOf("require_approval_at_or_below", policy.require_approval_at_or_below ?? "l1", LEVELS);
+  for (const field of Object.keys(policy)) checkOneOf("A policy's field", field, POLICY_FIELDS);
+  const abortAt = checkOneOf("abort_at_or_below", policy.abort_at_or_below ?? "l0", LEVELS);
+  const approveAt = checkOneOf("require_approval_at_or_below", policy.require_approval_at_or_below ?? "l1", LEVELS);
   const dispositionOf = (anomaly: Anomaly): Disposition => {
     const level = levelOf(anomaly, "schedule");
     if (level <= abortAt) return "abort";

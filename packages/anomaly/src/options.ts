@@ -1,4 +1,4 @@
-import { oneOf, wholeNumber } from "@noclobber/errors";
+import { checkOneOf, checkWholeNumber } from "@noclobber/errors";
 import { DEFAULT_MAX_FINDINGS } from "./limits.js";
 import { MODELS, type Model } from "./trace.js";
 
@@ -11,9 +11,9 @@ export interface AnalyzeOptions {
 }
 
 export function modelOf({ model }: AnalyzeOptions): Model | undefined {
-  return model === undefined ? undefined : oneOf("model", model, MODELS);
+  return model === undefined ? undefined : checkOneOf("model", model, MODELS);
 }
 
 export function maxFindingsOf({ maxFindings = DEFAULT_MAX_FINDINGS }: AnalyzeOptions): number {
-  return wholeNumber("maxFindings", maxFindings, 0, Infinity);
+  return checkWholeNumber("maxFindings", maxFindings, 0, Infinity);
 }

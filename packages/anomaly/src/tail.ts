@@ -1,7 +1,7 @@
 // A large file of JSON Lines is read in two halves at once. Another thread reads the tail, on the guess that the head
 // is of the same kind and has no fault. If anything speaks against that guess, the tail is read again in order, so
 // that findings and errors are always those of one pass through the file.
-import { isExpected } from "@noclobber/errors";
+import { isNoclobberError } from "@noclobber/errors";
 import { Intake, type IntakeState } from "./input/intake.js";
 import { SourceReader, type TraceSource } from "./input/sources.js";
 import { TableBuilder, type TableRows } from "./table/builder.js";
@@ -49,7 +49,7 @@ export async function readTail({ name, chunks }: TraceSource, start: TailStart):
     await reader.read(chunks);
     reader.end();
   } catch (error) {
-    if (isExpected(error)) return null;
+    if (isNoclobberError(error)) return null;
     throw error;
   }
   return isOneOpALine ? { start, intake: intake.state, rows: builder.rows() } : null;

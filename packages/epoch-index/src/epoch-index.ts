@@ -1,6 +1,6 @@
-import { between, CALLBACK, checkOptions, FLAG, SIGNAL } from "@noclobber/errors";
+import { BOOLEAN, CALLBACK, checkOptions, SIGNAL, wholeNumberBetween } from "@noclobber/errors";
 import type { Progress } from "./catch-up.js";
-import { hasCode, NoclobberError, refusal } from "./errors.js";
+import { hasCode, invalidValue, NoclobberError } from "./errors.js";
 import { type CatchUpLate, Lifecycle, type Report } from "./lifecycle.js";
 import { singleDialect } from "./paging/cursor.js";
 import { type Page, pageOf } from "./paging/page.js";
@@ -89,7 +89,7 @@ export class EpochIndex {
 
   /** Fills a new generation beside the active one, and promotes it. It waits for any other build to end. */
   async build(options: BuildOptions = {}): Promise<Report> {
-    checkOptions("build()", options, { ...UPDATE_RULES, promote: FLAG });
+    checkOptions("build()", options, { ...UPDATE_RULES, promote: BOOLEAN });
     const { promote = true, signal, onProgress } = options;
     const attempt = (): Promise<Report> =>
       perform(this.#lifecycle.build(promote, onProgress), this.#store, this.#timeout, signal);
@@ -136,7 +136,7 @@ export class EpochIndex {
     const described = describe({ ...document, version: document?.version ?? "put" });
     const content = checkedContent(described.key, { text: document.text });
     if ("skipped" in content)
-      throw refusal("invalid_document", "A document's length", `at most ${MAX_TEXT_LENGTH}`, document.text.length);
+      throw invalidValue("invalid_document", "A document's length", `at most ${MAX_TEXT_LENGTH}`, document.text.length);
     this.#writeLive((generation) => generation.put(described, content));
   }
 
@@ -148,7 +148,11 @@ export class EpochIndex {
 
   /** Updates the index now, and whenever the source changes. */
   watch(options: WatchOptions = {}): Watcher {
-    checkOptions("watch()", options, { onUpdate: CALLBACK, onError: CALLBACK, interval: between(1, 2 ** 31 - 1) });
+    checkOptions("watch()", options, {
+      onUpdate: CALLBACK,
+      onError: CALLBACK,
+      interval: wholeNumberBetween(1, 2 ** 31 - 1),
+    });
     const watcher = startWatcher(this.#rememberedSource(), (signal) => this.update({ signal }), options);
     this.#watchers.add(watcher);
     return watcher;

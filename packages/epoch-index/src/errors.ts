@@ -24,4 +24,4 @@ export const NoclobberError = shared.NoclobberError<ErrorCode>;
 export type NoclobberError = shared.NoclobberError<ErrorCode>;
 
 export const hasCode = shared.hasCode<ErrorCode>;
-export const refusal = shared.refusal<ErrorCode>;
+export const invalidValue = shared.invalidValue<ErrorCode>;

@@ -1,8 +1,8 @@
-import { between, checkOptions, FLAG, type Rule, TEXT } from "@noclobber/errors";
+import { BOOLEAN, checkOptions, NON_EMPTY_STRING, type OptionRule, wholeNumberBetween } from "@noclobber/errors";
 import { openDatabase } from "@noclobber/sqlite";
 import type { Database } from "better-sqlite3";
 import { EpochIndex, type Seams } from "./epoch-index.js";
-import { refusal } from "./errors.js";
+import { invalidValue } from "./errors.js";
 import type { Source } from "./source.js";
 import { borrow, type Connection, OwnFile } from "./store/connection.js";
 
@@ -20,19 +20,19 @@ export interface IndexOptions {
   cache?: boolean | undefined;
 }
 
-const RULES: Record<keyof IndexOptions, Rule> = {
-  source: [
-    "an object with list() and read()",
-    (value) => [(value as Source)?.list, (value as Source)?.read].every((call) => typeof call === "function"),
-  ],
-  project: TEXT,
+const RULES: Record<keyof IndexOptions, OptionRule> = {
+  source: {
+    expected: "an object with list() and read()",
+    accepts: (value) => [(value as Source)?.list, (value as Source)?.read].every((call) => typeof call === "function"),
+  },
+  project: NON_EMPTY_STRING,
   // It goes into SQL as it is.
-  tablePrefix: [
-    "up to 40 small letters, digits and underscores",
-    (value) => typeof value === "string" && /^(?!sqlite)[a-z][a-z\d_]{0,39}$/.test(value),
-  ],
-  lockTimeout: between(0, 2 ** 31 - 1),
-  cache: FLAG,
+  tablePrefix: {
+    expected: "up to 40 small letters, digits and underscores",
+    accepts: (value) => typeof value === "string" && /^(?!sqlite)[a-z][a-z\d_]{0,39}$/.test(value),
+  },
+  lockTimeout: wholeNumberBetween(0, 2 ** 31 - 1),
+  cache: BOOLEAN,
 };
 
 function connectionTo(place: string | Database, prefix: string, source: Source | undefined): Connection {
@@ -42,7 +42,7 @@ function connectionTo(place: string | Database, prefix: string, source: Source |
   }
   if (typeof place === "string" && place !== "") return new OwnFile(place, prefix, source?.mayBePrivate === true);
   if (typeof (place as Database)?.transaction === "function") return borrow(place as Database, prefix);
-  throw refusal("invalid_option", "An index's place", "a path or a better-sqlite3 connection", place);
+  throw invalidValue("invalid_option", "An index's place", "a path or a better-sqlite3 connection", place);
 }
 
 export function openWithSeams(place: string | Database, options: IndexOptions, seams: Seams): EpochIndex {

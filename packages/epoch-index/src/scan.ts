@@ -1,8 +1,9 @@
 import { setImmediate } from "node:timers/promises";
+import { compareCodePoints } from "@noclobber/text";
 import { type Position, skipOf } from "./paging/position.js";
 import { type Match, matchOf } from "./query/hit.js";
 import type { Query } from "./query/query.js";
-import { compareKeys, entriesOf, readFrom, type Source } from "./source.js";
+import { entriesOf, readFrom, type Source } from "./source.js";
 
 /** How long a scan holds the event loop. */
 const SPELL_MS = 20;
@@ -19,7 +20,7 @@ export async function scan(
   let toSkip = skipOf(position);
   let pausedAt = performance.now();
   for (const entry of entriesOf(source)) {
-    if (compareKeys(entry.key, position.key ?? "") <= 0 || !query.admits(entry)) continue;
+    if (compareCodePoints(entry.key, position.key ?? "") <= 0 || !query.admits(entry)) continue;
     if (performance.now() - pausedAt > SPELL_MS) {
       await setImmediate();
       pausedAt = performance.now();

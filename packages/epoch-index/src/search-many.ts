@@ -1,5 +1,5 @@
 import { type EpochIndex, searchers } from "./epoch-index.js";
-import { refusal } from "./errors.js";
+import { invalidValue } from "./errors.js";
 import { fanDialect } from "./paging/cursor.js";
 import { type FanPage, pageOf } from "./paging/page.js";
 import { parseQuery, type SearchOptions } from "./query/query.js";
@@ -16,7 +16,7 @@ export async function searchMany(
     named.length === 0 ||
     named.some(([project, searcher]) => searcher === undefined || !String(project).isWellFormed())
   ) {
-    throw refusal(
+    throw invalidValue(
       "invalid_option",
       "The indexes of searchMany()",
       "an object of one or more open indexes, by name",

@@ -1,4 +1,5 @@
-import { NoclobberError, refusal } from "./errors.js";
+import { compareCodePoints } from "@noclobber/text";
+import { invalidValue, NoclobberError } from "./errors.js";
 
 /** What is known of a document without reading it. */
 export interface Entry {
@@ -55,7 +56,7 @@ export const MAX_TEXT_LENGTH = 2 ** 26;
 /** Half of a surrogate pair would be stored as another character, and so name another document. */
 export function checkedName(name: string, value: string): string {
   if (typeof value === "string" && value !== "" && value.length <= MAX_KEY_LENGTH && value.isWellFormed()) return value;
-  throw refusal("invalid_document", name, `well-formed text of 1 to ${MAX_KEY_LENGTH} characters`, value);
+  throw invalidValue("invalid_document", name, `well-formed text of 1 to ${MAX_KEY_LENGTH} characters`, value);
 }
 
 export function describe(entry: Entry): Described {
@@ -65,7 +66,7 @@ export function describe(entry: Entry): Described {
   const optional = (name: keyof Entry): string | null => (entry[name] === undefined ? null : field(name));
   const { line = 1 } = entry;
   if (!Number.isSafeInteger(line) || line < 1)
-    throw refusal("invalid_document", `The line of ${JSON.stringify(key)}`, "a whole number from 1", line);
+    throw invalidValue("invalid_document", `The line of ${JSON.stringify(key)}`, "a whole number from 1", line);
   return {
     key,
     version: field("version"),
@@ -87,7 +88,7 @@ export function checkedContent(key: string, content: Content): Content {
     return { skipped: checkedName(`The reason to skip ${JSON.stringify(key)}`, content.skipped) };
   }
   if (typeof content?.text !== "string") {
-    throw refusal(
+    throw invalidValue(
       "invalid_document",
       `The content of ${JSON.stringify(key)}`,
       "an object whose text is a string",
@@ -114,20 +115,13 @@ export function readFrom(source: Source, key: string): Content | undefined {
   return content === undefined ? undefined : checkedContent(key, content);
 }
 
-/** The order of SQLite's keys: by code point, where JavaScript's own goes by UTF-16 unit. */
-export function compareKeys(a: string, b: string): number {
-  let at = 0;
-  while (at < a.length && a.charCodeAt(at) === b.charCodeAt(at)) at++;
-  return (a.codePointAt(at) ?? -1) - (b.codePointAt(at) ?? -1);
-}
-
 /** All of a source's entries, in the order of their keys. */
 export function entriesOf(source: Source): Described[] {
   const listed = asking(() => source.list());
   if (typeof listed?.[Symbol.iterator] !== "function")
-    throw refusal("invalid_document", "What a source's list() returns", "a synchronous iterable", listed);
-  const entries = asking(() => Array.from(listed, describe)).sort((a, b) => compareKeys(a.key, b.key));
+    throw invalidValue("invalid_document", "What a source's list() returns", "a synchronous iterable", listed);
+  const entries = asking(() => Array.from(listed, describe)).sort((a, b) => compareCodePoints(a.key, b.key));
   const repeated = entries.find(({ key }, index) => key === entries[index - 1]?.key);
-  if (repeated) throw refusal("invalid_document", "Each key of a source", "listed once", repeated.key);
+  if (repeated) throw invalidValue("invalid_document", "Each key of a source", "listed once", repeated.key);
   return entries;
 }

@@ -1,4 +1,4 @@
-import { describeValue } from "./words.js";
+import { quote } from "@noclobber/text";
 
 /**
  * An expected error, with a stable `code` and a message that names the cause. Each package has its own copy of this
@@ -15,16 +15,28 @@ export class NoclobberError<Code extends string = string> extends Error {
 }
 
 /** Whether an error is an expected one, from any of our packages. */
-export function isExpected(error: unknown): error is NoclobberError {
+export function isNoclobberError(error: unknown): error is NoclobberError {
   return error instanceof Error && error.name === "NoclobberError";
 }
 
+/** Whether an error is one of ours, with one of these codes. */
 export function hasCode<Code extends string>(error: unknown, ...codes: Code[]): error is NoclobberError<Code> {
-  return isExpected(error) && codes.includes(error.code as Code);
+  return isNoclobberError(error) && codes.some((code) => code === error.code);
+}
+
+/** Any value, as an error message shows it. */
+export function describeValue(value: unknown): string {
+  if (typeof value === "string") return quote(value);
+  if (typeof value === "bigint") return `${value}n`;
+  if (Array.isArray(value)) return "a list";
+  if (typeof value === "function") return "a function";
+  // A forgotten `await` is the usual cause, and "an object" would hide it.
+  if (value instanceof Promise) return "a Promise";
+  return typeof value === "object" && value !== null ? "an object" : String(value);
 }
 
 /** The error for a value that is not what it must be: "limit must be a whole number, but it is 1.5." */
-export function refusal<Code extends string>(
+export function invalidValue<Code extends string>(
   code: Code,
   name: string,
   expected: string,

@@ -1,3 +1,3 @@
 export * from "./error.js";
+export * from "./foreign.js";
 export * from "./options.js";
-export * from "./words.js";

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
-import { between, checkOptions, FLAG, SECRET, wholeNumber } from "./index.ts";
+import { BOOLEAN, checkOptions, checkWholeNumber, SECRET, wholeNumberBetween } from "./index.ts";
 
-const RULES = { dryRun: FLAG, limit: between(1, 10), password: SECRET };
+const RULES = { dryRun: BOOLEAN, limit: wholeNumberBetween(1, 10), password: SECRET };
 const check = (options) => () => checkOptions("open()", options, RULES);
 
 test("a misspelled option is refused, and the right names are listed", () => {
@@ -27,6 +27,8 @@ test("a secret is never shown", () => {
 });
 
 test("Infinity is a whole number only where there is no upper bound", () => {
-  expect(wholeNumber("horizon", Infinity, 1, Infinity)).toBe(Infinity);
-  expect(() => wholeNumber("k", Infinity, 1)).toThrow("k must be a whole number of 1 or more, but it is Infinity.");
+  expect(checkWholeNumber("horizon", Infinity, 1, Infinity)).toBe(Infinity);
+  expect(() => checkWholeNumber("k", Infinity, 1)).toThrow(
+    "k must be a whole number of 1 or more, but it is Infinity.",
+  );
 });

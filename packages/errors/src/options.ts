@@ -1,56 +1,70 @@
-import { NoclobberError, refusal } from "./error.js";
+import { invalidValue, NoclobberError } from "./error.js";
 
-/** What an option must be, in words and as a test. A secret's value is never shown in an error. */
-export type Rule = readonly [expected: string, test: (value: unknown) => boolean, visibility?: "secret"];
+/** The values that an option accepts. */
+export interface OptionRule {
+  /** Completes the sentence "The option must be …". */
+  readonly expected: string;
+  readonly accepts: (value: unknown) => boolean;
+  /** A secret's value is never shown in an error. */
+  readonly isSecret?: boolean;
+}
 
-export const STRING: Rule = ["text", (value) => typeof value === "string"];
-/** Text that is not empty. */
-export const TEXT: Rule = ["some text", (value) => typeof value === "string" && value !== ""];
-export const SECRET: Rule = [STRING[0], STRING[1], "secret"];
-export const FLAG: Rule = ["true or false", (value) => typeof value === "boolean"];
-export const CALLBACK: Rule = ["a function", (value) => typeof value === "function"];
-export const OBJECT: Rule = ["an object", (value) => typeof value === "object" && value !== null];
-export const SIGNAL: Rule = ["an AbortSignal", (value) => value instanceof AbortSignal];
+export const STRING: OptionRule = { expected: "text", accepts: (value) => typeof value === "string" };
+export const NON_EMPTY_STRING: OptionRule = {
+  expected: "some text",
+  accepts: (value) => typeof value === "string" && value !== "",
+};
+export const SECRET: OptionRule = { ...STRING, isSecret: true };
+export const BOOLEAN: OptionRule = { expected: "true or false", accepts: (value) => typeof value === "boolean" };
+export const CALLBACK: OptionRule = { expected: "a function", accepts: (value) => typeof value === "function" };
+export const OBJECT: OptionRule = {
+  expected: "an object",
+  accepts: (value) => typeof value === "object" && value !== null,
+};
+export const SIGNAL: OptionRule = { expected: "an AbortSignal", accepts: (value) => value instanceof AbortSignal };
 /** A fraction and `Infinity` pass too. */
-export const NOT_NEGATIVE: Rule = ["a number of 0 or more", (value) => typeof value === "number" && value >= 0];
+export const NOT_NEGATIVE: OptionRule = {
+  expected: "a number of 0 or more",
+  accepts: (value) => typeof value === "number" && value >= 0,
+};
 
-function describeRange(least: number, most: number): string {
-  if (most >= Number.MAX_SAFE_INTEGER) return `a whole number of ${least} or more`;
-  return `a whole number from ${least} to ${most}`;
+function describeRange(min: number, max: number): string {
+  if (max >= Number.MAX_SAFE_INTEGER) return `a whole number of ${min} or more`;
+  return `a whole number from ${min} to ${max}`;
 }
 
-function isInRange(value: unknown, least: number, most: number): boolean {
+function isInRange(value: unknown, min: number, max: number): boolean {
   if (typeof value !== "number") return false;
-  return (Number.isInteger(value) || value === Number.POSITIVE_INFINITY) && value >= least && value <= most;
+  return (Number.isInteger(value) || value === Number.POSITIVE_INFINITY) && value >= min && value <= max;
 }
 
-/** The rule for a whole number. `Infinity` passes only where `most` is `Infinity`. */
-export function between(least: number, most: number): Rule {
-  return [describeRange(least, most), (value) => isInRange(value, least, most)];
+/** The rule for a whole number. `Infinity` passes only where `max` is `Infinity`. */
+export function wholeNumberBetween(min: number, max: number): OptionRule {
+  return { expected: describeRange(min, max), accepts: (value) => isInRange(value, min, max) };
 }
 
 /** The rule for an option that has a fixed set of values. */
-export function among(...choices: string[]): Rule {
-  return [`one of ${choices.join(", ")}`, (value) => choices.some((choice) => choice === value)];
+export function oneOfStrings(...choices: string[]): OptionRule {
+  return { expected: `one of ${choices.join(", ")}`, accepts: (value) => choices.some((choice) => choice === value) };
 }
 
 export function invalidOption(name: string, expected: string, value: unknown): NoclobberError<"invalid_option"> {
-  return refusal("invalid_option", name, expected, value);
+  return invalidValue("invalid_option", name, expected, value);
 }
 
-/** Returns a whole number in the range, or throws. `Infinity` passes only where `most` is `Infinity`. */
-export function wholeNumber(
+/** Returns a whole number in the range, or throws. `Infinity` passes only where `max` is `Infinity`. */
+export function checkWholeNumber(
   name: string,
   value: number,
-  least: number,
-  most: number = Number.MAX_SAFE_INTEGER,
+  min: number,
+  max: number = Number.MAX_SAFE_INTEGER,
 ): number {
-  if (isInRange(value, least, most)) return value;
-  throw invalidOption(name, describeRange(least, most), value);
+  if (isInRange(value, min, max)) return value;
+  throw invalidOption(name, describeRange(min, max), value);
 }
 
 /** Returns a value that is one of the choices, or throws. */
-export function oneOf<T>(name: string, value: T, choices: readonly T[]): T {
+export function checkOneOf<T>(name: string, value: T, choices: readonly T[]): T {
   if (choices.includes(value)) return value;
   throw invalidOption(name, `one of ${choices.join(", ")}`, value);
 }
@@ -67,12 +81,12 @@ export function checkOptionNames(owner: string, options: object, names: readonly
 }
 
 /** Refuses an unknown option, and one that breaks its rule. An option that is `undefined` counts as absent. */
-export function checkOptions(owner: string, options: object, rules: Readonly<Record<string, Rule>>): void {
+export function checkOptions(owner: string, options: object, rules: Readonly<Record<string, OptionRule>>): void {
   checkOptionNames(owner, options, Object.keys(rules));
   for (const [name, value] of Object.entries(options)) {
-    const [expected, test, visibility] = rules[name] as Rule;
-    if (value === undefined || test(value)) continue;
-    if (visibility === "secret") throw new NoclobberError("invalid_option", `${name} must be ${expected}.`);
-    throw invalidOption(name, expected, value);
+    const rule = rules[name];
+    if (rule === undefined || value === undefined || rule.accepts(value)) continue;
+    if (rule.isSecret) throw new NoclobberError("invalid_option", `${name} must be ${rule.expected}.`);
+    throw invalidOption(name, rule.expected, value);
   }
 }

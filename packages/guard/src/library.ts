@@ -2,7 +2,7 @@
 import { randomUUID } from "node:crypto";
 import { readFileSync, rmSync } from "node:fs";
 import { resolve } from "node:path";
-import { between, checkOptions, FLAG, invalidOption, TEXT } from "@noclobber/errors";
+import { BOOLEAN, checkOptions, invalidOption, NON_EMPTY_STRING, wholeNumberBetween } from "@noclobber/errors";
 import { splitLines } from "@noclobber/merge";
 import { writeText } from "./disk.js";
 import { explainingFailure, NoclobberError } from "./errors.js";
@@ -51,8 +51,13 @@ export interface Guard {
 
 /** Gives an agent's file tools the guard's rule. */
 export function openGuard(options: GuardOptions): Guard {
-  checkOptions("openGuard", options, { agent: TEXT, cwd: TEXT, merge: FLAG, store: TEXT });
-  if (options.agent === undefined) throw invalidOption("agent", TEXT[0], undefined);
+  checkOptions("openGuard", options, {
+    agent: NON_EMPTY_STRING,
+    cwd: NON_EMPTY_STRING,
+    merge: BOOLEAN,
+    store: NON_EMPTY_STRING,
+  });
+  if (options.agent === undefined) throw invalidOption("agent", NON_EMPTY_STRING.expected, undefined);
   const parts = { ...defaultParts(options.store && resolve(options.store)), merge: options.merge ?? true };
   return guardWith(options.agent, resolve(options.cwd ?? ""), parts);
 }
@@ -63,7 +68,7 @@ export function guardWith(name: string, cwd: string, parts: GuardParts): Guard {
 
   function checkCall(name: string, value: string): void {
     if (isClosed) throw new NoclobberError("closed", "This guard is closed. Open another.");
-    if (typeof value !== "string" || value === "") throw invalidOption(name, TEXT[0], value);
+    if (typeof value !== "string" || value === "") throw invalidOption(name, NON_EMPTY_STRING.expected, value);
   }
 
   /** Runs an action between the two hooks. The action returns the call as it turned out. */
@@ -89,8 +94,8 @@ export function guardWith(name: string, cwd: string, parts: GuardParts): Guard {
     async read(name, range = {}) {
       checkCall("path", name);
       checkOptions("read", range, {
-        first: between(1, Number.MAX_SAFE_INTEGER),
-        last: between(1, Number.POSITIVE_INFINITY),
+        first: wholeNumberBetween(1, Number.MAX_SAFE_INTEGER),
+        last: wholeNumberBetween(1, Number.POSITIVE_INFINITY),
       });
       const path = resolve(cwd, name);
       const all = explainingFailure("read", path, () => readFileSync(path, "utf8"));

@@ -1,5 +1,5 @@
-import { quote } from "@noclobber/errors";
 import { mergeText } from "@noclobber/merge";
+import { quote } from "@noclobber/text";
 import { readContent, realPath, statOf, writeText } from "./disk.js";
 import { explainingFailure, NoclobberError } from "./errors.js";
 import { type Context, type GuardParts, momentOf } from "./hooks/context.js";

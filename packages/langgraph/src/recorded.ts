@@ -1,6 +1,6 @@
 import type { BaseStore, LangGraphRunnableConfig, ListNamespacesOperation, Operation } from "@langchain/langgraph";
 import type { Recorder, RecordingOp } from "@noclobber/anomaly";
-import { NoclobberError, refusal } from "@noclobber/memory/internal";
+import { invalidValue, NoclobberError } from "@noclobber/memory/internal";
 import { unwrapped } from "./batching.js";
 import { keyOf } from "./items.js";
 import { nameOf, StandIn, withConfig } from "./node.js";
@@ -84,8 +84,8 @@ export function recorded(
   node: unknown,
 ): (state: unknown, config: LangGraphRunnableConfig) => Promise<unknown> {
   if (typeof recorder?.op !== "function")
-    throw refusal("invalid_option", "The recorder", "from createRecorder()", recorder);
-  if (typeof node !== "function") throw refusal("invalid_option", "A node", "a function", node);
+    throw invalidValue("invalid_option", "The recorder", "from createRecorder()", recorder);
+  if (typeof node !== "function") throw invalidValue("invalid_option", "A node", "a function", node);
   return async (state, config) => {
     const store = config?.store;
     if (store === undefined)

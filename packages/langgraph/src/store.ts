@@ -1,7 +1,7 @@
 import type { Operation, OperationResults, PutOperation } from "@langchain/langgraph";
-import { checkOptions } from "@noclobber/errors";
+import { checkOptions, type OptionRule } from "@noclobber/errors";
 import type { Memory, PurgeReport, Transaction } from "@noclobber/memory";
-import { refusal, WriteSetBuilder } from "@noclobber/memory/internal";
+import { invalidValue, WriteSetBuilder } from "@noclobber/memory/internal";
 import { giveSeparateOutcomes } from "./batching.js";
 import { keyOf, textAt } from "./items.js";
 import { get, listNamespaces, type Reader, search } from "./reading.js";
@@ -17,10 +17,10 @@ export interface StoreOptions {
   ttl?: TtlOptions | undefined;
 }
 
-const FIELDS = [
-  "a list of paths",
-  (value: unknown) => Array.isArray(value) && value.every((path) => typeof path === "string"),
-] as const;
+const FIELDS: OptionRule = {
+  expected: "a list of paths",
+  accepts: (value) => Array.isArray(value) && value.every((path) => typeof path === "string"),
+};
 
 /** A LangGraph store on a noclobber memory. Wrap a node in `transactional` to protect its reads and writes. */
 export class NoclobberStore extends StoreWithTtl {
@@ -31,8 +31,8 @@ export class NoclobberStore extends StoreWithTtl {
   constructor(memory: Memory, options: StoreOptions = {}) {
     super();
     if (typeof memory?.transact !== "function")
-      throw refusal("invalid_option", "A NoclobberStore's memory", "what await openMemory() gives", memory);
-    checkOptions("NoclobberStore", options, { fields: FIELDS, ttl: ["anything", () => true] });
+      throw invalidValue("invalid_option", "A NoclobberStore's memory", "what await openMemory() gives", memory);
+    checkOptions("NoclobberStore", options, { fields: FIELDS, ttl: { expected: "anything", accepts: () => true } });
     checkTtlOptions(options.ttl ?? {});
     this.memory = memory;
     this.#fields = options.fields;
@@ -57,7 +57,7 @@ export class NoclobberStore extends StoreWithTtl {
    */
   async purgeThread(threadId: string | number): Promise<Pick<PurgeReport, "op" | "version">> {
     if (typeof threadId !== "number" && (typeof threadId !== "string" || threadId === ""))
-      throw refusal("invalid_option", "A thread's id", "text or a number", threadId);
+      throw invalidValue("invalid_option", "A thread's id", "text or a number", threadId);
     const { op, version } = await this.memory.purge(threadKeyOf(threadId));
     return { op, version };
   }
@@ -87,7 +87,7 @@ export class NoclobberStore extends StoreWithTtl {
   #write(transaction: Pick<WriteSetBuilder, "put" | "delete">, operation: PutOperation): void {
     const { namespace, key, value, index } = operation;
     const ttl = millisecondsOf(optionsOf(operation)?.ttl ?? this.#defaultTtl);
-    if (namespace.length === 0) throw refusal("invalid_key", "A namespace", "at least one label", "empty");
+    if (namespace.length === 0) throw invalidValue("invalid_key", "A namespace", "at least one label", "empty");
     if (value === null) transaction.delete(keyOf(namespace, key), {});
     else transaction.put(keyOf(namespace, key), value, { text: textAt(value, index ?? this.#fields), ttl });
   }

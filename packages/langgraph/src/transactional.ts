@@ -1,7 +1,7 @@
 import { type Command, type LangGraphRunnableConfig, ParentCommand } from "@langchain/langgraph";
-import { checkOptions, FLAG } from "@noclobber/errors";
+import { BOOLEAN, checkOptions, type OptionRule } from "@noclobber/errors";
 import type { Transaction, TransactOptions } from "@noclobber/memory";
-import { NoclobberError, refusal } from "@noclobber/memory/internal";
+import { invalidValue, NoclobberError } from "@noclobber/memory/internal";
 import { unwrapped } from "./batching.js";
 import { nameOf, StandIn, withConfig } from "./node.js";
 import type { InferredNode, WrappedNode } from "./node-types.js";
@@ -22,7 +22,7 @@ export interface NodeOptions
 }
 
 /** `transact` checks their values. */
-const ANY = ["anything", () => true] as const;
+const ANY: OptionRule = { expected: "anything", accepts: () => true };
 
 /** Calls a node with every way to the store leading to the transaction, and with each of its tool calls as a step. */
 function callInside<Result>(
@@ -62,8 +62,8 @@ export function transactional(
   options: NodeOptions = {},
 ): (state: unknown, config: LangGraphRunnableConfig) => Promise<unknown> {
   if (typeof store?.memory?.transact !== "function")
-    throw refusal("invalid_option", "The store", "a NoclobberStore", store);
-  if (typeof node !== "function") throw refusal("invalid_option", "A node", "a function", node);
+    throw invalidValue("invalid_option", "The store", "a NoclobberStore", store);
+  if (typeof node !== "function") throw invalidValue("invalid_option", "A node", "a function", node);
   checkOptions("transactional()", options, {
     agent: ANY,
     maxAttempts: ANY,
@@ -71,7 +71,7 @@ export function transactional(
     approve: ANY,
     claim: ANY,
     onAttempt: ANY,
-    abortWhenStale: FLAG,
+    abortWhenStale: BOOLEAN,
   });
   const { abortWhenStale, ...transactOptions } = options;
 

@@ -1,7 +1,7 @@
 // Expiry, with the names and the unit of LangGraph's own PostgresStore.
 import { BaseStore, type Operation } from "@langchain/langgraph";
-import { checkOptions, type Rule } from "@noclobber/errors";
-import { refusal } from "@noclobber/memory/internal";
+import { checkOptions, type OptionRule } from "@noclobber/errors";
+import { invalidValue } from "@noclobber/memory/internal";
 
 /** The `ttl` option of `NoclobberStore`. */
 export interface TtlOptions {
@@ -21,15 +21,15 @@ export interface ItemOptions {
 
 const MS_PER_MINUTE = 60_000;
 const MAX_MINUTES = 100 * 365 * 24 * 60;
-const MINUTES: Rule = [
-  "a number of minutes, from 0 to a hundred years",
-  (value) => typeof value === "number" && value >= 0 && value <= MAX_MINUTES,
-];
+const MINUTES: OptionRule = {
+  expected: "a number of minutes, from 0 to a hundred years",
+  accepts: (value) => typeof value === "number" && value >= 0 && value <= MAX_MINUTES,
+};
 
 export function checkTtlOptions(options: TtlOptions): void {
   checkOptions("the store's ttl", options, {
     defaultTtl: MINUTES,
-    refreshOnRead: ["false, since reads never write", (value) => value === false],
+    refreshOnRead: { expected: "false, since reads never write", accepts: (value) => value === false },
     sweepIntervalMinutes: MINUTES,
   });
 }
@@ -37,7 +37,7 @@ export function checkTtlOptions(options: TtlOptions): void {
 /** The memory's `ttl` for an item, or undefined if it is kept for good. */
 export function millisecondsOf(minutes: number | undefined): number | undefined {
   if (minutes === undefined || minutes === 0) return undefined;
-  if (!MINUTES[1](minutes)) throw refusal("invalid_option", "An item's ttl", MINUTES[0], minutes);
+  if (!MINUTES.accepts(minutes)) throw invalidValue("invalid_option", "An item's ttl", MINUTES.expected, minutes);
   return Math.max(1, Math.round(minutes * MS_PER_MINUTE));
 }
 

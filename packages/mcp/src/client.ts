@@ -1,6 +1,6 @@
 // What the server does differently for the coding agents that it knows by name.
 import { CLIENT_INFO_META_KEY, type McpServer, type ServerContext } from "@modelcontextprotocol/server";
-import { shorten } from "@noclobber/errors";
+import { truncate } from "@noclobber/text";
 
 export interface Client {
   readonly name: string | undefined;
@@ -19,7 +19,7 @@ export function clientOf(server: McpServer, { mcpReq }: ServerContext): Client {
   const given = typeof inRequest === "string" ? inRequest : (inHandshake ?? "");
   const codingAgent = CODING_AGENT.exec(given)?.[1];
   return {
-    name: codingAgent ?? (shorten(given.replace(/[\p{Cc}\p{Cs}]/gu, "")) || undefined),
+    name: codingAgent ?? (truncate(given.replace(/[\p{Cc}\p{Cs}]/gu, "")) || undefined),
     isCodingAgent: codingAgent !== undefined,
     // Programs compare the `agent` of a write with the name that they gave in the handshake, so that name stays bare.
     isTagged: codingAgent !== undefined || inHandshake === undefined,

@@ -1,6 +1,6 @@
-import { printable } from "@noclobber/errors";
+import { escapeControls } from "@noclobber/text";
 
 /** Only protocol goes to stdout. */
 export function log(message: string): void {
-  process.stderr.write(`noclobber: ${printable(message)}\n`);
+  process.stderr.write(`noclobber: ${escapeControls(message)}\n`);
 }

@@ -1,6 +1,6 @@
 // Turns a tool's answer into an MCP result that its client can take.
 import type { CallToolResult } from "@modelcontextprotocol/server";
-import { count, shorten } from "@noclobber/errors";
+import { pluralize, truncate } from "@noclobber/text";
 import {
   type Answer,
   asText,
@@ -22,12 +22,12 @@ export function fittingNotices(all: readonly string[], limit: ReplyLimit): strin
     fitsAlone(notice, half) ? notice : `${startThatFits(notice, half)}…`,
   );
   const others = all.length - shown.length;
-  return others > 0 ? [...shown, `And ${count(others, "more such notice")}.`] : shown;
+  return others > 0 ? [...shown, `And ${pluralize(others, "more such notice")}.`] : shown;
 }
 
 /** An error's message, which may quote an argument of any length. */
 export function errorResult(error: unknown, notices: readonly string[], limit: ReplyLimit): CallToolResult {
-  const message = shorten(error instanceof Error ? error.message : String(error), Math.floor(limit.bytes / 8));
+  const message = truncate(error instanceof Error ? error.message : String(error), Math.floor(limit.bytes / 8));
   return { content: [message, ...notices].map((text) => ({ type: "text", text })), isError: true };
 }
 
@@ -53,5 +53,5 @@ export function resultOf(answer: Answer, earlier: readonly string[], limit: Repl
 }
 
 function tooLargeToRepeat(text: string): string {
-  return `The result is too large to repeat as text. See structuredContent, or raise --max-reply-bytes. It starts: ${shorten(text, 200)}`;
+  return `The result is too large to repeat as text. See structuredContent, or raise --max-reply-bytes. It starts: ${truncate(text, 200)}`;
 }

@@ -1,7 +1,7 @@
 import { McpServer, type StandardSchemaWithJSON } from "@modelcontextprotocol/server";
-import { checkOptions } from "@noclobber/errors";
+import { checkOptions, type OptionRule, STRING } from "@noclobber/errors";
 import type { Memory } from "@noclobber/memory";
-import { refusal } from "@noclobber/memory/internal";
+import { invalidValue } from "@noclobber/memory/internal";
 import { checkArguments, type JsonSchema, parametersOf } from "@noclobber/tools/internal";
 import { z } from "zod";
 import { callTool } from "./call.js";
@@ -29,12 +29,11 @@ const INSTRUCTIONS: Record<ToolSet, string> = {
 };
 const READ_ONLY = "You may only read this memory, so you have no tools that change it.";
 const NOTICES = z.array(z.string()).optional().describe("Warnings about this call. Read them first");
-const TEXT = ["text", (value: unknown) => typeof value === "string"] as const;
-const BYTES = [
-  "a whole number from 1000",
-  (value: unknown) => Number.isInteger(value) && Number(value) >= 1000,
-] as const;
-const SETS = [`a list of one or more of ${TOOL_SETS.join(", ")}`, areToolSets] as const;
+const REPLY_BYTES: OptionRule = {
+  expected: "a whole number from 1000",
+  accepts: (value) => Number.isInteger(value) && Number(value) >= 1000,
+};
+const SETS: OptionRule = { expected: `a list of one or more of ${TOOL_SETS.join(", ")}`, accepts: areToolSets };
 
 /** What the SDK takes as a tool's `inputSchema`. */
 function argumentSchema(input: z.ZodObject): StandardSchemaWithJSON<unknown, Record<string, unknown>> {
@@ -77,7 +76,12 @@ export function buildServer(session: Session, isAlwaysWatching: boolean): McpSer
 /** The server for one client, to connect to a transport of your own. Closing it leaves the memory open. */
 export function createMemoryServer(memory: Memory, options: ServerOptions = {}): McpServer {
   if (typeof memory?.transact !== "function")
-    throw refusal("invalid_option", "The memory", "what await openMemory() gives", memory);
-  checkOptions("createMemoryServer()", options, { agent: TEXT, namespace: TEXT, maxReplyBytes: BYTES, tools: SETS });
+    throw invalidValue("invalid_option", "The memory", "what await openMemory() gives", memory);
+  checkOptions("createMemoryServer()", options, {
+    agent: STRING,
+    namespace: STRING,
+    maxReplyBytes: REPLY_BYTES,
+    tools: SETS,
+  });
   return buildServer(new Session(memory, options), false);
 }

@@ -3,7 +3,7 @@ import { Transform } from "node:stream";
 import { setImmediate } from "node:timers/promises";
 import { INVALID_REQUEST, type JSONRPCMessage } from "@modelcontextprotocol/server";
 import { StdioServerTransport, serveStdio } from "@modelcontextprotocol/server/stdio";
-import { count } from "@noclobber/errors";
+import { pluralize } from "@noclobber/text";
 import { log } from "./log.js";
 import { buildServer } from "./server.js";
 import type { Session } from "./session.js";
@@ -20,7 +20,7 @@ const TRAILING_ID = /"id"\s*:\s*(?:(-?\d+)|"([^"\\]*)")[^{}[\]]*\}\s*$/;
 function refusalOf(start: Buffer, end: Buffer): JSONRPCMessage {
   const [, number, text] = LEADING_ID.exec(start.toString()) ?? TRAILING_ID.exec(end.toString()) ?? [];
   const id = number === undefined ? text : Number(number);
-  const message = `The message is over ${count(MAX_MESSAGE_BYTES, "byte")}, so nothing was done. Split it over several calls.`;
+  const message = `The message is over ${pluralize(MAX_MESSAGE_BYTES, "byte")}, so nothing was done. Split it over several calls.`;
   log(message);
   return { jsonrpc: "2.0", ...(id !== undefined && { id }), error: { code: INVALID_REQUEST, message } };
 }

@@ -1,4 +1,4 @@
-import { checkOptions } from "@noclobber/errors";
+import { checkOptions, type OptionRule } from "@noclobber/errors";
 import type { Backend } from "@noclobber/memory";
 import { type ConnectOptions, NoclobberError } from "@noclobber/memory/internal";
 import pg from "pg";
@@ -18,14 +18,14 @@ interface Pool {
   readonly idleCount: number;
 }
 
-const RULES = {
+const RULES: Record<"schema" | "connections", OptionRule> = {
   // It goes into SQL as it is.
-  schema: [
-    "up to 63 small letters, digits and underscores",
-    (value: unknown) => typeof value === "string" && /^(?!pg_)[a-z_][a-z\d_]{0,62}$/.test(value),
-  ],
-  connections: ["a whole number from 1", (value: unknown) => Number.isInteger(value) && Number(value) >= 1],
-} as const;
+  schema: {
+    expected: "up to 63 small letters, digits and underscores",
+    accepts: (value) => typeof value === "string" && /^(?!pg_)[a-z_][a-z\d_]{0,62}$/.test(value),
+  },
+  connections: { expected: "a whole number from 1", accepts: (value) => Number.isInteger(value) && Number(value) >= 1 },
+};
 const KEEP_ALIVE_MS = 30_000;
 
 function isPool(value: unknown): value is pg.Pool {

@@ -1,4 +1,4 @@
-import { isExpected } from "@noclobber/errors";
+import * as shared from "@noclobber/errors";
 import type { ErrorCode } from "./errors.js";
 import type { Conflict } from "./model/conflict.js";
 
@@ -15,5 +15,5 @@ export function isNoclobberError<Code extends ErrorCode = ErrorCode>(
   error: unknown,
   ...codes: Code[]
 ): error is CodedError<Code> {
-  return isExpected(error) && (codes.length === 0 || codes.includes(error.code as Code));
+  return shared.isNoclobberError(error) && (codes.length === 0 || codes.includes(error.code as Code));
 }

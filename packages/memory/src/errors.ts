@@ -44,7 +44,7 @@ export const NoclobberError = shared.NoclobberError<ErrorCode>;
 export type NoclobberError = shared.NoclobberError<ErrorCode>;
 
 export const hasCode = shared.hasCode<ErrorCode>;
-export const refusal = shared.refusal<ErrorCode>;
+export const invalidValue = shared.invalidValue<ErrorCode>;
 
 /** Words a failed system call for the user. Any other error is returned as it is. */
 export function fileError(error: unknown, place: string): unknown {

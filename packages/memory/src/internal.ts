@@ -2,7 +2,7 @@
 export { fold, type Query, spaceWords } from "@noclobber/epoch-index/internal";
 export { commit } from "./commit/commit.js";
 export { commitUnknown } from "./commit/landings.js";
-export { closed, diskFull, fileError, locked, missing, NoclobberError, refusal } from "./errors.js";
+export { closed, diskFull, fileError, invalidValue, locked, missing, NoclobberError } from "./errors.js";
 export { keepingExpiry } from "./expiry.js";
 export type { LoggedChange, LoggedCommit, LogOptions, LogPage } from "./history/log.js";
 export { retractionIn, type Undo, type UndoneOp, type UndoOptions } from "./history/retract.js";

@@ -1,8 +1,8 @@
 // Keys, and ranges of them. Tools share the keys' table, behind a character that no key may have.
 
-import { compareKeys } from "@noclobber/epoch-index/internal";
-import { quote, type Rule } from "@noclobber/errors";
-import { NoclobberError, refusal } from "./errors.js";
+import type { OptionRule } from "@noclobber/errors";
+import { compareCodePoints, quote } from "@noclobber/text";
+import { invalidValue, NoclobberError } from "./errors.js";
 
 /** It has to fit in an entry of a PostgreSQL B-tree. */
 export const MAX_KEY_BYTES = 1024;
@@ -25,7 +25,7 @@ export function isStorable(text: unknown): text is string {
 }
 
 export function checkedPrefix(prefix: string, name = "A prefix"): string {
-  if (!isStorable(prefix)) throw refusal("invalid_key", name, "well-formed text with no U+0000 or U+0001", prefix);
+  if (!isStorable(prefix)) throw invalidValue("invalid_key", name, "well-formed text with no U+0000 or U+0001", prefix);
   if (Buffer.byteLength(prefix) <= MAX_KEY_BYTES) return prefix;
   throw new NoclobberError(
     "too_large",
@@ -34,20 +34,20 @@ export function checkedPrefix(prefix: string, name = "A prefix"): string {
 }
 
 export function checkedKey(key: string, name = "A key"): string {
-  if (key === "") throw refusal("invalid_key", name, "some text", key);
+  if (key === "") throw invalidValue("invalid_key", name, "some text", key);
   return checkedPrefix(key, name);
 }
 
 export function checkedKeys(keys: readonly string[]): string[] {
-  if (!Array.isArray(keys)) throw refusal("invalid_key", "keys", "a list", keys);
+  if (!Array.isArray(keys)) throw invalidValue("invalid_key", "keys", "a list", keys);
   return Array.from(keys, (key) => checkedKey(key));
 }
 
 /** For the names of agents and models. */
-export const NAME: Rule = [
-  `text of 1 to ${MAX_KEY_BYTES} bytes`,
-  (value) => isStorable(value) && value !== "" && Buffer.byteLength(value) <= MAX_KEY_BYTES,
-];
+export const NAME: OptionRule = {
+  expected: `text of 1 to ${MAX_KEY_BYTES} bytes`,
+  accepts: (value) => isStorable(value) && value !== "" && Buffer.byteLength(value) <= MAX_KEY_BYTES,
+};
 
 export function toolKey(name: string): string {
   return TOOL + checkedKey(name, "A tool's name");
@@ -71,7 +71,7 @@ export function boundsOf({ prefix, after, through }: Range): [from: string, to: 
 export function isWithin(range: Range, key: string): boolean {
   if (!key.startsWith(range.prefix)) return false;
   const [from, to] = boundsOf(range);
-  return compareKeys(from, key) <= 0 && compareKeys(key, to) <= 0;
+  return compareCodePoints(from, key) <= 0 && compareCodePoints(key, to) <= 0;
 }
 
 /** The least and the greatest text that a key in any of the ranges can be. */
@@ -79,7 +79,7 @@ export function coveringBounds(ranges: readonly Range[]): [from: string, to: str
   return ranges
     .map(boundsOf)
     .reduce(([from, to], [first, last]) => [
-      compareKeys(first, from) < 0 ? first : from,
-      compareKeys(last, to) > 0 ? last : to,
+      compareCodePoints(first, from) < 0 ? first : from,
+      compareCodePoints(last, to) > 0 ? last : to,
     ]);
 }

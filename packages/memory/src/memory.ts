@@ -1,5 +1,5 @@
 import type { Writable } from "node:stream";
-import { checkOptions, type Rule } from "@noclobber/errors";
+import { checkOptions, type OptionRule } from "@noclobber/errors";
 import { type Collection, collectionOf } from "./collection/collection.js";
 import type { StandardSchema } from "./collection/schema.js";
 import { commit, type Receipt, receiptFor } from "./commit/commit.js";
@@ -265,7 +265,7 @@ export class Memory {
   async #write(
     owner: string,
     options: CommitOptions,
-    ownRules: Readonly<Record<string, Rule>>,
+    ownRules: Readonly<Record<string, OptionRule>>,
     edit: (writes: WriteSetBuilder, own: PutOptions) => void,
   ): Promise<Receipt> {
     const startedAt = performance.now();

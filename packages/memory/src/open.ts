@@ -1,5 +1,5 @@
-import { between, checkOptions, FLAG, type Rule } from "@noclobber/errors";
-import { refusal } from "./errors.js";
+import { BOOLEAN, checkOptions, type OptionRule, wholeNumberBetween } from "@noclobber/errors";
+import { invalidValue } from "./errors.js";
 import { NAME } from "./keys.js";
 import { Memory } from "./memory.js";
 import { EMBED, type Embed, Embedder, MAX_DIMENSIONS } from "./search/embedder.js";
@@ -27,15 +27,18 @@ export interface MemoryOptions extends GateOptions {
   create?: boolean | undefined;
 }
 
-const RULES: Record<keyof MemoryOptions, Rule> = {
+const RULES: Record<keyof MemoryOptions, OptionRule> = {
   ...GATE_RULES,
   embed: EMBED,
-  dimensions: between(1, MAX_DIMENSIONS),
+  dimensions: wholeNumberBetween(1, MAX_DIMENSIONS),
   model: NAME,
   agent: NAME,
-  retentionDays: ["a finite number from 0", (value) => Number.isFinite(value) && Number(value) >= 0],
-  lockTimeout: between(0, 2 ** 31 - 1),
-  create: FLAG,
+  retentionDays: {
+    expected: "a finite number from 0",
+    accepts: (value) => Number.isFinite(value) && Number(value) >= 0,
+  },
+  lockTimeout: wholeNumberBetween(0, 2 ** 31 - 1),
+  create: BOOLEAN,
 };
 
 /** Whether a store's name is a URL, which no file's is meant to be. */
@@ -49,7 +52,12 @@ function connect(place: string | Backend, options: ConnectOptions): Promise<Driv
     return (place as Backend).connect(options as never) as Promise<Driver>;
   // A URL may hold a password.
   const shown = typeof place === "string" ? place.replace(/\/\/.*/s, "//…") : place;
-  throw refusal("invalid_option", "A store", "a file's path, or postgres(url) from @noclobber/memory-postgres", shown);
+  throw invalidValue(
+    "invalid_option",
+    "A store",
+    "a file's path, or postgres(url) from @noclobber/memory-postgres",
+    shown,
+  );
 }
 
 export async function openWithSeams(place: string | Backend, options: MemoryOptions, seams: Seams): Promise<Memory> {

@@ -1,5 +1,6 @@
 // What a value may be, and the text by which it is found.
-import { count, describeValue, shorten } from "@noclobber/errors";
+import { describeValue } from "@noclobber/errors";
+import { pluralize, truncate } from "@noclobber/text";
 import { NoclobberError } from "./errors.js";
 
 /** What the store holds. */
@@ -21,7 +22,10 @@ function isPlain(value: object): boolean {
 }
 
 export function tooLarge(what: string): NoclobberError {
-  return new NoclobberError("too_large", `${what} is over ${count(MAX_VALUE_BYTES, "byte")}. Split it over more keys.`);
+  return new NoclobberError(
+    "too_large",
+    `${what} is over ${pluralize(MAX_VALUE_BYTES, "byte")}. Split it over more keys.`,
+  );
 }
 
 export function checkSize(text: string, what: () => string): string {
@@ -68,7 +72,7 @@ export function parseExactly(text: string): unknown {
   const value = JSON.parse(text);
   for (const [token] of /\d{16}/.test(text) ? text.matchAll(STRING_OR_LONG_INTEGER) : []) {
     if (!token.startsWith('"') && String(Number(token)) !== token)
-      throw new SyntaxError(`the number ${shorten(token)} would be rounded, so it needs quotes`);
+      throw new SyntaxError(`the number ${truncate(token)} would be rounded, so it needs quotes`);
   }
   return value;
 }

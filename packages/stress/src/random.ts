@@ -1,4 +1,4 @@
-import { wholeNumber } from "@noclobber/errors";
+import { checkWholeNumber } from "@noclobber/errors";
 import { uniformInt } from "pure-rand/distribution/uniformInt";
 import { mersenne } from "pure-rand/generator/mersenne";
 
@@ -8,7 +8,7 @@ export class Random {
   #generator: ReturnType<typeof mersenne> | undefined;
 
   constructor(seed = 1) {
-    this.seed = wholeNumber("seed", seed, 0, 2 ** 32 - 1);
+    this.seed = checkWholeNumber("seed", seed, 0, 2 ** 32 - 1);
   }
 
   /** An integer from 0 up to, but not including, `bound`. */

@@ -1,5 +1,13 @@
 import { resolve } from "node:path";
-import { checkOptions, FLAG, invalidOption, type Rule, SECRET, STRING, TEXT } from "@noclobber/errors";
+import {
+  BOOLEAN,
+  checkOptions,
+  invalidOption,
+  NON_EMPTY_STRING,
+  type OptionRule,
+  SECRET,
+  STRING,
+} from "@noclobber/errors";
 import { FolderSide } from "./sides/folder/folder.js";
 import { type S3Options, S3Side } from "./sides/s3.js";
 import type { SshOptions } from "./sides/ssh/connection.js";
@@ -16,18 +24,18 @@ export interface FolderOptions {
 /** Another folder. The first pass creates it, if its parent is there. */
 export function folder(path: string, options: FolderOptions = {}): Remote {
   if (typeof path !== "string" || path === "") throw invalidOption("A folder", "a path", path);
-  checkOptions("folder()", options, { windowsNames: FLAG });
+  checkOptions("folder()", options, { windowsNames: BOOLEAN });
   return asRemote(new FolderSide(resolve(path), options));
 }
 
-const COMMAND: Rule = [
-  "a program and its arguments, as a list",
-  (value) => Array.isArray(value) && Boolean(value[0]) && value.every((word) => typeof word === "string"),
-];
+const COMMAND: OptionRule = {
+  expected: "a program and its arguments, as a list",
+  accepts: (value) => Array.isArray(value) && Boolean(value[0]) && value.every((word) => typeof word === "string"),
+};
 
 /** `user@host:path` or `ssh://user@host:port/path`, through the user's own `ssh`. That machine needs `noclobber`. */
 export function ssh(address: string, options: SshOptions = {}): Remote {
-  checkOptions("ssh()", options, { sshCommand: COMMAND, remoteCommand: TEXT });
+  checkOptions("ssh()", options, { sshCommand: COMMAND, remoteCommand: NON_EMPTY_STRING });
   return asRemote(new SshSide(address, options));
 }
 

@@ -1,5 +1,5 @@
 // Settles conflict copies in the local folder. The next pass spreads the result.
-import { oneOf } from "@noclobber/errors";
+import { checkOneOf } from "@noclobber/errors";
 import { changeByHand, withEachTextStore } from "./by-hand.js";
 import { hashOf } from "./bytes.js";
 import { explained, NoclobberError } from "./errors.js";
@@ -147,7 +147,7 @@ export async function resolveConflicts(
   choice: "merge" | "mine" | "theirs",
   path = "",
 ): Promise<Resolution[]> {
-  oneOf("choice", choice, ["merge", "mine", "theirs"]);
+  checkOneOf("choice", choice, ["merge", "mine", "theirs"]);
   if ((await listConflicts(local, path)).length === 0) {
     if (path === "") return [];
     throw new NoclobberError(

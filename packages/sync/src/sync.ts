@@ -1,6 +1,6 @@
 import { existsSync, mkdirSync, realpathSync, rmSync } from "node:fs";
 import { basename, dirname, join, sep } from "node:path";
-import { CALLBACK, checkOptions, FLAG, invalidOption, NOT_NEGATIVE, OBJECT, STRING } from "@noclobber/errors";
+import { BOOLEAN, CALLBACK, checkOptions, invalidOption, NOT_NEGATIVE, OBJECT, STRING } from "@noclobber/errors";
 import { shortHash } from "./bytes.js";
 import { type Engine, type PassOptions, runPass, type StateStore } from "./engine.js";
 import { NoclobberError } from "./errors.js";
@@ -84,9 +84,9 @@ export class Sync {
   /** Runs one pass, after any that is running. It throws at a safety stop, or if a side cannot be listed. */
   async once(options: PassOptions = {}): Promise<Report> {
     checkOptions("once()", options, {
-      dryRun: FLAG,
-      allowMassDelete: FLAG,
-      reset: FLAG,
+      dryRun: BOOLEAN,
+      allowMassDelete: BOOLEAN,
+      reset: BOOLEAN,
       signal: OBJECT,
       onProgress: CALLBACK,
     });
@@ -122,9 +122,9 @@ export function engineOf(options: SyncOptions): Engine {
     local: STRING,
     remote: OBJECT,
     exclude: OBJECT,
-    gitignore: FLAG,
-    merge: FLAG,
-    allowUnsafe: FLAG,
+    gitignore: BOOLEAN,
+    merge: BOOLEAN,
+    allowUnsafe: BOOLEAN,
     keepDays: NOT_NEGATIVE,
   });
   const { exclude = [], gitignore = false, merge = false, allowUnsafe = false, keepDays = 30 } = options;

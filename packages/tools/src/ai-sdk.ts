@@ -1,5 +1,5 @@
 // The tools for the AI SDK's `generateText`, `streamText` and agents.
-import { between, checkOptions, invalidOption } from "@noclobber/errors";
+import { checkOptions, invalidOption, wholeNumberBetween } from "@noclobber/errors";
 import type { MemorySession } from "@noclobber/memory";
 import { runnerOf } from "@noclobber/memory/internal";
 import { type JSONSchema7, jsonSchema, type ModelMessage, type Tool } from "ai";
@@ -85,7 +85,7 @@ export function sessionTool<Own extends { execute?: unknown }>(
   tool: Own,
   options: SessionToolOptions = {},
 ): Own {
-  checkOptions("sessionTool()", options, { maxAttempts: between(1, 2 ** 31 - 1) });
+  checkOptions("sessionTool()", options, { maxAttempts: wholeNumberBetween(1, 2 ** 31 - 1) });
   const runner = runnerOf(session);
   const { execute } = tool;
   if (typeof execute !== "function") throw invalidOption("A tool's execute", "a function", execute);

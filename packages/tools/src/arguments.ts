@@ -1,5 +1,5 @@
 // A tool's arguments: the schema that clients are shown, and the more lenient check that a call gets.
-import { shorten } from "@noclobber/errors";
+import { truncate } from "@noclobber/text";
 import { z } from "zod";
 
 export type JsonSchema = z.core.JSONSchema.JSONSchema;
@@ -81,7 +81,7 @@ export function checkArguments(input: z.ZodObject, args: unknown): CheckedArgume
   const { issues } = result.error;
   const reported = issues
     .slice(0, MAX_REPORTED_ISSUES)
-    .map(({ path, message }) => ({ path, message: shorten(message, 150) }));
+    .map(({ path, message }) => ({ path, message: truncate(message, 150) }));
   return { issues: issues.length > reported.length ? [...reported, { message: "and more" }] : reported };
 }
 

@@ -1,5 +1,5 @@
 // The tools of one session, in a form that any loop can use.
-import { CALLBACK, checkOptions, FLAG, type Rule } from "@noclobber/errors";
+import { BOOLEAN, CALLBACK, checkOptions, type OptionRule } from "@noclobber/errors";
 import type { MemorySession } from "@noclobber/memory";
 import { runnerOf } from "@noclobber/memory/internal";
 import { parametersOf } from "./arguments.js";
@@ -32,7 +32,10 @@ export interface SessionToolOptions {
   maxAttempts?: number | undefined;
 }
 
-const APPROVAL: Rule = ["true, false or a function", (value) => FLAG[1](value) || CALLBACK[1](value)];
+const APPROVAL: OptionRule = {
+  expected: "true, false or a function",
+  accepts: (value) => BOOLEAN.accepts(value) || CALLBACK.accepts(value),
+};
 
 function bind(tools: Readonly<Record<string, Tool>>, session: MemorySession): BoundTool[] {
   runnerOf(session);

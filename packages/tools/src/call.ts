@@ -1,5 +1,5 @@
 // Runs a tool for a framework, which wants text for the model.
-import { isExpected } from "@noclobber/errors";
+import { isNoclobberError } from "@noclobber/errors";
 import type { MemorySession } from "@noclobber/memory";
 import { runnerOf } from "@noclobber/memory/internal";
 import { checkArguments, describeIssues } from "./arguments.js";
@@ -28,7 +28,7 @@ export async function callTool(
     const { structured, notices = [], message, isError = false } = await tool.run(checked.value, caller);
     return { text: message ?? [JSON.stringify(structured), ...notices].join("\n"), isError };
   } catch (error) {
-    if (isExpected(error)) return { text: error.message, isError: true };
+    if (isNoclobberError(error)) return { text: error.message, isError: true };
     throw error;
   }
 }

@@ -1,5 +1,5 @@
 // The tools for the OpenAI Agents SDK.
-import { between, checkOptions, hasCode, invalidOption } from "@noclobber/errors";
+import { checkOptions, hasCode, invalidOption, wholeNumberBetween } from "@noclobber/errors";
 import type { MemorySession } from "@noclobber/memory";
 import { runnerOf } from "@noclobber/memory/internal";
 import {
@@ -86,7 +86,7 @@ export function sessionTool<Parameters extends ToolInputParameters = undefined, 
   definition: Definition<Parameters, Context>,
   options: SessionToolOptions = {},
 ): FunctionTool<Context, Parameters, string> {
-  checkOptions("sessionTool()", options, { maxAttempts: between(1, 2 ** 31 - 1) });
+  checkOptions("sessionTool()", options, { maxAttempts: wholeNumberBetween(1, 2 ** 31 - 1) });
   if (definition.outputSchema !== undefined)
     throw invalidOption(
       "The outputSchema of a sessionTool",

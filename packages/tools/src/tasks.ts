@@ -1,7 +1,8 @@
 // The tools for queues of tasks. They need nothing that the session has read: a claim's token is their guard.
-import { shorten } from "@noclobber/errors";
+
 import type { Queue, Task } from "@noclobber/memory";
 import { NoclobberError } from "@noclobber/memory/internal";
+import { truncate } from "@noclobber/text";
 import { z } from "zod";
 import { fitsAlone, fitting, limitBeside, moreNotice, startThatFits } from "./reply.js";
 import { type Caller, tool } from "./tool.js";
@@ -25,7 +26,7 @@ function summaryOf(
   length: number,
 ): Record<string, unknown> {
   const preview = (value: unknown): string | undefined =>
-    value === undefined || value === null ? undefined : shorten(asText(value), length);
+    value === undefined || value === null ? undefined : truncate(asText(value), length);
   return { id, state, agent, attempts, task: preview(input), result: preview(result), error: preview(error) };
 }
 

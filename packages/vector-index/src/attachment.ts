@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { Boundary, type Guard, type LockObserver } from "./boundary.js";
-import { NoclobberError, refusal } from "./errors.js";
+import { invalidValue, NoclobberError } from "./errors.js";
 import { Graph } from "./graph.js";
 import { createMemory, Heap } from "./heap.js";
 import { Seats } from "./seats.js";
@@ -68,7 +68,7 @@ export class Attachment {
   static to(handle: unknown): Attachment {
     const shared = handle as Shared | null;
     if (!(shared?.memory instanceof WebAssembly.Memory)) {
-      throw refusal(
+      throw invalidValue(
         "invalid_handle",
         "The handle",
         "what share() returned, in this process and not through JSON",

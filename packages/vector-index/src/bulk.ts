@@ -3,10 +3,10 @@
 import { availableParallelism } from "node:os";
 import { setImmediate } from "node:timers/promises";
 import { types } from "node:util";
-import { checkOptionNames, wholeNumber } from "@noclobber/errors";
+import { checkOptionNames, checkWholeNumber } from "@noclobber/errors";
 import type { Attachment } from "./attachment.js";
 import { checkedId, checkFunction, isList } from "./checks.js";
-import { NoclobberError, refusal } from "./errors.js";
+import { invalidValue, NoclobberError } from "./errors.js";
 import type { Graph, Vector } from "./graph.js";
 import { Planners } from "./planners.js";
 import { MAX_BATCH } from "./settings.js";
@@ -33,7 +33,7 @@ type Vectors = readonly Vector[] | Float32Array;
 function checkShape(count: number, dimensions: number, vectors: Vectors): void {
   const isFlat = types.isFloat32Array(vectors);
   if (!isFlat && (!Array.isArray(vectors) || typeof vectors[0] === "number"))
-    throw refusal("invalid_vector", "vectors", "a list of vectors, or one flat Float32Array", vectors);
+    throw invalidValue("invalid_vector", "vectors", "a list of vectors, or one flat Float32Array", vectors);
   if (vectors.length === (isFlat ? count * dimensions : count)) return;
   const need = isFlat ? `of ${dimensions} dimensions need ${count * dimensions} values` : `need ${count} vectors`;
   throw new NoclobberError("invalid_vector", `${count} ids ${need}, but vectors has ${vectors.length}.`);
@@ -46,7 +46,7 @@ class Rows {
   readonly #vectors: Vectors;
 
   constructor(graph: Graph, ids: ArrayLike<number>, vectors: Vectors) {
-    if (!isList(ids)) throw refusal("invalid_id", "ids", "an array or a typed array of numbers", ids);
+    if (!isList(ids)) throw invalidValue("invalid_id", "ids", "an array or a typed array of numbers", ids);
     checkShape(ids.length, graph.settings.dimensions, vectors);
     this.#graph = graph;
     this.#vectors = vectors;
@@ -104,7 +104,7 @@ export async function upsertMany(
   const rows = new Rows(graph, ids, vectors);
   const total = rows.ids.length;
   const worthwhile = Math.min(availableParallelism(), MAX_DEFAULT_THREADS, 1 + Math.floor(total / INSERTS_PER_THREAD));
-  const threads = wholeNumber("threads", options.threads ?? worthwhile, 1, MAX_THREADS);
+  const threads = checkWholeNumber("threads", options.threads ?? worthwhile, 1, MAX_THREADS);
   attachment.read(timeout, () => checkRoom(graph, rows.ids));
 
   const planners = new Planners(attachment);

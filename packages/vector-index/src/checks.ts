@@ -1,15 +1,15 @@
 // Checks of what callers pass.
 import { types } from "node:util";
-import { NoclobberError, refusal } from "./errors.js";
+import { invalidValue, NoclobberError } from "./errors.js";
 
 export function checkFunction(name: string, value: unknown): void {
-  if (typeof value !== "function") throw refusal("invalid_option", name, "a function", value);
+  if (typeof value !== "function") throw invalidValue("invalid_option", name, "a function", value);
 }
 
 export function checkedId(id: number, name = "An id"): number {
   // Adding zero turns -0 into 0.
   if (Number.isSafeInteger(id) && id >= 0) return id + 0;
-  throw refusal("invalid_id", name, "a non-negative safe integer", id);
+  throw invalidValue("invalid_id", name, "a non-negative safe integer", id);
 }
 
 /** Whether a value is an array or a typed array, from any realm. */

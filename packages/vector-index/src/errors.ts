@@ -23,4 +23,4 @@ export type ErrorCode =
 export const NoclobberError = shared.NoclobberError<ErrorCode>;
 export type NoclobberError = shared.NoclobberError<ErrorCode>;
 
-export const refusal = shared.refusal<ErrorCode>;
+export const invalidValue = shared.invalidValue<ErrorCode>;

@@ -2,7 +2,7 @@
 
 import { types } from "node:util";
 import { crc32 } from "node:zlib";
-import { NoclobberError, refusal } from "./errors.js";
+import { invalidValue, NoclobberError } from "./errors.js";
 import { METRICS, type Metric, type Settings, type Storage, settingsOf } from "./settings.js";
 
 const MAGIC = Buffer.from("NCLOBVEC");
@@ -91,7 +91,12 @@ export function seal({ bytes }: Image): Uint8Array {
 function bufferOf(given: ArrayBufferView | ArrayBufferLike): Buffer {
   if (ArrayBuffer.isView(given)) return Buffer.from(given.buffer, given.byteOffset, given.byteLength);
   if (types.isAnyArrayBuffer(given)) return Buffer.from(given);
-  throw refusal("invalid_option", "What deserialize() is given", "bytes, such as a file read with no encoding", given);
+  throw invalidValue(
+    "invalid_option",
+    "What deserialize() is given",
+    "bytes, such as a file read with no encoding",
+    given,
+  );
 }
 
 /** Checks all that the header and the checksum can. */

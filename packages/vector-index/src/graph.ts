@@ -1,7 +1,7 @@
 import { types } from "node:util";
 import type { Draft } from "./boundary.js";
 import { checkedId, isList } from "./checks.js";
-import { NoclobberError, refusal } from "./errors.js";
+import { invalidValue, NoclobberError } from "./errors.js";
 import { idsOf, nodesOf } from "./nodes.js";
 import type { Settings } from "./settings.js";
 import { type Core, DRAFT, PUBLISHED, type Side } from "./wasm.js";
@@ -59,7 +59,12 @@ export class Graph implements Draft {
     const peak = this.#core.peakOfInput();
     if (!(peak <= MAX_VALUE)) {
       const at = this.input.findIndex((value) => !(Math.abs(value) <= MAX_VALUE));
-      throw refusal("invalid_vector", `${name}, at position ${at},`, "a number between -1e15 and 1e15", vector[at]);
+      throw invalidValue(
+        "invalid_vector",
+        `${name}, at position ${at},`,
+        "a number between -1e15 and 1e15",
+        vector[at],
+      );
     }
     if (metric !== "cosine") return;
     if (peak === 0)
@@ -145,9 +150,9 @@ export class Graph implements Draft {
 
 /** Copying into floats would turn `null` into 0 and `"1"` into 1, and hide the caller's mistake. */
 function checkNumbers(vector: unknown, name: string): void {
-  if (!isList(vector)) throw refusal("invalid_vector", name, "an array or a typed array of numbers", vector);
+  if (!isList(vector)) throw invalidValue("invalid_vector", name, "an array or a typed array of numbers", vector);
   for (let at = 0; at < vector.length; at++) {
     if (typeof vector[at] !== "number")
-      throw refusal("invalid_vector", `${name}, at position ${at},`, "a number", vector[at]);
+      throw invalidValue("invalid_vector", `${name}, at position ${at},`, "a number", vector[at]);
   }
 }

@@ -1,6 +1,6 @@
 // Chooses how to answer a search. A filter is the caller's code and may search too, so no state is kept in the core
 // while it runs.
-import { checkOptionNames, wholeNumber } from "@noclobber/errors";
+import { checkOptionNames, checkWholeNumber } from "@noclobber/errors";
 import { checkFunction, synchronous } from "./checks.js";
 import type { Graph, Hit, Vector } from "./graph.js";
 import { MAX_BEAM } from "./settings.js";
@@ -118,10 +118,10 @@ class WideSearch {
 
 export function search(graph: Graph, side: Side, query: Vector, k: number, options: SearchOptions = {}): Hit[] {
   checkOptionNames("search()", options, OPTION_NAMES);
-  wholeNumber("k", k, 0);
+  checkWholeNumber("k", k, 0);
   const { filter, ef: given } = options;
   if (filter !== undefined) checkFunction("filter", filter);
-  const ef = given === undefined ? Math.max(DEFAULT_EF, 2 * k) : Math.max(k, wholeNumber("ef", given, 1));
+  const ef = given === undefined ? Math.max(DEFAULT_EF, 2 * k) : Math.max(k, checkWholeNumber("ef", given, 1));
   graph.load(query, "The query");
   if (k === 0) return [];
   if (filter === undefined && ef <= MAX_BEAM) return graph.nearestToInput(side, k, ef);

@@ -1,5 +1,5 @@
-import { checkOptionNames, oneOf, wholeNumber } from "@noclobber/errors";
-import { refusal } from "./errors.js";
+import { checkOneOf, checkOptionNames, checkWholeNumber } from "@noclobber/errors";
+import { invalidValue } from "./errors.js";
 
 /** `l2` is the Euclidean distance, `cosine` is 1 minus the cosine, and `dot` is minus the dot product. */
 export type Metric = "l2" | "cosine" | "dot";
@@ -60,21 +60,21 @@ export function settingsOf(options: CreateOptions): Settings {
   const names = ["dimensions", "metric", "storage", "m", "efConstruction", "seed", "maxBytes", "lockTimeout"];
   checkOptionNames("create()", options, names);
   const { dimensions, metric = "l2", storage = "float32", m = 16, efConstruction = 128, seed = 0 } = options;
-  if (!METRICS.includes(metric)) throw refusal("invalid_option", "metric", `one of ${METRICS.join(", ")}`, metric);
+  if (!METRICS.includes(metric)) throw invalidValue("invalid_option", "metric", `one of ${METRICS.join(", ")}`, metric);
   return {
-    dimensions: wholeNumber("dimensions", dimensions, 1, MAX_DIMENSIONS),
+    dimensions: checkWholeNumber("dimensions", dimensions, 1, MAX_DIMENSIONS),
     metric,
-    storage: oneOf<Storage>("storage", storage, ["float32", "int8"]),
-    m: wholeNumber("m", m, 2, MAX_M),
-    efConstruction: wholeNumber("efConstruction", efConstruction, 1, MAX_BEAM),
-    seed: wholeNumber("seed", seed, 0, 2 ** 32 - 1),
+    storage: checkOneOf<Storage>("storage", storage, ["float32", "int8"]),
+    m: checkWholeNumber("m", m, 2, MAX_M),
+    efConstruction: checkWholeNumber("efConstruction", efConstruction, 1, MAX_BEAM),
+    seed: checkWholeNumber("seed", seed, 0, 2 ** 32 - 1),
   };
 }
 
 export function maxBytesOf({ maxBytes = MAX_BYTES }: DeserializeOptions): number {
-  return wholeNumber("maxBytes", maxBytes, MIN_BYTES, MAX_BYTES);
+  return checkWholeNumber("maxBytes", maxBytes, MIN_BYTES, MAX_BYTES);
 }
 
 export function lockTimeoutOf({ lockTimeout = 30_000 }: AttachOptions): number {
-  return lockTimeout === Infinity ? lockTimeout : wholeNumber("lockTimeout", lockTimeout, 0);
+  return lockTimeout === Infinity ? lockTimeout : checkWholeNumber("lockTimeout", lockTimeout, 0);
 }

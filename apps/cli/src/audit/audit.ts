@@ -1,6 +1,6 @@
-import { count, printable } from "@noclobber/errors";
 import { audit } from "@noclobber/guard/internal";
 import { openDatabase } from "@noclobber/sqlite";
+import { escapeControls, pluralize } from "@noclobber/text";
 import { EXIT, type ExitCode } from "../errors.js";
 import { printJson, printLines, printWarning } from "../terminal/output.js";
 import { type Progress, startProgress } from "../terminal/progress.js";
@@ -33,10 +33,10 @@ function auditWithProgress(folder: string, since: number | undefined): Audit {
 function printPatch({ report, patch }: Audit): void {
   const { text, skipped } = patch();
   // A pipe or a file gets the exact bytes. A terminal gets no control characters from a transcript.
-  process.stdout.write(process.stdout.isTTY ? text.replace(/[^\t\n]+/g, printable) : text);
+  process.stdout.write(process.stdout.isTTY ? text.replace(/[^\t\n]+/g, escapeControls) : text);
   for (const path of skipped) printWarning(`The patch leaves out ${path}, which is not a text file in the folder.`);
   if (text === "" && skipped.length === 0)
     printWarning("The patch is empty: no loss was found whose lines are still missing.");
   if (report.suspects.length > 0)
-    printWarning(`The patch leaves out ${count(report.suspects.length, "suspect")}, which noclobber audit lists.`);
+    printWarning(`The patch leaves out ${pluralize(report.suspects.length, "suspect")}, which noclobber audit lists.`);
 }

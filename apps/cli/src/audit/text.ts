@@ -1,4 +1,3 @@
-import { count, printable, shellWord, shorten } from "@noclobber/errors";
 import {
   type AuditReport,
   CLIENT_NAMES,
@@ -8,6 +7,7 @@ import {
   SETUPS,
   type Suspect,
 } from "@noclobber/guard/internal";
+import { escapeControls, pluralize, shellQuote, truncate } from "@noclobber/text";
 import { paragraph } from "../terminal/layout.js";
 import { colors } from "../terminal/output.js";
 
@@ -34,9 +34,9 @@ function localTime(time: string | number): string {
 function renderLines(sign: string, lines: readonly string[], paint: (text: string) => string): string[] {
   const shown = lines
     .slice(0, MAX_LINES_SHOWN)
-    .map((line) => paint(`   ${sign} ${printable(shorten(line.replaceAll("\t", "  "), MAX_LINE_CHARS))}`));
+    .map((line) => paint(`   ${sign} ${escapeControls(truncate(line.replaceAll("\t", "  "), MAX_LINE_CHARS))}`));
   const more = lines.length - shown.length;
-  return more > 0 ? [...shown, `     and ${count(more, "more line")}`] : shown;
+  return more > 0 ? [...shown, `     and ${pluralize(more, "more line")}`] : shown;
 }
 
 function stateOf({ lines, still_missing }: Loss | Suspect): string {
@@ -48,13 +48,14 @@ function stateOf({ lines, still_missing }: Loss | Suspect): string {
 function renderFinding(finding: Loss | Suspect): string[] {
   const { path, lines, revived_lines, lost_by, overwritten_by, at, deleted, command } = finding;
   const isSuspect = "reason" in finding;
-  const what = lines.length > 0 ? count(lines.length, "line") : `the removal of ${count(revived_lines.length, "line")}`;
-  const headline = printable(`${isSuspect ? "SUSPECT" : "LOST"}  ${path}: ${what}, ${stateOf(finding)}`);
+  const what =
+    lines.length > 0 ? pluralize(lines.length, "line") : `the removal of ${pluralize(revived_lines.length, "line")}`;
+  const headline = escapeControls(`${isSuspect ? "SUSPECT" : "LOST"}  ${path}: ${what}, ${stateOf(finding)}`);
   return [
     isSuspect ? headline : colors.bold(headline),
     `   work of         ${lost_by === null ? "someone unknown" : describeAgent(lost_by)}`,
     `   ${deleted ? "deleted by    " : "overwritten by"}  ${describeAgent(overwritten_by)}, at ${localTime(at)}`,
-    ...(command === null ? [] : [`   with            ${printable(command)}`]),
+    ...(command === null ? [] : [`   with            ${escapeControls(command)}`]),
     ...(lines.length > 0 ? renderLines("|", lines, colors.red) : renderLines("+", revived_lines, colors.green)),
     ...(isSuspect ? [paragraph(DOUBTS[finding.reason], 3)] : []),
     "",
@@ -74,10 +75,10 @@ function renderCoverage(coverage: Coverage, since: number | undefined): string[]
       [coverage.damaged_records, "record", "cut short or damaged"],
       [unreadable.length, "file", "that could not be read:"],
     ] as const
-  ).flatMap(([amount, noun, why]) => (amount > 0 ? [paragraph(`${count(amount, noun)} ${why}`, 3)] : []));
+  ).flatMap(([amount, noun, why]) => (amount > 0 ? [paragraph(`${pluralize(amount, noun)} ${why}`, 3)] : []));
   return [
     paragraph(
-      `Read ${count(transcripts, "transcript")} (${sources.join(", ")}) with ${count(writes, "write")} to ${folder}${period}.`,
+      `Read ${pluralize(transcripts, "transcript")} (${sources.join(", ")}) with ${pluralize(writes, "write")} to ${folder}${period}.`,
     ),
     ...(gaps.length > 0 ? ["Not followed:", ...gaps] : ["Every write in them was followed."]),
     ...unreadable.slice(0, MAX_UNREADABLE_SHOWN).map(({ path, reason }) => paragraph(`${path}: ${reason}`, 6)),
@@ -88,10 +89,10 @@ function renderCoverage(coverage: Coverage, since: number | undefined): string[]
 }
 
 function verdictOf({ losses, suspects, coverage }: AuditReport): string {
-  const suspected = suspects.length > 0 ? ` ${count(suspects.length, "suspect")} could not be settled.` : "";
+  const suspected = suspects.length > 0 ? ` ${pluralize(suspects.length, "suspect")} could not be settled.` : "";
   if (losses.length > 0) {
     const missing = losses.filter(({ still_missing }) => still_missing).length;
-    return `Found ${count(losses.length, "lost write")}, ${missing} still missing.${suspected}`;
+    return `Found ${pluralize(losses.length, "lost write")}, ${missing} still missing.${suspected}`;
   }
   if (coverage.writes === 0 && suspects.length === 0) return "These transcripts have no writes to check.";
   return `Found no lost write in what could be followed.${suspected}`;
@@ -99,11 +100,13 @@ function verdictOf({ losses, suspects, coverage }: AuditReport): string {
 
 function renderAdvice({ losses, coverage }: AuditReport, since: number | undefined): string[] {
   if (losses.length === 0) return [];
-  const enter = coverage.folder === process.cwd() ? "" : `cd ${shellWord(coverage.folder)} && `;
+  const enter = coverage.folder === process.cwd() ? "" : `cd ${shellQuote(coverage.folder)} && `;
   const period = since === undefined ? "" : ` --since ${new Date(since).toISOString()}`;
   const canPatch = coverage.folder_exists && losses.some(({ still_missing }) => still_missing);
   return [
-    ...(canPatch ? [printable(`To put the lines back:  ${enter}noclobber audit${period} --patch | git apply`)] : []),
+    ...(canPatch
+      ? [escapeControls(`To put the lines back:  ${enter}noclobber audit${period} --patch | git apply`)]
+      : []),
     "To stop it happening:   noclobber guard install",
   ];
 }
@@ -114,7 +117,7 @@ export function renderAudit(report: AuditReport, since: number | undefined): str
   return [
     ...losses.flatMap(renderFinding),
     ...suspects.slice(-MAX_SUSPECTS_SHOWN).flatMap(renderFinding),
-    ...(hidden > 0 ? [`Left out: ${count(hidden, "earlier suspect")}, which --json lists.`, ""] : []),
+    ...(hidden > 0 ? [`Left out: ${pluralize(hidden, "earlier suspect")}, which --json lists.`, ""] : []),
     ...renderCoverage(coverage, since),
     "",
     colors.bold(verdictOf(report)),

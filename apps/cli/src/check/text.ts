@@ -1,6 +1,6 @@
 import type { Decision, Report } from "@noclobber/anomaly";
 import { axisOf, type Case, nameOf, type OpWindow, type SpanSummary, tellStory } from "@noclobber/anomaly/internal";
-import { quote, shorten } from "@noclobber/errors";
+import { quote, truncate } from "@noclobber/text";
 import { align, paragraph, table } from "../terminal/layout.js";
 import { colors } from "../terminal/output.js";
 
@@ -16,7 +16,11 @@ function timeline(ops: readonly OpWindow[]): string[] {
   const rows = ops.map((op) => {
     const [from, to] = [axis.stepOf(op.read_at) * step, axis.stepOf(op.commit_at) * step];
     const bar = " ".repeat(from) + (to > from ? `○${"─".repeat(to - from - 1)}●` : "◉");
-    return [shorten(nameOf(op), NAME_CHARS), bar, `${shorten(String(op.read_at))} → ${shorten(String(op.commit_at))}`];
+    return [
+      truncate(nameOf(op), NAME_CHARS),
+      bar,
+      `${truncate(String(op.read_at))} → ${truncate(String(op.commit_at))}`,
+    ];
   });
   return align(rows).map(([name, bar, times]) => `     ${name}  ${colors.cyan(bar)}  ${colors.dim(times)}`);
 }
@@ -38,10 +42,10 @@ function renderHotKeys({ serializable, hot_keys }: Report): string[] {
 export function renderTools({ tools, suggestion }: SpanSummary): string[] {
   const guesses = new Map<string, string[]>();
   for (const { tool, kind, argument } of suggestion)
-    guesses.set(tool, [...(guesses.get(tool) ?? []), `${kind}s ${shorten(argument)}`]);
+    guesses.set(tool, [...(guesses.get(tool) ?? []), `${kind}s ${truncate(argument)}`]);
   const rows = tools.map(({ tool, arguments: names }) => [
-    shorten(tool),
-    shorten(names.join(", ")) || "(none recorded)",
+    truncate(tool),
+    truncate(names.join(", ")) || "(none recorded)",
     guesses.get(tool)?.join(", ") ?? "",
   ]);
   return [colors.bold("Tools in the spans"), ...table([["tool", "arguments", "it probably"], ...rows], 3), ""];

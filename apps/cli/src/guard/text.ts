@@ -1,5 +1,4 @@
 import { relative } from "node:path";
-import { count, printable, shorten } from "@noclobber/errors";
 import {
   type ClientStatus,
   describeAgent,
@@ -9,6 +8,7 @@ import {
   type Restored,
   SETUPS,
 } from "@noclobber/guard/internal";
+import { escapeControls, pluralize, truncate } from "@noclobber/text";
 import { paragraph, table } from "../terminal/layout.js";
 import { colors } from "../terminal/output.js";
 
@@ -89,29 +89,33 @@ function headline({ kind, path, agent, authors = [] }: LogEntry): string {
     refusal: `${who} was refused, to protect work by ${whose}`,
     loss: `LOST: ${who} overwrote work by ${whose}`,
   };
-  return printable(`${shortPath(path)}  ${sentences[kind]}`);
+  return escapeControls(`${shortPath(path)}  ${sentences[kind]}`);
 }
 
 function renderLines(sign: string, lines: readonly NumberedLine[], paint: (text: string) => string): string[] {
   const shown = lines
     .slice(0, MAX_LINES_SHOWN)
     .map(({ number, text }) =>
-      paint(`${String(number).padStart(7)} ${sign} ${printable(shorten(text.replaceAll("\t", "  "), MAX_LINE_CHARS))}`),
+      paint(
+        `${String(number).padStart(7)} ${sign} ${escapeControls(truncate(text.replaceAll("\t", "  "), MAX_LINE_CHARS))}`,
+      ),
     );
   const more = lines.length - shown.length;
-  return more > 0 ? [...shown, `        ${sign} and ${count(more, "more line")}`] : shown;
+  return more > 0 ? [...shown, `        ${sign} and ${pluralize(more, "more line")}`] : shown;
 }
 
 export function renderLog({ entries, omitted }: { entries: readonly LogEntry[]; omitted: number }): string[] {
   if (entries.length === 0 && omitted === 0)
     return ["Nothing is logged. noclobber guard status shows whether the hooks run."];
   return [
-    ...(omitted > 0 ? [`Left out: ${count(omitted, "earlier change")}. Raise --limit to see them.`] : []),
+    ...(omitted > 0 ? [`Left out: ${pluralize(omitted, "earlier change")}. Raise --limit to see them.`] : []),
     ...entries.flatMap((entry) => [
       `${colors.dim(localTime(entry.at))}  ${entry.kind === "loss" ? colors.bold(headline(entry)) : headline(entry)}`,
       ...renderLines("-", entry.removed, colors.red),
       ...renderLines("+", entry.added, colors.green),
-      ...(entry.id === undefined ? [] : [`        Put it back with: noclobber guard restore ${printable(entry.id)}`]),
+      ...(entry.id === undefined
+        ? []
+        : [`        Put it back with: noclobber guard restore ${escapeControls(entry.id)}`]),
     ]),
   ];
 }

@@ -1,7 +1,8 @@
 // Changes to keys, as lines for a terminal.
-import { printable } from "@noclobber/errors";
+
 import type { Json } from "@noclobber/memory";
 import { differenceOf } from "@noclobber/memory/internal";
+import { escapeControls } from "@noclobber/text";
 import { colors } from "../terminal/output.js";
 
 /** A value is left out where the key is absent. */
@@ -27,14 +28,14 @@ export function differenceLines({ old_value, new_value }: Omit<KeyChange, "key">
   const lines = differenceOf(emptyLike(old_value, new_value), emptyLike(new_value, old_value), LIMITS);
   return lines.map((line) => {
     const paint = line.startsWith("+") ? colors.green : line.startsWith("-") ? colors.red : colors.dim;
-    return " ".repeat(indent) + paint(printable(line));
+    return " ".repeat(indent) + paint(escapeControls(line));
   });
 }
 
 /** A heading with the key and `notes`, and then the difference. */
 export function changeLines(change: KeyChange, notes: readonly string[]): string[] {
-  const name = printable(change.is_tool ? `the tool ${change.key}` : change.key);
-  const remark = notes.length === 0 ? "" : colors.dim(printable(`  (${notes.join("; ")})`));
+  const name = escapeControls(change.is_tool ? `the tool ${change.key}` : change.key);
+  const remark = notes.length === 0 ? "" : colors.dim(escapeControls(`  (${notes.join("; ")})`));
   return [`  ${colors.bold(name)}${remark}`, ...differenceLines(change, 4)];
 }
 

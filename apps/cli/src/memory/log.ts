@@ -1,7 +1,8 @@
 // `memory log`: the latest commits, each with the lines that it changed.
-import { count, NoclobberError, printable, quote } from "@noclobber/errors";
+import { NoclobberError } from "@noclobber/errors";
 import type { Memory } from "@noclobber/memory";
 import { type LoggedChange, type LoggedCommit, type LogOptions, readLog } from "@noclobber/memory/internal";
+import { escapeControls, pluralize, quote } from "@noclobber/text";
 import { colors } from "../terminal/output.js";
 import type { Action, Flags } from "./answer.js";
 import { changeLines, withoutMirrors } from "./difference.js";
@@ -35,12 +36,12 @@ function commitLines(commit: LoggedCommit): string[] {
     ...(kind === "commit" ? [] : [kind === "retract" ? "an undo" : "a purge"]),
     ...(retracted_by === undefined ? [] : [`undone by ${retracted_by}`]),
   ];
-  const heading = [colors.yellow(op), printable(agentName(agent)), at, ...remarks.map((text) => `[${text}]`)];
+  const heading = [colors.yellow(op), escapeControls(agentName(agent)), at, ...remarks.map((text) => `[${text}]`)];
   const unshown = change_count - changes.length;
   return [
     heading.join("  "),
     ...withoutMirrors(changes).flatMap((change) => changeLines(change, notesOn(change, commit))),
-    ...(unshown > 0 ? [`  … and ${count(unshown, "more key")}. Name a key, or add --prefix, to see them.`] : []),
+    ...(unshown > 0 ? [`  … and ${pluralize(unshown, "more key")}. Name a key, or add --prefix, to see them.`] : []),
     "",
   ];
 }
@@ -49,7 +50,7 @@ export const log: Action = async (memory, [name], flags) => {
   const { by, since, before, limit } = flags;
   const page = await readLog(memory, { ...(await subjectOf(memory, name, flags)), agent: by, since, before, limit });
   const lines = page.commits.flatMap(commitLines);
-  if (lines.length === 0) lines.push(by === undefined ? "No commits." : printable(`No commits by ${quote(by)}.`));
+  if (lines.length === 0) lines.push(by === undefined ? "No commits." : escapeControls(`No commits by ${quote(by)}.`));
   if (page.next_before !== null) lines.push(`There are older ones. Add --before ${page.next_before}`);
   else if (page.pruned_through > 0 && since === undefined)
     lines.push(`History up to version ${page.pruned_through} has been pruned.`);

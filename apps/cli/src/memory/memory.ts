@@ -1,8 +1,9 @@
 import { existsSync } from "node:fs";
-import { isExpected, NoclobberError, quote, shellWord } from "@noclobber/errors";
+import { isNoclobberError, NoclobberError } from "@noclobber/errors";
 import { accessTo, locate, prepareStore } from "@noclobber/mcp/internal/store";
 import type { ConflictError } from "@noclobber/memory";
 import { latestVersion, openNamed } from "@noclobber/memory/internal";
+import { quote, shellQuote } from "@noclobber/text";
 import { EXIT, type ExitCode } from "../errors.js";
 import { printError, printJson, printLines, printWarning } from "../terminal/output.js";
 import type { Flags } from "./answer.js";
@@ -43,7 +44,7 @@ function storeFor(name: Name, flags: Flags): string {
   if (!CREATING.includes(name))
     throw new NoclobberError(
       "store_missing",
-      `${file} has no store yet. The MCP server makes one when it starts, or run: MEMORY_FILE_PATH=${shellWord(file)} noclobber mcp --import ${shellWord(file)}`,
+      `${file} has no store yet. The MCP server makes one when it starts, or run: MEMORY_FILE_PATH=${shellQuote(file)} noclobber mcp --import ${shellQuote(file)}`,
     );
   prepareStore(locate(file, undefined), [accessTo(file)]);
   return store;
@@ -66,7 +67,7 @@ export async function run(name: Name, args: unknown[], given: Flags): Promise<Ex
     else if (answer !== null) printLines(answer.lines);
     return answer?.isBad ? EXIT.bad : EXIT.good;
   } catch (error) {
-    if (!isExpected(error) || !["conflict", "not_found"].includes(error.code)) throw error;
+    if (!isNoclobberError(error) || !["conflict", "not_found"].includes(error.code)) throw error;
     const { code, message, conflict } = error as Error as ConflictError;
     if (flags.json) printJson({ error: { code, message, conflict } });
     else printError(code, message, false);

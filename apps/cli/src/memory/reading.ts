@@ -1,6 +1,6 @@
 import { once } from "node:events";
-import { printable, quote } from "@noclobber/errors";
 import type { HistoryOp, Memory } from "@noclobber/memory";
+import { escapeControls, quote } from "@noclobber/text";
 import { align, table } from "../terminal/layout.js";
 import { printWarning } from "../terminal/output.js";
 import { untilStopped } from "../terminal/signals.js";
@@ -13,7 +13,8 @@ const SEVERAL_WORDS = /\S\s+\S/;
 
 /** Resolves to false once nobody reads any more. */
 async function printRecords(records: readonly unknown[]): Promise<boolean> {
-  if (process.stdout.write(records.map((record) => `${printable(JSON.stringify(record))}\n`).join(""))) return true;
+  if (process.stdout.write(records.map((record) => `${escapeControls(JSON.stringify(record))}\n`).join("")))
+    return true;
   return (
     process.stdout.writable &&
     once(process.stdout, "drain").then(
@@ -29,7 +30,10 @@ export const get: Action = async (memory, [key], { json }) => {
   const { value, version, expires_at } = item;
   // A script reads stdout as the value, so the expiry is not there.
   if (expires_at !== undefined && !json) printWarning(`${quote(key)} expires at ${expires_at}.`);
-  return { record: { value, version, expires_at }, lines: JSON.stringify(value, null, 2).split("\n").map(printable) };
+  return {
+    record: { value, version, expires_at },
+    lines: JSON.stringify(value, null, 2).split("\n").map(escapeControls),
+  };
 };
 
 export const list: Action = async (memory, [prefix], { limit, cursor, order }) => {

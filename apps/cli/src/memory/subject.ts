@@ -1,7 +1,8 @@
 // Users of the knowledge graph know an entity by its name, and not by its key.
-import { NoclobberError, quote } from "@noclobber/errors";
+import { NoclobberError } from "@noclobber/errors";
 import { Layout } from "@noclobber/mcp/internal/store";
 import type { Memory } from "@noclobber/memory";
+import { quote } from "@noclobber/text";
 import type { Flags } from "./answer.js";
 
 /** A key, and for an entity the prefixes of the relations from it and to it. */

@@ -1,8 +1,9 @@
-import { NoclobberError, quote, shorten } from "@noclobber/errors";
+import { NoclobberError } from "@noclobber/errors";
+import { quote, truncate } from "@noclobber/text";
 
 /** A value, for a cell of a table. */
 export function brief(value: unknown): string {
-  return value === undefined ? "(absent)" : shorten(JSON.stringify(value), 100);
+  return value === undefined ? "(absent)" : truncate(JSON.stringify(value), 100);
 }
 
 /** What follows a value in its cell, if it has a ttl. */

@@ -3,9 +3,10 @@ import { existsSync, realpathSync } from "node:fs";
 import { chmod, copyFile, mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { count, NoclobberError, printable } from "@noclobber/errors";
+import { NoclobberError } from "@noclobber/errors";
 import { type ImportOptions, type Memory, openMemory } from "@noclobber/memory";
 import { fileError } from "@noclobber/memory/internal";
+import { escapeControls, pluralize } from "@noclobber/text";
 import type { Action } from "./answer.js";
 import { exportNotes } from "./notes/export.js";
 import { withProgress } from "./progress.js";
@@ -43,7 +44,7 @@ export const load: Action = async (memory, [file], { overwrite }) => {
     if (file === "-") return memory.import(process.stdin, options);
     return isSqliteFile(file) ? importBackup(memory, file, options) : memory.import(file, options);
   });
-  return { record, lines: [`Imported ${count(record.keys, "key")}.`] };
+  return { record, lines: [`Imported ${pluralize(record.keys, "key")}.`] };
 };
 
 export const save: Action = async (memory, [file = "-"], flags) => {
@@ -54,7 +55,7 @@ export const save: Action = async (memory, [file = "-"], flags) => {
   }
   if (file !== "-") {
     await withProgress("exporting", (options) => memory.export(file, { ...options, entriesOnly }));
-    return { record: { file }, lines: [printable(`Exported to ${file}.`)] };
+    return { record: { file }, lines: [escapeControls(`Exported to ${file}.`)] };
   }
   if (json)
     throw new NoclobberError(
@@ -64,7 +65,7 @@ export const save: Action = async (memory, [file = "-"], flags) => {
   // JSON leaves some control characters as they are, which a terminal would obey.
   const escaping = {
     write: (text: string, done: (error?: Error | null) => void) =>
-      process.stdout.write(text.split("\n").map(printable).join("\n"), done),
+      process.stdout.write(text.split("\n").map(escapeControls).join("\n"), done),
   };
   await memory
     .export(escaping as typeof process.stdout, { entriesOnly })
@@ -74,5 +75,5 @@ export const save: Action = async (memory, [file = "-"], flags) => {
 
 export const backup: Action = async (memory, [file]) => {
   await withProgress("copying", (options) => memory.backup(file, options));
-  return { record: { file }, lines: [printable(`Copied the store to ${file}.`)] };
+  return { record: { file }, lines: [escapeControls(`Copied the store to ${file}.`)] };
 };

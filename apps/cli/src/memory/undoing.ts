@@ -1,7 +1,8 @@
 // `memory undo`, `retract` and `restore`.
-import { count, NoclobberError, printable, quote } from "@noclobber/errors";
+import { NoclobberError } from "@noclobber/errors";
 import type { Effect } from "@noclobber/memory";
 import { restoreVersion, retractionIn, type Undo, undo as undoIn } from "@noclobber/memory/internal";
+import { escapeControls, pluralize, quote } from "@noclobber/text";
 import { table } from "../terminal/layout.js";
 import type { Action } from "./answer.js";
 import { changeLines, differenceLines, withoutMirrors } from "./difference.js";
@@ -52,9 +53,9 @@ function reportLines(report: Undo): string[] {
   const undid = op === null ? "It would undo" : `${op} undid`;
   const broughtBack = op === null ? "It would bring back" : `${op} brought back`;
   return [
-    ...opLines(`${undid} ${count(asked.length, "op")}:`, asked),
-    ...opLines(`${broughtBack} ${count(revived.length, "op")}:`, revived),
-    ...opLines(`${undid} ${count(readers.length, "more op")}, which had read what changes:`, readers),
+    ...opLines(`${undid} ${pluralize(asked.length, "op")}:`, asked),
+    ...opLines(`${broughtBack} ${pluralize(revived.length, "op")}:`, revived),
+    ...opLines(`${undid} ${pluralize(readers.length, "more op")}, which had read what changes:`, readers),
     ...opLines("These had read what changes, and stay. Check them with noclobber memory log:", kept),
     ...(not_revived
       ? [`These stay undone, since they read what another undo took out: ${not_revived.join(", ")}.`]
@@ -95,7 +96,7 @@ export const restore: Action = async (memory, [name], flags) => {
   const { op, current_version, expires_at } = record;
   const heading = `${op === null ? "It would put" : `${op} put`} ${quote(key)} back to version ${version}.`;
   const lines = [
-    printable(heading),
+    escapeControls(heading),
     ...differenceLines(record, 2),
     ...(expires_at === undefined ? [] : [`It expires at ${expires_at}.`]),
     ...(op === null || current_version === null ? [] : [`The value that it replaced is version ${current_version}.`]),

@@ -1,5 +1,6 @@
-import { count, NoclobberError, printable, quote } from "@noclobber/errors";
+import { NoclobberError } from "@noclobber/errors";
 import type { PurgeTarget } from "@noclobber/memory";
+import { escapeControls, pluralize, quote } from "@noclobber/text";
 import { table } from "../terminal/layout.js";
 import type { Action, Flags } from "./answer.js";
 import { withProgress } from "./progress.js";
@@ -30,7 +31,7 @@ export const conflicts: Action = async (memory, _, { limit }) => {
 
 export const scopes: Action = async (memory) => {
   const names = await memory.scopes();
-  return { record: { scopes: names }, lines: names.length === 0 ? ["No scopes."] : names.map(printable) };
+  return { record: { scopes: names }, lines: names.length === 0 ? ["No scopes."] : names.map(escapeControls) };
 };
 
 function purgeTarget(keys: readonly string[], { prefix, scope }: Flags): PurgeTarget {
@@ -48,12 +49,12 @@ function purgeTarget(keys: readonly string[], { prefix, scope }: Flags): PurgeTa
 export const purge: Action = async (memory, [keys], flags) => {
   const record = await memory.purge(purgeTarget([keys].flat(), flags), { scrub: flags.scrub });
   const erased = [
-    `Erased ${count(record.versions, "version")}. Backups and exports still have theirs.`,
+    `Erased ${pluralize(record.versions, "version")}. Backups and exports still have theirs.`,
     ...(flags.scrub ? [] : ["Their text may stay in the database's files until you run noclobber memory scrub."]),
   ];
   const advice = flags.prefix === undefined ? ": purge takes whole keys, or --prefix" : "";
   const unmatched = (record.unmatched ?? []).map((key) =>
-    printable(`Nothing matched ${quote(key)}${advice}. See noclobber memory list.`),
+    escapeControls(`Nothing matched ${quote(key)}${advice}. See noclobber memory list.`),
   );
   return { record, lines: [...(record.versions > 0 ? erased : []), ...unmatched] };
 };
@@ -65,19 +66,19 @@ export const scrub: Action = async (memory) => {
 
 export const prune: Action = async (memory) => {
   const record = await withProgress("pruning", (options) => memory.prune(options));
-  return { record, lines: [`Dropped ${count(record.ops, "op")} from history.`] };
+  return { record, lines: [`Dropped ${pluralize(record.ops, "op")} from history.`] };
 };
 
 export const reembed: Action = async (memory, _, { drop }) => {
   const record = await withProgress("embedding", (options) => memory.reembed({ ...options, drop }));
-  return { record, lines: [drop ? "The store has no vectors now." : `Embedded ${count(record.embedded, "key")}.`] };
+  return { record, lines: [drop ? "The store has no vectors now." : `Embedded ${pluralize(record.embedded, "key")}.`] };
 };
 
 export const verify: Action = async (memory) => {
   const record = await withProgress("verifying", (options) => memory.verify(options));
-  const contents = `${count(record.keys, "key")}, ${count(record.ops, "op")} and ${count(record.vectors, "vector")}`;
+  const contents = `${pluralize(record.keys, "key")}, ${pluralize(record.ops, "op")} and ${pluralize(record.vectors, "vector")}`;
   const lines = record.ok
     ? [`The store is sound: ${contents}.`]
-    : ["The store is damaged. Restore it from a backup.", ...record.problems.map(printable)];
+    : ["The store is damaged. Restore it from a backup.", ...record.problems.map(escapeControls)];
   return { record, lines, isBad: !record.ok };
 };

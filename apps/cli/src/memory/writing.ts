@@ -1,6 +1,7 @@
-import { count, NoclobberError, printable, quote } from "@noclobber/errors";
+import { NoclobberError } from "@noclobber/errors";
 import type { Receipt } from "@noclobber/memory";
 import { MAX_VALUE_BYTES, parseExactly } from "@noclobber/memory/internal";
+import { escapeControls, pluralize, quote } from "@noclobber/text";
 import type { Action, Answer, Flags } from "./answer.js";
 import { noSuchKey } from "./text.js";
 
@@ -11,7 +12,7 @@ async function standardInput(): Promise<string> {
     size += chunk.length;
     // JSON's own spaces are not stored, so there is room for some.
     if (size > 4 * MAX_VALUE_BYTES)
-      throw new NoclobberError("too_large", `A value can have ${count(MAX_VALUE_BYTES, "byte")}.`);
+      throw new NoclobberError("too_large", `A value can have ${pluralize(MAX_VALUE_BYTES, "byte")}.`);
     chunks.push(chunk);
   }
   try {
@@ -40,7 +41,7 @@ function written(key: string, receipt: Receipt, verb = "is at"): Answer {
   const line = receipt.repeated
     ? `Nothing was written: ${receipt.op} has already used this idempotency key.`
     : `${quote(key)} ${verb} version ${receipt.version} (${receipt.op}).`;
-  return { record: receipt, lines: [printable(line)] };
+  return { record: receipt, lines: [escapeControls(line)] };
 }
 
 function conditions({ ifVersion, idempotencyKey }: Flags): {

@@ -1,6 +1,6 @@
 import { basename, resolve } from "node:path";
 import { type EpochIndex, type FanPage, type Page, type SearchOptions, searchMany } from "@noclobber/epoch-index";
-import { isExpected, NoclobberError } from "@noclobber/errors";
+import { isNoclobberError, NoclobberError } from "@noclobber/errors";
 import { EXIT, type ExitCode } from "../errors.js";
 import { printJson, printLines, printWarning } from "../terminal/output.js";
 import type { SearchFlags } from "./command.js";
@@ -27,7 +27,7 @@ async function catchUp(index: EpochIndex): Promise<string | null> {
     await withProgress((onProgress) => index.update({ onProgress }));
     return null;
   } catch (error) {
-    if (isExpected(error)) return error.message;
+    if (isNoclobberError(error)) return error.message;
     throw error;
   }
 }

@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import type { Hit, Page, Report, SearchOptions, Status } from "@noclobber/epoch-index";
-import { count, printable, shellWord } from "@noclobber/errors";
+import { escapeControls, pluralize, shellQuote } from "@noclobber/text";
 import { table } from "../terminal/layout.js";
 import { colors } from "../terminal/output.js";
 
@@ -15,8 +15,8 @@ const REASONS: Record<string, string> = {
 };
 
 export function renderChanges({ generation, documents, added, changed, removed }: Report, isNew: boolean): string {
-  if (isNew) return `Indexed ${count(documents, "file")} as generation ${generation}.`;
-  return `${added} added, ${changed} changed, ${removed} removed. The index has ${count(documents, "file")}.`;
+  if (isNew) return `Indexed ${pluralize(documents, "file")} as generation ${generation}.`;
+  return `${added} added, ${changed} changed, ${removed} removed. The index has ${pluralize(documents, "file")}.`;
 }
 
 /** Lists up to `most` of the files that are skipped, and as many of those that may be garbled. */
@@ -25,7 +25,7 @@ export function renderNotes({ skipped, warnings }: Report | Status, most: number
     if (notes.length === 0) return [];
     const rows = notes.slice(0, most).map(({ path, reason }) => [path, REASONS[reason] ?? reason]);
     const more = notes.length > most ? " To list them all, run: noclobber index status" : "";
-    return [`${heading}: ${count(notes.length, "file")}.${more}`, ...table(rows, 2)];
+    return [`${heading}: ${pluralize(notes.length, "file")}.${more}`, ...table(rows, 2)];
   });
 }
 
@@ -40,14 +40,14 @@ export function renderStatus({ epoch, indexed_at, documents, generations }: Stat
   const summary =
     indexed_at === null
       ? "No generation is active."
-      : `${count(documents, "file")}, as of ${indexed_at}. Epoch ${epoch}.`;
-  return [printable(summary), ...table(rows, 2)];
+      : `${pluralize(documents, "file")}, as of ${indexed_at}. Epoch ${epoch}.`;
+  return [escapeControls(summary), ...table(rows, 2)];
 }
 
 function renderLine(file: string, { line, snippet, highlights }: Pick<Hit, "line" | "snippet" | "highlights">): string {
   const cuts = [0, ...highlights.flat(), snippet.length];
   const parts = cuts.slice(1).map((end, place) => {
-    const part = printable(snippet.slice(cuts[place], end).replaceAll("\t", " "));
+    const part = escapeControls(snippet.slice(cuts[place], end).replaceAll("\t", " "));
     return place % 2 === 1 ? colors.bold(colors.red(part)) : part;
   });
   return `${file}:${colors.green(line)}: ${parts.join("")}`;
@@ -55,7 +55,7 @@ function renderLine(file: string, { line, snippet, highlights }: Pick<Hit, "line
 
 /** A file that matches only by its name is shown as its path alone. */
 export function renderHit(hit: Hit, folder: string): string[] {
-  const file = colors.magenta(printable(join(folder, hit.path)));
+  const file = colors.magenta(escapeControls(join(folder, hit.path)));
   if (hit.in_name && hit.highlights.length === 0) return [file];
   return (hit.lines ?? [hit]).map((line) => renderLine(file, line));
 }
@@ -65,14 +65,14 @@ function moreLinesNote(hits: readonly Hit[]): string[] {
   const total = counts.reduce((sum, more) => sum + more, 0);
   if (total === 0) return [];
   return [
-    `Not shown: ${count(total, "more matching line")} in ${count(counts.length, "file")}. To see every line, add: --all-lines\n`,
+    `Not shown: ${pluralize(total, "more matching line")} in ${pluralize(counts.length, "file")}. To see every line, add: --all-lines\n`,
   ];
 }
 
 export function scanWarning(folder: string, reason: NonNullable<Page["reason"]>): string {
   const remedy =
     reason === "missing" || reason === "corrupt"
-      ? ` To be quicker, run: noclobber index build ${shellWord(folder)}`
+      ? ` To be quicker, run: noclobber index build ${shellQuote(folder)}`
       : "";
   return `The index of ${folder} is ${reason}, so the files themselves were read.${remedy}`;
 }
@@ -88,6 +88,6 @@ export function renderFooter(
     ...(hits.length === 0 ? [`Nothing matches.${hint}\n`] : []),
     ...(lines === "all" ? [] : moreLinesNote(hits)),
     ...(cursor_verified ? [] : ["The cursor could not be checked, so this page may repeat or skip hits.\n"]),
-    ...(next_cursor === null ? [] : [`For the next page, add: --cursor ${shellWord(next_cursor)}\n`]),
+    ...(next_cursor === null ? [] : [`For the next page, add: --cursor ${shellQuote(next_cursor)}\n`]),
   ];
 }

@@ -1,7 +1,7 @@
 // The entry point of the process that runs scenarios. Whatever they print, leave running or do to it, the CLI lives.
 
 import { once } from "node:events";
-import { isExpected } from "@noclobber/errors";
+import { isNoclobberError } from "@noclobber/errors";
 import { runSuite, type Suite } from "@noclobber/stress";
 import { dieWithParent } from "@noclobber/stress/internal";
 import type { Job, Listing, News } from "./job.js";
@@ -66,6 +66,6 @@ try {
   // A rejection that a scenario left unhandled surfaces before this.
   setImmediate(() => tell({ type: "end" }));
 } catch (error) {
-  if (isExpected(error)) tell({ type: "refused", code: error.code, message: error.message });
+  if (isNoclobberError(error)) tell({ type: "refused", code: error.code, message: error.message });
   else crash(error);
 }

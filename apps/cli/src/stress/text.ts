@@ -1,12 +1,12 @@
-import { count, printable, shellWord } from "@noclobber/errors";
 import { formatResult, type ModeResult } from "@noclobber/stress/scheduler";
+import { escapeControls, pluralize, shellQuote } from "@noclobber/text";
 import { paragraph, table } from "../terminal/layout.js";
 import { colors } from "../terminal/output.js";
 import type { StressFlags } from "./command.js";
 import type { Heading, Listing } from "./job.js";
 
 export function titleOf({ suite, mode, mutant }: Heading): string {
-  return printable(mutant === undefined ? `${suite} ${mode}` : `${suite} mutant ${mutant}`);
+  return escapeControls(mutant === undefined ? `${suite} ${mode}` : `${suite} mutant ${mutant}`);
 }
 
 function replayCommand(
@@ -21,19 +21,19 @@ function replayCommand(
     ...(file === undefined ? [] : ["--file", file]),
     ...["--replay", token],
   ];
-  return printable(`noclobber stress ${words.map(shellWord).join(" ")}`);
+  return escapeControls(`noclobber stress ${words.map(shellQuote).join(" ")}`);
 }
 
 /** A line for a result that is ok; for any other, all that is known, ending with the command that replays it. */
 export function renderResult(result: ModeResult, flags: StressFlags, isLoneScenario: boolean): string[] {
   const { ok, verdict, expected, mutant, failure } = result;
-  const title = colors.bold(isLoneScenario ? printable(result.suite) : titleOf(result));
+  const title = colors.bold(isLoneScenario ? escapeControls(result.suite) : titleOf(result));
   if (ok && flags.replay === undefined) {
     const note =
       failure === undefined
         ? result.explanation
         : `${mutant === undefined ? `${verdict}, as expected` : "caught"}: ${failure.error.split("\n", 1)[0]}`;
-    return [`${colors.green("ok")}      ${title}  ${colors.dim(printable(note))}`];
+    return [`${colors.green("ok")}      ${title}  ${colors.dim(escapeControls(note))}`];
   }
   const wasMeantToFail = !ok && (expected === "failed" || expected === "race");
   const surprise =
@@ -43,7 +43,7 @@ export function renderResult(result: ModeResult, flags: StressFlags, isLoneScena
   return [
     `${ok ? colors.green("ok    ") : colors.red("NOT OK")}  ${title}${wasMeantToFail ? `  ${surprise}` : ""}`,
     ...text.split("\n").map((line) => line && `  ${line}`),
-    ...(place === undefined ? [] : ["", `  Thrown at ${printable(place)}`]),
+    ...(place === undefined ? [] : ["", `  Thrown at ${escapeControls(place)}`]),
     ...(failure?.replay ? ["", `  Replay: ${replayCommand(result, failure.replay, flags, isLoneScenario)}`] : []),
     "",
   ];
@@ -52,8 +52,8 @@ export function renderResult(result: ModeResult, flags: StressFlags, isLoneScena
 export function renderTotal(results: readonly ModeResult[]): string {
   const bad = results.filter(({ ok }) => !ok).length;
   return bad === 0
-    ? colors.green(`\nAll ${count(results.length, "result")} ok.`)
-    : colors.red(`\n${bad} of ${count(results.length, "result")} not ok.`);
+    ? colors.green(`\nAll ${pluralize(results.length, "result")} ok.`)
+    : colors.red(`\n${bad} of ${pluralize(results.length, "result")} not ok.`);
 }
 
 export function renderListing({ suite, description, modes, mutants }: Listing): string[] {

@@ -1,5 +1,5 @@
 // Tells a folder from a server's address. No message repeats an address, since it may hold a password.
-import { isExpected, NoclobberError } from "@noclobber/errors";
+import { isNoclobberError, NoclobberError } from "@noclobber/errors";
 import { folder, type Remote, type SshOptions, s3, ssh, webdav } from "@noclobber/sync";
 import type { SyncFlags } from "./command.js";
 
@@ -37,7 +37,7 @@ function sshRemoteOf(address: string, flags: SyncFlags): Remote {
   try {
     return ssh(address, sshOptionsOf(flags));
   } catch (error) {
-    throw isExpected(error) ? unusable(error.message) : error;
+    throw isNoclobberError(error) ? unusable(error.message) : error;
   }
 }
 

@@ -1,5 +1,5 @@
-import { printable } from "@noclobber/errors";
 import { type ConflictCopy, listConflicts, type Resolution, resolveConflicts } from "@noclobber/sync";
+import { escapeControls } from "@noclobber/text";
 import { EXIT, type ExitCode } from "../errors.js";
 import { printJson, printLines } from "../terminal/output.js";
 import type { ResolveFlags } from "./command.js";
@@ -49,11 +49,11 @@ export async function resolve(local: string, path: string | undefined, flags: Re
   if (choice === undefined) {
     const conflicts = await listConflicts(local, path);
     if (flags.json) printJson({ conflicts });
-    else printLines(renderList(conflicts).map(printable));
+    else printLines(renderList(conflicts).map(escapeControls));
     return conflicts.length === 0 ? EXIT.good : EXIT.bad;
   }
   const resolutions = await resolveConflicts(local, choice, path);
   if (flags.json) printJson({ resolutions });
-  else printLines(renderResolutions(resolutions, choice).map(printable));
+  else printLines(renderResolutions(resolutions, choice).map(escapeControls));
   return resolutions.every(({ problem }) => problem === null) ? EXIT.good : EXIT.bad;
 }

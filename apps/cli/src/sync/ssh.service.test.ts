@@ -1,6 +1,6 @@
 import { chmodSync, existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { shellWord } from "@noclobber/errors";
+import { shellQuote } from "@noclobber/text";
 import { scratchFolder, write } from "@noclobber-tooling/testing";
 import { startSshd } from "@noclobber-tooling/testing/servers";
 import { afterAll, beforeEach, expect, test, vi } from "vitest";
@@ -9,7 +9,7 @@ import { BIN, noclobber, start } from "../testing/cli.js";
 const sshd = await startSshd();
 afterAll(sshd.stop);
 const SSH = ["--ssh-command", `ssh -F ${sshd.config}`];
-const REAL = `exec ${shellWord(process.execPath)} ${shellWord(BIN)} "$@"`;
+const REAL = `exec ${shellQuote(process.execPath)} ${shellQuote(BIN)} "$@"`;
 
 /** Installs a script as the far side's `noclobber`. */
 function install(script) {

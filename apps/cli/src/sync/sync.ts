@@ -1,4 +1,4 @@
-import { isExpected, NoclobberError } from "@noclobber/errors";
+import { isNoclobberError, NoclobberError } from "@noclobber/errors";
 import { openSync } from "@noclobber/sync";
 import { EXIT, type ExitCode } from "../errors.js";
 import { printError, printJson, printLines } from "../terminal/output.js";
@@ -39,7 +39,7 @@ export async function sync(local: string, address: string, flags: SyncFlags): Pr
     if (json) printJson(report);
     return report.errors.length + report.conflicts.length === 0 ? EXIT.good : EXIT.bad;
   } catch (error) {
-    if (!isExpected(error) || BAD_USAGE.includes(error.code)) throw error;
+    if (!isNoclobberError(error) || BAD_USAGE.includes(error.code)) throw error;
     printError(error.code, error.message, json);
     return EXIT.bad;
   } finally {

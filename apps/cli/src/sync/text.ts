@@ -1,5 +1,5 @@
-import { printable } from "@noclobber/errors";
 import type { Report } from "@noclobber/sync";
+import { escapeControls } from "@noclobber/text";
 import { colors } from "../terminal/output.js";
 
 /** A real pass lists this many of each kind. A dry run lists all its actions. */
@@ -28,7 +28,7 @@ export function size(bytes: number): string {
 function section(heading: string, rows: readonly string[][], most = SHOWN): string[] {
   if (rows.length === 0) return [];
   const more = rows.length > most ? [`  and ${rows.length - most} more, which --json lists`] : [];
-  return [heading, ...rows.slice(0, most).map((row) => `  ${printable(row.join(": "))}`), ...more];
+  return [heading, ...rows.slice(0, most).map((row) => `  ${escapeControls(row.join(": "))}`), ...more];
 }
 
 function rowOf(action: Report["actions"][number]): string[] {

@@ -1,8 +1,8 @@
 import { isUtf8 } from "node:buffer";
 import { buffer } from "node:stream/consumers";
 import { pipeline } from "node:stream/promises";
-import { printable } from "@noclobber/errors";
 import { diffVersion, listVersions, readVersion, restoreVersion } from "@noclobber/sync";
+import { escapeControls } from "@noclobber/text";
 import { EXIT, type ExitCode } from "../errors.js";
 import { table } from "../terminal/layout.js";
 import { colors, printJson, printLines } from "../terminal/output.js";
@@ -12,7 +12,7 @@ import { size } from "./text.js";
 /** A file's own escapes must not steer a terminal. */
 function linesForTerminal(text: string): string[] {
   const lines = text.replace(/\r?\n$/, "").split(/\r?\n/);
-  return lines.map((line) => line.split("\t").map(printable).join("\t"));
+  return lines.map((line) => line.split("\t").map(escapeControls).join("\t"));
 }
 
 /** A pipe or a file gets the very bytes. */
@@ -55,7 +55,7 @@ export async function versions(
   if (restore !== undefined) {
     const restored = await restoreVersion(local, restore);
     if (json) printJson({ restored });
-    else printLines([printable(`Restored ${restored.path}, as it was before ${restored.kept_at}.`)]);
+    else printLines([escapeControls(`Restored ${restored.path}, as it was before ${restored.kept_at}.`)]);
     return EXIT.good;
   }
   const found = await listVersions(local, path);

@@ -1,4 +1,4 @@
-import { printable } from "@noclobber/errors";
+import { escapeControls } from "@noclobber/text";
 import stringWidth from "string-width";
 import wrapAnsi from "wrap-ansi";
 
@@ -7,14 +7,14 @@ const WIDEST = 110;
 /** Untrusted text as indented lines. It is wrapped on a terminal only, so that a pipe gets whole sentences. */
 export function paragraph(text: string, indent = 0): string {
   const { isTTY, columns } = process.stdout;
-  const safe = printable(text);
+  const safe = escapeControls(text);
   const wrapped = isTTY && columns > indent ? wrapAnsi(safe, Math.min(columns, WIDEST) - indent) : safe;
   return wrapped.replace(/^/gm, " ".repeat(indent));
 }
 
 /** Rows of untrusted text, with each column but the last padded to its widest cell. */
 export function align(rows: readonly (readonly string[])[]): string[][] {
-  const safe = rows.map((row) => row.map(printable));
+  const safe = rows.map((row) => row.map(escapeControls));
   const widths: number[] = [];
   for (const row of safe) {
     for (const [column, cell] of row.entries()) widths[column] = Math.max(widths[column] ?? 0, stringWidth(cell));

@@ -1,4 +1,4 @@
-import { printable } from "@noclobber/errors";
+import { escapeControls } from "@noclobber/text";
 import picocolors from "picocolors";
 
 /** Colours for stdout. Node decides: a terminal, and no `NO_COLOR`. */
@@ -12,14 +12,14 @@ export function printLines(lines: readonly string[]): void {
 
 /** Prints one document. The control characters that JSON allows in a string are escaped too, to the same value. */
 export function printJson(document: unknown): void {
-  printLines(JSON.stringify(document, null, 2).split("\n").map(printable));
+  printLines(JSON.stringify(document, null, 2).split("\n").map(escapeControls));
 }
 
 export function printError(code: string, message: string, json: boolean): void {
   if (json) printJson({ error: { code, message } });
-  else process.stderr.write(`noclobber: ${printable(message)} [${code}]\n`);
+  else process.stderr.write(`noclobber: ${escapeControls(message)} [${code}]\n`);
 }
 
 export function printWarning(message: string): void {
-  process.stderr.write(`noclobber: ${printable(message)}\n`);
+  process.stderr.write(`noclobber: ${escapeControls(message)}\n`);
 }

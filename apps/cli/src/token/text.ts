@@ -1,5 +1,5 @@
-import { printable, quote } from "@noclobber/errors";
 import type { Token } from "@noclobber/memory/internal";
+import { escapeControls, quote } from "@noclobber/text";
 import { table } from "../terminal/layout.js";
 
 function describe({ id, agent, scope, read_only }: Token): string {
@@ -15,7 +15,7 @@ export function createdNotes(token: Token, place: string, isFirst: boolean): str
 }
 
 export function revokedLine(token: Token): string {
-  return printable(`Revoked ${describe(token)}.`);
+  return escapeControls(`Revoked ${describe(token)}.`);
 }
 
 function toTheSecond(time: string): string {

@@ -1,5 +1,6 @@
 // The calls that the page makes: what each request must hold, and what answers it.
-import { NoclobberError, quote } from "@noclobber/errors";
+import { NoclobberError } from "@noclobber/errors";
+import { quote } from "@noclobber/text";
 import type { AnswerOf, CallName, RequestOf } from "@noclobber-apps/console/api";
 import { z } from "zod";
 import { changeAt, detailsOf } from "./details.js";

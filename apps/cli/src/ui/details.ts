@@ -1,8 +1,9 @@
 // All that is known of one event of the timeline.
-import { NoclobberError, quote, shellWord } from "@noclobber/errors";
+import { NoclobberError } from "@noclobber/errors";
 import type { NumberedLine, RefusalReason } from "@noclobber/guard/internal";
 import type { Memory } from "@noclobber/memory";
 import { type LoggedCommit, readLog } from "@noclobber/memory/internal";
+import { quote, shellQuote } from "@noclobber/text";
 import type { DifferenceLine, EventDetails, KeyChange, RequestOf } from "@noclobber-apps/console/api";
 import { cutDifference } from "./difference.js";
 import type { GuardSource } from "./guard-source.js";
@@ -47,7 +48,7 @@ function fileDetails(guard: GuardSource, id: string, isWhole: boolean): EventDet
     event: logged.event,
     difference: cutDifference([...linesOf("-", removed), ...linesOf("+", added)], isWhole),
     reason: REASONS[reason ?? ""] ?? null,
-    restore_command: copy === undefined ? null : `noclobber guard restore ${shellWord(copy)}`,
+    restore_command: copy === undefined ? null : `noclobber guard restore ${shellQuote(copy)}`,
   };
 }
 

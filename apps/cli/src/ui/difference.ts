@@ -1,7 +1,8 @@
 // Differences and values, cut to a size that a page can show.
-import { shorten } from "@noclobber/errors";
+
 import type { Json } from "@noclobber/memory";
 import { differenceOf } from "@noclobber/memory/internal";
+import { truncate } from "@noclobber/text";
 import type { Difference, DifferenceLine, KeyChange } from "@noclobber-apps/console/api";
 
 const MAX_LINES = 40;
@@ -21,8 +22,8 @@ function sharedStartLength(one: string, other: string): number {
 function shortenLine({ sign, text }: DifferenceLine, counterpart: DifferenceLine | undefined): DifferenceLine {
   const isLong = Math.max(text.length, counterpart?.text.length ?? 0) > MAX_LINE_LENGTH;
   const from = sharedStartLength(text, counterpart?.text ?? "") - CONTEXT_LENGTH;
-  const kept = isLong && from > LABEL_LENGTH ? shorten(text, LABEL_LENGTH) + text.slice(from) : text;
-  return { sign, text: shorten(kept, MAX_LINE_LENGTH) };
+  const kept = isLong && from > LABEL_LENGTH ? truncate(text, LABEL_LENGTH) + text.slice(from) : text;
+  return { sign, text: truncate(kept, MAX_LINE_LENGTH) };
 }
 
 /** The line that this one replaces, or is replaced by, if they stand side by side. */

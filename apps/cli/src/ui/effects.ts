@@ -1,6 +1,7 @@
 // The effects that wait for a person's decision.
-import { NoclobberError, quote, shorten } from "@noclobber/errors";
+import { NoclobberError } from "@noclobber/errors";
 import type { Effect, Memory } from "@noclobber/memory";
+import { quote, truncate } from "@noclobber/text";
 import type { AnswerOf, ParkedEffect, RequestOf } from "@noclobber-apps/console/api";
 
 /** Of each state. The oldest come first, since those hold their lanes up. */
@@ -14,8 +15,8 @@ function parkedEffectOf({ id, op, name, attempts, reason, input }: Effect, state
     name,
     state,
     attempts,
-    reason: reason && shorten(reason, MAX_TEXT_LENGTH),
-    input: shorten(JSON.stringify(input, null, 2), MAX_TEXT_LENGTH),
+    reason: reason && truncate(reason, MAX_TEXT_LENGTH),
+    input: truncate(JSON.stringify(input, null, 2), MAX_TEXT_LENGTH),
   };
 }
 

@@ -1,6 +1,6 @@
 // The guard's log of one project, as the page shows it.
 import { relative } from "node:path";
-import { isExpected } from "@noclobber/errors";
+import { isNoclobberError } from "@noclobber/errors";
 import {
   type Agent,
   CLIENT_NAMES,
@@ -63,7 +63,7 @@ export class GuardSource {
           if (problem !== undefined) problems.push(`${SETUPS[client].title}: ${problem}`);
         }
       } catch (error) {
-        if (!isExpected(error)) throw error;
+        if (!isNoclobberError(error)) throw error;
         problems.push(error.message);
       }
     }

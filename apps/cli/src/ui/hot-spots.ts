@@ -1,7 +1,8 @@
 // The keys and files that agents compete for, and what that costs.
-import { count } from "@noclobber/errors";
+
 import type { LoggedConflict, Memory } from "@noclobber/memory";
 import { type LoggedCommit, readLog } from "@noclobber/memory/internal";
+import { pluralize } from "@noclobber/text";
 import type { Cost, HotFile, HotKey, HotSpots, RequestOf, TimelineEvent } from "@noclobber-apps/console/api";
 import { conflictsOf, MAX_CONFLICTS } from "./memory-events.js";
 import { problemsOf, type Readable } from "./sources.js";
@@ -76,8 +77,10 @@ export async function hotSpotsOf(found: Readable, { period_ms }: RequestOf<"hot_
 
   const caveats: string[] = [];
   if (conflicts.length === MAX_CONFLICTS)
-    caveats.push(`The memory keeps only its latest ${count(MAX_CONFLICTS, "conflict")}, so the cost may be higher.`);
-  if (hasMore) caveats.push(`Writes are counted in the latest ${count(MAX_COMMITS, "commit")}.`);
+    caveats.push(
+      `The memory keeps only its latest ${pluralize(MAX_CONFLICTS, "conflict")}, so the cost may be higher.`,
+    );
+  if (hasMore) caveats.push(`Writes are counted in the latest ${pluralize(MAX_COMMITS, "commit")}.`);
   if (commits.some(({ changes, change_count }) => changes.length < change_count))
     caveats.push("Of a commit with very many keys, only the first are counted as written.");
   return {

@@ -1,7 +1,8 @@
 // Browsing and searching keys, and one key with its versions.
-import { shorten } from "@noclobber/errors";
+
 import type { Item, Json, Memory } from "@noclobber/memory";
 import { readLog } from "@noclobber/memory/internal";
+import { truncate } from "@noclobber/text";
 import type { AnswerOf, KeyDetails, KeyRow, RequestOf } from "@noclobber-apps/console/api";
 import { commitEvent, committedChange } from "./memory-events.js";
 
@@ -16,7 +17,7 @@ function textOf(value: Json, indent?: number): string {
 }
 
 function rowOf({ key, agent, updated_at }: Item, excerpt: string): KeyRow {
-  return { key, excerpt: shorten(excerpt, EXCERPT_LENGTH), agent, at: Date.parse(updated_at) };
+  return { key, excerpt: truncate(excerpt, EXCERPT_LENGTH), agent, at: Date.parse(updated_at) };
 }
 
 /** A page starts after a key, and not at a cursor, so that its address lasts and it shows the present. */
@@ -33,7 +34,7 @@ export async function searchKeys(memory: Memory, request: RequestOf<"search">): 
 
 function currentOf({ value, version, expires_at }: Item, isWhole: boolean): KeyDetails["current"] {
   const text = textOf(value, 2);
-  const shown = isWhole ? text : shorten(text, MAX_VALUE_LENGTH);
+  const shown = isWhole ? text : truncate(text, MAX_VALUE_LENGTH);
   return {
     text: shown,
     is_cut: shown !== text,

@@ -1,8 +1,9 @@
 // Undo and restore. Each is previewed first, and is applied only while it would still do just what the preview showed.
 import { createHash } from "node:crypto";
-import { count, hasCode, NoclobberError } from "@noclobber/errors";
+import { hasCode, NoclobberError } from "@noclobber/errors";
 import type { Memory } from "@noclobber/memory";
 import { restoreVersion, type Undo, type UndoTarget, undo } from "@noclobber/memory/internal";
+import { pluralize } from "@noclobber/text";
 import type { AnswerOf, Preview, RequestOf, Reversal, Tally } from "@noclobber-apps/console/api";
 import { keyChangeOf } from "./difference.js";
 
@@ -31,9 +32,11 @@ function tally<Name>(names: readonly Name[]): Tally<Name> {
 function caveatsOf({ not_revived, still_cancelled_effects, pruned_through }: Undo, target: UndoTarget): string[] {
   const caveats: string[] = [];
   if (not_revived !== undefined)
-    caveats.push(`It cannot bring back ${count(not_revived.length, "commit")} that read what another undo took out.`);
+    caveats.push(
+      `It cannot bring back ${pluralize(not_revived.length, "commit")} that read what another undo took out.`,
+    );
   if (still_cancelled_effects.length > 0)
-    caveats.push(`It does not bring back ${count(still_cancelled_effects.length, "cancelled effect")}.`);
+    caveats.push(`It does not bring back ${pluralize(still_cancelled_effects.length, "cancelled effect")}.`);
   if ("by" in target && pruned_through > 0)
     caveats.push("The oldest history has been pruned, and what the agent wrote in that time stays.");
   return caveats;

@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { getRequestListener } from "@hono/node-server";
-import { isExpected, NoclobberError } from "@noclobber/errors";
+import { isNoclobberError, NoclobberError } from "@noclobber/errors";
 import { type Context, Hono } from "hono";
 import { bodyLimit } from "hono/body-limit";
 import { secureHeaders } from "hono/secure-headers";
@@ -25,11 +25,11 @@ const STATUSES: Readonly<Record<string, ContentfulStatusCode>> = {
 };
 
 function explain(error: Error, context: Context): Response {
-  if (!isExpected(error)) console.error(error);
-  const { code, message } = isExpected(error)
+  if (!isNoclobberError(error)) console.error(error);
+  const { code, message } = isNoclobberError(error)
     ? error
     : { code: "internal_error", message: `This is a fault in noclobber; please report it. ${String(error)}` };
-  const status = isExpected(error) ? (STATUSES[code] ?? 400) : 500;
+  const status = isNoclobberError(error) ? (STATUSES[code] ?? 400) : 500;
   // A person reads the answer to a GET, in the browser's window.
   if (context.req.method === "GET") return context.text(`${message}\n`, status);
   return context.json({ error: { code, message } }, status);

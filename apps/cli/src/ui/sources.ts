@@ -1,5 +1,5 @@
 // The page's two sources. When one of them cannot be read, the page shows the other, and says what is left out.
-import { isExpected, NoclobberError } from "@noclobber/errors";
+import { isNoclobberError, NoclobberError } from "@noclobber/errors";
 import type { LogEvent } from "@noclobber/guard/internal";
 import type { Memory } from "@noclobber/memory";
 import type { GuardSource } from "./guard-source.js";
@@ -25,7 +25,7 @@ async function orProblem<Value>(read: () => Value | Promise<Value>, fallback: Va
   try {
     return [await read(), null];
   } catch (error) {
-    if (!isExpected(error)) throw error;
+    if (!isNoclobberError(error)) throw error;
     return [fallback, error.message];
   }
 }

@@ -1,4 +1,4 @@
-import { printable } from "@noclobber/errors";
+import { escapeControls } from "@noclobber/text";
 import { EXIT, type ExitCode } from "../errors.js";
 import { findStore } from "../memory/store.js";
 import { printJson, printLines } from "../terminal/output.js";
@@ -22,8 +22,8 @@ export async function ui(flags: UiFlags): Promise<ExitCode> {
       printLines([
         `Open ${server.url}`,
         "",
-        printable(`memory   ${memory.name}${exists ? "" : " (it does not exist yet)"}`),
-        printable(`project  ${guard.project}`),
+        escapeControls(`memory   ${memory.name}${exists ? "" : " (it does not exist yet)"}`),
+        escapeControls(`project  ${guard.project}`),
         "",
         "Anyone on this machine who has that address can read the memory and undo in it. Press Ctrl+C to stop.",
       ]);

@@ -1,5 +1,5 @@
 // The selected event.
-import { count } from "@noclobber/errors";
+import { pluralize } from "@noclobber/text";
 import { Fragment, type VNode } from "preact";
 import { useState } from "preact/hooks";
 import type { CommitDetails, ConflictDetails, EventKind, FileDetails, TimelineEvent } from "../api.js";
@@ -68,7 +68,7 @@ function Commit({ event, version, changes }: CommitDetails): VNode {
       ))}
       {subject_count === 0 && <p class="muted">It changed no key.</p>}
       {subject_count > changes.length && (
-        <p class="muted">It also changed {count(subject_count - changes.length, "more key")}.</p>
+        <p class="muted">It also changed {pluralize(subject_count - changes.length, "more key")}.</p>
       )}
     </>
   );

@@ -1,5 +1,5 @@
 // A lane for each agent and a column for each event. Time runs to the right, in order but not to scale.
-import { count } from "@noclobber/errors";
+import { pluralize } from "@noclobber/text";
 import type { VNode } from "preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
 import type { AgentName, EventKind, TimelineEvent } from "../api.js";
@@ -81,8 +81,8 @@ function Legend({ events, laneCount }: { events: readonly TimelineEvent[]; laneC
         </span>
       )}
       <span class="note">
-        {count(events.length, "event")} in {count(laneCount, "lane")}. Time runs to the right, in order but not to
-        scale.
+        {pluralize(events.length, "event")} in {pluralize(laneCount, "lane")}. Time runs to the right, in order but not
+        to scale.
       </span>
     </p>
   );

@@ -1,4 +1,4 @@
-import { count, shorten } from "@noclobber/errors";
+import { pluralize, truncate } from "@noclobber/text";
 import type { VNode } from "vue";
 import { valueIn } from "../choice.js";
 import type { Mapping, Tools } from "./judge.js";
@@ -27,10 +27,10 @@ function ToolList({ tools }: Pick<Tools, "tools">): VNode {
     <ul class="hint" aria-label="Tools in the spans">
       {tools.slice(0, MAX_LISTED_TOOLS).map(({ tool, arguments: names }) => (
         <li key={tool}>
-          <strong>{shorten(tool)}</strong>: {names.map((name) => shorten(name)).join(", ") || "no arguments recorded"}
+          <strong>{truncate(tool)}</strong>: {names.map((name) => truncate(name)).join(", ") || "no arguments recorded"}
         </li>
       ))}
-      {tools.length > MAX_LISTED_TOOLS && <li>and {count(tools.length - MAX_LISTED_TOOLS, "more tool")}</li>}
+      {tools.length > MAX_LISTED_TOOLS && <li>and {pluralize(tools.length - MAX_LISTED_TOOLS, "more tool")}</li>}
     </ul>
   );
 }

@@ -1,6 +1,6 @@
 import type { Level } from "@noclobber/anomaly";
 import { LEVELS, REPORT_STYLE } from "@noclobber/anomaly/internal";
-import { count } from "@noclobber/errors";
+import { pluralize } from "@noclobber/text";
 import { defineComponent, onUnmounted, ref, shallowRef, type VNode, watch } from "vue";
 import { Choice, valueIn } from "../choice.js";
 import { EXAMPLES, jsonLines } from "./examples.js";
@@ -141,7 +141,7 @@ export default defineComponent(() => {
           placeholder={
             typeof trace.value === "string"
               ? "One op on each line, or OTLP/JSON, or a Langfuse export"
-              : `A trace of ${count(trace.value.size, "byte")} is checked, and not shown.`
+              : `A trace of ${pluralize(trace.value.size, "byte")} is checked, and not shown.`
           }
           onInput={(event) => type(valueIn(event))}
           onPaste={onPaste}

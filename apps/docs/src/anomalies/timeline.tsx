@@ -1,6 +1,6 @@
 import type { ScheduleOp, TraceOp } from "@noclobber/anomaly";
 import { nameOf } from "@noclobber/anomaly/internal";
-import { shorten } from "@noclobber/errors";
+import { truncate } from "@noclobber/text";
 import type { VNode } from "vue";
 import { valueIn } from "../choice.js";
 import { LAST_STEP, type Lane } from "./judge.js";
@@ -14,7 +14,7 @@ function summaryOf(op: TraceOp): string {
     changes: tools_written,
     "depends on": depends_on,
   });
-  return shorten(
+  return truncate(
     parts.flatMap(([verb, names]) => (names?.length ? [`${verb} ${names.join(", ")}`] : [])).join("; "),
     120,
   );

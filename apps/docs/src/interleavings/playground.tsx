@@ -1,5 +1,5 @@
-import { count } from "@noclobber/errors";
 import { explore, type Result } from "@noclobber/stress/scheduler";
+import { pluralize } from "@noclobber/text";
 import { defineComponent, onUnmounted, ref, shallowRef, type VNode, watch } from "vue";
 import { Choice } from "../choice.js";
 import { type Moment, PROGRAMS, scenarioOf } from "./scenarios.js";
@@ -8,7 +8,7 @@ const TEAMS: Record<string, string[]> = { Two: ["planner", "critic"], Three: ["p
 
 function verdictOf({ verdict, runs, explanation, failure }: Result): string {
   if (failure !== undefined) return `Schedule ${runs} lost an update: ${failure.error.replace("AssertionError: ", "")}`;
-  return verdict === "passed" ? `No update is lost, in any of the ${count(runs, "schedule")}.` : explanation;
+  return verdict === "passed" ? `No update is lost, in any of the ${pluralize(runs, "schedule")}.` : explanation;
 }
 
 function Steps({ agents, moments, at }: { agents: string[]; moments: Moment[]; at: number }): VNode {

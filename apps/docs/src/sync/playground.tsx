@@ -1,5 +1,5 @@
-import { count } from "@noclobber/errors";
 import type { Action } from "@noclobber/sync/plan";
+import { pluralize } from "@noclobber/text";
 import { defineComponent, reactive, type VNode } from "vue";
 import { valueIn } from "../choice.js";
 import { type Files, filesIn, synchronize } from "./trees.js";
@@ -59,7 +59,7 @@ function outcomeOf(texts: typeof EXAMPLE): { status: string; isBad: boolean; det
       status:
         steps.length === 0
           ? "The two sides agree."
-          : `${count(steps.length, "step")}, and ${count(copies.length, "conflict")}.`,
+          : `${pluralize(steps.length, "step")}, and ${pluralize(copies.length, "conflict")}.`,
       isBad: false,
       details,
     };

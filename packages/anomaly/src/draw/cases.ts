@@ -1,4 +1,4 @@
-import { quote } from "@noclobber/errors";
+import { quote } from "@noclobber/text";
 import { type Decision, type Disposition, type Remediation, remedyCycle } from "../gate.js";
 import { nameOf } from "../report/explain.js";
 import type { Anomaly } from "../report/levels.js";

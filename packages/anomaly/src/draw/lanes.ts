@@ -1,4 +1,4 @@
-import { shorten } from "@noclobber/errors";
+import { truncate } from "@noclobber/text";
 import { describeWindow } from "../report/explain.js";
 import type { OpWindow } from "../report/report.js";
 import { type Axis, axisOf } from "./axis.js";
@@ -73,11 +73,11 @@ export function drawLanes(ops: readonly OpWindow[], cases: readonly Case[], desc
 
   const bands = lanes.map(({ agent, firstRow, rows }, index) => {
     const top = firstRow * ROW_HEIGHT;
-    return html`<g class="lane"><title>${shorten(agent)}</title><rect class="${index % 2 ? "odd" : "even"}" y="${top}" width="${width}" height="${rows * ROW_HEIGHT}"/><text x="12" y="${top + 27}">${shorten(agent, LABEL_CHARS)}</text></g>`;
+    return html`<g class="lane"><title>${truncate(agent)}</title><rect class="${index % 2 ? "odd" : "even"}" y="${top}" width="${width}" height="${rows * ROW_HEIGHT}"/><text x="12" y="${top + 27}">${truncate(agent, LABEL_CHARS)}</text></g>`;
   });
   const bars = ops.map((op) => {
     const [[left, y], [right]] = [pointOf(op, "read_at"), pointOf(op, "commit_at")];
-    const label = shorten(op.id, Math.max(3, Math.floor((right - left + LEAST_STEP) / CHARACTER_WIDTH)));
+    const label = truncate(op.id, Math.max(3, Math.floor((right - left + LEAST_STEP) / CHARACTER_WIDTH)));
     return html`<g class="op${involved.has(op.id) && " involved"}"><title>${describeWindow(op)}</title><line x1="${left}" x2="${right}" y1="${y}" y2="${y}"/><circle class="read" cx="${left}" cy="${y}" r="5"/><circle cx="${right}" cy="${y}" r="5"/><text x="${left + 8}" y="${y - 8}">${label}</text></g>`;
   });
   const arrows = cases.map(({ kind, title, explanation, links }) => {

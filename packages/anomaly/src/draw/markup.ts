@@ -1,4 +1,4 @@
-import { printable } from "@noclobber/errors";
+import { escapeControls } from "@noclobber/text";
 
 /** Text that is already HTML. */
 export class Markup {
@@ -15,7 +15,7 @@ function render(part: Part): string {
   if (part instanceof Markup) return part.text;
   if (Array.isArray(part)) return part.map(render).join("");
   if (part === false || part === null) return "";
-  return printable(String(part)).replace(/[&<>"']/g, (character) => `&#${character.charCodeAt(0)};`);
+  return escapeControls(String(part)).replace(/[&<>"']/g, (character) => `&#${character.charCodeAt(0)};`);
 }
 
 /** A template in which every value is escaped, unless it came from another such template. */

@@ -1,4 +1,4 @@
-import { count, shorten } from "@noclobber/errors";
+import { pluralize, truncate } from "@noclobber/text";
 import type { Outcome } from "../analysis.js";
 import type { Decision } from "../gate.js";
 import { MAX_PICTURED_OPS } from "../limits.js";
@@ -26,7 +26,7 @@ function overview({ report, windows }: Outcome, { cases }: Story): Markup {
   return html`<h2>Timeline</h2>
 <p class="legend note"><span>○ read</span> <span>● commit</span> ${[...kinds].map(([kind, title]) => html`<span class="${kind}">→ ${title}</span> `)}</p>
 ${figure(ops, cases, "Each agent's ops from read to commit, with arrows between those that clash")}
-<p class="note">Time runs to the right, in order but not to scale.${!isWhole && ` Only the ${count(ops.length, "op")} of the findings below are drawn.`}</p>`;
+<p class="note">Time runs to the right, in order but not to scale.${!isWhole && ` Only the ${pluralize(ops.length, "op")} of the findings below are drawn.`}</p>`;
 }
 
 function card(item: Case, index: number): Markup {
@@ -41,7 +41,7 @@ function card(item: Case, index: number): Markup {
 function hotKeys(keys: readonly HotKey[]): Markup {
   const rows = keys.map(
     ({ key, contended_ops, writes }) =>
-      html`<tr><td>${shorten(key)}</td><td>${contended_ops}</td><td>${writes}</td></tr>`,
+      html`<tr><td>${truncate(key)}</td><td>${contended_ops}</td><td>${writes}</td></tr>`,
   );
   return html`<h2>Hottest keys</h2><table><tr><th>Key</th><th>Contended ops</th><th>Writes</th></tr>${rows}</table>`;
 }

@@ -1,4 +1,4 @@
-import { count } from "@noclobber/errors";
+import { pluralize } from "@noclobber/text";
 import type { Decision } from "../gate.js";
 import type { Anomaly } from "../report/levels.js";
 import type { Report } from "../report/report.js";
@@ -67,7 +67,7 @@ function headlineOf({ model, anomalies, truncated, serializable, warnings }: Rep
     (anomaly) => cases.some(({ kind }) => kind === anomaly) && certain.some((finding) => finding.anomaly === anomaly),
   ).map((anomaly) => {
     if (model === "paper" || anomaly !== "stale_generation" || lost.size === 1) return HEADLINES[model][anomaly];
-    return `${truncated ? "at least " : ""}${count(lost.size, "write")} were lost`;
+    return `${truncated ? "at least " : ""}${pluralize(lost.size, "write")} were lost`;
   });
   if (clauses.length > 2) return `Not safe: ${clauses[0]}, and ${clauses.length - 1} other kinds of anomaly occurred.`;
   if (clauses.length > 0) return `Not safe: ${clauses.join(", and ")}.`;
@@ -83,7 +83,7 @@ export function tellStory(report: Report, decision: Decision, limit: number): St
       tone: "bad",
       headline: "Nothing was checked, so this run is not known to be safe.",
       highlights: [],
-      summary: `The trace has ${count(report.op_count, "op")}, and nothing that a rule could judge.`,
+      summary: `The trace has ${pluralize(report.op_count, "op")}, and nothing that a rule could judge.`,
       cases: [],
       omitted: null,
     };
@@ -96,12 +96,12 @@ export function tellStory(report: Report, decision: Decision, limit: number): St
     tone: report.serializable ? (report.warnings.length === 0 ? "good" : "doubtful") : "bad",
     headline: headlineOf(report, all),
     highlights: pick(all, 0).map(({ explanation }) => explanation),
-    summary: `Level ${report.level} in the ${report.model} model, ${report.serializable ? "" : "not "}serializable. ${count(report.op_count, "op")} checked${gateSays}.`,
+    summary: `Level ${report.level} in the ${report.model} model, ${report.serializable ? "" : "not "}serializable. ${pluralize(report.op_count, "op")} checked${gateSays}.`,
     cases,
     omitted: report.truncated
       ? "More findings are not shown."
       : hidden > 0
-        ? `${count(hidden, "more finding")} not shown.`
+        ? `${pluralize(hidden, "more finding")} not shown.`
         : null,
   };
 }

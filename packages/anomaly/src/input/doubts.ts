@@ -1,4 +1,4 @@
-import { count, quote } from "@noclobber/errors";
+import { pluralize, quote } from "@noclobber/text";
 import { describePlace, inputError, type NoclobberError, type Place } from "../errors.js";
 import type { Op } from "../op.js";
 import type { Fields } from "./speller.js";
@@ -107,7 +107,7 @@ export class Doubts {
     }
     const idle = [...seen.hasContentBySource].filter(([, hasContent]) => !hasContent).map(([source]) => source);
     if (idle[0] !== undefined && idle.length < seen.hasContentBySource.size) {
-      const others = idle.length > 1 ? ` or ${count(idle.length - 1, "more file")}` : "";
+      const others = idle.length > 1 ? ` or ${pluralize(idle.length - 1, "more file")}` : "";
       warnings.push(
         `No op in ${quote(idle[0])}${others} has a key, a tool or a dependency, so those ops were not checked.`,
       );
@@ -119,12 +119,12 @@ export class Doubts {
     }
     if (seen.failedWrites.count > 0) {
       warnings.push(
-        `${count(seen.failedWrites.count, "failed write")} (first: ${seen.failedWrites.first}) counted as not made. A write that landed all the same may hide an anomaly.`,
+        `${pluralize(seen.failedWrites.count, "failed write")} (first: ${seen.failedWrites.first}) counted as not made. A write that landed all the same may hide an anomaly.`,
       );
     }
     if (seen.blindWrites.count > 0) {
       warnings.push(
-        `Cannot judge ${count(seen.blindWrites.count, "blind overwrite")} (first: ${seen.blindWrites.first}). Each replaced another agent's value with no read on record. If its agent read the key earlier, a write may have been lost: read and write in one transaction.`,
+        `Cannot judge ${pluralize(seen.blindWrites.count, "blind overwrite")} (first: ${seen.blindWrites.first}). Each replaced another agent's value with no read on record. If its agent read the key earlier, a write may have been lost: read and write in one transaction.`,
       );
     }
     if (seen.unjudgedSearches.count > 0) {
@@ -147,7 +147,7 @@ function hasAccess({ reads, writes, toolsRead, toolsWritten, ranges, paper }: Op
 
 /** The warning for dependencies on ops that the trace lacks. */
 export function unknownDependencies(total: number, dependent: string, cause: string): string {
-  const others = total > 1 ? `, and ${count(total - 1, "more reference")} to unknown ops` : "";
+  const others = total > 1 ? `, and ${pluralize(total - 1, "more reference")} to unknown ops` : "";
   return `Op ${quote(dependent)} depends on ${quote(cause)}, which is not in the trace${others}. Such dependencies are ignored.`;
 }
 

@@ -1,4 +1,5 @@
-import { describeValue, quote } from "@noclobber/errors";
+import { describeValue } from "@noclobber/errors";
+import { quote } from "@noclobber/text";
 import { inputError, type NoclobberError, type Place } from "../errors.js";
 import type { Effect } from "../op.js";
 

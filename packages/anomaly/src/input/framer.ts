@@ -1,4 +1,4 @@
-import { count, quote } from "@noclobber/errors";
+import { pluralize, quote } from "@noclobber/text";
 import { type ErrorCode, inputError, type NoclobberError, type Place } from "../errors.js";
 import { MAX_NESTING, MAX_OP_CHARS, MAX_SPAN_DOCUMENT_CHARS } from "../limits.js";
 import { quoteLongNumbers } from "./long-numbers.js";
@@ -194,8 +194,8 @@ export class Framer {
     this.#holdsSpans ||= SPAN_DOCUMENT.test(this.#held + rest);
     if (this.#holdsSpans && length <= MAX_SPAN_DOCUMENT_CHARS) return;
     const problem = this.#holdsSpans
-      ? `this document of spans is longer than the limit of ${count(MAX_SPAN_DOCUMENT_CHARS, "character")}. Export the spans in batches, one on each line.`
-      : `this op is longer than the limit of ${count(MAX_OP_CHARS, "character")}. Record hashes in place of large values.`;
+      ? `this document of spans is longer than the limit of ${pluralize(MAX_SPAN_DOCUMENT_CHARS, "character")}. Export the spans in batches, one on each line.`
+      : `this op is longer than the limit of ${pluralize(MAX_OP_CHARS, "character")}. Record hashes in place of large values.`;
     throw this.#error("too_large", problem);
   }
 

@@ -1,4 +1,4 @@
-import { quote } from "@noclobber/errors";
+import { quote } from "@noclobber/text";
 import { describePlace, inputError, type Place } from "../errors.js";
 import type { Op } from "../op.js";
 import { isAbsent, readEffects, readKeys, readName, readNames, readValues, wrongType } from "./fields.js";

@@ -1,4 +1,4 @@
-import { quote } from "@noclobber/errors";
+import { quote } from "@noclobber/text";
 import { describePlace, inputError, type NoclobberError, type Place } from "../errors.js";
 import type { Model } from "../trace.js";
 import { isAbsent } from "./fields.js";

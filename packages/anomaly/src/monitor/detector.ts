@@ -1,4 +1,4 @@
-import { wholeNumber } from "@noclobber/errors";
+import { checkWholeNumber } from "@noclobber/errors";
 import type { Place } from "../errors.js";
 import { checkSerializability, type Serializability } from "../graph/serializability.js";
 import { unknownDependencies } from "../input/doubts.js";
@@ -73,7 +73,7 @@ export class Detector {
   constructor(options: MonitorOptions, checks: Partial<OnlineChecks> = {}) {
     this.#rules = checks.rules ?? new OnlineRules();
     this.#checkSerializability = checks.checkSerializability ?? checkSerializability;
-    this.#horizon = wholeNumber("horizon", options.horizon ?? DEFAULT_HORIZON, 1, Infinity);
+    this.#horizon = checkWholeNumber("horizon", options.horizon ?? DEFAULT_HORIZON, 1, Infinity);
     this.#maxFindings = maxFindingsOf(options);
     this.#certain = new ClashList(this.#maxFindings);
     this.#fresh = new ClashList(this.#maxFindings);

@@ -1,4 +1,4 @@
-import { quote } from "@noclobber/errors";
+import { quote } from "@noclobber/text";
 import { NoclobberError } from "../errors.js";
 import type { ScheduleOp } from "../trace.js";
 import type { Clock } from "./clock.js";

@@ -1,4 +1,4 @@
-import { count, quote, shorten } from "@noclobber/errors";
+import { pluralize, quote, truncate } from "@noclobber/text";
 import type { Span } from "../op.js";
 import { compareTimes } from "../time.js";
 import type { Model } from "../trace.js";
@@ -10,12 +10,12 @@ const MAX_EXPLAINED_EDGES = 6;
 
 /** An op as a sentence names it: "planner (op3)". */
 export function nameOf({ id, agent }: Pick<Span, "id" | "agent">): string {
-  return !agent || agent === id ? shorten(id) : `${shorten(agent)} (${shorten(id)})`;
+  return !agent || agent === id ? truncate(id) : `${truncate(agent)} (${truncate(id)})`;
 }
 
 /** An op with its times, as a picture labels it. */
 export function describeWindow(op: OpWindow): string {
-  return `${nameOf(op)}: read at ${shorten(String(op.read_at))}, committed at ${shorten(String(op.commit_at))}`;
+  return `${nameOf(op)}: read at ${truncate(String(op.read_at))}, committed at ${truncate(String(op.commit_at))}`;
 }
 
 /** One or two sentences that say what happened. */
@@ -57,12 +57,12 @@ function explainConflict({ from, to, kind, key }: Conflict): string {
 export function explainCycle(conflicts: readonly Conflict[]): string {
   const steps = conflicts.slice(0, MAX_EXPLAINED_EDGES).map(explainConflict);
   if (conflicts.length > steps.length)
-    steps.push(`and so on for ${count(conflicts.length - steps.length, "more step")}`);
+    steps.push(`and so on for ${pluralize(conflicts.length - steps.length, "more step")}`);
   return `No serial order explains these ${conflicts.length} ops, since each must come before the next and the last before the first: ${steps.join("; ")}.`;
 }
 
 export function explainTies({ count: total, key, ops }: Ties): string {
-  const others = total > 1 ? `, and of at least ${count(total - 1, "more pair")}` : "";
+  const others = total > 1 ? `, and of at least ${pluralize(total - 1, "more pair")}` : "";
   return `Equal times hide the order of ${nameOf(ops[0])} and ${nameOf(ops[1])} on ${quote(key)}${others}. An anomaly may go unseen: record with a finer clock.`;
 }
 
@@ -70,5 +70,5 @@ export const SKIPPED_RANGES =
   "The listed ranges hold so many contended keys that not all were followed, so a phantom may go unseen. Split the trace by time.";
 
 export function explainPastHorizon(total: number, horizon: number): string {
-  return `${count(total, "op")} reached past the horizon of ${count(horizon, "op")}, so findings may be missing or wrong. Raise the horizon, or analyse the whole trace.`;
+  return `${pluralize(total, "op")} reached past the horizon of ${pluralize(horizon, "op")}, so findings may be missing or wrong. Raise the horizon, or analyse the whole trace.`;
 }

@@ -1,5 +1,5 @@
 // What the spans leave uncertain. Each kind becomes one warning, with a count and its first case.
-import { count, quote, shorten } from "@noclobber/errors";
+import { pluralize, quote, truncate } from "@noclobber/text";
 import type { AgentCall } from "./tree.js";
 
 /** Deeper than any real path. It keeps the comparison of a huge key quick. */
@@ -7,17 +7,17 @@ const MAX_COMPARED_FOLDERS = 32;
 
 const MESSAGES = {
   unseen: (total: number, first: string) =>
-    `${count(total, "write")} replaced another agent's write without a read of it (first: ${first}). Unless that was meant, it is a lost write, or a tool that reads is missing from --read.`,
+    `${pluralize(total, "write")} replaced another agent's write without a read of it (first: ${first}). Unless that was meant, it is a lost write, or a tool that reads is missing from --read.`,
   overlap: (total: number, first: string) =>
-    `${count(total, "write")} could not be judged for certain, because calls on the key overlap in time (first: ${first}). Spans do not show which took effect first.`,
+    `${pluralize(total, "write")} could not be judged for certain, because calls on the key overlap in time (first: ${first}). Spans do not show which took effect first.`,
   failed: (total: number, first: string) =>
-    `${count(total, "failed or unfinished write")} (first: ${first}) counted as not made. A write that landed all the same may hide an anomaly.`,
+    `${pluralize(total, "failed or unfinished write")} (first: ${first}) counted as not made. A write that landed all the same may hide an anomaly.`,
   skew: (total: number, first: string) =>
-    `${count(total, "read")} could not be checked for write skew (first: ${first}). Another agent changed the key afterwards, and the reader went on writing other keys.`,
+    `${pluralize(total, "read")} could not be checked for write skew (first: ${first}). Another agent changed the key afterwards, and the reader went on writing other keys.`,
   missing_parent: (total: number, first: string) =>
-    `${count(total, "call")} came under a span that is not in the input (first: ${first}). Calls under the same missing span count as one agent's. Export the whole trace.`,
+    `${pluralize(total, "call")} came under a span that is not in the input (first: ${first}). Calls under the same missing span count as one agent's. Export the whole trace.`,
   no_agent: (total: number, first: string) =>
-    `${count(total, "write")} followed another in a trace that has no agent span, with no read between them (first: ${first}). The trace counts as one agent, which hides a loss if it holds several. Give each agent a span.`,
+    `${pluralize(total, "write")} followed another in a trace that has no agent span, with no read between them (first: ${first}). The trace counts as one agent, which hides a loss if it holds several. Give each agent a span.`,
 };
 
 export const NO_READ_THEN_WRITE =
@@ -32,7 +32,7 @@ export class Caveats {
       seen.total++;
       return;
     }
-    const first = `${shorten(tool)} on ${quote(key)} by ${shorten(agent.name)}, span ${shorten(spanId)}`;
+    const first = `${truncate(tool)} on ${quote(key)} by ${truncate(agent.name)}, span ${truncate(spanId)}`;
     this.#seen.set(kind, { total: 1, first });
   }
 

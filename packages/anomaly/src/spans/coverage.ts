@@ -1,5 +1,5 @@
 // Whether the mapping and the recorded arguments are enough to judge the calls, and what to do if they are not.
-import { count, quote, shorten } from "@noclobber/errors";
+import { pluralize, quote, truncate } from "@noclobber/text";
 import { inputError, NoclobberError } from "../errors.js";
 import { flagOf, suggestRules, type ToolSummary } from "./catalogue.js";
 import type { MappingRule } from "./mapping.js";
@@ -21,8 +21,8 @@ const HOW_TO_RECORD: Record<Dialect, string> = {
 function describeTools(tools: readonly ToolSummary[]): string {
   const named = tools
     .slice(0, MAX_NAMED_TOOLS)
-    .map(({ tool, arguments: names }) => `${shorten(tool)}(${names.map((name) => shorten(name)).join(", ")})`);
-  if (tools.length > named.length) named.push(`and ${count(tools.length - named.length, "more tool")}`);
+    .map(({ tool, arguments: names }) => `${truncate(tool)}(${names.map((name) => truncate(name)).join(", ")})`);
+  if (tools.length > named.length) named.push(`and ${pluralize(tools.length - named.length, "more tool")}`);
   return named.join(", ");
 }
 
@@ -38,7 +38,7 @@ function notRecorded(subject: string, { dialect }: Call): string {
 }
 
 function keyError(call: Call, rules: readonly MappingRule[], tools: readonly ToolSummary[]): NoclobberError {
-  const subject = `${quote(call.tool)} (span ${shorten(call.spanId)})`;
+  const subject = `${quote(call.tool)} (span ${truncate(call.spanId)})`;
   if (call.access === "not_recorded")
     return inputError("arguments_not_recorded", call.place, notRecorded(subject, call));
   const names = [...new Set(rules.filter(({ tool }) => tool === call.tool).map(({ argument }) => quote(argument)))];

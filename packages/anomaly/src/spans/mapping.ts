@@ -1,4 +1,4 @@
-import { quote } from "@noclobber/errors";
+import { quote } from "@noclobber/text";
 import { NoclobberError } from "../errors.js";
 import { isRecord } from "../input/fields.js";
 import type { Arguments } from "./arguments.js";

@@ -1,4 +1,4 @@
-import { quote } from "@noclobber/errors";
+import { quote } from "@noclobber/text";
 import { inputError, type NoclobberError, type Place } from "../errors.js";
 import { readArguments } from "./arguments.js";
 import { Catalogue, suggestRules, type ToolSummary } from "./catalogue.js";

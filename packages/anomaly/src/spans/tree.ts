@@ -1,5 +1,5 @@
 // Spans arrive in any order, and a parent usually after its children, so the tree is walked only once all are in.
-import { count } from "@noclobber/errors";
+import { pluralize } from "@noclobber/text";
 import { NoclobberError } from "../errors.js";
 import { MAX_SPAN_DEPTH, MAX_SPANS } from "../limits.js";
 import type { Agent, Call, Span } from "./span.js";
@@ -81,7 +81,7 @@ export class SpanTree {
     }
     if (++this.#size > MAX_SPANS) {
       const advice = "Split it by time, or leave out the spans of other services.";
-      throw new NoclobberError("too_large", `The trace has more than ${count(MAX_SPANS, "span")}. ${advice}`);
+      throw new NoclobberError("too_large", `The trace has more than ${pluralize(MAX_SPANS, "span")}. ${advice}`);
     }
     const node = { parentId, name, start, agentName, call };
     nodes.set(spanId, node);

@@ -1,4 +1,4 @@
-import { count } from "@noclobber/errors";
+import { pluralize } from "@noclobber/text";
 import { inputError, type Place } from "../errors.js";
 import { repeatedName, unknownDependencies } from "../input/doubts.js";
 import { MAX_LIST_ENTRIES, MAX_NAMES } from "../limits.js";
@@ -199,8 +199,8 @@ export class TableBuilder {
     const hasTooManyNames = this.#mostNames() > MAX_NAMES;
     if (!hasTooManyNames && this.#listItems <= MAX_LIST_ENTRIES) return;
     const limit = hasTooManyNames
-      ? `${count(MAX_NAMES, "op")}, keys, tools or values`
-      : count(MAX_LIST_ENTRIES, "list item");
+      ? `${pluralize(MAX_NAMES, "op")}, keys, tools or values`
+      : pluralize(MAX_LIST_ENTRIES, "list item");
     throw inputError(
       "too_large",
       place,

@@ -1,8 +1,8 @@
 import { isUtf8 } from "node:buffer";
 import { existsSync, lstatSync, readFileSync } from "node:fs";
 import { basename, join, resolve } from "node:path";
-import { between, checkOptions, FLAG } from "@noclobber/errors";
-import { refusal } from "../errors.js";
+import { BOOLEAN, checkOptions, wholeNumberBetween } from "@noclobber/errors";
+import { invalidValue } from "../errors.js";
 import { type Content, type Entry, MAX_TEXT_LENGTH, type Source } from "../source.js";
 import { OUR_ENDING } from "../store/files.js";
 import { categoryOf, languageOf } from "./languages.js";
@@ -102,7 +102,7 @@ function sourceOf(
 
 /** The text files under a folder. Each one's key is its path from there, with slashes. */
 export function folderSource(folder: string, options: FolderOptions = {}): Source {
-  if (typeof folder !== "string" || folder === "") throw refusal("invalid_option", "The folder", "a path", folder);
-  checkOptions("folderSource()", options, { ignore: FLAG, maxFileBytes: between(0, MAX_TEXT_LENGTH) });
+  if (typeof folder !== "string" || folder === "") throw invalidValue("invalid_option", "The folder", "a path", folder);
+  checkOptions("folderSource()", options, { ignore: BOOLEAN, maxFileBytes: wholeNumberBetween(0, MAX_TEXT_LENGTH) });
   return sourceOf(resolve(folder), options, null);
 }

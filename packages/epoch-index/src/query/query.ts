@@ -1,6 +1,13 @@
-import { between, checkOptions, FLAG, type Rule, SIGNAL, TEXT } from "@noclobber/errors";
+import {
+  BOOLEAN,
+  checkOptions,
+  NON_EMPTY_STRING,
+  type OptionRule,
+  SIGNAL,
+  wholeNumberBetween,
+} from "@noclobber/errors";
 import picomatch from "picomatch";
-import { refusal } from "../errors.js";
+import { invalidValue } from "../errors.js";
 import { languageNamed } from "../folder/languages.js";
 import { type Described, normalized } from "../source.js";
 import { Term } from "./term.js";
@@ -38,23 +45,23 @@ const MAX_GLOB_LENGTH = 1000;
 export const DEFAULT_LIMIT = 20;
 const MAX_LIMIT = 100_000;
 
-const GLOB: Rule = [
-  `a glob of up to ${MAX_GLOB_LENGTH} characters`,
-  (value) => TEXT[1](value) && String(value).length <= MAX_GLOB_LENGTH,
-];
-const RULES: Record<keyof SearchOptions, Rule> = {
-  wholeWord: FLAG,
-  ranked: FLAG,
-  foldAccents: FLAG,
-  names: FLAG,
-  lines: ['"count" or "all"', (value) => value === "count" || value === "all"],
-  lang: TEXT,
+const GLOB: OptionRule = {
+  expected: `a glob of up to ${MAX_GLOB_LENGTH} characters`,
+  accepts: (value) => NON_EMPTY_STRING.accepts(value) && String(value).length <= MAX_GLOB_LENGTH,
+};
+const RULES: Record<keyof SearchOptions, OptionRule> = {
+  wholeWord: BOOLEAN,
+  ranked: BOOLEAN,
+  foldAccents: BOOLEAN,
+  names: BOOLEAN,
+  lines: { expected: '"count" or "all"', accepts: (value) => value === "count" || value === "all" },
+  lang: NON_EMPTY_STRING,
   pathGlob: GLOB,
-  kind: TEXT,
-  category: TEXT,
-  limit: between(1, MAX_LIMIT),
+  kind: NON_EMPTY_STRING,
+  category: NON_EMPTY_STRING,
+  limit: wholeNumberBetween(1, MAX_LIMIT),
   // The cursor's own reader has the words for a wrong one.
-  cursor: ["anything", () => true],
+  cursor: { expected: "anything", accepts: () => true },
   signal: SIGNAL,
 };
 
@@ -104,9 +111,9 @@ export function parseQuery(text: string, options: SearchOptions): Query {
   checkOptions("search()", options, RULES);
   const mode = options.ranked ? "ranked" : options.wholeWord ? "whole_word" : "substring";
   const isUsable = typeof text === "string" && text !== "" && text.length <= MAX_QUERY_LENGTH;
-  if (!isUsable) throw refusal("invalid_query", "A query", `text of 1 to ${MAX_QUERY_LENGTH} characters`, text);
+  if (!isUsable) throw invalidValue("invalid_query", "A query", `text of 1 to ${MAX_QUERY_LENGTH} characters`, text);
   const pieces = mode === "ranked" ? wordsOf(normalized(text)) : [normalized(text)];
-  if (pieces.length === 0) throw refusal("invalid_query", "A ranked query", "more than spaces", text);
+  if (pieces.length === 0) throw invalidValue("invalid_query", "A ranked query", "more than spaces", text);
   const { lang, pathGlob, kind, category, lines, foldAccents = false, names = false } = options;
   // These are left out when they are off, so that cursors from releases without them still fit.
   const addedOptions = foldAccents || names ? [foldAccents, names] : [];

@@ -1,5 +1,5 @@
 // Asks the guard's rule about one overwrite, and decides whether the transcripts establish what it finds.
-import { shorten } from "@noclobber/errors";
+import { truncate } from "@noclobber/text";
 import { type Agent, agentKey, isSameAgent } from "../events.js";
 import { linesOf, type NumberedLine } from "../rule/content.js";
 import { judge } from "../rule/rule.js";
@@ -94,7 +94,7 @@ export function review(overwrite: Overwrite, history: GitHistory): Finding[] {
         deleted: next === null,
         command:
           step.call.kind === "command"
-            ? detached(shorten(step.call.command.trim().split("\n", 1)[0] ?? "", MAX_COMMAND_CHARS))
+            ? detached(truncate(step.call.command.trim().split("\n", 1)[0] ?? "", MAX_COMMAND_CHARS))
             : null,
         excerpt: excerptOf(view, current, group.added),
         doubt: doubts.includes(undefined) ? undefined : doubts[0],

@@ -1,6 +1,6 @@
 // Every sentence that the guard says to a model. Names and lines are quoted, so that they stay text.
 import { relative } from "node:path";
-import { count, printable, shellWord, shorten } from "@noclobber/errors";
+import { escapeControls, pluralize, shellQuote, truncate } from "@noclobber/text";
 import { isWithin } from "../disk.js";
 import type { Agent } from "../events.js";
 import type { NumberedLine } from "../rule/content.js";
@@ -22,14 +22,14 @@ export interface Finding {
 
 export function describeAgent({ client, session, subagent }: Agent): string {
   // The clients' ids differ at their ends: some start with the time.
-  const short = (id: string): string => printable(id.length > 24 ? id.slice(-8) : id);
+  const short = (id: string): string => escapeControls(id.length > 24 ? id.slice(-8) : id);
   if (client === "restore") return "noclobber guard restore";
-  if (client === "library") return `agent ${printable(shorten(session, 40))}`;
-  return `${printable(client)} session ${short(session)}${subagent === undefined ? "" : `, subagent ${short(subagent)}`}`;
+  if (client === "library") return `agent ${escapeControls(truncate(session, 40))}`;
+  return `${escapeControls(client)} session ${short(session)}${subagent === undefined ? "" : `, subagent ${short(subagent)}`}`;
 }
 
 function quoted(text: string, length: number): string {
-  return shorten(printable(JSON.stringify(shorten(text, length))), length + 20);
+  return truncate(escapeControls(JSON.stringify(truncate(text, length))), length + 20);
 }
 
 function shortPath(path: string, cwd: string): string {
@@ -50,7 +50,7 @@ function listOf({ work }: Finding): string[] {
     ...lines
       .slice(0, MAX_LINES_SHOWN)
       .map(({ number, text }) => `  ${verb} line ${number}: ${quoted(text, MAX_LINE_CHARS)}`),
-    ...(lines.length > MAX_LINES_SHOWN ? [`  and ${count(lines.length - MAX_LINES_SHOWN, "more line")}`] : []),
+    ...(lines.length > MAX_LINES_SHOWN ? [`  and ${pluralize(lines.length - MAX_LINES_SHOWN, "more line")}`] : []),
   ];
   return [...list("added at", work.added), ...list("removed at", work.removed)];
 }
@@ -105,7 +105,7 @@ export function lossMessage(losses: readonly Loss[], cwd: string): string {
           : `Put it back with: noclobber guard restore ${loss.copy}`,
       ]),
     ...(losses.length > MAX_FILES_SHOWN
-      ? [`So it did in ${count(losses.length - MAX_FILES_SHOWN, "more file")}, which noclobber guard log lists.`]
+      ? [`So it did in ${pluralize(losses.length - MAX_FILES_SHOWN, "more file")}, which noclobber guard log lists.`]
       : []),
   ].join("\n");
 }
@@ -127,7 +127,7 @@ export function discardMessage(
   cwd: string,
 ): string {
   const verb = discard.subcommand === "stash" ? "take away" : "destroy";
-  const own = ownPaths.map((path) => printable(shellWord(shortPath(path, cwd)))).join(" ");
+  const own = ownPaths.map((path) => escapeControls(shellQuote(shortPath(path, cwd)))).join(" ");
   const paths = own === "" || own.length > MAX_PATH_CHARS ? "<your files>" : own;
   return [
     `noclobber refused this command: git ${discard.subcommand} would ${verb} uncommitted work that is not yours.`,
@@ -159,7 +159,7 @@ export function overwrittenMessage(path: string, cwd: string): string {
 
 export function faultMessage(error: unknown): string {
   const cause = error instanceof Error ? error.message : String(error);
-  return `noclobber did not check this call, because of a fault of its own: ${printable(shorten(cause, 400))}`;
+  return `noclobber did not check this call, because of a fault of its own: ${escapeControls(truncate(cause, 400))}`;
 }
 
 /** Joins the notices of one call. */

@@ -1,6 +1,6 @@
 // The text of a client's settings file, or of its plugin, with and without the guard's hooks.
 
-import { shellWord } from "@noclobber/errors";
+import { shellQuote } from "@noclobber/text";
 import type { ClientName } from "../clients/client.js";
 import { NoclobberError } from "../errors.js";
 import { commandInPlugin, opencodePlugin } from "./opencode-plugin.js";
@@ -21,7 +21,7 @@ export interface HookFile {
 const EMPTY_SETTINGS = "{}\n";
 
 function quoted(word: string): string {
-  return process.platform === "win32" ? `"${word}"` : shellWord(word);
+  return process.platform === "win32" ? `"${word}"` : shellQuote(word);
 }
 
 /** Splits a command that `withHooks` wrote. */

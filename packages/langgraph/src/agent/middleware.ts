@@ -7,9 +7,9 @@ import {
   ReducedValue,
   StateSchema,
 } from "@langchain/langgraph";
-import { checkOptions, FLAG, TEXT } from "@noclobber/errors";
+import { BOOLEAN, checkOptions, NON_EMPTY_STRING } from "@noclobber/errors";
 import { mergeSessionStates, type SessionState } from "@noclobber/memory";
-import { refusal } from "@noclobber/memory/internal";
+import { invalidValue } from "@noclobber/memory/internal";
 import { type AgentMiddleware, createMiddleware, MiddlewareError } from "langchain";
 import { z } from "zod";
 import { divertSubgraphs, unwrapped } from "../batching.js";
@@ -96,8 +96,8 @@ function withSession(result: ToolMessage | Command, state: SessionState): Comman
  */
 export function memoryMiddleware(store: NoclobberStore, options: MemoryMiddlewareOptions = {}): AgentMiddleware {
   if (typeof store?.memory?.session !== "function")
-    throw refusal("invalid_option", "The store", "a NoclobberStore", store);
-  checkOptions("memoryMiddleware()", options, { agent: TEXT, tools: FLAG });
+    throw invalidValue("invalid_option", "The store", "a NoclobberStore", store);
+  checkOptions("memoryMiddleware()", options, { agent: NON_EMPTY_STRING, tools: BOOLEAN });
   const tools = options.tools === false ? [] : declaredTools();
   const turns = new Turns(store.memory);
 

@@ -1,7 +1,7 @@
 import { writeFile } from "node:fs/promises";
-import { printable } from "@noclobber/errors";
 import type { Memory } from "@noclobber/memory";
 import { createFile } from "@noclobber/memory/internal";
+import { escapeControls } from "@noclobber/text";
 import { type Access, restrict } from "../privacy.js";
 import { entityIn, type Layout, relationIn } from "./layout.js";
 
@@ -22,7 +22,7 @@ export async function exportGraph(
     ...entities.items.map((item) => ({ type: "entity", ...entityIn(item) })),
     ...relations.items.map((item) => ({ type: "relation", ...relationIn(item) })),
   ];
-  const text = records.map((record) => `${printable(JSON.stringify(record))}\n`).join("");
+  const text = records.map((record) => `${escapeControls(JSON.stringify(record))}\n`).join("");
   if (path === "-") return void process.stdout.write(text);
   await createFile(path, (draft) => {
     restrict(draft, sources);

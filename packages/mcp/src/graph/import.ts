@@ -2,9 +2,9 @@
 // what an agent has deleted since stays deleted.
 
 import { readFile, stat } from "node:fs/promises";
-import { count, quote } from "@noclobber/errors";
 import type { Memory, Transaction } from "@noclobber/memory";
 import { batchesOf, fileError, NoclobberError } from "@noclobber/memory/internal";
+import { pluralize, quote } from "@noclobber/text";
 import { type Contents, contentsOf } from "./file.js";
 import { digestOf, type Entity, entityIn, type Layout, without } from "./layout.js";
 
@@ -88,7 +88,7 @@ async function join(
 
   const problems = [
     ...found.slice(0, MAX_PROBLEMS),
-    ...(found.length > MAX_PROBLEMS ? [`And ${count(found.length - MAX_PROBLEMS, "more problem")}.`] : []),
+    ...(found.length > MAX_PROBLEMS ? [`And ${pluralize(found.length - MAX_PROBLEMS, "more problem")}.`] : []),
   ];
   tx.put(marker, { problems }, { text: false });
   for (const [at, hashes] of [...batchesOf([...facts.added], FACTS_PER_KEY)].entries())
@@ -112,7 +112,7 @@ export async function importFile(
   if ((await stat(path).catch(failed)).size > MAX_FILE_BYTES)
     throw new NoclobberError(
       "too_large",
-      `${path} is over ${count(MAX_FILE_BYTES, "byte")}. Split it between lines, and import each part.`,
+      `${path} is over ${pluralize(MAX_FILE_BYTES, "byte")}. Split it between lines, and import each part.`,
     );
   const bytes = await readFile(path).catch(failed);
   return memory.transact({ maxAttempts: 100, signal }, (tx) =>

@@ -1,7 +1,7 @@
 // What one client has read of the graph, so that its writes can be checked against what others did since.
 
-import { quote, shorten } from "@noclobber/errors";
 import type { Item } from "@noclobber/memory";
+import { quote, truncate } from "@noclobber/text";
 import { LRUCache } from "lru-cache";
 import { type Entity, entityIn, lengthOf, type Relation, relationIn, without } from "./layout.js";
 
@@ -16,7 +16,7 @@ interface Remembered {
 const REMEMBERED_LENGTH = 2 ** 24;
 
 function listed(verb: string, observations: readonly string[]): string[] {
-  return observations.length === 0 ? [] : [`${verb} ${shorten(JSON.stringify(observations), 1500)}`];
+  return observations.length === 0 ? [] : [`${verb} ${truncate(JSON.stringify(observations), 1500)}`];
 }
 
 function additions(old: Entity, now: Entity): string[] {

@@ -1,7 +1,7 @@
 // A read of the graph is one sequence, entities and then relations, each oldest first. A page is a stretch of it.
 
-import { quote } from "@noclobber/errors";
 import type { Item, Transaction } from "@noclobber/memory";
+import { quote } from "@noclobber/text";
 import {
   fitsAlone,
   fitting,

@@ -1,5 +1,5 @@
 // The nine tools of @modelcontextprotocol/server-memory, with its arguments and results.
-import { count } from "@noclobber/errors";
+import { pluralize } from "@noclobber/text";
 import { type Answer, fitsAlone, fitting, limitBeside, moreNotice } from "@noclobber/tools/internal";
 import { z } from "zod";
 import { fittingNotices } from "../result.js";
@@ -41,7 +41,7 @@ function added(field: string, { result, notices }: Written<unknown[]>, { limit }
   const listed = fitting(result, room).filter((member, at) => at > 0 || fitsAlone(member, room));
   const unlisted = result.length - listed.length;
   if (unlisted > 0)
-    shown.push(`The call succeeded, but this reply has no room for ${count(unlisted, "result")} of it.`);
+    shown.push(`The call succeeded, but this reply has no room for ${pluralize(unlisted, "result")} of it.`);
   return { structured: { [field]: listed }, text: listed, notices: shown };
 }
 

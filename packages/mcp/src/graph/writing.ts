@@ -1,9 +1,9 @@
 // The graph's writes. Each is one transaction, and tells the client what it may not know.
 
 import { isDeepStrictEqual } from "node:util";
-import { quote, shorten } from "@noclobber/errors";
 import type { Item, Transaction } from "@noclobber/memory";
 import { appendToField, NoclobberError, noteShown, putListChange } from "@noclobber/memory/internal";
+import { quote, truncate } from "@noclobber/text";
 import type { Caller } from "../tool.js";
 import { type Entity, entityIn, type Relation, relationIn, without } from "./layout.js";
 import { relationsOf } from "./selection.js";
@@ -105,7 +105,7 @@ function notCreated(existing: Entity, { name, entityType, observations }: Entity
   const advice =
     unsaved.length === 0
       ? ""
-      : ` These observations were NOT saved; add them with add_observations: ${shorten(JSON.stringify(unsaved), 1500)}`;
+      : ` These observations were NOT saved; add them with add_observations: ${truncate(JSON.stringify(unsaved), 1500)}`;
   return `The entity ${quote(name)} already exists, so it was not created.${type}${advice}`;
 }
 

@@ -1,7 +1,7 @@
 // The keys under a prefix, with typed and checked values, on a memory, a transaction or a session.
-import { quote } from "@noclobber/errors";
+import { quote } from "@noclobber/text";
 import type { Receipt } from "../commit/commit.js";
-import { refusal } from "../errors.js";
+import { invalidValue } from "../errors.js";
 import { checkedKey, checkedPrefix } from "../keys.js";
 import type { Memory } from "../memory.js";
 import type { Item } from "../model/version.js";
@@ -62,7 +62,7 @@ class CheckedKeys<Input, Output, Written> implements Collection<Input, Output, W
   }
 
   async items(keys: readonly string[]): Promise<(Item<Output> | undefined)[]> {
-    if (!Array.isArray(keys)) throw refusal("invalid_key", "keys", "a list", keys);
+    if (!Array.isArray(keys)) throw invalidValue("invalid_key", "keys", "a list", keys);
     const items = await this.#target.items(keys.map((key) => this.#storedKey(key)));
     return Promise.all(items.map((item) => item && this.#checkedItem(item)));
   }
@@ -108,7 +108,7 @@ class CheckedKeys<Input, Output, Written> implements Collection<Input, Output, W
   in(transaction: Transaction): Collection<Input, Output, void>;
   in(target: MemorySession | Transaction): Collection<Input, Output, unknown> {
     if (typeof target?.update !== "function")
-      throw refusal("invalid_option", "The argument of in()", "a transaction or a session", target);
+      throw invalidValue("invalid_option", "The argument of in()", "a transaction or a session", target);
     return new CheckedKeys<Input, Output, unknown>(
       target,
       (key, change) => target.update<Json, Json | undefined>(key, change),
@@ -140,7 +140,7 @@ export function collectionOf<Input, Output>(
   schema: StandardSchema<Input, Output>,
 ): Collection<Input, Output> {
   if (typeof schema?.["~standard"]?.validate !== "function")
-    throw refusal("invalid_option", "A collection's schema", "a Standard Schema, such as one of zod", schema);
+    throw invalidValue("invalid_option", "A collection's schema", "a Standard Schema, such as one of zod", schema);
   const update: Update = (key, change) => memory.transact((tx) => tx.update<Json, Json | undefined>(key, change));
   return new CheckedKeys<Input, Output, Receipt>(memory, update, checkedPrefix(prefix), schema);
 }

@@ -1,5 +1,5 @@
 // Checks values with a schema of any library that implements Standard Schema (https://standardschema.dev).
-import { count, shorten } from "@noclobber/errors";
+import { pluralize, truncate } from "@noclobber/text";
 import { NoclobberError } from "../errors.js";
 
 interface SchemaIssue {
@@ -24,7 +24,7 @@ const MAX_ISSUE_CHARS = 200;
 
 function describe({ message, path = [] }: SchemaIssue): string {
   const place = path.map((part) => String(typeof part === "object" ? part.key : part)).join(".");
-  return shorten(place === "" ? message : `${place}: ${message}`, MAX_ISSUE_CHARS);
+  return truncate(place === "" ? message : `${place}: ${message}`, MAX_ISSUE_CHARS);
 }
 
 /** The schema's output for a value. It is a promise only if the schema's own answer is. `what` starts the error. */
@@ -36,7 +36,8 @@ export function validated<Output>(
   const outputOf = (result: SchemaResult<Output>): Output => {
     if (!result.issues) return result.value;
     const issues = result.issues.slice(0, MAX_ISSUES).map(describe);
-    if (result.issues.length > MAX_ISSUES) issues.push(`and ${count(result.issues.length - MAX_ISSUES, "more issue")}`);
+    if (result.issues.length > MAX_ISSUES)
+      issues.push(`and ${pluralize(result.issues.length - MAX_ISSUES, "more issue")}`);
     throw new NoclobberError("invalid_value", `${what} does not fit the collection's schema: ${issues.join("; ")}.`);
   };
   const result = schema["~standard"].validate(value);

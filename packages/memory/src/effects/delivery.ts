@@ -1,6 +1,6 @@
 // Delivers one effect. Whoever holds a lane's lease delivers its oldest pending effect, so any number of dispatchers
 // keep the lane's order.
-import { count, quote, shorten } from "@noclobber/errors";
+import { pluralize, quote, truncate } from "@noclobber/text";
 import { onAbort } from "../abort.js";
 import { NoclobberError } from "../errors.js";
 import { nameOf } from "../keys.js";
@@ -93,7 +93,7 @@ async function handle(store: Store, row: EffectRow, settings: DeliverySettings):
     timer = setTimeout(() => {
       const error = new NoclobberError(
         "aborted",
-        `The handler ran past its timeout of ${count(timeout, "millisecond")}.`,
+        `The handler ran past its timeout of ${pluralize(timeout, "millisecond")}.`,
       );
       reject(error);
       stopping.abort(error);
@@ -105,7 +105,7 @@ async function handle(store: Store, row: EffectRow, settings: DeliverySettings):
       result: resultAsJson(await Promise.race([handler(effectOf(row), { signal: stopping.signal }), timedOut])),
     };
   } catch (error) {
-    return { reason: shorten(JSON.stringify(String(error)).slice(1, -1), 1000) };
+    return { reason: truncate(JSON.stringify(String(error)).slice(1, -1), 1000) };
   } finally {
     clearInterval(renewal);
     clearTimeout(timer);

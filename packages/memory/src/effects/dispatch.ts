@@ -1,7 +1,8 @@
 // Finds the lanes that have effects to deliver, and runs them side by side.
-import { between, checkOptions, FLAG, quote, type Rule, SIGNAL } from "@noclobber/errors";
+import { BOOLEAN, checkOptions, type OptionRule, SIGNAL, wholeNumberBetween } from "@noclobber/errors";
+import { quote } from "@noclobber/text";
 import { onAbort } from "../abort.js";
-import { hasCode, refusal } from "../errors.js";
+import { hasCode, invalidValue } from "../errors.js";
 import type { Head } from "../model/head.js";
 import { type EffectRow, firstPendingFrom } from "../storage/effects.js";
 import { liveLeases } from "../storage/leases.js";
@@ -42,10 +43,10 @@ const POLL_MS = 25;
 const BUSY_LOOK_MS = 250;
 const LANES_AT_ONCE = 16;
 const LANES_PER_READ = 64;
-const DURATION = between(1, 2 ** 31 - 1);
-const RULES: Record<keyof DispatchOptions, Rule> = {
-  follow: FLAG,
-  maxAttempts: between(1, 1e6),
+const DURATION = wholeNumberBetween(1, 2 ** 31 - 1);
+const RULES: Record<keyof DispatchOptions, OptionRule> = {
+  follow: BOOLEAN,
+  maxAttempts: wholeNumberBetween(1, 1e6),
   lease: DURATION,
   timeout: DURATION,
   signal: SIGNAL,
@@ -205,7 +206,7 @@ function lookUpIn(handlers: EffectHandlers): DeliverySettings["handlerFor"] {
   const byName = new Map(typeof handlers === "object" && handlers !== null ? Object.entries(handlers) : []);
   if (byName.size > 0 && [...byName.values()].every((handler) => typeof handler === "function"))
     return (name) => byName.get(name);
-  throw refusal(
+  throw invalidValue(
     "invalid_option",
     "The handler of dispatch()",
     "a function, or an object of functions by name",

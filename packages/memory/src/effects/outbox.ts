@@ -1,6 +1,7 @@
 // Listing effects, and settling those that are parked.
-import { among, checkOptions, quote } from "@noclobber/errors";
-import { NoclobberError, refusal } from "../errors.js";
+import { checkOptions, oneOfStrings } from "@noclobber/errors";
+import { quote } from "@noclobber/text";
+import { invalidValue, NoclobberError } from "../errors.js";
 import type { Pins } from "../model/op.js";
 import { opId } from "../model/version.js";
 import { LIMIT, NO_LIMIT } from "../rules.js";
@@ -73,14 +74,14 @@ export function* presentPins(session: Session, row: EffectRow): Program<Pins> {
 
 function parseId(id: string): EffectId {
   const match = /^op(\d{1,15})\.(\d{1,15})$/.exec(id);
-  if (match === null) throw refusal("invalid_option", "An effect's id", "such as op12.1", id);
+  if (match === null) throw invalidValue("invalid_option", "An effect's id", "such as op12.1", id);
   return { seq: Number(match[1]), place: Number(match[2]) };
 }
 
 export function* listEffects(session: Session, options: EffectsOptions): Program<Effect[]> {
   checkOptions("effects()", options, {
-    state: among(...EFFECT_STATES),
-    after: ["an effect's id", () => true],
+    state: oneOfStrings(...EFFECT_STATES),
+    after: { expected: "an effect's id", accepts: () => true },
     limit: LIMIT,
   });
   const { state, after = "op0.0", limit = NO_LIMIT } = options;
@@ -90,7 +91,7 @@ export function* listEffects(session: Session, options: EffectsOptions): Program
 /** A retry takes the tools as they are now. */
 export function* resolveEffect(session: Session, id: string, decision: "retry" | "cancel"): Program<void> {
   if (decision !== "retry" && decision !== "cancel")
-    throw refusal("invalid_option", "A decision", "retry or cancel", decision);
+    throw invalidValue("invalid_option", "A decision", "retry or cancel", decision);
   const row = yield* effectAt(session, parseId(id));
   const state = decision === "retry" ? "pending" : "cancelled";
   if (row?.state === state) return;

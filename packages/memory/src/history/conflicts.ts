@@ -1,5 +1,5 @@
 // Who lost an attempt to whom, on which keys, and what it cost.
-import { between, checkOptions } from "@noclobber/errors";
+import { checkOptions, wholeNumberBetween } from "@noclobber/errors";
 import type { Conflict } from "../model/conflict.js";
 import type { Head } from "../model/head.js";
 import { addConflict, latestConflicts, MAX_LOGGED_CONFLICTS } from "../storage/conflicts.js";
@@ -63,7 +63,7 @@ export async function logConflict(
 }
 
 export function* listConflicts(session: Session, options: ConflictsOptions): Program<LoggedConflict[]> {
-  checkOptions("conflicts()", options, { limit: between(1, 2 ** 31 - 1) });
+  checkOptions("conflicts()", options, { limit: wholeNumberBetween(1, 2 ** 31 - 1) });
   const rows = yield* latestConflicts(session, Math.min(options.limit ?? 100, MAX_LOGGED_CONFLICTS));
   return rows.map(({ at, details }) => ({ at: new Date(at).toISOString(), ...JSON.parse(details) }));
 }

@@ -1,5 +1,5 @@
 // What a key holds if only some of its writes are replayed.
-import { quote } from "@noclobber/errors";
+import { quote } from "@noclobber/text";
 import { hasCode, NoclobberError } from "../errors.js";
 import { nameOf } from "../keys.js";
 import { type Addition, edited } from "../model/operators.js";

@@ -1,5 +1,5 @@
 // Undoes ops, with all that was built on them, in one new commit.
-import { checkOptions, FLAG, type Rule, SIGNAL } from "@noclobber/errors";
+import { BOOLEAN, checkOptions, type OptionRule, SIGNAL } from "@noclobber/errors";
 import { vectorSources, writeBatch } from "../commit/writes.js";
 import { type Effect, effectOf } from "../effects/outbox.js";
 import { NoclobberError } from "../errors.js";
@@ -84,8 +84,11 @@ interface Plan {
   readonly retractions: readonly number[];
 }
 
-const OPS: Rule = ["a list of op ids", (value) => Array.isArray(value) && value.every((id) => typeof id === "string")];
-const RULES: Record<keyof RetractOptions, Rule> = { agent: NAME, dryRun: FLAG, ifOps: OPS, signal: SIGNAL };
+const OPS: OptionRule = {
+  expected: "a list of op ids",
+  accepts: (value) => Array.isArray(value) && value.every((id) => typeof id === "string"),
+};
+const RULES: Record<keyof RetractOptions, OptionRule> = { agent: NAME, dryRun: BOOLEAN, ifOps: OPS, signal: SIGNAL };
 
 function described({ seq, agent, at, keys }: Concerned): Undo["kept"][number] {
   return { op: opId(seq), agent, at: new Date(at).toISOString(), keys: keys.map(nameOf) };

@@ -1,5 +1,6 @@
 // Looking at history and taking it back, for the command line and its page. Their flags have checked the options.
-import { checkOptions, quote } from "@noclobber/errors";
+import { checkOptions } from "@noclobber/errors";
+import { quote } from "@noclobber/text";
 import { NoclobberError } from "../errors.js";
 import { storeOf } from "../identity.js";
 import { checkedKey, NAME } from "../keys.js";

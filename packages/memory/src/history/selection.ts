@@ -1,6 +1,6 @@
 // Turns what a user asks to undo into the ops to retract, and the ops to bring back.
-import { quote } from "@noclobber/errors";
-import { NoclobberError, refusal } from "../errors.js";
+import { quote } from "@noclobber/text";
+import { invalidValue, NoclobberError } from "../errors.js";
 import type { Head } from "../model/head.js";
 import { type Op, revivalsOf } from "../model/op.js";
 import { opId } from "../model/version.js";
@@ -21,7 +21,7 @@ const SUGGESTED_AGENTS = 10;
 
 function seqOf(op: string | number): number {
   const digits = /^(?:op)?([1-9]\d{0,14})$/i.exec(String(op))?.[1];
-  if (digits === undefined) throw refusal("invalid_option", "An op", "an id such as op12, or a version", op);
+  if (digits === undefined) throw invalidValue("invalid_option", "An op", "an id such as op12, or a version", op);
   return Number(digits);
 }
 

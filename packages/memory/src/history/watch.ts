@@ -1,8 +1,8 @@
 // Follows commits, by any process, through the table of versions. So it misses none, and repeats none.
 
 import { setImmediate } from "node:timers/promises";
-import { between, CALLBACK, checkOptions } from "@noclobber/errors";
-import { hasCode, refusal } from "../errors.js";
+import { CALLBACK, checkOptions, wholeNumberBetween } from "@noclobber/errors";
+import { hasCode, invalidValue } from "../errors.js";
 import { checkedPrefix } from "../keys.js";
 import type { Head } from "../model/head.js";
 import { VALUES_AT_ONCE, type Version } from "../model/version.js";
@@ -40,7 +40,7 @@ const RULES = {
   onError: CALLBACK,
   prefix: PREFIX,
   since: VERSION,
-  interval: between(1, 2 ** 31 - 1),
+  interval: wholeNumberBetween(1, 2 ** 31 - 1),
 } as const;
 
 /** All changes up to the commit `seq`, and those of later ones up to the version `id`, have been given. */
@@ -61,7 +61,7 @@ function* changesAfter(session: Session, head: Head, prefix: string, place: Plac
 export async function watch<Value>(store: Store, options: WatchOptions<Value>): Promise<Watcher> {
   checkOptions("watch()", options, RULES);
   const { onChange, onError, interval = 50 } = options;
-  if (onChange === undefined) throw refusal("invalid_option", "onChange", "a function", onChange);
+  if (onChange === undefined) throw invalidValue("invalid_option", "onChange", "a function", onChange);
   const prefix = checkedPrefix(options.prefix ?? "");
   const head = await store.readCommitted(readHead);
   let place = { seq: options.since ?? head.seq, id: 0 };

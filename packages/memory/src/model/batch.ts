@@ -1,5 +1,5 @@
 // Turns accepted writes into the rows that are appended to a scope, all in one step.
-import { quote } from "@noclobber/errors";
+import { quote } from "@noclobber/text";
 import { isTool } from "../keys.js";
 import { MAX_VALUE_BYTES, tooLarge } from "../values.js";
 import type { Head } from "./head.js";

@@ -1,5 +1,5 @@
 // A claim says what a contender will most likely read and write. It decides who waits for whom, and never what commits.
-import { compareKeys } from "@noclobber/epoch-index/internal";
+import { compareCodePoints } from "@noclobber/text";
 import { isWithin, type Range } from "../keys.js";
 import type { ReadSet } from "./read-set.js";
 
@@ -27,7 +27,7 @@ export interface Turn {
 
 /** One range that holds all the keys with any of these prefixes. */
 function covering(prefixes: readonly string[]): Range {
-  const sorted = prefixes.toSorted(compareKeys);
+  const sorted = prefixes.toSorted(compareCodePoints);
   const first = [...(sorted[0] ?? "")];
   const last = [...(sorted.at(-1) ?? "")];
   const shared = first.findIndex((character, at) => character !== last[at]);

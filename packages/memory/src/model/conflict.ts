@@ -1,5 +1,5 @@
 // A conflict as data, and as sentences that a model can act on.
-import { count, quote, shorten } from "@noclobber/errors";
+import { pluralize, quote, truncate } from "@noclobber/text";
 import { type ErrorCode, NoclobberError } from "../errors.js";
 import { isTool, nameOf } from "../keys.js";
 import type { Json } from "../values.js";
@@ -50,7 +50,7 @@ const SHOWN_LENGTH = 300;
 const SHOWN_DIFFERENCE = { width: 150, lines: 6 };
 
 function shown(value: Json): string {
-  return shorten(JSON.stringify(value), SHOWN_LENGTH);
+  return truncate(JSON.stringify(value), SHOWN_LENGTH);
 }
 
 /** `old` is the version that was relied on, and `latest` the key's version at the time `now`. */
@@ -101,7 +101,7 @@ function sentence({ anomaly, via, key, found_by = "", old_value, new_value, agen
 }
 
 export function conflictOf(changes: StaleRead[], total: number): Conflict {
-  const more = total > changes.length ? [`And ${count(total - changes.length, "more key")} changed.`] : [];
+  const more = total > changes.length ? [`And ${pluralize(total - changes.length, "more key")} changed.`] : [];
   return { changes, truncated: more.length > 0, explanation: [...changes.map(sentence), ...more].join(" ") };
 }
 

@@ -1,6 +1,7 @@
 // How one value differs from another, in lines that a person can read and a model can apply to the value that it holds.
-import { count, shorten } from "@noclobber/errors";
+
 import { diffLines, splitLines } from "@noclobber/merge";
+import { pluralize, truncate } from "@noclobber/text";
 import type { Json } from "../values.js";
 
 type JsonObject = { [field: string]: Json };
@@ -21,8 +22,8 @@ function excerpt(text: string, counterpart: string | undefined, width: number): 
   if (text.length <= width) return text;
   let shared = 0;
   while (shared < text.length && text[shared] === counterpart?.[shared]) shared++;
-  if (shared <= CONTEXT_LENGTH) return shorten(text, width);
-  return `…${shorten(text.slice(shared - CONTEXT_LENGTH).toWellFormed(), width)}`;
+  if (shared <= CONTEXT_LENGTH) return truncate(text, width);
+  return `…${truncate(text.slice(shared - CONTEXT_LENGTH).toWellFormed(), width)}`;
 }
 
 /** Each part is an item or a line. Parts are counted from 1, in the value that they belong to. */
@@ -79,5 +80,5 @@ export function differenceOf(
   { width = Infinity, lines = Infinity }: DifferenceLimits = {},
 ): string[] {
   const all = differenceAt("", before, after, width);
-  return all.length <= lines ? all : [...all.slice(0, lines), `… and ${count(all.length - lines, "more line")}`];
+  return all.length <= lines ? all : [...all.slice(0, lines), `… and ${pluralize(all.length - lines, "more line")}`];
 }

@@ -1,5 +1,6 @@
 // What a transaction can do to a key, and what that makes of a value.
-import { describeValue, quote } from "@noclobber/errors";
+import { describeValue } from "@noclobber/errors";
+import { quote } from "@noclobber/text";
 import { NoclobberError } from "../errors.js";
 import { checkSize } from "../values.js";
 import { exactSum } from "./sum.js";

@@ -1,5 +1,5 @@
 // The parts of BM25, and the order of hits.
-import { compareKeys } from "@noclobber/epoch-index/internal";
+import { compareCodePoints } from "@noclobber/text";
 
 /** BM25's usual constants: how soon repeats of a word stop counting, and how much a text's length counts against it. */
 const K1 = 1.2;
@@ -16,5 +16,5 @@ export function termWeight(count: number, relativeLength: number): number {
 }
 
 export function bestFirst(a: Scored, b: Scored): number {
-  return b.score - a.score || compareKeys(a.key, b.key);
+  return b.score - a.score || compareCodePoints(a.key, b.key);
 }

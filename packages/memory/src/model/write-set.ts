@@ -1,6 +1,7 @@
 // All that a transaction means to do. Each input is checked as it comes in.
-import { between, checkOptions, count, quote, type Rule } from "@noclobber/errors";
-import { NoclobberError, refusal } from "../errors.js";
+import { checkOptions, type OptionRule, wholeNumberBetween } from "@noclobber/errors";
+import { pluralize, quote } from "@noclobber/text";
+import { invalidValue, NoclobberError } from "../errors.js";
 import { checkedKey, NAME, toolKey } from "../keys.js";
 import { checkSize, toJson } from "../values.js";
 import { type Edit, isAddition, merged } from "./operators.js";
@@ -58,16 +59,19 @@ const MAX_COMMIT_LENGTH = 2 ** 28;
 const WRITE_COST = 256;
 const HUNDRED_YEARS_MS = 36_525 * 86_400_000;
 
-const IF_VERSION: Rule = [
-  "an entry's version, or null",
-  (value) => value === null || (Number.isSafeInteger(value) && Number(value) > 0),
-];
-export const PUT_RULES: Record<keyof PutOptions, Rule> = {
-  ifVersion: IF_VERSION,
-  text: ["text, or false", (value) => value === false || typeof value === "string"],
-  ttl: ["a whole number of milliseconds, from 1 to a hundred years", between(1, HUNDRED_YEARS_MS)[1]],
+const IF_VERSION: OptionRule = {
+  expected: "an entry's version, or null",
+  accepts: (value) => value === null || (Number.isSafeInteger(value) && Number(value) > 0),
 };
-export const DELETE_RULES: Record<keyof VersionOptions, Rule> = { ifVersion: IF_VERSION };
+export const PUT_RULES: Record<keyof PutOptions, OptionRule> = {
+  ifVersion: IF_VERSION,
+  text: { expected: "text, or false", accepts: (value) => value === false || typeof value === "string" },
+  ttl: {
+    expected: "a whole number of milliseconds, from 1 to a hundred years",
+    accepts: wholeNumberBetween(1, HUNDRED_YEARS_MS).accepts,
+  },
+};
+export const DELETE_RULES: Record<keyof VersionOptions, OptionRule> = { ifVersion: IF_VERSION };
 
 export function isEmpty({ edits, expected, effects }: WriteSet): boolean {
   return edits.length + expected.length + effects.length === 0;
@@ -146,7 +150,7 @@ export class WriteSetBuilder {
   }
 
   increment(key: string, by: number): void {
-    if (!Number.isFinite(by)) throw refusal("invalid_value", "An increment", "a finite number", by);
+    if (!Number.isFinite(by)) throw invalidValue("invalid_value", "An increment", "a finite number", by);
     checkedKey(key);
     this.#record(() => this.#edit(key, { kind: "increment", delta: JSON.stringify(by) }));
   }
@@ -191,9 +195,9 @@ export class WriteSetBuilder {
 
   #checkExpected(key: string, version: number | null): void {
     const earlier = this.#expected.get(key);
-    if (!IF_VERSION[1](version)) throw refusal("invalid_option", "A version", IF_VERSION[0], version);
+    if (!IF_VERSION.accepts(version)) throw invalidValue("invalid_option", "A version", IF_VERSION.expected, version);
     if (earlier !== undefined && earlier !== version)
-      throw refusal("invalid_option", `The version expected of ${quote(key)}`, `${earlier}, as before`, version);
+      throw invalidValue("invalid_option", `The version expected of ${quote(key)}`, `${earlier}, as before`, version);
   }
 
   /** Keeps both the edit and its condition, or neither: the caller may catch a refusal and go on to commit. */
@@ -234,7 +238,7 @@ export class WriteSetBuilder {
     if (this.#size + length + WRITE_COST > MAX_COMMIT_LENGTH) {
       throw new NoclobberError(
         "too_large",
-        `A transaction can write ${count(MAX_COMMIT_LENGTH, "character")}, and each write counts ${WRITE_COST} more. Split it.`,
+        `A transaction can write ${pluralize(MAX_COMMIT_LENGTH, "character")}, and each write counts ${WRITE_COST} more. Split it.`,
       );
     }
     this.#size += length + WRITE_COST;

@@ -1,5 +1,5 @@
 // The keys of a queue, and what they hold. This is a stored format.
-import { quote } from "@noclobber/errors";
+import { quote } from "@noclobber/text";
 import { NoclobberError } from "../errors.js";
 import { toSegment } from "../segments.js";
 import type { Json } from "../values.js";

@@ -1,8 +1,9 @@
 // A queue of tasks, made of ordinary keys. Every change of a task is one commit that is held to the task's version.
 import { randomUUID } from "node:crypto";
 import { isDeepStrictEqual } from "node:util";
-import { between, checkOptions, FLAG, OBJECT, quote, shorten } from "@noclobber/errors";
-import { hasCode, NoclobberError, refusal } from "../errors.js";
+import { BOOLEAN, checkOptions, OBJECT, wholeNumberBetween } from "@noclobber/errors";
+import { quote, truncate } from "@noclobber/text";
+import { hasCode, invalidValue, NoclobberError } from "../errors.js";
 import { checkedKey, NAME } from "../keys.js";
 import type { Memory } from "../memory.js";
 import type { Item } from "../model/version.js";
@@ -21,7 +22,7 @@ const DEFAULT_ATTEMPTS = 5;
 const DEFAULT_PAGE = 100;
 /** About 30 years, which keeps every time within the digits of a position. */
 const MAX_WAIT_MS = 10 ** 12;
-const DELAY = between(0, MAX_WAIT_MS);
+const DELAY = wholeNumberBetween(0, MAX_WAIT_MS);
 /** A claim lists this many due tasks, so that it has others to try when it loses a race. */
 const CANDIDATES = 16;
 const MAX_ERROR_CHARS = 4000;
@@ -66,8 +67,8 @@ export class TaskQueue<Input = Json> implements Queue<Input> {
   constructor(memory: Memory, name: string, options: QueueOptions = {}, now: () => number = Date.now) {
     checkOptions("queue()", options, {
       agent: NAME,
-      lease: between(1, MAX_WAIT_MS),
-      maxAttempts: between(1, 2 ** 31 - 1),
+      lease: wholeNumberBetween(1, MAX_WAIT_MS),
+      maxAttempts: wholeNumberBetween(1, 2 ** 31 - 1),
     });
     this.#memory = memory;
     this.#layout = new QueueLayout(checkedKey(name, "A queue's name"));
@@ -134,8 +135,8 @@ export class TaskQueue<Input = Json> implements Queue<Input> {
   }
 
   async fail(claim: ClaimName, cause: unknown, options: FailOptions = {}): Promise<{ state: "ready" | "dead" }> {
-    checkOptions("fail()", options, { delay: DELAY, retry: FLAG });
-    const error = shorten(cause instanceof Error ? cause.message : String(cause), MAX_ERROR_CHARS);
+    checkOptions("fail()", options, { delay: DELAY, retry: BOOLEAN });
+    const error = truncate(cause instanceof Error ? cause.message : String(cause), MAX_ERROR_CHARS);
     return this.#change(undefined, async (tx) => {
       const record = this.#held(await this.#recordFor(tx, claim), claim);
       const state = options.retry === false || record.attempts >= record.max_attempts ? "dead" : "ready";
@@ -249,7 +250,7 @@ export class TaskQueue<Input = Json> implements Queue<Input> {
 
   #recordFor(tx: Transaction, claim: ClaimName): Promise<TaskRecord | undefined> {
     if (typeof claim?.id !== "string" || !Number.isInteger(claim.token))
-      throw refusal("invalid_option", "A claim", "what claim() gave, with its id and token", claim);
+      throw invalidValue("invalid_option", "A claim", "what claim() gave, with its id and token", claim);
     return this.#record(tx, claim.id);
   }
 

@@ -1,5 +1,5 @@
-import { compareKeys } from "@noclobber/epoch-index/internal";
-import { among, checkOptions, type Rule } from "@noclobber/errors";
+import { checkOptions, type OptionRule, oneOfStrings } from "@noclobber/errors";
+import { compareCodePoints } from "@noclobber/text";
 import { checkedPrefix, type Range } from "../keys.js";
 import type { Head } from "../model/head.js";
 import { type Item, itemOf, type Version } from "../model/version.js";
@@ -47,11 +47,12 @@ export interface Listed<Value> {
   readonly following: string | undefined;
 }
 
-const RULES = { limit: LIMIT, cursor: CURSOR, order: among("key", "created") };
+const RULES = { limit: LIMIT, cursor: CURSOR, order: oneOfStrings("key", "created") };
 
 export function listingOf(prefix: string, options: ListOptions): Listing {
   const isUnder = (key: unknown): boolean => checkedPrefix(key as string, "after").startsWith(prefix);
-  const place: Rule = options?.order === "created" ? VERSION : ["a key with the prefix", isUnder];
+  const place: OptionRule =
+    options?.order === "created" ? VERSION : { expected: "a key with the prefix", accepts: isUnder };
   checkOptions("list()", options, { ...RULES, after: place });
   const { order = "key", limit = NO_LIMIT } = options;
   const cursor = readCursor([prefix, order], options.cursor);
@@ -79,7 +80,7 @@ export function* list<Value>(session: Session, head: Head, view: View, listing: 
   if (divergent.size > 0) {
     const others = [...shown.values()].filter((row) => (row.ordinal as number) > afterOrdinal);
     rows = [...rows.filter(({ key }) => !divergent.has(key)), ...others].sort((a, b) =>
-      isByKey ? compareKeys(a.key, b.key) : (a.ordinal as number) - (b.ordinal as number),
+      isByKey ? compareCodePoints(a.key, b.key) : (a.ordinal as number) - (b.ordinal as number),
     );
   }
 

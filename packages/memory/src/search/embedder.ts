@@ -1,6 +1,7 @@
 // Turns texts into unit vectors, with whatever the caller has.
 import { addAbortListener } from "node:events";
-import { count, type Rule } from "@noclobber/errors";
+import type { OptionRule } from "@noclobber/errors";
+import { pluralize } from "@noclobber/text";
 import { hasCode, NoclobberError } from "../errors.js";
 import type { GivenVector, VectorRequest } from "../model/batch.js";
 import { isTooLarge, withRetries } from "./provider-errors.js";
@@ -21,10 +22,11 @@ export const TEXTS_PER_CALL = 32;
 /** Every model takes a text of this length, so an objection to one has some other cause. */
 const SHORTEST_CUT = 100;
 
-export const EMBED: Rule = [
-  "a function from texts to vectors, or an object with embedDocuments() or doEmbed()",
-  (value) => [value, Object(value).embedDocuments, Object(value).doEmbed].some((call) => typeof call === "function"),
-];
+export const EMBED: OptionRule = {
+  expected: "a function from texts to vectors, or an object with embedDocuments() or doEmbed()",
+  accepts: (value) =>
+    [value, Object(value).embedDocuments, Object(value).doEmbed].some((call) => typeof call === "function"),
+};
 
 function failed(problem: string, cause?: unknown): NoclobberError {
   return new NoclobberError("embedding_failed", `Embedding failed, so nothing was written: ${problem}`, { cause });
@@ -34,7 +36,7 @@ function failed(problem: string, cause?: unknown): NoclobberError {
 function unit(vector: ArrayLike<number>): Float32Array {
   const isList = Array.isArray(vector) || ArrayBuffer.isView(vector);
   if (!isList || vector.length === 0 || vector.length > MAX_DIMENSIONS)
-    throw failed(`each vector must be a list of 1 to ${count(MAX_DIMENSIONS, "number")}.`);
+    throw failed(`each vector must be a list of 1 to ${pluralize(MAX_DIMENSIONS, "number")}.`);
   let squares = 0;
   for (let at = 0; at < vector.length; at++)
     squares += typeof vector[at] === "number" ? (vector[at] as number) ** 2 : NaN;
@@ -139,7 +141,7 @@ export class Embedder {
     });
     const list: unknown = Object(answer).embeddings ?? answer;
     if (!Array.isArray(list) || list.length !== due)
-      throw failed(`embed was given a list of ${count(due, "text")}, and must return a list of as many vectors.`);
+      throw failed(`embed was given a list of ${pluralize(due, "text")}, and must return a list of as many vectors.`);
     const vectors = list.map(unit);
     for (const { length } of vectors) {
       this.dimensions ??= length;

@@ -1,5 +1,5 @@
-import { shorten } from "@noclobber/errors";
-import { refusal } from "../errors.js";
+import { truncate } from "@noclobber/text";
+import { invalidValue } from "../errors.js";
 import type { Embed } from "./embedder.js";
 
 const TIMEOUT_MS = 120_000;
@@ -10,7 +10,7 @@ const DROPPED = ["ECONNRESET", "UND_ERR_SOCKET"];
 export function embedAt(url: string, model: string, apiKey: string | undefined): Embed {
   const endpoint = URL.parse(url);
   if (endpoint === null || !/^https?:$/.test(endpoint.protocol) || endpoint.username || endpoint.password)
-    throw refusal(
+    throw invalidValue(
       "invalid_option",
       "The embedding endpoint",
       "an http or https URL with no password",
@@ -32,7 +32,7 @@ export function embedAt(url: string, model: string, apiKey: string | undefined):
     });
     if (!response.ok) {
       const { status, headers } = response;
-      const message = `${place} answered ${status}: ${shorten(await response.text(), 300)}`;
+      const message = `${place} answered ${status}: ${truncate(await response.text(), 300)}`;
       throw Object.assign(new Error(message), { status, headers });
     }
     const { data } = Object(await response.json().catch(() => null));

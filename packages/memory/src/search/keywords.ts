@@ -1,6 +1,6 @@
 // Ranks by keywords. The index only proposes candidates. Their scores are worked out here, from weights that the read
 // set keeps, so that validation can tell exactly whether a later write would have entered the page.
-import { shorten } from "@noclobber/errors";
+import { truncate } from "@noclobber/text";
 import { NoclobberError } from "../errors.js";
 import {
   countTerms,
@@ -88,5 +88,5 @@ export function bestPassage(weights: KeywordWeights, text: string, length: numbe
     const score = weights.terms.reduce((sum, [term, rarity]) => sum + (terms.has(term) ? rarity : 0), 0);
     if (score > best.score) best = { passage, score };
   }
-  return shorten(best.passage.trim(), length);
+  return truncate(best.passage.trim(), length);
 }

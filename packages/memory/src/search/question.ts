@@ -1,7 +1,7 @@
 // A search, checked and ready to run.
 
 import { parseQuery, type Query } from "@noclobber/epoch-index/internal";
-import { among, between, checkOptions, type Rule, SIGNAL } from "@noclobber/errors";
+import { checkOptions, type OptionRule, oneOfStrings, SIGNAL, wholeNumberBetween } from "@noclobber/errors";
 import { NoclobberError } from "../errors.js";
 import { checkedPrefix } from "../keys.js";
 import { SEARCH_MODES, type SearchMode } from "../model/matching.js";
@@ -39,12 +39,15 @@ export interface Question {
 }
 
 const MAX_LIMIT = 100_000;
-const RULES: Record<keyof SearchOptions, Rule> = {
+const RULES: Record<keyof SearchOptions, OptionRule> = {
   prefix: PREFIX,
-  mode: among(...SEARCH_MODES),
-  limit: between(1, MAX_LIMIT),
+  mode: oneOfStrings(...SEARCH_MODES),
+  limit: wholeNumberBetween(1, MAX_LIMIT),
   cursor: CURSOR,
-  minSimilarity: ["a number from -1 to 1", (value) => typeof value === "number" && Math.abs(value) <= 1],
+  minSimilarity: {
+    expected: "a number from -1 to 1",
+    accepts: (value) => typeof value === "number" && Math.abs(value) <= 1,
+  },
   signal: SIGNAL,
 };
 

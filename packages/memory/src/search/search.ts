@@ -1,4 +1,4 @@
-import { shorten } from "@noclobber/errors";
+import { truncate } from "@noclobber/text";
 import { vectorGenerationOf } from "../model/head.js";
 import type { KeywordWeights } from "../model/keywords.js";
 import { snippetIn } from "../model/matching.js";
@@ -45,7 +45,7 @@ const SNIPPET_LENGTH = 200;
 function hitOf<Value>({ text }: Question, weights: KeywordWeights | null, row: Version, score: number): Hit<Value> {
   const searched = searchedText(row.key, row);
   const match = weights ? bestPassage(weights, searched ?? "", SNIPPET_LENGTH) : text && snippetIn(text, searched);
-  const snippet = match ?? shorten(searched?.split("\n", 1)[0] ?? "", SNIPPET_LENGTH);
+  const snippet = match ?? truncate(searched?.split("\n", 1)[0] ?? "", SNIPPET_LENGTH);
   return { ...itemOf<Value>(row), score, snippet };
 }
 

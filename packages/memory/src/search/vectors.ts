@@ -1,5 +1,5 @@
 // Whether the caller's model is the one that made a scope's vectors, and how a new generation of them begins.
-import { quote } from "@noclobber/errors";
+import { quote } from "@noclobber/text";
 import { NoclobberError } from "../errors.js";
 import type { Head, VectorGeneration } from "../model/head.js";
 import { advanceEpoch, updateHead } from "../storage/head.js";

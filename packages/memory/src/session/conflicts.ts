@@ -1,5 +1,5 @@
 // A session's conflicts and notices, written for a model to read: who changed what, as a difference.
-import { count, shorten } from "@noclobber/errors";
+import { pluralize, truncate } from "@noclobber/text";
 import { NoclobberError } from "../errors.js";
 import type { Change } from "../history/changes.js";
 import type { Memory } from "../memory.js";
@@ -76,9 +76,9 @@ function contentOf(old: Json | undefined, now: Item): { text: string; isWhole: b
     return { text: `The difference:\n${difference}${result}`, isWhole: true };
   }
   if (whole.length <= SHOWN_CHARS) return { text: `It now holds: ${whole}`, isWhole: true };
-  if (old === undefined) return { text: `Its value starts: ${shorten(whole, SHOWN_CHARS)}`, isWhole: false };
+  if (old === undefined) return { text: `Its value starts: ${truncate(whole, SHOWN_CHARS)}`, isWhole: false };
   const excerpts = differenceOf(old, now.value, { width: SHOWN_CHARS / 4 }).join("\n");
-  return { text: `The difference starts:\n${shorten(excerpts, SHOWN_CHARS)}`, isWhole: false };
+  return { text: `The difference starts:\n${truncate(excerpts, SHOWN_CHARS)}`, isWhole: false };
 }
 
 function headlineOf({ key, via, query, believed, now }: Mismatch, writers: string, isDeleted: boolean): string {
@@ -138,7 +138,7 @@ export async function explainAll(memory: Memory, mismatches: readonly Mismatch[]
 /** `hasTurns` says whether what the conflict shows will count as read, so that the model need not read again. */
 export function sessionConflict(listed: readonly Explained[], total: number, hasTurns: boolean): ConflictError {
   const truncated = total > listed.length;
-  const more = truncated ? [`And ${count(total - listed.length, "more key")} changed.`] : [];
+  const more = truncated ? [`And ${pluralize(total - listed.length, "more key")} changed.`] : [];
   const explanation = [...listed.map(({ text }) => text), ...more].join("\n");
   const isAllShown = !truncated && listed.every(({ shown }) => shown.version === null || shown.hash !== null);
   const isDuplicate = listed.every(({ change }) => change.via === "search");

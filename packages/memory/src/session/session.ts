@@ -2,9 +2,9 @@
 import { AsyncLocalStorage } from "node:async_hooks";
 import { randomUUID } from "node:crypto";
 import { setTimeout } from "node:timers/promises";
-import { between, checkOptions, type Rule, SIGNAL } from "@noclobber/errors";
+import { checkOptions, type OptionRule, SIGNAL, wholeNumberBetween } from "@noclobber/errors";
 import type { Receipt } from "../commit/commit.js";
-import { hasCode, NoclobberError, refusal } from "../errors.js";
+import { hasCode, invalidValue, NoclobberError } from "../errors.js";
 import { keepingExpiry } from "../expiry.js";
 import { storeIdentity } from "../identity.js";
 import { NAME } from "../keys.js";
@@ -58,7 +58,7 @@ const DEFAULT_SEARCH_LIMIT = 20;
 /** Notices cost a read of each of these keys, after every write. */
 const WATCHED_KEYS = 50;
 const MAX_NOTICES = 10;
-const ANYTHING: Rule = ["anything", () => true];
+const ANYTHING: OptionRule = { expected: "anything", accepts: () => true };
 
 /** The step that the calling code is inside, for each session that has one. */
 const context = new AsyncLocalStorage<ReadonlyMap<SessionRunner, StepAttempt>>();
@@ -132,9 +132,9 @@ export class SessionRunner implements MemorySession {
   }
 
   async step<Result>(callback: Callback<Result>, options: StepOptions = {}): Promise<Result> {
-    checkOptions("step()", options, { maxAttempts: between(1, 2 ** 31 - 1), signal: SIGNAL });
+    checkOptions("step()", options, { maxAttempts: wholeNumberBetween(1, 2 ** 31 - 1), signal: SIGNAL });
     if (typeof callback !== "function")
-      throw refusal("invalid_option", "The callback of step()", "a function", callback);
+      throw invalidValue("invalid_option", "The callback of step()", "a function", callback);
     return (await this.commitStep(callback, options)).result as Result;
   }
 
@@ -173,7 +173,7 @@ export class SessionRunner implements MemorySession {
 
   beginTurn(id: string | number = randomUUID()): void {
     if (typeof id !== "string" && typeof id !== "number")
-      throw refusal("invalid_option", "A turn's id", "text or a number", id);
+      throw invalidValue("invalid_option", "A turn's id", "text or a number", id);
     this.#readSet = inTurn(this.#readSet, digestOf(id));
   }
 
@@ -382,5 +382,5 @@ export class SessionRunner implements MemorySession {
 /** The further methods of a session that `memory.session()` made. */
 export function runnerOf(session: MemorySession): SessionRunner {
   if (typeof (session as Partial<SessionRunner> | null)?.commitStep === "function") return session as SessionRunner;
-  throw refusal("invalid_option", "The session", "what memory.session() returns", session);
+  throw invalidValue("invalid_option", "The session", "what memory.session() returns", session);
 }

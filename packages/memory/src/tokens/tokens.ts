@@ -1,7 +1,7 @@
 // Creates, finds and revokes the bearer tokens of the MCP server. Each function takes the whole store.
 import { createHash, randomBytes } from "node:crypto";
-import { quote } from "@noclobber/errors";
-import { NoclobberError, refusal } from "../errors.js";
+import { quote } from "@noclobber/text";
+import { invalidValue, NoclobberError } from "../errors.js";
 import { storeOf } from "../identity.js";
 import { NAME } from "../keys.js";
 import { Memory } from "../memory.js";
@@ -64,8 +64,7 @@ export function looksLikeToken(text: string): boolean {
 }
 
 export function checkTokenOptions({ agent, scope }: TokenOptions): void {
-  const [expected, isName] = NAME;
-  if (!isName(agent)) throw refusal("invalid_option", "The agent's name", expected, agent);
+  if (!NAME.accepts(agent)) throw invalidValue("invalid_option", "The agent's name", NAME.expected, agent);
   checkScopeFlag({ scope });
 }
 

@@ -1,5 +1,5 @@
 // A transaction that its caller commits by hand.
-import { checkOptions, type Rule, TEXT } from "@noclobber/errors";
+import { checkOptions, NON_EMPTY_STRING, type OptionRule } from "@noclobber/errors";
 import { commit, type Receipt, receiptFor } from "../commit/commit.js";
 import { conflictError } from "../model/conflict.js";
 import { snapshotOf } from "../model/head.js";
@@ -21,7 +21,7 @@ export interface BeginOptions extends CommitOptions {
   requestHash?: string | undefined;
 }
 
-const RULES: Record<keyof BeginOptions, Rule> = { ...COMMIT_RULES, requestHash: TEXT };
+const RULES: Record<keyof BeginOptions, OptionRule> = { ...COMMIT_RULES, requestHash: NON_EMPTY_STRING };
 
 class ManualAttempt extends Attempt implements ManualTransaction {
   readonly #store: Store;

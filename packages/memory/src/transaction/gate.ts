@@ -1,7 +1,7 @@
 // Follows the gate's policy for a conflict, as for the anomalies that its commit would have made.
 
 import { gate, type Policy, type Report } from "@noclobber/anomaly";
-import { CALLBACK, type Rule } from "@noclobber/errors";
+import { CALLBACK, type OptionRule } from "@noclobber/errors";
 import { type Conflict, conflictError } from "../model/conflict.js";
 
 /** What to do about a conflict, where it is not simply to retry. */
@@ -17,12 +17,12 @@ function decide({ changes }: Pick<Conflict, "changes">, policy: Policy): ReturnT
   return gate({ anomalies, cycle: null } as Partial<Report> as Report, policy);
 }
 
-export const GATE_RULES: Record<keyof GateOptions, Rule> = {
+export const GATE_RULES: Record<keyof GateOptions, OptionRule> = {
   // The gate itself refuses a wrong field or level, and so does it now and not at the first conflict.
-  policy: [
-    "an object",
-    (value) => typeof value === "object" && value !== null && !decide({ changes: [] }, value).abort,
-  ],
+  policy: {
+    expected: "an object",
+    accepts: (value) => typeof value === "object" && value !== null && !decide({ changes: [] }, value).abort,
+  },
   approve: CALLBACK,
 };
 

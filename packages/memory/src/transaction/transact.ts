@@ -1,9 +1,17 @@
 // Runs a callback until it commits.
 import { AsyncLocalStorage } from "node:async_hooks";
-import { between, CALLBACK, checkOptions, count, type Rule, SIGNAL, TEXT } from "@noclobber/errors";
+import {
+  CALLBACK,
+  checkOptions,
+  NON_EMPTY_STRING,
+  type OptionRule,
+  SIGNAL,
+  wholeNumberBetween,
+} from "@noclobber/errors";
+import { pluralize } from "@noclobber/text";
 import { commit } from "../commit/commit.js";
 import type { Outcome } from "../commit/round.js";
-import { refusal } from "../errors.js";
+import { invalidValue } from "../errors.js";
 import { logConflict } from "../history/conflicts.js";
 import { checkedKeys, NAME } from "../keys.js";
 import { MAX_CLAIMED } from "../model/claim.js";
@@ -61,12 +69,19 @@ export interface TransactOptions extends CommitOptions, GateOptions {
 type Callback<Result> = (transaction: Transaction) => Result | Promise<Result>;
 type Ending<Result> = { result: Result } | { conflict: Conflict; proposal: Proposal | null };
 
-export const COMMIT_RULES: Record<keyof CommitOptions, Rule> = { agent: NAME, idempotencyKey: TEXT, signal: SIGNAL };
-const RULES: Record<keyof TransactOptions, Rule> = {
+export const COMMIT_RULES: Record<keyof CommitOptions, OptionRule> = {
+  agent: NAME,
+  idempotencyKey: NON_EMPTY_STRING,
+  signal: SIGNAL,
+};
+const RULES: Record<keyof TransactOptions, OptionRule> = {
   ...COMMIT_RULES,
   ...GATE_RULES,
-  maxAttempts: between(1, 2 ** 31 - 1),
-  claim: [`a list of up to ${MAX_CLAIMED} keys`, (value) => Array.isArray(value) && value.length <= MAX_CLAIMED],
+  maxAttempts: wholeNumberBetween(1, 2 ** 31 - 1),
+  claim: {
+    expected: `a list of up to ${MAX_CLAIMED} keys`,
+    accepts: (value) => Array.isArray(value) && value.length <= MAX_CLAIMED,
+  },
   onAttempt: CALLBACK,
 };
 
@@ -133,7 +148,7 @@ class Run<Result> {
           throw conflictError(
             lastConflict,
             "conflict",
-            `It gave up after ${count(attempt, "attempt")}; see maxAttempts.`,
+            `It gave up after ${pluralize(attempt, "attempt")}; see maxAttempts.`,
           );
         if (policy !== undefined) await passGate(lastConflict, policy, approve, async () => contender?.leave());
       }
@@ -249,6 +264,6 @@ export async function transact<Result>(
   checkOptions("transact()", options, RULES);
   if (options.claim !== undefined) checkedKeys(options.claim);
   if (typeof callback !== "function")
-    throw refusal("invalid_option", "The callback of transact()", "a function", callback);
+    throw invalidValue("invalid_option", "The callback of transact()", "a function", callback);
   return new Run(store, options, callback).untilCommitted(defaults);
 }

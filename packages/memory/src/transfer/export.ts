@@ -1,8 +1,8 @@
 import { createWriteStream } from "node:fs";
 import type { Writable } from "node:stream";
 import { finished } from "node:stream/promises";
-import { checkOptions, FLAG } from "@noclobber/errors";
-import { refusal } from "../errors.js";
+import { BOOLEAN, checkOptions } from "@noclobber/errors";
+import { invalidValue } from "../errors.js";
 import { isTool } from "../keys.js";
 import type { Head } from "../model/head.js";
 import { hasExpired, type Version } from "../model/version.js";
@@ -86,10 +86,10 @@ async function exportTo(store: Store, stream: Writable, options: ExportOptions):
 }
 
 export async function exportStore(store: Store, target: string | Writable, options: ExportOptions): Promise<void> {
-  checkOptions("export()", options, { ...LONG_RULES, entriesOnly: FLAG });
+  checkOptions("export()", options, { ...LONG_RULES, entriesOnly: BOOLEAN });
   if (typeof target !== "string") {
     if (typeof target?.write !== "function")
-      throw refusal("invalid_option", "An export's target", "a path or a stream", target);
+      throw invalidValue("invalid_option", "An export's target", "a path or a stream", target);
     return exportTo(store, target, options);
   }
   const fill = async (draft: string): Promise<void> => {

@@ -3,7 +3,7 @@ import { createReadStream, existsSync } from "node:fs";
 import { link, open, rm } from "node:fs/promises";
 import { createInterface } from "node:readline";
 import { Readable } from "node:stream";
-import { fileError, NoclobberError, refusal } from "../errors.js";
+import { fileError, invalidValue, NoclobberError } from "../errors.js";
 import { createNoMoreOpenThan } from "../privacy.js";
 import { MAX_VALUE_BYTES, parseExactly } from "../values.js";
 import { badLine } from "./records.js";
@@ -27,7 +27,7 @@ export async function createFile(
   fill: (draft: string) => Promise<unknown>,
   original?: string | null,
 ): Promise<void> {
-  if (typeof path !== "string" || path === "") throw refusal("invalid_option", "The file", "a path", path);
+  if (typeof path !== "string" || path === "") throw invalidValue("invalid_option", "The file", "a path", path);
   if (existsSync(path)) throw exists(path);
   const draft = `${path}.${randomUUID()}.part`;
   try {
@@ -69,7 +69,7 @@ export type Line = [record: Record<string, unknown>, number: number];
 /** The objects of a JSON Lines file. */
 export async function* linesOf(source: Source): AsyncGenerator<Line> {
   if (typeof source !== "string" && typeof source?.[Symbol.asyncIterator] !== "function")
-    throw refusal("invalid_option", "What is imported", "a path or a stream", source);
+    throw invalidValue("invalid_option", "What is imported", "a path or a stream", source);
   const input = Readable.from(textOf(source));
   let number = 0;
   try {

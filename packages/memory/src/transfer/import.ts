@@ -1,6 +1,7 @@
 // Imports a whole export into a new store, or plain entries into any. Either is one transaction.
 import { isDeepStrictEqual } from "node:util";
-import { checkOptions, FLAG, quote } from "@noclobber/errors";
+import { BOOLEAN, checkOptions } from "@noclobber/errors";
+import { quote } from "@noclobber/text";
 import { NAME } from "../keys.js";
 import { type PutOptions, WriteSetBuilder } from "../model/write-set.js";
 import type { Store } from "../store.js";
@@ -77,7 +78,7 @@ async function importEntries(
 }
 
 export async function importStore(store: Store, source: Source, options: ImportOptions): Promise<{ keys: number }> {
-  checkOptions("import()", options, { ...LONG_RULES, agent: NAME, overwrite: FLAG });
+  checkOptions("import()", options, { ...LONG_RULES, agent: NAME, overwrite: BOOLEAN });
   const lines = linesOf(source);
   try {
     const first = await lines.next();

@@ -1,6 +1,6 @@
 // The lines of an export. apps/docs/pages/formats.md describes them.
 
-import { quote } from "@noclobber/errors";
+import { quote } from "@noclobber/text";
 import { NoclobberError } from "../errors.js";
 import { MAX_KEY_BYTES } from "../keys.js";
 import { SEARCH_MODES } from "../model/matching.js";

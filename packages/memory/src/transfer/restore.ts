@@ -1,5 +1,5 @@
 // Reads a whole export into a store that is new, in one transaction.
-import { count } from "@noclobber/errors";
+import { pluralize } from "@noclobber/text";
 import { hasCode, NoclobberError } from "../errors.js";
 import { type Head, vectorGenerationOf } from "../model/head.js";
 import { searchedText, VALUES_AT_ONCE, type Version } from "../model/version.js";
@@ -126,7 +126,7 @@ function* restore(session: Session, lines: Lines, total: number, options: LongOp
   }
   if (read !== total)
     throw notImported(
-      `The export has ${count(read, "record")}, but says that it has ${total}. It was cut short, or edited.`,
+      `The export has ${pluralize(read, "record")}, but says that it has ${total}. It was cut short, or edited.`,
     );
   return keys + (yield* filler.finish(options.signal));
 }

@@ -1,5 +1,6 @@
 // Erases keys: their names, every value that they had, and the stored inputs and results of the ops that touched them.
-import { checkOptions, count, FLAG, type Rule } from "@noclobber/errors";
+import { BOOLEAN, checkOptions, type OptionRule } from "@noclobber/errors";
+import { pluralize } from "@noclobber/text";
 import { type Receipt, receiptOf } from "../commit/commit.js";
 import { effectOf } from "../effects/outbox.js";
 import { hasCode, NoclobberError } from "../errors.js";
@@ -41,7 +42,7 @@ export interface PurgeReport extends Receipt {
   unmatched?: string[];
 }
 
-const RULES: Record<keyof PurgeOptions, Rule> = { agent: NAME, scrub: FLAG };
+const RULES: Record<keyof PurgeOptions, OptionRule> = { agent: NAME, scrub: BOOLEAN };
 
 /** Which names a purge erases, and the alias that stands for each, so that history keeps its shape. */
 class Aliases {
@@ -94,7 +95,7 @@ function* checkDelivered(session: Session, ops: readonly number[]): Program<void
   if (waiting[0] === undefined) return;
   throw new NoclobberError(
     "effects_undelivered",
-    `Nothing was purged: ops that touched the key have ${count(waiting.length, "undelivered effect")}, from ${effectOf(waiting[0]).id}. Deliver or cancel them first.`,
+    `Nothing was purged: ops that touched the key have ${pluralize(waiting.length, "undelivered effect")}, from ${effectOf(waiting[0]).id}. Deliver or cancel them first.`,
   );
 }
 

@@ -1,6 +1,6 @@
 // Builds a new generation of vectors beside the one in use, and switches in one step. It goes on where an
 // earlier run with the same model stopped.
-import { checkOptions, FLAG } from "@noclobber/errors";
+import { BOOLEAN, checkOptions } from "@noclobber/errors";
 import { NoclobberError } from "../errors.js";
 import { type Head, type VectorGeneration, vectorGenerationOf } from "../model/head.js";
 import { cosine } from "../model/matching.js";
@@ -120,7 +120,7 @@ async function reembedScope(
 }
 
 export async function reembed(outer: Store, options: ReembedOptions): Promise<{ embedded: number }> {
-  checkOptions("reembed()", options, { ...LONG_RULES, drop: FLAG });
+  checkOptions("reembed()", options, { ...LONG_RULES, drop: BOOLEAN });
   if (!options.drop && outer.embedder === null)
     throw new NoclobberError(
       "embedding_required",

@@ -1,5 +1,5 @@
 // Checks that history, versions, entries and indexes agree.
-import { count, quote } from "@noclobber/errors";
+import { pluralize, quote } from "@noclobber/text";
 import { isTool, nameOf } from "../keys.js";
 import { type Head, vectorGenerationOf } from "../model/head.js";
 import { embeddedText, hasExpired, searchedText, type Version } from "../model/version.js";
@@ -39,7 +39,7 @@ export function* verifyScope(session: Session, head: Head, options: LongOptions)
       problems.push(`${problem}: ${quote(nameOf(name))}.`);
   };
   const compare = (noun: string, held: number, due: number): void => {
-    if (held !== due) problems.push(`The store has ${count(held, noun)}, where it should have ${due}.`);
+    if (held !== due) problems.push(`The store has ${pluralize(held, noun)}, where it should have ${due}.`);
   };
   for (const [problem, names] of yield* brokenRules(session, MAX_PROBLEMS)) note(problem, names);
 

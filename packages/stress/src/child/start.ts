@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { resolve } from "node:path";
 import { pathToFileURL } from "node:url";
 import { Worker } from "node:worker_threads";
-import { invalidOption, wholeNumber } from "@noclobber/errors";
+import { checkWholeNumber, invalidOption } from "@noclobber/errors";
 import { MAX_DELAY } from "../limits.js";
 import { type Controls, type Problem, problem, problemOf } from "../result.js";
 
@@ -28,7 +28,7 @@ export function settingsOf({ module, timeout = 30_000, execArgv = [] }: ChildOpt
 } {
   if (typeof module !== "string" && !(module instanceof URL)) throw invalidOption("module", "a URL or a path", module);
   const url = module instanceof URL || module.startsWith("file:") ? module : pathToFileURL(resolve(module));
-  return { module: String(url), timeout: wholeNumber("timeout", timeout, 1, MAX_DELAY), execArgv: [...execArgv] };
+  return { module: String(url), timeout: checkWholeNumber("timeout", timeout, 1, MAX_DELAY), execArgv: [...execArgv] };
 }
 
 /** A running thread or process. */

@@ -1,6 +1,6 @@
 import { mkdir, readFile, writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import { checkOptionNames, invalidOption, wholeNumber } from "@noclobber/errors";
+import { checkOptionNames, checkWholeNumber, invalidOption } from "@noclobber/errors";
 import { consult, withDeadline } from "../child/deadline.js";
 import type { Ending } from "../child/link.js";
 import { withScratch } from "../child/scratch.js";
@@ -129,8 +129,8 @@ export async function runCrashes(options: CrashOptions): Promise<Result> {
   if (typeof options.check !== "function")
     throw invalidOption("check", "a function that inspects what a kill left", options.check);
   const [maxRuns, jitter] = [
-    wholeNumber("maxRuns", options.maxRuns ?? 50, 1),
-    wholeNumber("jitter", options.jitter ?? 0, 0, MAX_DELAY),
+    checkWholeNumber("maxRuns", options.maxRuns ?? 50, 1),
+    checkWholeNumber("jitter", options.jitter ?? 0, 0, MAX_DELAY),
   ];
   const random = new Random(options.seed);
 

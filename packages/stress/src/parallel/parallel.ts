@@ -1,4 +1,4 @@
-import { checkOptionNames, invalidOption, oneOf, wholeNumber } from "@noclobber/errors";
+import { checkOneOf, checkOptionNames, checkWholeNumber, invalidOption } from "@noclobber/errors";
 import { consult, withDeadline } from "../child/deadline.js";
 import { withScratch } from "../child/scratch.js";
 import { CHILD_OPTIONS, type ChildOptions, settingsOf, startProcess, startThread } from "../child/start.js";
@@ -41,13 +41,13 @@ function partsOf({ roles }: ParallelOptions): Pick<RoleJob, "exportName" | "name
   if (typeof roles !== "object" || roles === null)
     throw invalidOption("roles", "an object such as { writer: 1, reader: 4 }", roles);
   const parts = Object.entries(roles).flatMap(([exportName, copies]) =>
-    Array.from({ length: wholeNumber(`roles.${exportName}`, copies, 0, MAX_ROLES) }, (_, index) => ({
+    Array.from({ length: checkWholeNumber(`roles.${exportName}`, copies, 0, MAX_ROLES) }, (_, index) => ({
       exportName,
       index,
       name: copies > 1 ? `${exportName} ${index}` : exportName,
     })),
   );
-  wholeNumber("The number of roles", parts.length, 1, MAX_ROLES);
+  checkWholeNumber("The number of roles", parts.length, 1, MAX_ROLES);
   return parts;
 }
 
@@ -133,8 +133,8 @@ export async function runParallel(options: ParallelOptions): Promise<ParallelRes
     "watch",
     "locks",
   ]);
-  wholeNumber("minOverlaps", options.minOverlaps ?? 1, 0);
-  if (oneOf("using", options.using ?? "threads", ["threads", "processes"]) === "threads")
+  checkWholeNumber("minOverlaps", options.minOverlaps ?? 1, 0);
+  if (checkOneOf("using", options.using ?? "threads", ["threads", "processes"]) === "threads")
     return perform(options, createClock(null));
   return withScratch((folder) => perform(options, createClock(folder)));
 }

@@ -1,4 +1,4 @@
-import { invalidOption, oneOf } from "@noclobber/errors";
+import { checkOneOf, invalidOption } from "@noclobber/errors";
 import { createLockOrder, type LockEdge } from "../lock-order.js";
 import type { Detector } from "./detector.js";
 import { type Kind, READ, type Shadow, WRITE } from "./shadow.js";
@@ -30,7 +30,7 @@ export function createProbe(
   let knownEdges = 0;
 
   const exclusiveSlot = (lock: string, mode: LockMode): number => {
-    oneOf("A lock's mode", mode, MODES);
+    checkOneOf("A lock's mode", mode, MODES);
     if (!locks.includes(lock)) throw invalidOption("A probed lock", "one that the option locks names", lock);
     return 2 * locks.indexOf(lock);
   };

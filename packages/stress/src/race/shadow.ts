@@ -1,4 +1,4 @@
-import { invalidOption, wholeNumber } from "@noclobber/errors";
+import { checkWholeNumber, invalidOption } from "@noclobber/errors";
 import { NoclobberError } from "../errors.js";
 
 /** A typed array on a SharedArrayBuffer. */
@@ -62,7 +62,7 @@ function createRegion(name: string, watched: SharedArray | number, threads: numb
   if (array !== null && !(array?.buffer instanceof SharedArrayBuffer)) {
     throw invalidOption(`watch.${name}`, "a typed array on a SharedArrayBuffer, or a number of cells", watched);
   }
-  const cells = wholeNumber(`The length of watch.${name}`, array?.length ?? (watched as number), 1, MAX_CELLS);
+  const cells = checkWholeNumber(`The length of watch.${name}`, array?.length ?? (watched as number), 1, MAX_CELLS);
   const planes = { length: KINDS.length * threads };
   return {
     name,
@@ -79,7 +79,7 @@ export function createShadow(
   locks: readonly string[],
   threads: number,
 ): Shadow {
-  wholeNumber("With watch or locks, the number of threads", threads, 1, MAX_THREADS);
+  checkWholeNumber("With watch or locks, the number of threads", threads, 1, MAX_THREADS);
   const regions = Object.entries(watch).map(([name, watched]) => createRegion(name, watched, threads));
   for (const { name, array } of regions) {
     // A race between two names for the same bytes would go unseen.

@@ -1,4 +1,4 @@
-import { checkOptionNames, invalidOption, oneOf, wholeNumber } from "@noclobber/errors";
+import { checkOneOf, checkOptionNames, checkWholeNumber, invalidOption } from "@noclobber/errors";
 import { MAX_DELAY } from "../limits.js";
 import type { Random } from "../random.js";
 import type { Controls } from "../result.js";
@@ -61,9 +61,9 @@ export function rulesOf(options: ExploreOptions): Rules {
   checkOptionNames("explore()", options, NAMES);
   const { faults, replay, maxSteps = 10_000, timeout = 4000, patience = 50 } = options;
   const shared = {
-    maxSteps: wholeNumber("maxSteps", maxSteps, 2),
-    timeout: wholeNumber("timeout", timeout, 1, MAX_DELAY),
-    patience: new Patience(wholeNumber("patience", patience, 0, MAX_DELAY), timeout / 2),
+    maxSteps: checkWholeNumber("maxSteps", maxSteps, 2),
+    timeout: checkWholeNumber("timeout", timeout, 1, MAX_DELAY),
+    patience: new Patience(checkWholeNumber("patience", patience, 0, MAX_DELAY), timeout / 2),
   };
   // A token holds its own faults.
   if (replay !== undefined) return { ...shared, maxFaults: Number.POSITIVE_INFINITY, faultsAt: () => KINDS };
@@ -72,10 +72,10 @@ export function rulesOf(options: ExploreOptions): Rules {
   checkOptionNames("faults", faults, ["max", "kinds", "at"]);
   const { max = 1, kinds = KINDS, at = () => true } = faults;
   if (!Array.isArray(kinds)) throw invalidOption("faults.kinds", "a list", kinds);
-  const allowed = [...new Set(kinds)].map((kind) => oneOf<Fault>("A kind of fault", kind, KINDS));
+  const allowed = [...new Set(kinds)].map((kind) => checkOneOf<Fault>("A kind of fault", kind, KINDS));
   return {
     ...shared,
-    maxFaults: wholeNumber("faults.max", max, 0),
+    maxFaults: checkWholeNumber("faults.max", max, 0),
     faultsAt: (task, label) => (at({ task, label }) ? allowed : []),
   };
 }
@@ -89,11 +89,13 @@ export function strategyOf(
   random: Random,
   { maxFaults }: Rules,
 ): [Strategy, total: number] {
-  oneOf("strategy", strategy, ["exhaustive", "reduced", "pct", "random"]);
-  const total = wholeNumber("maxRuns", maxRuns ?? (isSampling(strategy) ? 1000 : 100_000), 1);
+  checkOneOf("strategy", strategy, ["exhaustive", "reduced", "pct", "random"]);
+  const total = checkWholeNumber("maxRuns", maxRuns ?? (isSampling(strategy) ? 1000 : 100_000), 1);
   if (strategy === "exhaustive") return [new Exhaustive(total), total];
   if (strategy === "reduced") return [new Reduced(total), total];
   const policy =
-    strategy === "random" ? uniform(random) : pct(random, depth === undefined ? depth : wholeNumber("depth", depth, 1));
+    strategy === "random"
+      ? uniform(random)
+      : pct(random, depth === undefined ? depth : checkWholeNumber("depth", depth, 1));
   return [new Sampling(policy, random, total, maxFaults), total];
 }

@@ -1,5 +1,5 @@
 // Finds a round's stale edits, and tells the user what became of each.
-import { count, quote, shellWord } from "@noclobber/errors";
+import { pluralize, quote, shellQuote } from "@noclobber/text";
 import { type Action, isWithin, otherThan, SIDES, type SideName } from "../plan/trees.js";
 import type { StaleEdit } from "../text/stale.js";
 import type { Effort } from "./effort.js";
@@ -42,7 +42,7 @@ export async function findStaleEdits(
 
 function listed(lines: readonly string[]): string {
   const more = lines.length > MAX_QUOTED_LINES ? `, and ${lines.length - MAX_QUOTED_LINES} more` : "";
-  return `${count(lines.length, "line")} (${lines.slice(0, MAX_QUOTED_LINES).map(quote).join(", ")}${more})`;
+  return `${pluralize(lines.length, "line")} (${lines.slice(0, MAX_QUOTED_LINES).map(quote).join(", ")}${more})`;
 }
 
 function damageOf({ dropped, revived }: StaleEdit): string {
@@ -59,8 +59,8 @@ function wayBack({ sides, keepsVersions, commit }: PassSetup, path: string, name
   const root = sides.local.location;
   const id = commit === null ? undefined : sides.local.keptId?.(name);
   if (id === undefined)
-    return `To find the version before it, run: noclobber versions ${shellWord(root)} ${shellWord(`./${path}`)}`;
-  return `The version before it is kept. To compare, run: noclobber versions ${shellWord(root)} --diff ${id} (or --restore ${id} to go back).`;
+    return `To find the version before it, run: noclobber versions ${shellQuote(root)} ${shellQuote(`./${path}`)}`;
+  return `The version before it is kept. To compare, run: noclobber versions ${shellQuote(root)} --diff ${id} (or --restore ${id} to go back).`;
 }
 
 /** One sentence or two for each stale edit that these actions dealt with. */

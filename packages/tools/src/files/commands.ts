@@ -1,7 +1,8 @@
 // The six commands of Anthropic's memory tool. Each runs inside a step of the session.
-import { quote } from "@noclobber/errors";
+
 import type { Item } from "@noclobber/memory";
 import { keepingExpiry, NoclobberError, type SessionRunner, type Write } from "@noclobber/memory/internal";
+import { quote } from "@noclobber/text";
 import { z } from "zod";
 import { inBatches } from "../batches.js";
 import { edited } from "../keys/edit.js";

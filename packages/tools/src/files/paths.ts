@@ -1,7 +1,7 @@
 // The memory tool's files are keys: "/memories/notes/ann.md" is stored under just that. A folder is a prefix of keys.
 import { posix } from "node:path";
-import { quote } from "@noclobber/errors";
 import { NoclobberError } from "@noclobber/memory/internal";
+import { quote } from "@noclobber/text";
 
 export const ROOT = "/memories";
 

@@ -1,6 +1,7 @@
 // Files and folders, as text for the model.
-import { count } from "@noclobber/errors";
+
 import type { Json } from "@noclobber/memory";
+import { pluralize } from "@noclobber/text";
 
 /** A folder's view goes this many levels down. */
 const DEPTH = 2;
@@ -33,6 +34,6 @@ export function folderView(folder: string, sizes: ReadonlyMap<string, number>): 
     for (const path of [folder, ...paths]) entries.set(path, (entries.get(path) ?? 0) + bytes);
   }
   const lines = [...entries].slice(0, MAX_ENTRIES).map(([path, bytes]) => `${sizeText(bytes)}\t${path}`);
-  const more = entries.size > MAX_ENTRIES ? [`And ${count(entries.size - MAX_ENTRIES, "more path")}.`] : [];
+  const more = entries.size > MAX_ENTRIES ? [`And ${pluralize(entries.size - MAX_ENTRIES, "more path")}.`] : [];
   return [`Files and folders in ${folder}, ${DEPTH} levels deep:`, ...lines, ...more].join("\n");
 }

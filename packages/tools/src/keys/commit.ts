@@ -1,8 +1,9 @@
 // `memory_commit`: several changes, all or none, held to what the session has read or to explicit versions.
 
-import { hasCode, quote } from "@noclobber/errors";
+import { hasCode } from "@noclobber/errors";
 import type { ConflictError, StaleRead } from "@noclobber/memory";
 import { hashOf, keepingExpiry, NoclobberError, type Write } from "@noclobber/memory/internal";
+import { quote } from "@noclobber/text";
 import { z } from "zod";
 import { type Answer, fitsAlone, fitting, limitBeside, type ReplyLimit, startThatFits } from "../reply.js";
 import { type Caller, tool, unrooted } from "../tool.js";

@@ -1,7 +1,8 @@
 // An exact replacement in text. It needs no earlier read, since it changes only the text that it quotes.
-import { quote } from "@noclobber/errors";
+
 import type { Json } from "@noclobber/memory";
 import { NoclobberError } from "@noclobber/memory/internal";
+import { quote } from "@noclobber/text";
 
 /** 0, 1, or 2 for any more. Occurrences that overlap count too, since either could be the one meant. */
 function occurrences(text: string, part: string): number {

@@ -1,8 +1,8 @@
 // The tools that read JSON under keys. Each tells the session what it showed, and no more.
 
-import { shorten } from "@noclobber/errors";
 import type { Change, Hit, Item, SearchOptions, Transaction } from "@noclobber/memory";
 import { latestVersion, NoclobberError } from "@noclobber/memory/internal";
+import { truncate } from "@noclobber/text";
 import { z } from "zod";
 import { inBatches } from "../batches.js";
 import { type Answer, fitsAlone, fitting, limitBeside, moreNotice, Page, startThatFits } from "../reply.js";
@@ -45,7 +45,7 @@ function shownItem(caller: Caller, { key, value, version, agent, updated_at, exp
 /** A model's client would cut a value that is too large for a page, so the model is shown only its start. */
 function previewed<Member extends Shown>(member: Member, { limit }: Caller): Member {
   if (!limit.isForModel || fitsAlone(member, limit)) return member;
-  return { ...member, value: undefined, value_part: shorten(JSON.stringify(member.value), PREVIEW_LENGTH) };
+  return { ...member, value: undefined, value_part: truncate(JSON.stringify(member.value), PREVIEW_LENGTH) };
 }
 
 /** The same caller, with room kept for the notices that a model's page may need. */

@@ -1,6 +1,6 @@
 // `memory export --markdown`: a note for each entity, and under keys/ one for each other key.
 import { join } from "node:path";
-import { count, NoclobberError, printable } from "@noclobber/errors";
+import { NoclobberError } from "@noclobber/errors";
 import {
   accessTo,
   entityIn,
@@ -12,6 +12,7 @@ import {
 } from "@noclobber/mcp/internal/store";
 import type { Item, Memory } from "@noclobber/memory";
 import { fileError } from "@noclobber/memory/internal";
+import { escapeControls, pluralize } from "@noclobber/text";
 import type { Answer, Flags } from "../answer.js";
 import { type FolderReport, updateFolder } from "./folder.js";
 import { entityNote, keyNote } from "./markdown.js";
@@ -76,11 +77,11 @@ export async function exportNotes(memory: Memory, folder: string, { namespace, s
   }
   const { written, unchanged, removed, skipped } = report;
   const lines = [
-    `Wrote ${count(written.length, "note")} in ${folder}: ${unchanged} more were up to date, and ${removed.length} removed.`,
+    `Wrote ${pluralize(written.length, "note")} in ${folder}: ${unchanged} more were up to date, and ${removed.length} removed.`,
     ...(skipped.length === 0
       ? []
       : ["These files are not as an export left them, so they were left alone. Move them away, and export again:"]),
     ...skipped.map((name) => `  ${name}`),
   ];
-  return { record: { folder, ...report }, lines: lines.map(printable), isBad: skipped.length > 0 };
+  return { record: { folder, ...report }, lines: lines.map(escapeControls), isBad: skipped.length > 0 };
 }

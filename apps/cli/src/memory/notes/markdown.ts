@@ -1,14 +1,15 @@
 // The text of a note. Whatever the agents wrote stays text: it cannot become HTML, an image or a link.
-import { printable } from "@noclobber/errors";
+
 import type { Entity, Relation } from "@noclobber/mcp/internal/store";
 import type { Item } from "@noclobber/memory";
+import { escapeControls } from "@noclobber/text";
 
 /** What Markdown or Obsidian acts on inside a line, and at its start. */
 const INLINE_MARKS = /[\\`*_[\]<>#|~$&^]|%(?=%)|=(?==)/g;
 const BLOCK_MARKS = /^(\d*)([-+=]|(?<=\d)[.)](?= |$))/;
 
 function escapedLine(line: string): string {
-  const inline = printable(line.replace(INLINE_MARKS, "\\$&"));
+  const inline = escapeControls(line.replace(INLINE_MARKS, "\\$&"));
   return inline.trim().replace(BLOCK_MARKS, "$1\\$2");
 }
 
@@ -24,7 +25,7 @@ function section(heading: string, lines: readonly string[]): string[] {
 /** A string in JSON is one in YAML too. */
 function properties(fields: Record<string, string | null>): string[] {
   const lines = Object.entries(fields).map(([name, value]) => {
-    const quoted = printable(JSON.stringify(value)).replaceAll("<", "\\u003c");
+    const quoted = escapeControls(JSON.stringify(value)).replaceAll("<", "\\u003c");
     return `${name}: ${quoted.replaceAll("[[", "\\u005b[")}`;
   });
   return ["---", ...lines, "---", ""];
@@ -57,7 +58,7 @@ export function entityNote(
 export function keyNote({ key, value, agent }: Item): string {
   const isText = typeof value === "string";
   const lines = (isText ? value : JSON.stringify(value, null, 2)).split(/\r?\n/);
-  const text = lines.map((line) => line.split("\t").map(printable).join("\t")).join("\n");
+  const text = lines.map((line) => line.split("\t").map(escapeControls).join("\t")).join("\n");
   const longestRun = (text.match(/`+/g) ?? []).reduce((longest, run) => Math.max(longest, run.length), 2);
   const fence = "`".repeat(longestRun + 1);
   const block = [`${fence}${isText ? "text" : "json"}`, text, fence];

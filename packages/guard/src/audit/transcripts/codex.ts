@@ -2,7 +2,7 @@
 import { existsSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
-import { shellWord } from "@noclobber/errors";
+import { shellQuote } from "@noclobber/text";
 import { type Fields, fieldsOf, optionalNumber, optionalText } from "../../clients/client.js";
 import type { Agent, Call, FileChange } from "../../events.js";
 import { SETUPS } from "../../install/setups.js";
@@ -205,7 +205,7 @@ function commandOf(command: unknown): string {
   if (!Array.isArray(command)) return optionalText(command) ?? "";
   const words = command.map(String);
   const [program = "", flag = "", script] = words;
-  return script !== undefined && /sh$/.test(program) && /^-\w*c$/.test(flag) ? script : words.map(shellWord).join(" ");
+  return script !== undefined && /sh$/.test(program) && /^-\w*c$/.test(flag) ? script : words.map(shellQuote).join(" ");
 }
 
 function changesOf(path: string, change: Fields, cwd: string): FileChange[] {

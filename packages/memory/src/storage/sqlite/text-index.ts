@@ -2,13 +2,13 @@
 // Beside it, the table `keywords` has each document's terms, under that document's id.
 import {
   Catalog,
-  compareKeys,
   countCandidates,
   type Described,
   type Generation,
   matchesIn,
   type Query,
 } from "@noclobber/epoch-index/internal";
+import { compareCodePoints } from "@noclobber/text";
 import type { Database } from "better-sqlite3";
 import { NoclobberError } from "../../errors.js";
 import { boundsOf, LAST, type Range } from "../../keys.js";
@@ -109,9 +109,9 @@ export class TextIndex {
     const prefix = keyPrefix(session.scope);
     const [from, to] = boundsOf(range).map((bound) => prefix + bound) as [string, string];
     const isRanked = query.mode === "ranked";
-    const isPast = (key: string): boolean => compareKeys(key, to) > 0;
+    const isPast = (key: string): boolean => compareCodePoints(key, to) > 0;
     // In the order of keys, a match past the range is let through, to end the search.
-    const admits = ({ key }: Described): boolean => compareKeys(key, from) >= 0 && !(isRanked && isPast(key));
+    const admits = ({ key }: Described): boolean => compareCodePoints(key, from) >= 0 && !(isRanked && isPast(key));
     const before = prefix + (range.after ?? [...range.prefix].slice(0, -1).join(""));
     const after = isRanked ? null : before || PAST_OTHER_SCOPES;
     const found: Ranked[] = [];

@@ -1,7 +1,7 @@
 // Makes a program's calls on a real memory, through its public API alone, and notes every answer.
 import { PassThrough } from "node:stream";
 import { text } from "node:stream/consumers";
-import { isExpected } from "@noclobber/errors";
+import { isNoclobberError } from "@noclobber/errors";
 import type { AttemptReport, ConflictError, Item, Memory, MemorySession, Transaction } from "@noclobber/memory";
 import {
   COUNTER_KEY,
@@ -41,7 +41,7 @@ type Reader = Memory | Transaction | MemorySession;
 
 /** The code of an expected error. Any other error is a fault, and fails the run. */
 function codeOf(error: unknown): string {
-  if (isExpected(error)) return error.code;
+  if (isNoclobberError(error)) return error.code;
   throw error;
 }
 

@@ -1,7 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { chmodSync, readFileSync, statSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
-import { shellWord } from "@noclobber/errors";
+import { shellQuote } from "@noclobber/text";
 import { scratchFolder } from "@noclobber-tooling/testing";
 import { startRelay, startSshd } from "@noclobber-tooling/testing/servers";
 import { afterAll, describe, expect, onTestFinished, test, vi } from "vitest";
@@ -12,7 +12,7 @@ import { QUIET, treeOf, twice, write } from "../../testing/fixtures.js";
 const sshd = await startSshd();
 afterAll(sshd.stop);
 
-const FAR_SIDE = [process.execPath, join(import.meta.dirname, "../../testing/far-side.js")].map(shellWord).join(" ");
+const FAR_SIDE = [process.execPath, join(import.meta.dirname, "../../testing/far-side.js")].map(shellQuote).join(" ");
 const remoteAt = (root, port = sshd.port, remoteCommand = FAR_SIDE) =>
   ssh(`ssh://127.0.0.1:${port}${root}`, { sshCommand: ["ssh", "-F", sshd.config], remoteCommand });
 

@@ -1,0 +1,3 @@
+// Questions about paths that several packages ask.
+export * from "./missing.js";
+export * from "./repository.js";
