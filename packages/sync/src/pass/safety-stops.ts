@@ -2,12 +2,15 @@
 import { NoclobberError } from "../errors.js";
 import { type Action, SIDES, type SideName } from "../plan/trees.js";
 import type { Abilities, Side } from "../side.js";
-import type { BaseReader } from "../state.js";
 
 /** A pass may not delete more than half of the files, from ten up, nor all of them, from three up. */
 const [MANY, SEVERAL] = [10, 3];
 
-export function checkDeletes(actions: readonly Action[], base: BaseReader, sides: Record<SideName, Side>): void {
+export function checkDeletes(
+  actions: readonly Action[],
+  base: { outline(): { fileCount: number } },
+  sides: Record<SideName, Pick<Side, "location">>,
+): void {
   for (const side of SIDES) {
     const count = actions.filter(
       (action) => action.type === "delete" && action.side === side && !action.survives,
