@@ -68,6 +68,18 @@ test("a folder that its repository ignores is still listed when it is asked for"
   expect(keysOf(folder, { ignore: false })).toEqual([".gitignore", "vendor/dist/a"]);
 });
 
+test("an empty .git folder does not start a repository, so the rules of the real one around it still apply", () => {
+  const folder = write(scratchFolder(), { ".git/HEAD": "", ".gitignore": "*.log", "x/a.log": "", "x/b.txt": "" });
+  mkdirSync(join(folder, "x/.git"));
+  expect(keysOf(join(folder, "x"))).toEqual(["b.txt"]);
+});
+
+test("a .gitignore beside an empty .git folder hides nothing from a search of a folder below it", () => {
+  const folder = write(scratchFolder(), { ".gitignore": "*.log", "x/a.log": "", "x/b.txt": "" });
+  mkdirSync(join(folder, ".git"));
+  expect(keysOf(join(folder, "x"))).toEqual(["a.log", "b.txt"]);
+});
+
 test("what is not searched, or not wholly, is reported with its reason", async () => {
   const files = {
     empty: "",

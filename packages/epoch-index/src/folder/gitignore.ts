@@ -1,5 +1,6 @@
-import { existsSync, lstatSync, readFileSync } from "node:fs";
+import { lstatSync, readFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
+import { isRepositoryRoot } from "@noclobber/files";
 import ignore, { type Ignore } from "ignore";
 
 /** One `.gitignore`, and the way from its folder down to the one being read. */
@@ -26,7 +27,7 @@ export class IgnoreRules {
   static around(folder: string): IgnoreRules {
     const names: string[] = [];
     let top = folder;
-    for (; !existsSync(join(top, ".git")); top = dirname(top)) {
+    for (; !isRepositoryRoot(top); top = dirname(top)) {
       if (dirname(top) === top) return IgnoreRules.NONE;
       names.unshift(basename(top));
     }
