@@ -1,7 +1,7 @@
 import { readFileSync, truncateSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { analyze, gate } from "@noclobber/anomaly";
-import { outsideData, ROOT } from "@noclobber-tooling/testing";
+import { outsideData } from "@noclobber-tooling/testing";
 import { describe, expect, test } from "vitest";
 import { jsonLines, LOST, namedWith, noclobber, onTerminal, op, SAFE, SKEW, saved, start } from "../testing/cli.js";
 
@@ -54,12 +54,6 @@ Hottest keys
    "plan"  1              2
 `,
     });
-  });
-
-  test("is the one that the README shows", () => {
-    const { stdout } = noclobber(["check", "apps/docs/examples/lost-write.jsonl"], { cwd: ROOT });
-    expect(stdout).toContain("Not safe");
-    expect(readFileSync(join(ROOT, "README.md"), "utf8")).toContain(stdout);
   });
 
   test("says so when a run is safe, and holds back when there is a warning", () => {

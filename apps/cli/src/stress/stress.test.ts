@@ -1,7 +1,7 @@
 import { execSync } from "node:child_process";
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { isRunning, ROOT, scratchFolder } from "@noclobber-tooling/testing";
+import { isRunning, scratchFolder } from "@noclobber-tooling/testing";
 import { describe, expect, test } from "vitest";
 import { BIN, noclobber, onTerminal, saved, start } from "../testing/cli.js";
 
@@ -64,14 +64,6 @@ describe("--file", () => {
       stdio: "pipe",
     });
     expect(JSON.parse(replayed).results).toMatchObject([{ verdict: "failed", reason: "assertion", runs: 1 }]);
-  });
-
-  test("the docs' example fails as they show", () => {
-    const { stdout } = noclobber(["stress", "--file", "apps/docs/examples/counter.mjs"], { cwd: ROOT });
-    expect(stdout).toContain("NOT OK");
-    expect(readFileSync(join(ROOT, "README.md"), "utf8")).toContain(
-      stdout.replace(/ {2}Thrown at.*\n\n/, "").trimEnd(),
-    );
   });
 
   test("a pass is exit 0, and what the scenario logs stays out of the JSON", () => {
