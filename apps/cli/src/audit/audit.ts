@@ -4,7 +4,7 @@ import { escapeControls, pluralize } from "@noclobber/text";
 import { EXIT, type ExitCode } from "../errors.js";
 import { printJson, printLines, printWarning } from "../terminal/output.js";
 import { type Progress, startProgress } from "../terminal/progress.js";
-import type { AuditFlags } from "./command.js";
+import type { AuditFlags } from "./flags.js";
 import { renderAudit } from "./text.js";
 
 type Audit = ReturnType<typeof audit>;

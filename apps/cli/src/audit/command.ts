@@ -1,12 +1,7 @@
 import { type Command, Option } from "commander";
 import type { ExitCode } from "../errors.js";
-import { sinceTime } from "../flags.js";
-
-export interface AuditFlags {
-  since?: number;
-  json?: boolean;
-  patch?: boolean;
-}
+import { sinceTime } from "../flag-parsers.js";
+import type { AuditFlags } from "./flags.js";
 
 export function defineAudit(program: Command, finish: (code: ExitCode) => void): void {
   program

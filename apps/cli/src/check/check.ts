@@ -5,7 +5,7 @@ import { NoclobberError } from "@noclobber/errors";
 import { EXIT, type ExitCode, fileError } from "../errors.js";
 import { printJson, printLines } from "../terminal/output.js";
 import { startProgress } from "../terminal/progress.js";
-import type { CheckFlags } from "./command.js";
+import type { CheckFlags } from "./flags.js";
 import { findInputs, type Input, isSameFile } from "./inputs.js";
 import { sourcesOf } from "./split.js";
 

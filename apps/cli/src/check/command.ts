@@ -1,23 +1,8 @@
-import type { Level, Model } from "@noclobber/anomaly";
 import { LEVELS, MODELS } from "@noclobber/anomaly/internal";
 import type { Command } from "commander";
 import type { ExitCode } from "../errors.js";
-import { choice, wholeNumber } from "../flags.js";
-
-export interface CheckFlags {
-  model?: Model;
-  json?: boolean;
-  html?: string;
-  follow?: boolean;
-  horizon?: number;
-  maxFindings?: number;
-  require: Level | "serializable";
-  strict?: boolean;
-  read?: string[];
-  write?: string[];
-  abortAtOrBelow?: Level;
-  requireApprovalAtOrBelow?: Level;
-}
+import { choice, wholeNumber } from "../flag-parsers.js";
+import type { CheckFlags } from "./flags.js";
 
 function collect(value: string, earlier: string[] = []): string[] {
   return [...earlier, value];

@@ -4,7 +4,7 @@ import { NoclobberError } from "@noclobber/errors";
 import { paragraph } from "../terminal/layout.js";
 import { colors, printLines } from "../terminal/output.js";
 import { STOP_SIGNALS } from "../terminal/signals.js";
-import type { CheckFlags } from "./command.js";
+import type { CheckFlags } from "./flags.js";
 import { type Input, readGrowing } from "./inputs.js";
 
 /** A cycle takes a pass over all held ops, so it is looked for on a timer, not after every op. */

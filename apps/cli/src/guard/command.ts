@@ -1,22 +1,7 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
 import type { ExitCode } from "../errors.js";
-import { sinceTime, wholeNumber } from "../flags.js";
-
-const CLIENTS = ["claude", "codex", "gemini", "opencode"] as const;
-type Client = (typeof CLIENTS)[number];
-
-export interface InstallFlags {
-  agent?: Client[];
-  global?: boolean;
-  merge?: boolean;
-  json?: boolean;
-}
-
-export interface LogFlags {
-  since?: number;
-  limit: number;
-  json?: boolean;
-}
+import { sinceTime, wholeNumber } from "../flag-parsers.js";
+import { CLIENTS, type Client, type InstallFlags, type LogFlags } from "./flags.js";
 
 function agentOption(fallback: string): Option {
   return new Option("--agent <name>", `only this client; can be repeated (default: ${fallback})`)

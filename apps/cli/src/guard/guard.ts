@@ -12,7 +12,7 @@ import {
 } from "@noclobber/guard/internal";
 import { EXIT, type ExitCode } from "../errors.js";
 import { printJson, printLines } from "../terminal/output.js";
-import type { InstallFlags, LogFlags } from "./command.js";
+import type { InstallFlags, LogFlags } from "./flags.js";
 import { renderInstall, renderLog, renderRestore, renderStatus, renderUninstall } from "./text.js";
 
 const here = () => ({ cwd: process.cwd(), env: process.env });

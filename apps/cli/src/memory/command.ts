@@ -1,6 +1,6 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
 import type { ExitCode } from "../errors.js";
-import { choice, durationIn, sinceTime, wholeNumber } from "../flags.js";
+import { choice, durationIn, sinceTime, wholeNumber } from "../flag-parsers.js";
 import type { Name } from "./memory.js";
 
 function version(value: string): number | "none" {

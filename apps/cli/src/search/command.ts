@@ -1,44 +1,20 @@
 import type { Command } from "commander";
 import type { ExitCode } from "../errors.js";
-import { choice, wholeNumber } from "../flags.js";
+import { choice, wholeNumber } from "../flag-parsers.js";
+import { INDEX_ACTIONS, type IndexAction, type IndexFlags, type SearchFlags } from "./flags.js";
 
-export interface IndexFlags {
-  json?: boolean;
-  watch?: boolean;
-  promote?: boolean;
-  ignore?: boolean;
-}
-
-export interface SearchFlags {
-  in?: string[];
-  allLines?: boolean;
-  names?: boolean;
-  foldAccents?: boolean;
-  update: boolean;
-  json?: boolean;
-  wholeWord?: boolean;
-  ranked?: boolean;
-  lang?: string;
-  pathGlob?: string;
-  kind?: string;
-  category?: string;
-  limit?: number;
-  cursor?: string;
-}
-
-const ACTIONS = {
+const DESCRIPTIONS: Readonly<Record<IndexAction, string>> = {
   build: "index a folder afresh, beside the index in use, and switch to the new one",
   update: "bring the index up to date with the folder",
   promote: "switch to the index that build --no-promote made",
   rollback: "switch back to the index that was in use before",
   status: "show the generations, and the files that are not searched",
 };
-export type IndexAction = keyof typeof ACTIONS;
 
 export function defineIndex(program: Command, finish: (code: ExitCode) => void): void {
   const parent = program.command("index").description("keep a full-text index of a folder");
-  for (const [action, description] of Object.entries(ACTIONS) as [IndexAction, string][]) {
-    const command = parent.command(action).description(description).argument("<dir>", "the folder");
+  for (const action of INDEX_ACTIONS) {
+    const command = parent.command(action).description(DESCRIPTIONS[action]).argument("<dir>", "the folder");
     if (action === "build") {
       command.option("--no-promote", "leave the new index waiting, until index promote");
       command.option("--no-ignore", "also index what .gitignore files exclude");

@@ -4,7 +4,7 @@ import { EXIT, type ExitCode } from "../errors.js";
 import { printJson, printLines, printWarning } from "../terminal/output.js";
 import { type Progress, startProgress } from "../terminal/progress.js";
 import { untilStopped } from "../terminal/signals.js";
-import type { IndexAction, IndexFlags } from "./command.js";
+import type { IndexAction, IndexFlags } from "./flags.js";
 import { hideFromGit, indexOf } from "./folder.js";
 import { renderChanges, renderNotes, renderStatus } from "./text.js";
 

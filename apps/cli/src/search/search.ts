@@ -3,7 +3,7 @@ import { type EpochIndex, type FanPage, type Page, type SearchOptions, searchMan
 import { isNoclobberError, NoclobberError } from "@noclobber/errors";
 import { EXIT, type ExitCode } from "../errors.js";
 import { printJson, printLines, printWarning } from "../terminal/output.js";
-import type { SearchFlags } from "./command.js";
+import type { SearchFlags } from "./flags.js";
 import { indexOf } from "./folder.js";
 import { withProgress } from "./maintain.js";
 import { renderFooter, renderHit, scanWarning } from "./text.js";

@@ -1,17 +1,7 @@
 import type { Command } from "commander";
 import type { ExitCode } from "../errors.js";
-import { choice, wholeNumber } from "../flags.js";
-
-export interface StressFlags {
-  seeds?: number;
-  seed?: number;
-  mutants?: boolean;
-  list?: boolean;
-  json?: boolean;
-  file?: string;
-  replay?: string;
-  strategy?: "exhaustive" | "reduced" | "pct" | "random";
-}
+import { choice, wholeNumber } from "../flag-parsers.js";
+import type { StressFlags } from "./flags.js";
 
 export function defineStress(program: Command, finish: (code: ExitCode) => void): void {
   program

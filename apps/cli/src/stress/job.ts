@@ -1,5 +1,5 @@
 import type { ModeResult } from "@noclobber/stress";
-import type { StressFlags } from "./command.js";
+import type { StressFlags } from "./flags.js";
 
 /** What the user asked of `noclobber stress`. */
 export interface Job {

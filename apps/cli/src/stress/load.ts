@@ -5,7 +5,7 @@ import { NoclobberError } from "@noclobber/errors";
 import { type ExploreOptions, explore, type Mode, type Scenario, type Suite } from "@noclobber/stress";
 import { suites } from "@noclobber/suites";
 import { fileError } from "../errors.js";
-import type { StressFlags } from "./command.js";
+import type { StressFlags } from "./flags.js";
 import type { Job } from "./job.js";
 
 /** What a scenario file may export. */

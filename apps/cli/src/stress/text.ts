@@ -2,7 +2,7 @@ import { formatResult, type ModeResult } from "@noclobber/stress/scheduler";
 import { escapeControls, pluralize, shellQuote } from "@noclobber/text";
 import { paragraph, table } from "../terminal/layout.js";
 import { colors } from "../terminal/output.js";
-import type { StressFlags } from "./command.js";
+import type { StressFlags } from "./flags.js";
 import type { Heading, Listing } from "./job.js";
 
 export function titleOf({ suite, mode, mutant }: Heading): string {

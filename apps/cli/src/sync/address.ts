@@ -1,7 +1,7 @@
 // Tells a folder from a server's address. No message repeats an address, since it may hold a password.
 import { isNoclobberError, NoclobberError } from "@noclobber/errors";
 import { folder, type Remote, type SshOptions, s3, ssh, webdav } from "@noclobber/sync";
-import type { SyncFlags } from "./command.js";
+import type { SyncFlags } from "./flags.js";
 
 const AS_FOLDER = "If you mean a folder of that name on this machine, put ./ before it.";
 /** A scheme that lacks its slashes, and a drive or a share of Windows, are mistakes and not names of machines. */

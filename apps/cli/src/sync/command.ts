@@ -1,37 +1,7 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
 import type { ExitCode } from "../errors.js";
-import { durationIn, wholeNumber } from "../flags.js";
-
-export interface SyncFlags {
-  dryRun?: boolean;
-  watch?: boolean;
-  /** In milliseconds. */
-  interval?: number;
-  merge?: boolean;
-  exclude?: string[];
-  gitignore?: boolean;
-  sshCommand?: string;
-  remoteCommand?: string;
-  allowMassDelete?: boolean;
-  allowUnsafe?: boolean;
-  reset?: boolean;
-  keepDays?: number;
-  json?: boolean;
-}
-
-export interface VersionsFlags {
-  restore?: string;
-  show?: string;
-  diff?: string;
-  json?: boolean;
-}
-
-export interface ResolveFlags {
-  merge?: boolean;
-  mine?: boolean;
-  theirs?: boolean;
-  json?: boolean;
-}
+import { durationIn, wholeNumber } from "../flag-parsers.js";
+import type { ResolveFlags, SyncFlags, VersionsFlags } from "./flags.js";
 
 /** A bare number is in seconds. */
 function interval(value: string): number {

@@ -2,7 +2,7 @@ import { type ConflictCopy, listConflicts, type Resolution, resolveConflicts } f
 import { escapeControls } from "@noclobber/text";
 import { EXIT, type ExitCode } from "../errors.js";
 import { printJson, printLines } from "../terminal/output.js";
-import type { ResolveFlags } from "./command.js";
+import type { ResolveFlags } from "./flags.js";
 
 const NONE = "There are no conflict copies.";
 const CHOICES = ["merge", "mine", "theirs"] as const;

@@ -3,7 +3,7 @@ import { openSync } from "@noclobber/sync";
 import { EXIT, type ExitCode } from "../errors.js";
 import { printError, printJson, printLines } from "../terminal/output.js";
 import { localOf, remoteOf } from "./address.js";
-import type { SyncFlags } from "./command.js";
+import type { SyncFlags } from "./flags.js";
 import { renderReport } from "./text.js";
 import { printTimed, watch } from "./watch.js";
 

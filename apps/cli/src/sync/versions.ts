@@ -6,7 +6,7 @@ import { escapeControls } from "@noclobber/text";
 import { EXIT, type ExitCode } from "../errors.js";
 import { table } from "../terminal/layout.js";
 import { colors, printJson, printLines } from "../terminal/output.js";
-import type { VersionsFlags } from "./command.js";
+import type { VersionsFlags } from "./flags.js";
 import { size } from "./text.js";
 
 /** A file's own escapes must not steer a terminal. */

@@ -2,7 +2,7 @@ import type { NoclobberError } from "@noclobber/errors";
 import type { Report, Sync } from "@noclobber/sync";
 import { printLines, printWarning } from "../terminal/output.js";
 import { untilStopped } from "../terminal/signals.js";
-import type { SyncFlags } from "./command.js";
+import type { SyncFlags } from "./flags.js";
 import { renderReport } from "./text.js";
 
 /** The report that `--json` prints at the end has this many of the latest warnings. */

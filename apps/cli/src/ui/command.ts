@@ -1,14 +1,6 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
 import type { ExitCode } from "../errors.js";
-
-export interface UiFlags {
-  store?: string;
-  scope?: string;
-  embedUrl?: string;
-  embedModel?: string;
-  port?: number;
-  json?: boolean;
-}
+import type { UiFlags } from "./flags.js";
 
 function port(value: string): number {
   if (/^\d{1,5}$/.test(value) && Number(value) <= 65_535) return Number(value);

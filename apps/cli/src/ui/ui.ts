@@ -3,7 +3,7 @@ import { EXIT, type ExitCode } from "../errors.js";
 import { findStore } from "../memory/store.js";
 import { printJson, printLines } from "../terminal/output.js";
 import { untilStopped } from "../terminal/signals.js";
-import type { UiFlags } from "./command.js";
+import type { UiFlags } from "./flags.js";
 import { GuardSource } from "./guard-source.js";
 import { MemorySource } from "./memory-source.js";
 import { serve } from "./server.js";
