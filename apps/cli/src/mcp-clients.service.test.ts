@@ -14,7 +14,7 @@ const NAMES_IN_HISTORY = { claude: "claude-code", codex: "codex", gemini: "gemin
 function documented(client) {
   const section = MANUAL.split(/^#+ /m).find((part) => part.startsWith(`${HEADINGS[client]}\n`));
   const [, command] = /^```sh\n(.*)\n```/m.exec(section);
-  const [, path, config] = /`(\S+)`:\n\n```(?:json|toml)\n(.*?)^```/ms.exec(section);
+  const [, path, config] = /`(\S+)`:\n\n<!--[^\n]*\n```(?:json|toml)\n(.*?)^```/ms.exec(section);
   return { command: command.split(" "), path, config, flags: /give it `(.+?)`/.exec(section)?.[1].split(" ") };
 }
 

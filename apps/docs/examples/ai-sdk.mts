@@ -4,7 +4,7 @@ import { generateText, type LanguageModel, stepCountIs, tool } from "ai";
 import { z } from "zod";
 
 export async function ask(memory: Memory, model: LanguageModel, prompt: string): Promise<string> {
-  const session = memory.session({ agent: "planner" }); // One for each conversation.
+  const session = memory.session({ agent: "planner" }); // Use one session for each conversation.
 
   const addStep = tool({
     description: "Add a step to the team's plan",

@@ -4,7 +4,7 @@ import type { Memory } from "@noclobber/memory";
 import { memoryHandlers } from "@noclobber/tools/anthropic";
 
 export async function ask(memory: Memory, client: Anthropic, model: string, prompt: string): Promise<string> {
-  const session = memory.session({ agent: "planner" }); // One for each conversation.
+  const session = memory.session({ agent: "planner" }); // Use one session for each conversation.
 
   const answer = await client.beta.messages.toolRunner({
     model,

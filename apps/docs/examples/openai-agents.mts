@@ -4,7 +4,7 @@ import { Agent, type Model, run } from "@openai/agents-core";
 import { z } from "zod";
 
 export async function ask(memory: Memory, model: Model | string, prompt: string): Promise<string | undefined> {
-  const session = memory.session({ agent: "planner" }); // One for each conversation.
+  const session = memory.session({ agent: "planner" }); // Use one session for each conversation.
 
   const addStep = sessionTool(
     session,

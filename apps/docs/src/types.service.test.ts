@@ -7,6 +7,7 @@ import { expect, onTestFinished, test } from "vitest";
 
 const GUIDES = [
   "memory",
+  "memory-search",
   "transactions",
   "contention",
   "scopes",
@@ -14,6 +15,7 @@ const GUIDES = [
   "sessions",
   "queues",
   "collections",
+  "undo",
   "upkeep",
   "postgres",
 ];

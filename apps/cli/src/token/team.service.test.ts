@@ -57,7 +57,7 @@ test.for(process.env.LONG_TESTS ? CLIENT_NAMES : ["claude"])(
     const proxy = await startProxyTo(server);
     const { id, token } = await createToken(server.memory, { agent: "planner", scope: "web" });
     const section = MANUAL.split(/^#+ /m).find((part) => part.startsWith(`${HEADINGS[client]}\n`));
-    const [, path, config] = /`(\S+)`:\n\n```(?:json|toml)\n(.*?)^```/ms.exec(section);
+    const [, path, config] = /`(\S+)`:\n\n<!--[^\n]*\n```(?:json|toml)\n(.*?)^```/ms.exec(section);
     const home = scratchFolder();
     const project = scratchFolder();
     write(path.startsWith("~/") ? home : project, {
