@@ -16,12 +16,15 @@ async function setUp(page, machine) {
   if (existsSync(file)) await (await import(file)).setUp(machine);
 }
 
-async function runCommands(machine, { code, output, exit = "0", until }) {
+async function runCommands(machine, { code, output, outputLanguage, exit = "0", until }) {
   const result = await machine.run(code, until);
   const transcript = `${code}\n${result.output}`;
   if (until === undefined) expect(result.status, transcript).toBe(Number(exit));
   else expect(result.wasInterrupted, transcript).toBe(true);
-  if (output !== undefined) expect(result.output, code).toMatch(outputPattern(output));
+  if (output === undefined) return;
+  // A page lays JSON out more compactly than the command does.
+  const comparable = (text) => (outputLanguage === "json" ? text.replace(/\s/g, "") : text);
+  expect(comparable(result.output), code).toMatch(outputPattern(comparable(output)));
 }
 
 async function runProgram(machine, { code }) {
@@ -32,14 +35,20 @@ async function runProgram(machine, { code }) {
   expect(stdout.trimEnd().split("\n")).toEqual(says);
 }
 
+/** The other file has to read the page, or else hold each of the block's commands as it is. */
+function expectRunElsewhere(page, block) {
+  const runner = readFileSync(join(ROOT, block["run by"]), "utf8");
+  if (runner.includes(basename(page))) return;
+  for (const line of block.code.trim().split("\n")) expect(runner).toContain(line.replace(/ +#.*/, ""));
+}
+
 const pages = ["README.md", ...PAGES].map((page) => ({ page, blocks: blocksOf(page) }));
 
 test.for(pages.filter(({ blocks }) => blocks.length > 0))("the examples of $page work", async ({ page, blocks }) => {
   const machine = readersMachine();
   await setUp(page, machine);
   for (const block of blocks) {
-    if (block["run by"] !== undefined)
-      expect(readFileSync(join(ROOT, block["run by"]), "utf8")).toContain(basename(page));
+    if (block["run by"] !== undefined) expectRunElsewhere(page, block);
     else if (block.file !== undefined) write(machine.project, { [block.file]: block.code });
     else if (block.language === "sh") await runCommands(machine, block);
     else if (block.language === "js") await runProgram(machine, block);

@@ -2,15 +2,14 @@
 import { execFile } from "node:child_process";
 import { cpSync, existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { join } from "node:path";
-import { pathToFileURL } from "node:url";
+import { basename, join } from "node:path";
 import { promisify } from "node:util";
 import { Client } from "@modelcontextprotocol/client";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import { ROOT, runExamples, scratchFolder, write } from "@noclobber-tooling/testing";
 import { newStoreName } from "@noclobber-tooling/testing/stores";
 import { publint } from "publint";
-import { beforeAll, expect, inject, test, vi } from "vitest";
+import { beforeAll, expect, inject, onTestFinished, test, vi } from "vitest";
 import { CLI, LIBRARIES } from "./packages.ts";
 
 const NEED_NO_SCRIPTS = ["@noclobber/anomaly", "@noclobber/stress", "@noclobber/vector-index"];
@@ -126,10 +125,33 @@ async function expectCommands(bin) {
   await expectMcp(bin, ["mcp"]);
 }
 
-test("the CLI, installed globally from its tarball, runs demo, check, stress and mcp", async () => {
+/** The `sh` block of a page that holds this text, with the page's placeholder paths filled in. */
+function commandsIn(page, text, paths = {}) {
+  const blocks = readFileSync(join(ROOT, page), "utf8").match(/(?<=^```sh\n)[^`]*/gm);
+  const block = blocks.find((commands) => commands.includes(text));
+  return block.replace(/\/path\/to\/(\w+)/g, (_, name) => paths[name]);
+}
+
+/** Runs a page's commands. npm takes packages from its cache where it can, so that this is quick. */
+function runCommands(cwd, commands, settings = []) {
+  const quick = ["npm_config_prefer_offline=true", "npm_config_audit=false", "npm_config_fund=false"];
+  return run(cwd, "env", ...quick, ...settings, "bash", "-ec", commands);
+}
+
+test("the CLI, installed globally as the README and the manual say, runs demo, check, stress and mcp", async () => {
+  const commands = commandsIn("README.md", "--global");
+  expect(commandsIn("apps/docs/pages/start.md", "--global")).toBe(commands);
   const prefix = scratchFolder();
-  await run(prefix, "npm", "install", "--global", "--prefix", prefix, "--prefer-offline", tarballOf(CLI));
+  onTestFinished(() => rmSync(join(ROOT, basename(tarballOf(CLI))), { force: true }));
+  await runCommands(ROOT, commands, [`npm_config_prefix=${prefix}`]);
   await expectCommands(join(prefix, "bin/noclobber"));
+});
+
+test("the memory, installed as the manual says, opens a store", async () => {
+  const project = write(scratchFolder(), { "package.json": '{ "private": true }' });
+  await runCommands(ROOT, commandsIn("apps/docs/pages/start.md", "--pack-destination", { project }));
+  const [{ printed, says }] = runExamples("packages/memory/README.md", project);
+  expect(printed).toEqual(says);
 });
 
 test("so does the CLI that is installed from a git URL", { timeout: 900_000 }, async () => {
@@ -141,7 +163,9 @@ test("so does the CLI that is installed from a git URL", { timeout: 900_000 }, a
   const identity = ["-c", "user.name=test", "-c", "user.email=test@localhost", "-c", "commit.gpgsign=false"];
   for (const args of [["init"], ["add", "."], [...identity, "commit", "-m", "test"]])
     await run(repository, "git", ...args);
-  await expectCommands(join(await projectWith(`git+${pathToFileURL(repository)}`), "node_modules/.bin/noclobber"));
+  const project = write(scratchFolder(), { "package.json": '{ "private": true }' });
+  await runCommands(project, commandsIn("apps/docs/pages/start.md", "git+file", { clone: repository }));
+  await expectCommands(join(project, "node_modules/.bin/noclobber"));
 });
 
 /** Every command that opens a database has to end with this message, and not with a crash. */

@@ -27,7 +27,8 @@ export function blocksOf(page) {
     const [whole, comments, language, code] = match;
     const last = blocks.at(-1);
     const followsCommand = last?.language === "sh" && markdown.slice(endOfLast, match.index).trim() === "";
-    if (followsCommand && comments === "" && ["text", "json"].includes(language)) last.output = code;
+    if (followsCommand && comments === "" && ["text", "json"].includes(language))
+      Object.assign(last, { output: code, outputLanguage: language });
     else blocks.push({ language, code, ...directivesIn(comments) });
     endOfLast = match.index + whole.length;
   }
