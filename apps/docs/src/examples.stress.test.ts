@@ -42,7 +42,7 @@ function expectRunElsewhere(page, block) {
   for (const line of block.code.trim().split("\n")) expect(runner).toContain(line.replace(/ +#.*/, ""));
 }
 
-const pages = ["README.md", ...PAGES].map((page) => ({ page, blocks: blocksOf(page) }));
+const pages = ["README.md", "apps/cli/README.md", ...PAGES].map((page) => ({ page, blocks: blocksOf(page) }));
 
 test.for(pages.filter(({ blocks }) => blocks.length > 0))("the examples of $page work", async ({ page, blocks }) => {
   const machine = readersMachine();

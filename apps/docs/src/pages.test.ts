@@ -1,19 +1,47 @@
+import { execFileSync } from "node:child_process";
 import { existsSync, readdirSync, readFileSync } from "node:fs";
-import { join } from "node:path";
+import { basename, dirname, join } from "node:path";
 import { suites } from "@noclobber/suites";
-import { ROOT, runExamples } from "@noclobber-tooling/testing";
+import { ROOT } from "@noclobber-tooling/testing";
+import { createMarkdownRenderer } from "vitepress";
 import { expect, test } from "vitest";
+import { sidebar } from "../.vitepress/navigation.ts";
 
 const read = (path) => readFileSync(join(ROOT, path), "utf8");
 const pageOf = (name) => `apps/docs/pages/${name}.md`;
 
-// The other pages' examples are run by their packages' tests.
-const PAGES = ["index", "check", "memory", "transactions", "contention", "scopes", "effects", "upkeep", "langgraph"];
+const DOCUMENTS = execFileSync("git", ["ls-files", "*.md"], { cwd: ROOT, encoding: "utf8" }).trim().split("\n");
 
-test.for(["README.md", ...PAGES.map(pageOf)])("the examples of %s print what they say", (page) => {
-  const examples = runExamples(page);
-  expect(examples).toHaveLength(read(page).match(/^```js$/gm).length);
-  for (const { printed, says } of examples) expect(printed).toEqual(says);
+test("every link between documents leads to a file, and to a heading in it", async () => {
+  const markdown = await createMarkdownRenderer(ROOT, { highlight: (code) => code });
+  const render = (path) => markdown.render(read(path).replace(/^<<< .*/gm, ""));
+  const broken = DOCUMENTS.flatMap((document) =>
+    [...read(document).matchAll(/\]\((?!\w+:|\/)([^)#]*)(?:#([^)]*))?\)/g)]
+      .filter(([, file, anchor]) => {
+        const target = file === "" ? document : join(dirname(document), file);
+        if (!existsSync(join(ROOT, target))) return true;
+        return anchor !== undefined && !render(target).includes(` id="${anchor}"`);
+      })
+      .map(([link]) => `${document}: ${link}`),
+  );
+  expect(broken).toEqual([]);
+});
+
+test("every page of the manual is in the sidebar", () => {
+  const linksIn = (items) => items.flatMap((item) => [item.link ?? [], linksIn(item.items ?? [])].flat());
+  const pages = DOCUMENTS.filter((path) => dirname(path) === "apps/docs/pages" && basename(path) !== "index.md");
+  expect(linksIn(sidebar)).toEqual(expect.arrayContaining(pages.map((path) => `/${basename(path, ".md")}`)));
+});
+
+test("every file that the architecture names exists", () => {
+  const sources = execFileSync("git", ["ls-files", "packages", "apps"], { cwd: ROOT, encoding: "utf8" }).split("\n");
+  const sections = read(pageOf("architecture")).split(/^## /m);
+  const missing = sections.flatMap((section) => {
+    const folder = /The code is in `([^`]+)`/.exec(section)?.[1] ?? ".";
+    const names = section.match(/(?<=`)[\w/-]+(\.ts|\/)(?=`)/g) ?? [];
+    return names.filter((name) => !sources.some((path) => path.startsWith(name) || path.startsWith(join(folder, name))));
+  });
+  expect(missing).toEqual([]);
 });
 
 test("every error code is on the page of errors, and the page has no other", () => {
