@@ -39,7 +39,9 @@ test("every file that the architecture names exists", () => {
   const missing = sections.flatMap((section) => {
     const folder = /The code is in `([^`]+)`/.exec(section)?.[1] ?? ".";
     const names = section.match(/(?<=`)[\w/-]+(\.ts|\/)(?=`)/g) ?? [];
-    return names.filter((name) => !sources.some((path) => path.startsWith(name) || path.startsWith(join(folder, name))));
+    return names.filter(
+      (name) => !sources.some((path) => path.startsWith(name) || path.startsWith(join(folder, name))),
+    );
   });
   expect(missing).toEqual([]);
 });
