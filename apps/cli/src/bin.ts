@@ -1,8 +1,6 @@
 #!/usr/bin/env node
+import { ignoreClosedPipe } from "./errors.js";
 import { run } from "./program.js";
 
-// A reader such as `head` may leave early. The exit code must still be the verdict's.
-process.stdout.on("error", (error: NodeJS.ErrnoException) => {
-  if (error.code !== "EPIPE") throw error;
-});
+process.stdout.on("error", ignoreClosedPipe);
 process.exitCode = await run(process.argv.slice(2));

@@ -1,13 +1,29 @@
 import { getSystemErrorMap } from "node:util";
-import { NoclobberError } from "@noclobber/errors";
+import { failedWith, isRecord, NoclobberError } from "@noclobber/errors";
 
-/** The answer is good; the answer is bad; the usage or the input is. */
-export const EXIT = { good: 0, bad: 1, refused: 2 } as const;
+/** The exit codes, which mean the same for every command. */
+export const EXIT = {
+  /** The command ran, and found nothing wrong. */
+  good: 0,
+  /** The command ran, and its answer is bad: a lost write, a conflict, a missing key. */
+  bad: 1,
+  /** The command gave no answer, because of bad usage, bad input or a fault in noclobber. */
+  refused: 2,
+} as const;
 export type ExitCode = (typeof EXIT)[keyof typeof EXIT];
 
-/** Words a failed system call for the user. Any other error is returned as it is. */
+/** How a command's action reports its exit code, since Commander drops what an action returns. */
+export type SetExitCode = (code: ExitCode) => void;
+
+/** Turns a failed system call into an error for the user. Any other error is returned as it is. */
 export function fileError(error: unknown, verb: "read" | "write", path: string): unknown {
-  const reason = getSystemErrorMap().get((error as NodeJS.ErrnoException).errno ?? 0)?.[1];
+  if (!isRecord(error) || typeof error.errno !== "number") return error;
+  const [, reason] = getSystemErrorMap().get(error.errno) ?? [];
   if (reason === undefined) return error;
   return new NoclobberError(`cannot_${verb}`, `Cannot ${verb} ${path}: ${reason}. Check the path and its permissions.`);
+}
+
+/** Rethrows any error but a closed pipe. A reader such as `head` may leave early, and that is no failure. */
+export function ignoreClosedPipe(error: unknown): void {
+  if (!failedWith(error, "EPIPE")) throw error;
 }

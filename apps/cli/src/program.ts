@@ -1,9 +1,12 @@
+// Each command has a folder. Its command.ts declares the flags, and imports the rest only when the command runs.
+
 import { isNoclobberError } from "@noclobber/errors";
 import { defineMcp } from "@noclobber/mcp/internal";
 import { Command, CommanderError } from "commander";
 import manifest from "../package.json" with { type: "json" };
 import { defineAudit } from "./audit/command.js";
 import { defineCheck } from "./check/command.js";
+import { defineDemo } from "./demo/command.js";
 import { EXIT, type ExitCode } from "./errors.js";
 import { defineGuard } from "./guard/command.js";
 import { defineMemory } from "./memory/command.js";
@@ -14,10 +17,10 @@ import { printError } from "./terminal/output.js";
 import { defineToken } from "./token/command.js";
 import { defineUi } from "./ui/command.js";
 
-/** Runs a command line, and returns its exit code. Each command loads its code only when it runs. */
+/** Runs a command line, and returns its exit code. */
 export async function run(args: readonly string[]): Promise<ExitCode> {
   let exitCode: ExitCode = EXIT.good;
-  const finish = (code: ExitCode): void => {
+  const setExitCode = (code: ExitCode): void => {
     exitCode = code;
   };
   const program = new Command("noclobber")
@@ -25,22 +28,18 @@ export async function run(args: readonly string[]): Promise<ExitCode> {
     .version(manifest.version)
     .exitOverride()
     .configureOutput({ outputError: () => {} });
-  defineAudit(program, finish);
-  defineGuard(program, finish);
-  defineCheck(program, finish);
-  defineMemory(program, finish);
+  defineAudit(program, setExitCode);
+  defineGuard(program, setExitCode);
+  defineCheck(program, setExitCode);
+  defineMemory(program, setExitCode);
   defineMcp(program.command("mcp"));
-  defineToken(program, finish);
-  defineUi(program, finish);
-  defineStress(program, finish);
-  defineIndex(program, finish);
-  defineSearch(program, finish);
-  defineSync(program, finish);
-  program
-    .command("demo")
-    .description("run parallel agents on a file and on a store, with and without noclobber, and compare what is lost")
-    .option("--json", "print one JSON document")
-    .action(async (flags: { json?: boolean }) => finish(await (await import("./demo/demo.js")).demo(flags)));
+  defineToken(program, setExitCode);
+  defineUi(program, setExitCode);
+  defineStress(program, setExitCode);
+  defineIndex(program, setExitCode);
+  defineSearch(program, setExitCode);
+  defineSync(program, setExitCode);
+  defineDemo(program, setExitCode);
   // `memory restore` has a --version of its own, which the program would otherwise take wherever it stands.
   if (args[0] === "memory" && args.includes("restore")) program.enablePositionalOptions();
 
@@ -48,11 +47,11 @@ export async function run(args: readonly string[]): Promise<ExitCode> {
     await program.parseAsync(args, { from: "user" });
     return exitCode;
   } catch (error) {
-    return explain(error, args.includes("--json"));
+    return reportError(error, args.includes("--json"));
   }
 }
 
-function explain(error: unknown, json: boolean): ExitCode {
+function reportError(error: unknown, json: boolean): ExitCode {
   if (error instanceof CommanderError) {
     if (error.exitCode === 0) return EXIT.good;
     const problem =

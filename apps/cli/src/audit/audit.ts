@@ -1,13 +1,14 @@
 import { audit } from "@noclobber/guard/internal";
 import { openDatabase } from "@noclobber/sqlite";
-import { escapeControls, pluralize } from "@noclobber/text";
+import { pluralize } from "@noclobber/text";
 import { EXIT, type ExitCode } from "../errors.js";
+import { escapeKeepingLayout } from "../terminal/format.js";
 import { printJson, printLines, printWarning } from "../terminal/output.js";
-import { type Progress, startProgress } from "../terminal/progress.js";
+import { type ProgressBar, startProgress } from "../terminal/progress.js";
 import type { AuditFlags } from "./flags.js";
 import { renderAudit } from "./text.js";
 
-type Audit = ReturnType<typeof audit>;
+type AuditResult = ReturnType<typeof audit>;
 
 export function runAudit(folder: string, flags: AuditFlags): ExitCode {
   const result = auditWithProgress(folder, flags.since);
@@ -17,10 +18,10 @@ export function runAudit(folder: string, flags: AuditFlags): ExitCode {
   return result.report.losses.length > 0 ? EXIT.bad : EXIT.good;
 }
 
-function auditWithProgress(folder: string, since: number | undefined): Audit {
-  let progress: Progress | undefined;
-  const onProgress = (bytesRead: number, bytesInAll: number): void => {
-    progress ??= startProgress(bytesInAll, "reading transcripts");
+function auditWithProgress(folder: string, since: number | undefined): AuditResult {
+  let progress: ProgressBar | undefined;
+  const onProgress = (bytesRead: number, totalBytes: number): void => {
+    progress ??= startProgress(totalBytes, "reading transcripts");
     progress.update(bytesRead);
   };
   try {
@@ -30,10 +31,10 @@ function auditWithProgress(folder: string, since: number | undefined): Audit {
   }
 }
 
-function printPatch({ report, patch }: Audit): void {
+function printPatch({ report, patch }: AuditResult): void {
   const { text, skipped } = patch();
   // A pipe or a file gets the exact bytes. A terminal gets no control characters from a transcript.
-  process.stdout.write(process.stdout.isTTY ? text.replace(/[^\t\n]+/g, escapeControls) : text);
+  process.stdout.write(process.stdout.isTTY ? escapeKeepingLayout(text) : text);
   for (const path of skipped) printWarning(`The patch leaves out ${path}, which is not a text file in the folder.`);
   if (text === "" && skipped.length === 0)
     printWarning("The patch is empty: no loss was found whose lines are still missing.");

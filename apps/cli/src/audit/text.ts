@@ -1,3 +1,5 @@
+// The audit's report, as lines for a terminal.
+
 import {
   type AuditReport,
   CLIENT_NAMES,
@@ -7,16 +9,17 @@ import {
   SETUPS,
   type Suspect,
 } from "@noclobber/guard/internal";
-import { escapeControls, pluralize, shellQuote, truncate } from "@noclobber/text";
+import { escapeControls, pluralize, shellQuote } from "@noclobber/text";
+import { formatLocalTime, previewLine } from "../terminal/format.js";
 import { paragraph } from "../terminal/layout.js";
 import { colors } from "../terminal/output.js";
 
 const MAX_LINES_SHOWN = 8;
-const MAX_LINE_CHARS = 160;
 const MAX_SUSPECTS_SHOWN = 10;
 const MAX_UNREADABLE_SHOWN = 3;
 
-const DOUBTS: Readonly<Record<Suspect["reason"], string>> = {
+/** Why the audit could not tell whether a suspect write lost anything. */
+const SUSPECT_REASONS: Readonly<Record<Suspect["reason"], string>> = {
   unknown_author: "No transcript shows who wrote these lines. It may have been a person, a script or a formatter.",
   may_have_seen:
     "The agent may have seen this work outside a read: in a search, a notice, or a part of its session that is missing.",
@@ -26,20 +29,14 @@ const DOUBTS: Readonly<Record<Suspect["reason"], string>> = {
   result_unknown: "The transcript does not establish what the file held after this call.",
 };
 
-/** The Swedish locale writes a time as 2026-03-01 14:05:09. */
-function localTime(time: string | number): string {
-  return new Date(time).toLocaleString("sv-SE");
-}
-
 function renderLines(sign: string, lines: readonly string[], paint: (text: string) => string): string[] {
-  const shown = lines
-    .slice(0, MAX_LINES_SHOWN)
-    .map((line) => paint(`   ${sign} ${escapeControls(truncate(line.replaceAll("\t", "  "), MAX_LINE_CHARS))}`));
+  const shown = lines.slice(0, MAX_LINES_SHOWN).map((line) => paint(`   ${sign} ${previewLine(line)}`));
   const more = lines.length - shown.length;
   return more > 0 ? [...shown, `     and ${pluralize(more, "more line")}`] : shown;
 }
 
-function stateOf({ lines, still_missing }: Loss | Suspect): string {
+/** Whether the damage is still in the file. A finding with no lines is a removal that an overwrite brought back. */
+function describeState({ lines, still_missing }: Loss | Suspect): string {
   if (still_missing === null) return "the file cannot be checked now";
   if (lines.length === 0) return still_missing ? "still there" : "removed again since";
   return still_missing ? "still missing" : "back in the file";
@@ -48,16 +45,16 @@ function stateOf({ lines, still_missing }: Loss | Suspect): string {
 function renderFinding(finding: Loss | Suspect): string[] {
   const { path, lines, revived_lines, lost_by, overwritten_by, at, deleted, command } = finding;
   const isSuspect = "reason" in finding;
-  const what =
+  const lostWork =
     lines.length > 0 ? pluralize(lines.length, "line") : `the removal of ${pluralize(revived_lines.length, "line")}`;
-  const headline = escapeControls(`${isSuspect ? "SUSPECT" : "LOST"}  ${path}: ${what}, ${stateOf(finding)}`);
+  const headline = escapeControls(`${isSuspect ? "SUSPECT" : "LOST"}  ${path}: ${lostWork}, ${describeState(finding)}`);
   return [
     isSuspect ? headline : colors.bold(headline),
     `   work of         ${lost_by === null ? "someone unknown" : describeAgent(lost_by)}`,
-    `   ${deleted ? "deleted by    " : "overwritten by"}  ${describeAgent(overwritten_by)}, at ${localTime(at)}`,
+    `   ${deleted ? "deleted by    " : "overwritten by"}  ${describeAgent(overwritten_by)}, at ${formatLocalTime(at)}`,
     ...(command === null ? [] : [`   with            ${escapeControls(command)}`]),
     ...(lines.length > 0 ? renderLines("|", lines, colors.red) : renderLines("+", revived_lines, colors.green)),
-    ...(isSuspect ? [paragraph(DOUBTS[finding.reason], 3)] : []),
+    ...(isSuspect ? [paragraph(SUSPECT_REASONS[finding.reason], 3)] : []),
     "",
   ];
 }
@@ -67,15 +64,19 @@ function renderCoverage(coverage: Coverage, since: number | undefined): string[]
   const sources = CLIENT_NAMES.filter((name) => clients[name] > 0).map(
     (name) => `${SETUPS[name].title} ${clients[name]}`,
   );
-  const period = since === undefined ? "" : ` since ${localTime(since)}`;
-  const gaps = (
-    [
-      [coverage.writes_not_followed, "write", "where the text before or after is not known"],
-      [coverage.commands_not_followed, "command", "that may have changed files, such as a script or a build"],
-      [coverage.damaged_records, "record", "cut short or damaged"],
-      [unreadable.length, "file", "that could not be read:"],
-    ] as const
-  ).flatMap(([amount, noun, why]) => (amount > 0 ? [paragraph(`${pluralize(amount, noun)} ${why}`, 3)] : []));
+  const period = since === undefined ? "" : ` since ${formatLocalTime(since)}`;
+  const gaps = [
+    { count: coverage.writes_not_followed, noun: "write", why: "where the text before or after is not known" },
+    {
+      count: coverage.commands_not_followed,
+      noun: "command",
+      why: "that may have changed files, such as a script or a build",
+    },
+    { count: coverage.damaged_records, noun: "record", why: "cut short or damaged" },
+    { count: unreadable.length, noun: "file", why: "that could not be read:" },
+  ]
+    .filter(({ count }) => count > 0)
+    .map(({ count, noun, why }) => paragraph(`${pluralize(count, noun)} ${why}`, 3));
   return [
     paragraph(
       `Read ${pluralize(transcripts, "transcript")} (${sources.join(", ")}) with ${pluralize(writes, "write")} to ${folder}${period}.`,
@@ -88,7 +89,7 @@ function renderCoverage(coverage: Coverage, since: number | undefined): string[]
   ];
 }
 
-function verdictOf({ losses, suspects, coverage }: AuditReport): string {
+function renderVerdict({ losses, suspects, coverage }: AuditReport): string {
   const suspected = suspects.length > 0 ? ` ${pluralize(suspects.length, "suspect")} could not be settled.` : "";
   if (losses.length > 0) {
     const missing = losses.filter(({ still_missing }) => still_missing).length;
@@ -100,12 +101,12 @@ function verdictOf({ losses, suspects, coverage }: AuditReport): string {
 
 function renderAdvice({ losses, coverage }: AuditReport, since: number | undefined): string[] {
   if (losses.length === 0) return [];
-  const enter = coverage.folder === process.cwd() ? "" : `cd ${shellQuote(coverage.folder)} && `;
+  const changeFolder = coverage.folder === process.cwd() ? "" : `cd ${shellQuote(coverage.folder)} && `;
   const period = since === undefined ? "" : ` --since ${new Date(since).toISOString()}`;
   const canPatch = coverage.folder_exists && losses.some(({ still_missing }) => still_missing);
   return [
     ...(canPatch
-      ? [escapeControls(`To put the lines back:  ${enter}noclobber audit${period} --patch | git apply`)]
+      ? [escapeControls(`To put the lines back:  ${changeFolder}noclobber audit${period} --patch | git apply`)]
       : []),
     "To stop it happening:   noclobber guard install",
   ];
@@ -113,14 +114,16 @@ function renderAdvice({ losses, coverage }: AuditReport, since: number | undefin
 
 export function renderAudit(report: AuditReport, since: number | undefined): string[] {
   const { losses, suspects, coverage } = report;
-  const hidden = suspects.length - MAX_SUSPECTS_SHOWN;
+  const hiddenSuspects = suspects.length - MAX_SUSPECTS_SHOWN;
   return [
     ...losses.flatMap(renderFinding),
     ...suspects.slice(-MAX_SUSPECTS_SHOWN).flatMap(renderFinding),
-    ...(hidden > 0 ? [`Left out: ${pluralize(hidden, "earlier suspect")}, which --json lists.`, ""] : []),
+    ...(hiddenSuspects > 0
+      ? [`Left out: ${pluralize(hiddenSuspects, "earlier suspect")}, which --json lists.`, ""]
+      : []),
     ...renderCoverage(coverage, since),
     "",
-    colors.bold(verdictOf(report)),
+    colors.bold(renderVerdict(report)),
     ...renderAdvice(report, since),
   ];
 }

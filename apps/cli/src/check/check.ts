@@ -6,32 +6,37 @@ import { EXIT, type ExitCode, fileError } from "../errors.js";
 import { printJson, printLines } from "../terminal/output.js";
 import { startProgress } from "../terminal/progress.js";
 import type { CheckFlags } from "./flags.js";
-import { findInputs, type Input, isSameFile } from "./inputs.js";
-import { sourcesOf } from "./split.js";
+import { type Input, isSameFile, statInputs } from "./inputs.js";
+import { openSources } from "./split.js";
 
-/** A smaller trace is done before a bar could be read. */
-const PROGRESS_FROM_BYTES = 8 * 2 ** 20;
-/** The cases that fit a screen or two. */
-const SHOWN_CASES = 10;
+/** A smaller trace is checked before anyone could read a progress bar. */
+const MIN_BYTES_FOR_PROGRESS = 8 * 2 ** 20;
+/** By default the terminal shows this many findings, which fit on a screen or two. */
+const DEFAULT_CASES_SHOWN = 10;
 
 async function analyzeInputs(inputs: readonly Input[], flags: CheckFlags): Promise<Outcome> {
-  const total = inputs.reduce((sum, { stats }) => sum + stats.size, 0);
-  checkTraceSize(total);
-  const progress = total >= PROGRESS_FROM_BYTES ? startProgress(total, "reading") : undefined;
+  const totalBytes = inputs.reduce((sum, { stats }) => sum + stats.size, 0);
+  checkTraceSize(totalBytes);
+  const progress = totalBytes >= MIN_BYTES_FOR_PROGRESS ? startProgress(totalBytes, "reading") : undefined;
   try {
     const analysis = new Analysis(flags);
-    await analysis.read(sourcesOf(inputs, flags.model), { onProgress: ({ bytes }) => progress?.update(bytes) });
-    progress?.update(total, "checking");
+    await analysis.read(openSources(inputs, flags.model), { onProgress: ({ bytes }) => progress?.update(bytes) });
+    progress?.update(totalBytes, "checking");
     return analysis.finish();
   } finally {
     progress?.stop();
   }
 }
 
+async function followInputs(inputs: readonly Input[], flags: CheckFlags): Promise<Outcome> {
+  const { follow } = await import("./follow.js");
+  return follow(inputs, flags);
+}
+
 async function refuseToOverwrite(page: string, inputs: readonly Input[]): Promise<void> {
   const existing = await stat(page).catch(() => undefined);
   if (existing === undefined) return;
-  // `check --html *.jsonl` takes the first trace for the page's name.
+  // `check --html *.jsonl` would take the first trace as the name of the page.
   if (/\.(nd)?jsonl?$/i.test(page) || inputs.some(({ stats }) => isSameFile(stats, existing))) {
     throw new NoclobberError(
       "bad_usage",
@@ -40,8 +45,8 @@ async function refuseToOverwrite(page: string, inputs: readonly Input[]): Promis
   }
 }
 
-function meets(report: Report | MonitorReport, required: CheckFlags["require"]): boolean {
-  // A monitor that could not see everything has shown nothing to be safe.
+function meetsRequiredLevel(report: Report | MonitorReport, required: CheckFlags["require"]): boolean {
+  // With --follow, ops may have needed others that were past the horizon. The report then proves no level above l0.
   if ("past_horizon" in report && report.past_horizon > 0) return required === "l0";
   return required === "serializable" ? report.serializable : report.level >= required;
 }
@@ -58,17 +63,14 @@ function nothingCheckedError({ op_count, warnings }: Report, inputs: readonly In
   return new NoclobberError("nothing_checked", `The trace (${names}) cannot be judged. ${warnings.join(" ")}`);
 }
 
-/** `noclobber check`. */
-export async function check(files: readonly string[], flags: CheckFlags): Promise<ExitCode> {
+export async function runCheck(files: readonly string[], flags: CheckFlags): Promise<ExitCode> {
   if (flags.horizon !== undefined && !flags.follow)
     throw new NoclobberError("bad_usage", "--horizon needs --follow. Without it, the whole trace is checked.");
-  const inputs = await findInputs(files);
+  const inputs = await statInputs(files);
   const { html } = flags;
   if (html !== undefined) await refuseToOverwrite(html, inputs);
 
-  const outcome = await (flags.follow
-    ? (await import("./follow.js")).follow(inputs, flags)
-    : analyzeInputs(inputs, flags));
+  const outcome = flags.follow ? await followInputs(inputs, flags) : await analyzeInputs(inputs, flags);
   const { report } = outcome;
   const decision = gate(report, {
     abort_at_or_below: flags.abortAtOrBelow,
@@ -77,11 +79,15 @@ export async function check(files: readonly string[], flags: CheckFlags): Promis
 
   const failsStrict = flags.strict === true && report.warnings.length > 0;
 
-  // The verdict of a long run is printed even if the page cannot be written. JSON must stay one document.
+  // The text comes before the page, so that a long run shows its verdict even if the page cannot be written.
+  // The JSON comes last, because an error after it would print a second document.
   if (!flags.json && !report.nothing_checked) {
-    // Loaded late: its tables of character widths take longer than a small check.
-    const { renderText } = await import("./text.js");
-    printLines([...(flags.follow ? [""] : []), ...renderText(report, decision, flags.maxFindings ?? SHOWN_CASES)]);
+    // Loading the layout code takes longer than a small check, so --json does without it.
+    const { renderReport } = await import("./text.js");
+    printLines([
+      ...(flags.follow ? [""] : []),
+      ...renderReport(report, decision, flags.maxFindings ?? DEFAULT_CASES_SHOWN),
+    ]);
     if (failsStrict) printLines(["", "The check fails, because --strict allows no warning."]);
   }
   // The page is written even if nothing was checked, or one from an earlier run would go on saying "Safe".
@@ -89,12 +95,15 @@ export async function check(files: readonly string[], flags: CheckFlags): Promis
     await writeFile(html, renderPage(outcome, decision)).catch((error) =>
       Promise.reject(fileError(error, "write", html)),
     );
-  if (outcome.spans?.refusal !== undefined) {
-    if (!flags.json && outcome.spans.refusal.code === "mapping_needed")
-      printLines((await import("./text.js")).renderTools(outcome.spans));
-    throw outcome.spans.refusal;
+  const { spans } = outcome;
+  if (spans?.refusal !== undefined) {
+    if (!flags.json && spans.refusal.code === "mapping_needed") {
+      const { renderTools } = await import("./text.js");
+      printLines(renderTools(spans));
+    }
+    throw spans.refusal;
   }
   if (report.nothing_checked) throw nothingCheckedError(report, inputs);
   if (flags.json) printJson({ ...report, gate: decision });
-  return meets(report, flags.require) && !failsStrict ? EXIT.good : EXIT.bad;
+  return meetsRequiredLevel(report, flags.require) && !failsStrict ? EXIT.good : EXIT.bad;
 }

@@ -1,14 +1,10 @@
 import { LEVELS, MODELS } from "@noclobber/anomaly/internal";
 import type { Command } from "commander";
-import type { ExitCode } from "../errors.js";
-import { choice, wholeNumber } from "../flag-parsers.js";
+import type { SetExitCode } from "../errors.js";
+import { choice, repeatable, wholeNumber } from "../flag-parsers.js";
 import type { CheckFlags } from "./flags.js";
 
-function collect(value: string, earlier: string[] = []): string[] {
-  return [...earlier, value];
-}
-
-export function defineCheck(program: Command, finish: (code: ExitCode) => void): void {
+export function defineCheck(program: Command, setExitCode: SetExitCode): void {
   program
     .command("check")
     .description("find lost writes and other anomalies in a trace")
@@ -17,12 +13,12 @@ export function defineCheck(program: Command, finish: (code: ExitCode) => void):
     .option(
       "--read <tool:argument>",
       "for spans: a tool that reads, and the argument that is its key; repeatable",
-      collect,
+      repeatable,
     )
     .option(
       "--write <tool:argument>",
       "for spans: a tool that writes, and the argument that is its key; repeatable",
-      collect,
+      repeatable,
     )
     .option("--json", "print the report as one JSON document")
     .option("--html <file>", "also write the report as one self-contained page")
@@ -43,7 +39,8 @@ export function defineCheck(program: Command, finish: (code: ExitCode) => void):
     .addOption(
       choice("--require-approval-at-or-below <level>", "the gate asks for approval on these (default: l1)", LEVELS),
     )
-    .action(async (files: string[], flags: CheckFlags) =>
-      finish(await (await import("./check.js")).check(files, flags)),
-    );
+    .action(async (files: string[], flags: CheckFlags) => {
+      const { runCheck } = await import("./check.js");
+      setExitCode(await runCheck(files, flags));
+    });
 }

@@ -1,3 +1,4 @@
+// `noclobber check --follow`: checks a trace while it is still being written.
 import type { Finding } from "@noclobber/anomaly";
 import { Detector, type Outcome, readSource, startsSpans } from "@noclobber/anomaly/internal";
 import { NoclobberError } from "@noclobber/errors";
@@ -5,12 +6,12 @@ import { paragraph } from "../terminal/layout.js";
 import { colors, printLines } from "../terminal/output.js";
 import { STOP_SIGNALS } from "../terminal/signals.js";
 import type { CheckFlags } from "./flags.js";
-import { type Input, readGrowing } from "./inputs.js";
+import { growingSource, type Input } from "./inputs.js";
 
-/** A cycle takes a pass over all held ops, so it is looked for on a timer, not after every op. */
+/** Finding a cycle takes a pass over every op in the horizon, so it is done on a timer, and not after each op. */
 const CYCLE_CHECK_MS = 1000;
 
-function announce({ anomaly, explanation }: Pick<Finding, "explanation"> & { anomaly: string }): void {
+function printFinding({ anomaly, explanation }: Pick<Finding, "explanation"> & { anomaly: string }): void {
   printLines([`${colors.red(anomaly)}\n${paragraph(explanation, 2)}`]);
 }
 
@@ -28,28 +29,31 @@ export async function follow(inputs: readonly Input[], flags: CheckFlags): Promi
   for (const signal of STOP_SIGNALS) process.once(signal, requestStop);
   if (process.stderr.isTTY) process.stderr.write("Following. Press Ctrl-C for the report.\n");
 
-  let hasNews = false;
+  let hasNewOps = false;
   const cycleTimer = setInterval(() => {
-    const cycle = hasNews && detector.report().cycle;
-    hasNews = false;
+    if (!hasNewOps) return;
+    hasNewOps = false;
+    const { cycle } = detector.report();
     if (!cycle) return;
-    announce({ anomaly: "serialization_cycle", explanation: cycle.explanation });
+    printFinding({ anomaly: "serialization_cycle", explanation: cycle.explanation });
     clearInterval(cycleTimer);
   }, CYCLE_CHECK_MS);
 
   const startedSources = new Set<string | undefined>();
-  const take: Parameters<typeof readSource>[1] = (record, place) => {
-    if (!startedSources.has(place.source) && startsSpans(record)) throw cannotFollowSpans();
-    startedSources.add(place.source);
-    const findings = detector.take(record, place);
+  const onRecord: Parameters<typeof readSource>[1] = (record, location) => {
+    if (!startedSources.has(location.source) && startsSpans(record)) throw cannotFollowSpans();
+    startedSources.add(location.source);
+    const findings = detector.take(record, location);
     if (flags.json) return;
-    hasNews = true;
-    findings.forEach(announce);
+    hasNewOps = true;
+    findings.forEach(printFinding);
   };
   const read = (input: Input): Promise<void> =>
-    readSource(readGrowing(input, stop.signal), take, { isComplete: () => !stop.signal.aborted }).catch((error) => {
-      if (error.name !== "AbortError") throw error;
-    });
+    readSource(growingSource(input, stop.signal), onRecord, { isComplete: () => !stop.signal.aborted }).catch(
+      (error) => {
+        if (error.name !== "AbortError") throw error;
+      },
+    );
   try {
     await Promise.all(inputs.map(read));
   } finally {

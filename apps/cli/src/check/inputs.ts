@@ -7,7 +7,7 @@ import { NoclobberError } from "@noclobber/errors";
 import { fileError } from "../errors.js";
 
 const CHUNK_BYTES = 2 ** 16;
-/** Polling works on every file system, and a person cannot tell this from at once. */
+/** A growing file is polled, which works on every file system. To a person, this delay seems immediate. */
 const POLL_MS = 100;
 
 /** A trace file, or standard input. */
@@ -22,7 +22,7 @@ export function isSameFile(a: Stats, b: Stats): boolean {
 }
 
 /** Looks at every input before any is read, so that a mistyped last name fails at once. */
-export async function findInputs(paths: readonly string[]): Promise<Input[]> {
+export async function statInputs(paths: readonly string[]): Promise<Input[]> {
   const inputs: Input[] = [];
   for (const path of paths) {
     const name = path === "-" ? "stdin" : path;
@@ -41,6 +41,7 @@ function openStream({ path }: Input): Readable {
   return path === "-" ? process.stdin : createReadStream(path, { highWaterMark: CHUNK_BYTES });
 }
 
+/** Names a stream of chunks after its input, and turns a failed read into an error for the user. */
 export function toSource({ name }: Input, read: () => AsyncIterable<Uint8Array> | Iterable<Uint8Array>): TraceSource {
   async function* chunks(): AsyncGenerator<Uint8Array> {
     try {
@@ -53,17 +54,17 @@ export function toSource({ name }: Input, read: () => AsyncIterable<Uint8Array> 
 }
 
 /** An input from its start to its end. */
-export function readWhole(input: Input): TraceSource {
+export function wholeSource(input: Input): TraceSource {
   return toSource(input, () => openStream(input));
 }
 
 /** An input as it grows. When `signal` aborts, a file ends with what it holds by then, and a pipe throws. */
-export function readGrowing(input: Input, signal: AbortSignal): TraceSource {
+export function growingSource(input: Input, signal: AbortSignal): TraceSource {
   const isFile = input.path !== "-" && input.stats.isFile();
-  return toSource(input, () => (isFile ? tail(input, signal) : addAbortSignal(signal, openStream(input))));
+  return toSource(input, () => (isFile ? pollFile(input, signal) : addAbortSignal(signal, openStream(input))));
 }
 
-async function* tail({ path, stats }: Input, signal: AbortSignal): AsyncGenerator<Uint8Array> {
+async function* pollFile({ path, stats }: Input, signal: AbortSignal): AsyncGenerator<Uint8Array> {
   const file = await open(path);
   const buffer = new Uint8Array(CHUNK_BYTES);
   try {
@@ -73,14 +74,14 @@ async function* tail({ path, stats }: Input, signal: AbortSignal): AsyncGenerato
       position += bytesRead;
       if (bytesRead > 0) yield buffer.subarray(0, bytesRead);
       else await delay(POLL_MS);
-      const now = await stat(path);
-      if (now.size < position || now.ino !== stats.ino) {
+      const current = await stat(path);
+      if (current.size < position || current.ino !== stats.ino) {
         throw new NoclobberError(
           "trace_replaced",
           `${path} was cut short or replaced while it was followed. Start the check again.`,
         );
       }
-      if (signal.aborted) end = Math.min(end, now.size);
+      if (signal.aborted) end = Math.min(end, current.size);
     }
   } finally {
     await file.close();

@@ -1,39 +1,42 @@
+// A trace's report, as lines for a terminal.
 import type { Decision, Report } from "@noclobber/anomaly";
 import { axisOf, type Case, nameOf, type OpWindow, type SpanSummary, tellStory } from "@noclobber/anomaly/internal";
 import { quote, truncate } from "@noclobber/text";
-import { align, paragraph, table } from "../terminal/layout.js";
+import { alignColumns, paragraph, table } from "../terminal/layout.js";
 import { colors } from "../terminal/output.js";
 
-const BAR_WIDTH = 25;
-const NAME_CHARS = 32;
-const SHOWN_HOT_KEYS = 5;
-const TONES = { good: colors.green, doubtful: colors.yellow, bad: colors.red };
+const BAR_COLUMNS = 25;
+const MAX_NAME_CHARS = 32;
+const MAX_HOT_KEYS_SHOWN = 5;
+const TONE_COLORS = { good: colors.green, doubtful: colors.yellow, bad: colors.red };
 
 /** A row for each op, from its read to its commit, on one scale. */
-function timeline(ops: readonly OpWindow[]): string[] {
+function renderTimeline(ops: readonly OpWindow[]): string[] {
   const axis = axisOf(ops);
-  const step = Math.floor((BAR_WIDTH - 1) / Math.max(1, axis.times.length - 1));
+  const columnsPerStep = Math.floor((BAR_COLUMNS - 1) / Math.max(1, axis.times.length - 1));
   const rows = ops.map((op) => {
-    const [from, to] = [axis.stepOf(op.read_at) * step, axis.stepOf(op.commit_at) * step];
+    const from = axis.stepOf(op.read_at) * columnsPerStep;
+    const to = axis.stepOf(op.commit_at) * columnsPerStep;
     const bar = " ".repeat(from) + (to > from ? `○${"─".repeat(to - from - 1)}●` : "◉");
     return [
-      truncate(nameOf(op), NAME_CHARS),
+      truncate(nameOf(op), MAX_NAME_CHARS),
       bar,
       `${truncate(String(op.read_at))} → ${truncate(String(op.commit_at))}`,
     ];
   });
-  return align(rows).map(([name, bar, times]) => `     ${name}  ${colors.cyan(bar)}  ${colors.dim(times)}`);
+  return alignColumns(rows).map(([name, bar, times]) => `     ${name}  ${colors.cyan(bar)}  ${colors.dim(times)}`);
 }
 
 function renderCase({ kind, title, action, explanation, ops, fix }: Case, index: number): string[] {
-  const heading = `${colors.bold(`${index + 1}. ${title}`)} ${colors.dim(`(${kind}${action === null ? "" : `, ${action}`})`)}`;
-  return ["", heading, paragraph(explanation, 3), ...timeline(ops), paragraph(`Fix: ${fix}`, 3)];
+  const label = action === null ? `(${kind})` : `(${kind}, ${action})`;
+  const heading = `${colors.bold(`${index + 1}. ${title}`)} ${colors.dim(label)}`;
+  return ["", heading, paragraph(explanation, 3), ...renderTimeline(ops), paragraph(`Fix: ${fix}`, 3)];
 }
 
 function renderHotKeys({ serializable, hot_keys }: Report): string[] {
   if (serializable || hot_keys.length === 0) return [];
   const rows = hot_keys
-    .slice(0, SHOWN_HOT_KEYS)
+    .slice(0, MAX_HOT_KEYS_SHOWN)
     .map(({ key, contended_ops, writes }) => [quote(key), String(contended_ops), String(writes)]);
   return ["", colors.bold("Hottest keys"), ...table([["key", "contended ops", "writes"], ...rows], 3)];
 }
@@ -52,10 +55,10 @@ export function renderTools({ tools, suggestion }: SpanSummary): string[] {
 }
 
 /** A report for a terminal: the verdict, then at most `limit` cases. */
-export function renderText(report: Report, decision: Decision, limit: number): string[] {
+export function renderReport(report: Report, decision: Decision, limit: number): string[] {
   const story = tellStory(report, decision, limit);
   return [
-    colors.bold(TONES[story.tone](paragraph(story.headline))),
+    colors.bold(TONE_COLORS[story.tone](paragraph(story.headline))),
     // A lone case follows at once, and says the same.
     ...(story.cases.length > 1 ? story.highlights.map((line) => paragraph(line)) : []),
     colors.dim(paragraph(story.summary)),

@@ -5,41 +5,54 @@ import { createRecorder, type ScheduleOp } from "@noclobber/anomaly";
 import { openMemory } from "@noclobber/memory";
 import type { Role } from "@noclobber/stress";
 
-export const TEAM: readonly (readonly [agent: string, ...notes: string[]])[] = [
-  ["researcher", "The API allows 100 requests a minute.", "Tokens expire after an hour."],
-  ["tester", "Login fails when the password is empty.", "The export test is flaky."],
-  ["reviewer", "The retry loop has no upper bound.", "Two modules parse the same date."],
-  ["planner", "The release is on Friday.", "The migration goes first."],
+/** Each agent, and the notes that it adds to the shared list. */
+export const TEAM = [
+  { agent: "researcher", notes: ["The API allows 100 requests a minute.", "Tokens expire after an hour."] },
+  { agent: "tester", notes: ["Login fails when the password is empty.", "The export test is flaky."] },
+  { agent: "reviewer", notes: ["The retry loop has no upper bound.", "Two modules parse the same date."] },
+  { agent: "planner", notes: ["The release is on Friday.", "The migration goes first."] },
 ];
 
-/** What an agent tells the demo. */
-export interface Account {
+/** A pause stands in for a call to a model. Each agent's is a little longer than that of the one before it. */
+const THINK_MS = 40;
+const EXTRA_THINK_MS = 10;
+
+/** What an agent's process returns to the demo. */
+export interface AgentResult {
   readonly ops: ScheduleOp[];
   readonly retries: number;
 }
 
-interface Shared {
+interface KeyValueStore {
   get(key: string): Promise<unknown>;
   put(key: string, value: unknown): unknown;
 }
 
-/** The same for both stores: read the shared notes, think, and save them with one more. */
-function agentOf({ index, barrier }: Role<string>): [string, ((shared: Shared) => Promise<void>)[]] {
-  const [name, ...notes] = TEAM[index] as (typeof TEAM)[number];
-  let hasThought = false;
-  const add = async (shared: Shared, note: string): Promise<void> => {
-    const seen = ((await shared.get("notes")) ?? []) as string[];
-    // They start together. The pause stands in for a call to a model.
-    if (!hasThought) await barrier();
-    hasThought = true;
-    await setTimeout(40 + 10 * index);
-    await shared.put("notes", [...seen, note]);
+type Step = (store: KeyValueStore) => Promise<void>;
+
+export async function readNotes(store: Pick<KeyValueStore, "get">): Promise<unknown[]> {
+  const notes = await store.get("notes");
+  return Array.isArray(notes) ? notes : [];
+}
+
+/** An agent's steps are the same on both stores. Each reads the shared notes, thinks, and saves them with one more. */
+function createAgent({ index, barrier }: Role<string>): { agent: string; steps: Step[] } {
+  const member = TEAM[index];
+  if (member === undefined) throw new RangeError(`The team has no agent ${index}.`);
+  let isFirstRead = true;
+  const addNote = async (store: KeyValueStore, note: string): Promise<void> => {
+    const notes = await readNotes(store);
+    // Every agent makes its first read before any of them writes.
+    if (isFirstRead) await barrier();
+    isFirstRead = false;
+    await setTimeout(THINK_MS + EXTRA_THINK_MS * index);
+    await store.put("notes", [...notes, note]);
   };
-  return [name, notes.map((note) => (shared) => add(shared, note))];
+  return { agent: member.agent, steps: member.notes.map((note) => (store) => addNote(store, note)) };
 }
 
 /** A JSON file that is replaced in one step, as many agent frameworks keep their memory. */
-export function jsonFile(file: string): Shared {
+export function openJsonStore(file: string): KeyValueStore {
   const read = async (): Promise<Record<string, unknown>> => JSON.parse(await readFile(file, "utf8"));
   return {
     get: async (key) => (await read())[key],
@@ -50,18 +63,31 @@ export function jsonFile(file: string): Shared {
   };
 }
 
-export async function plain(role: Role<string>): Promise<Account> {
-  const [[agent, steps], recorder] = [agentOf(role), createRecorder()];
-  for (const [at, step] of steps.entries())
-    await role.work(() => recorder.op({ agent, id: `${agent}-${at + 1}` }, (op) => step(op.wrap(jsonFile(role.data)))));
+/** The role of an agent on the JSON file. `role.data` is the file's path. */
+export async function plain(role: Role<string>): Promise<AgentResult> {
+  const { agent, steps } = createAgent(role);
+  const recorder = createRecorder();
+  for (const [index, step] of steps.entries()) {
+    const id = `${agent}-${index + 1}`;
+    await role.work(() => recorder.op({ agent, id }, (op) => step(op.wrap(openJsonStore(role.data)))));
+  }
   return { ops: recorder.ops(), retries: 0 };
 }
 
-export async function transactional(role: Role<string>): Promise<Account> {
-  const [[agent, steps], memory] = [agentOf(role), await openMemory(role.data)];
+/** The role of an agent on noclobber's memory. `role.data` is the store's path. */
+export async function transactional(role: Role<string>): Promise<AgentResult> {
+  const { agent, steps } = createAgent(role);
+  const memory = await openMemory(role.data);
   let retries = 0;
-  for (const step of steps)
-    retries += await role.work(() => memory.transact({ agent }, (tx) => step(tx).then(() => tx.attempt - 1)));
+  for (const step of steps) {
+    const attempts = await role.work(() =>
+      memory.transact({ agent }, async (tx) => {
+        await step(tx);
+        return tx.attempt;
+      }),
+    );
+    retries += attempts - 1;
+  }
   await memory.close();
   return { ops: [], retries };
 }

@@ -1,3 +1,4 @@
+// `noclobber demo`. Its first part, on files, is in files.ts. Its second part, on stores, is here.
 import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { analyze, type Report, type ScheduleOp } from "@noclobber/anomaly";
@@ -5,15 +6,15 @@ import { openMemory } from "@noclobber/memory";
 import { formatResult, runParallel } from "@noclobber/stress";
 import { withScratch } from "@noclobber/stress/internal";
 import { EXIT, type ExitCode } from "../errors.js";
-import { align, paragraph, table } from "../terminal/layout.js";
+import { alignColumns, paragraph, table } from "../terminal/layout.js";
 import { colors, printJson, printLines } from "../terminal/output.js";
-import { type Account, jsonFile, TEAM } from "./demo-agents.js";
-import { onFiles, paintFate, renderFiles } from "./files.js";
+import { type AgentResult, openJsonStore, readNotes, TEAM } from "./demo-agents.js";
+import { colorStatus, renderFilesDemo, runFilesDemo } from "./files.js";
 
-const NOTES = TEAM.flatMap(([agent, ...notes]) => notes.map((note) => ({ agent, note })));
+const NOTES = TEAM.flatMap(({ agent, notes }) => notes.map((note) => ({ agent, note })));
 
 /** How the team fared on one store. Every write was acknowledged. */
-interface Outcome {
+interface StoreOutcome {
   notes: { agent: string; note: string; kept: boolean }[];
   lost: number;
   retries: number;
@@ -21,50 +22,51 @@ interface Outcome {
   report: Report;
 }
 
-async function runTeam(role: "plain" | "transactional", file: string): Promise<Account[]> {
-  let accounts: Account[] = [];
+async function runTeam(role: "plain" | "transactional", file: string): Promise<AgentResult[]> {
+  let agentResults: AgentResult[] = [];
   const result = await runParallel({
     module: new URL("./demo-agents.js", import.meta.url),
     roles: { [role]: TEAM.length },
     using: "processes",
     data: file,
-    check: (values) => (accounts = values[role] as Account[]),
+    check: (values) => {
+      // These are the values that the role's function in demo-agents.ts returned.
+      agentResults = values[role] as AgentResult[];
+    },
   });
   if (result.verdict !== "passed") throw new Error(formatResult(result));
-  return accounts;
+  return agentResults;
 }
 
-function outcomeOf(accounts: readonly Account[], stored: unknown, ops: ScheduleOp[]): Outcome {
-  const notes = NOTES.map((one) => ({ ...one, kept: (stored as string[]).includes(one.note) }));
-  const retries = accounts.reduce((sum, account) => sum + account.retries, 0);
+function summarize(agentResults: readonly AgentResult[], stored: readonly unknown[], ops: ScheduleOp[]): StoreOutcome {
+  const notes = NOTES.map(({ agent, note }) => ({ agent, note, kept: stored.includes(note) }));
+  const retries = agentResults.reduce((sum, agentResult) => sum + agentResult.retries, 0);
   return { notes, lost: notes.filter(({ kept }) => !kept).length, retries, ops, report: analyze(ops) };
 }
 
-async function onPlainStore(file: string): Promise<Outcome> {
+async function runOnJsonFile(file: string): Promise<StoreOutcome> {
   await writeFile(file, "{}");
-  const accounts = await runTeam("plain", file);
-  return outcomeOf(
-    accounts,
-    await jsonFile(file).get("notes"),
-    accounts.flatMap(({ ops }) => ops),
-  );
+  const agentResults = await runTeam("plain", file);
+  const stored = await readNotes(openJsonStore(file));
+  const ops = agentResults.flatMap((agentResult) => agentResult.ops);
+  return summarize(agentResults, stored, ops);
 }
 
-async function onMemory(file: string): Promise<Outcome> {
-  const accounts = await runTeam("transactional", file);
+async function runOnMemory(file: string): Promise<StoreOutcome> {
+  const agentResults = await runTeam("transactional", file);
   const memory = await openMemory(file);
-  const [stored, ops] = await Promise.all([memory.get("notes"), memory.history()]).finally(() => memory.close());
-  return outcomeOf(accounts, stored, ops);
+  const [stored, ops] = await Promise.all([readNotes(memory), memory.history()]).finally(() => memory.close());
+  return summarize(agentResults, stored, ops);
 }
 
-function render(plain: Outcome, memory: Outcome): string[] {
-  const fate = ({ notes }: Outcome, at: number): string => (notes[at]?.kept ? "kept" : "LOST");
-  const notes = align([
+function renderStoresDemo(plain: StoreOutcome, memory: StoreOutcome): string[] {
+  const status = ({ notes }: StoreOutcome, index: number): string => (notes[index]?.kept ? "kept" : "LOST");
+  const notes = alignColumns([
     ["agent", "note", "plain", "noclobber"],
-    ...NOTES.map(({ agent, note }, at) => [agent, note, fate(plain, at), fate(memory, at)]),
+    ...NOTES.map(({ agent, note }, index) => [agent, note, status(plain, index), status(memory, index)]),
   ]);
 
-  const row = (label: string, figure: (outcome: Outcome) => unknown): string[] => [
+  const row = (label: string, figure: (outcome: StoreOutcome) => unknown): string[] => [
     label,
     String(figure(plain)),
     String(figure(memory)),
@@ -84,7 +86,7 @@ function render(plain: Outcome, memory: Outcome): string[] {
     ),
     paragraph("The same code runs on a plain JSON file, and on noclobber's memory."),
     "",
-    ...notes.map((cells) => `   ${cells.map(paintFate).join("  ")}`),
+    ...notes.map((cells) => `   ${cells.map(colorStatus).join("  ")}`),
     "",
     ...table(summary, 3),
     "",
@@ -98,14 +100,14 @@ function render(plain: Outcome, memory: Outcome): string[] {
   ];
 }
 
-/** `noclobber demo`. Lost writes are its point, so it exits 0. */
-export async function demo({ json }: { json?: boolean }): Promise<ExitCode> {
+/** It exits 0 although writes are lost, since showing that is its purpose. */
+export async function runDemo({ json }: { json?: boolean }): Promise<ExitCode> {
   const { files, plain, memory } = await withScratch(async (folder) => ({
-    files: await onFiles(folder),
-    plain: await onPlainStore(join(folder, "notes.json")),
-    memory: await onMemory(join(folder, "notes.db")),
+    files: await runFilesDemo(folder),
+    plain: await runOnJsonFile(join(folder, "notes.json")),
+    memory: await runOnMemory(join(folder, "notes.db")),
   }));
   if (json) printJson({ files, plain, memory });
-  else printLines([...renderFiles(files), "", ...render(plain, memory)]);
+  else printLines([...renderFilesDemo(files), "", ...renderStoresDemo(plain, memory)]);
   return EXIT.good;
 }

@@ -3,11 +3,11 @@ import { mkdir, readFile, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { hasCode } from "@noclobber/errors";
 import { type Guard, openGuard } from "@noclobber/guard";
-import { align, paragraph } from "../terminal/layout.js";
+import { alignColumns, paragraph } from "../terminal/layout.js";
 import { colors } from "../terminal/output.js";
 
 const FILE = "TODO.md";
-const START = "# To do\n\nRelease: not planned\n\n- Write the changelog\n";
+const INITIAL_TEXT = "# To do\n\nRelease: not planned\n\n- Write the changelog\n";
 
 /** Each agent's line, and how it puts that line into the text that it read. */
 const CHANGES: readonly { agent: string; line: string; apply(text: string, line: string): string }[] = [
@@ -36,20 +36,20 @@ export interface FileOutcome {
 }
 
 /** All the agents read the file. Then each writes the whole file, and if it is refused, reads it again first. */
-async function runAgents(folder: string, toolsOf: (agent: string) => FileTools): Promise<FileOutcome> {
+async function runAgents(folder: string, toolsFor: (agent: string) => FileTools): Promise<FileOutcome> {
   await mkdir(folder);
-  await writeFile(join(folder, FILE), START);
+  await writeFile(join(folder, FILE), INITIAL_TEXT);
   const agents = await Promise.all(
     CHANGES.map(async (change) => {
-      const tools = toolsOf(change.agent);
-      return { ...change, tools, seen: await tools.read(FILE) };
+      const tools = toolsFor(change.agent);
+      return { ...change, tools, textRead: await tools.read(FILE) };
     }),
   );
   let refusal: string | null = null;
   const writes: Omit<FileOutcome["lines"][number], "kept">[] = [];
-  for (const { agent, line, apply, tools, seen } of agents) {
+  for (const { agent, line, apply, tools, textRead } of agents) {
     try {
-      const { merged } = await tools.write(FILE, apply(seen, line));
+      const { merged } = await tools.write(FILE, apply(textRead, line));
       writes.push({ agent, line, write: merged ? "merged" : "written" });
     } catch (error) {
       if (!hasCode(error, "conflict")) throw error;
@@ -64,7 +64,7 @@ async function runAgents(folder: string, toolsOf: (agent: string) => FileTools):
 }
 
 /** Runs the agents with plain file tools and with guarded ones. All that it writes, the guard's store too, is in `folder`. */
-export async function onFiles(folder: string): Promise<{ plain: FileOutcome; guarded: FileOutcome }> {
+export async function runFilesDemo(folder: string): Promise<{ plain: FileOutcome; guarded: FileOutcome }> {
   const plainFolder = join(folder, "plain");
   const plainTools: FileTools = {
     read: (name) => readFile(join(plainFolder, name), "utf8"),
@@ -78,27 +78,27 @@ export async function onFiles(folder: string): Promise<{ plain: FileOutcome; gua
 }
 
 /** Colours a cell that says what became of a write. */
-export function paintFate(cell: string): string {
+export function colorStatus(cell: string): string {
   if (cell.startsWith("LOST")) return colors.red(cell);
   return cell.startsWith("kept") ? colors.green(cell) : cell;
 }
 
-export function renderFiles({ plain, guarded }: { plain: FileOutcome; guarded: FileOutcome }): string[] {
-  const how = { written: "", merged: ": merged", refused: ": refused, then redone" };
-  const rows = align([
+export function renderFilesDemo({ plain, guarded }: { plain: FileOutcome; guarded: FileOutcome }): string[] {
+  const suffixes = { written: "", merged: ": merged", refused: ": refused, then redone" };
+  const rows = alignColumns([
     ["agent", "line", "plain", "guarded"],
     ...guarded.lines.map(({ agent, line, kept, write }, index) => [
       agent,
       line,
       plain.lines[index]?.kept ? "kept" : "LOST",
-      kept ? `kept${how[write]}` : "LOST",
+      kept ? `kept${suffixes[write]}` : "LOST",
     ]),
   ]);
   return [
     colors.bold("Files"),
     paragraph(`${CHANGES.length} agents read ${FILE}. Then each writes the whole file, with one line of its own.`),
     "",
-    ...rows.map((cells) => `   ${cells.map(paintFate).join("  ")}`),
+    ...rows.map((cells) => `   ${cells.map(colorStatus).join("  ")}`),
     "",
     paragraph("With plain file tools, no agent got an error. With the guard, the refused agent was told:"),
     ...(guarded.refusal ?? "Nothing.").split("\n").map((line) => paragraph(line, 3)),

@@ -15,36 +15,42 @@ import { printJson, printLines } from "../terminal/output.js";
 import type { InstallFlags, LogFlags } from "./flags.js";
 import { renderInstall, renderLog, renderRestore, renderStatus, renderUninstall } from "./text.js";
 
-const here = () => ({ cwd: process.cwd(), env: process.env });
+function processContext(): { cwd: string; env: NodeJS.ProcessEnv } {
+  return { cwd: process.cwd(), env: process.env };
+}
 
-function print<T>(result: T, json: boolean | undefined, render: (result: T) => string[]): ExitCode {
+function printResult<T>(result: T, json: boolean | undefined, render: (result: T) => string[]): ExitCode {
   if (json) printJson(result);
   else printLines(render(result));
   return EXIT.good;
 }
 
-export function installGuard({ agent, global, merge = true, json }: InstallFlags): ExitCode {
+export function runInstall({ agent, global, merge = true, json }: InstallFlags): ExitCode {
   // The build puts the hook beside the bundle.
   const hook = fileURLToPath(new URL(HOOK_FILE_NAME, import.meta.url));
-  return print({ clients: install({ ...here(), clients: agent, global, merge, hook }) }, json, renderInstall);
+  return printResult(
+    { clients: install({ ...processContext(), clients: agent, global, merge, hook }) },
+    json,
+    renderInstall,
+  );
 }
 
-export function uninstallGuard({ agent, global, json }: InstallFlags): ExitCode {
-  return print({ clients: uninstall({ ...here(), clients: agent, global }) }, json, renderUninstall);
+export function runUninstall({ agent, global, json }: InstallFlags): ExitCode {
+  return printResult({ clients: uninstall({ ...processContext(), clients: agent, global }) }, json, renderUninstall);
 }
 
 /** Exits 1 if a hook is installed and cannot work. */
-export function showStatus({ json }: { json?: boolean }): ExitCode {
-  const report = status(here());
-  print(report, json, renderStatus);
+export function runStatus({ json }: { json?: boolean }): ExitCode {
+  const report = status(processContext());
+  printResult(report, json, renderStatus);
   return report.clients.some(({ problem }) => problem !== null) ? EXIT.bad : EXIT.good;
 }
 
-export function showLog(path: string | undefined, { since, limit, json }: LogFlags): ExitCode {
+export function runLog(path: string | undefined, { since, limit, json }: LogFlags): ExitCode {
   const within = path === undefined ? projectOf(process.cwd()) : resolve(path);
-  return print(readLog({ path: within, since, limit }, defaultParts()), json, renderLog);
+  return printResult(readLog({ path: within, since, limit }, defaultParts()), json, renderLog);
 }
 
-export async function restore(id: string, { json }: { json?: boolean }): Promise<ExitCode> {
-  return print(await restoreCopy(id, defaultParts()), json, renderRestore);
+export async function runRestore(id: string, { json }: { json?: boolean }): Promise<ExitCode> {
+  return printResult(await restoreCopy(id, defaultParts()), json, renderRestore);
 }

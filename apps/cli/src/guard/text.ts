@@ -1,3 +1,5 @@
+// What the guard's subcommands print on a terminal.
+
 import { relative } from "node:path";
 import {
   type ClientStatus,
@@ -8,21 +10,17 @@ import {
   type Restored,
   SETUPS,
 } from "@noclobber/guard/internal";
-import { escapeControls, pluralize, truncate } from "@noclobber/text";
+import { escapeControls, pluralize } from "@noclobber/text";
+import { formatLocalTime, previewLine } from "../terminal/format.js";
 import { paragraph, table } from "../terminal/layout.js";
 import { colors } from "../terminal/output.js";
 
 const MAX_LINES_SHOWN = 8;
-const MAX_LINE_CHARS = 160;
 
+/** A path relative to the working folder if it is inside that, and otherwise as it is. */
 function shortPath(path: string): string {
   const short = relative(process.cwd(), path);
   return short.startsWith("..") ? path : short;
-}
-
-function localTime(iso: string): string {
-  const time = new Date(iso);
-  return new Date(time.getTime() - time.getTimezoneOffset() * 60_000).toISOString().slice(0, 19).replace("T", " ");
 }
 
 export function renderInstall({ clients }: { clients: readonly Installed[] }): string[] {
@@ -32,7 +30,6 @@ export function renderInstall({ clients }: { clients: readonly Installed[] }): s
       paragraph(next_step, 3),
     ]),
     "",
-
     paragraph("Once an agent has made a call, noclobber guard status shows that its hook ran."),
   ];
 }
@@ -41,6 +38,11 @@ export function renderUninstall({ clients }: { clients: readonly Installed[] }):
   const removed = clients.filter(({ changed }) => changed);
   if (removed.length === 0) return ["The guard is not installed there. noclobber guard status shows where it is."];
   return removed.map(({ client, file }) => paragraph(`${SETUPS[client].title}: removed from ${shortPath(file)}`));
+}
+
+function describeInstallation({ found, installed }: ClientStatus): string {
+  if (installed.length === 0) return found ? "no" : "no (client not found)";
+  return installed.map(({ scope, merge }) => (merge ? scope : `${scope}, no merging`)).join(" and ");
 }
 
 export function renderStatus({
@@ -52,11 +54,10 @@ export function renderStatus({
   store: string;
   clients: readonly ClientStatus[];
 }): string[] {
-  const rows = clients.map(({ client, found, installed, last_fired }) => [
-    SETUPS[client].title,
-    installed.map(({ scope, merge }) => (merge ? scope : `${scope}, no merging`)).join(" and ") ||
-      (found ? "no" : "no (client not found)"),
-    last_fired === null ? "never" : localTime(last_fired),
+  const rows = clients.map((status) => [
+    SETUPS[status.client].title,
+    describeInstallation(status),
+    status.last_fired === null ? "never" : formatLocalTime(status.last_fired),
   ]);
   const advice = clients.flatMap(({ client, installed, last_fired, problem }) => {
     const { title, nextStep } = SETUPS[client];
@@ -79,7 +80,7 @@ export function renderStatus({
   ];
 }
 
-function headline({ kind, path, agent, authors = [] }: LogEntry): string {
+function describeEntry({ kind, path, agent, authors = [] }: LogEntry): string {
   const who = agent === null ? "someone else" : describeAgent(agent);
   const whose = authors.map(describeAgent).join(" and ") || "someone else";
   const sentences = {
@@ -95,11 +96,7 @@ function headline({ kind, path, agent, authors = [] }: LogEntry): string {
 function renderLines(sign: string, lines: readonly NumberedLine[], paint: (text: string) => string): string[] {
   const shown = lines
     .slice(0, MAX_LINES_SHOWN)
-    .map(({ number, text }) =>
-      paint(
-        `${String(number).padStart(7)} ${sign} ${escapeControls(truncate(text.replaceAll("\t", "  "), MAX_LINE_CHARS))}`,
-      ),
-    );
+    .map(({ number, text }) => paint(`${String(number).padStart(7)} ${sign} ${previewLine(text)}`));
   const more = lines.length - shown.length;
   return more > 0 ? [...shown, `        ${sign} and ${pluralize(more, "more line")}`] : shown;
 }
@@ -110,7 +107,7 @@ export function renderLog({ entries, omitted }: { entries: readonly LogEntry[]; 
   return [
     ...(omitted > 0 ? [`Left out: ${pluralize(omitted, "earlier change")}. Raise --limit to see them.`] : []),
     ...entries.flatMap((entry) => [
-      `${colors.dim(localTime(entry.at))}  ${entry.kind === "loss" ? colors.bold(headline(entry)) : headline(entry)}`,
+      `${colors.dim(formatLocalTime(entry.at))}  ${entry.kind === "loss" ? colors.bold(describeEntry(entry)) : describeEntry(entry)}`,
       ...renderLines("-", entry.removed, colors.red),
       ...renderLines("+", entry.added, colors.green),
       ...(entry.id === undefined
@@ -126,6 +123,6 @@ export function renderRestore({ path, outcome, undo }: Restored): string[] {
     replaced: `${shortPath(path)} is as it was in the copy.`,
     unchanged: `${shortPath(path)} already has those lines.`,
   };
-  const undoing = undo === null ? [] : [`To get back what it held until now: noclobber guard restore ${undo}`];
-  return [paragraph(sentences[outcome]), ...undoing];
+  const undoAdvice = undo === null ? [] : [`To get back what it held until now: noclobber guard restore ${undo}`];
+  return [paragraph(sentences[outcome]), ...undoAdvice];
 }

@@ -4,21 +4,26 @@ import type { Memory } from "@noclobber/memory";
 import { type LoggedChange, type LoggedCommit, type LogOptions, readLog } from "@noclobber/memory/internal";
 import { escapeControls, pluralize, quote } from "@noclobber/text";
 import { colors } from "../terminal/output.js";
-import type { Action, Flags } from "./answer.js";
-import { changeLines, withoutMirrors } from "./difference.js";
-import { entityNamed, keyOrEntity } from "./subject.js";
+import { dropMirroredRelations, renderChange } from "./difference.js";
+import type { MemoryFlags } from "./flags.js";
+import type { Subcommand } from "./subcommand.js";
+import { findEntity, findKeyOrEntity } from "./subject.js";
 import { agentName } from "./text.js";
 
-async function subjectOf(memory: Memory, name: string | undefined, flags: Flags): Promise<LogOptions> {
+/** The keys whose changes the user asked for. */
+async function chooseKeyFilter(memory: Memory, name: string | undefined, flags: MemoryFlags): Promise<LogOptions> {
   const { entity, prefix } = flags;
   if ([name, entity, prefix].filter((given) => given !== undefined).length > 1)
     throw new NoclobberError("bad_usage", "Give only one of a key, --entity and --prefix.");
   if (prefix !== undefined) return { prefixes: [prefix] };
-  if (entity !== undefined) return entityNamed(memory, entity, flags);
-  return name === undefined ? {} : keyOrEntity(memory, name, flags);
+  if (entity !== undefined) return findEntity(memory, entity, flags);
+  return name === undefined ? {} : findKeyOrEntity(memory, name, flags);
 }
 
-function notesOn({ kind, old_value, new_value, old_agent, expires_at }: LoggedChange, commit: LoggedCommit): string[] {
+function describeChange(
+  { kind, old_value, new_value, old_agent, expires_at }: LoggedChange,
+  commit: LoggedCommit,
+): string[] {
   if (kind === "purge") return ["its values are erased"];
   if (new_value === undefined && expires_at !== undefined) return [`expired at ${expires_at}`];
   const notes: string[] = [];
@@ -30,29 +35,31 @@ function notesOn({ kind, old_value, new_value, old_agent, expires_at }: LoggedCh
   return notes;
 }
 
-function commitLines(commit: LoggedCommit): string[] {
+function renderCommit(commit: LoggedCommit): string[] {
   const { op, kind, agent, at, retracted_by, changes, change_count } = commit;
-  const remarks = [
-    ...(kind === "commit" ? [] : [kind === "retract" ? "an undo" : "a purge"]),
-    ...(retracted_by === undefined ? [] : [`undone by ${retracted_by}`]),
-  ];
+  const remarks: string[] = [];
+  if (kind !== "commit") remarks.push(kind === "retract" ? "an undo" : "a purge");
+  if (retracted_by !== undefined) remarks.push(`undone by ${retracted_by}`);
   const heading = [colors.yellow(op), escapeControls(agentName(agent)), at, ...remarks.map((text) => `[${text}]`)];
-  const unshown = change_count - changes.length;
+  const hiddenCount = change_count - changes.length;
   return [
     heading.join("  "),
-    ...withoutMirrors(changes).flatMap((change) => changeLines(change, notesOn(change, commit))),
-    ...(unshown > 0 ? [`  … and ${pluralize(unshown, "more key")}. Name a key, or add --prefix, to see them.`] : []),
+    ...dropMirroredRelations(changes).flatMap((change) => renderChange(change, describeChange(change, commit))),
+    ...(hiddenCount > 0
+      ? [`  … and ${pluralize(hiddenCount, "more key")}. Name a key, or add --prefix, to see them.`]
+      : []),
     "",
   ];
 }
 
-export const log: Action = async (memory, [name], flags) => {
+export const log: Subcommand<[name?: string]> = async (memory, [name], flags) => {
   const { by, since, before, limit } = flags;
-  const page = await readLog(memory, { ...(await subjectOf(memory, name, flags)), agent: by, since, before, limit });
-  const lines = page.commits.flatMap(commitLines);
+  const keyFilter = await chooseKeyFilter(memory, name, flags);
+  const page = await readLog(memory, { ...keyFilter, agent: by, since, before, limit });
+  const lines = page.commits.flatMap(renderCommit);
   if (lines.length === 0) lines.push(by === undefined ? "No commits." : escapeControls(`No commits by ${quote(by)}.`));
   if (page.next_before !== null) lines.push(`There are older ones. Add --before ${page.next_before}`);
   else if (page.pruned_through > 0 && since === undefined)
     lines.push(`History up to version ${page.pruned_through} has been pruned.`);
-  return { record: page, lines: lines.at(-1) === "" ? lines.slice(0, -1) : lines };
+  return { document: page, lines: lines.at(-1) === "" ? lines.slice(0, -1) : lines };
 };

@@ -1,74 +1,84 @@
+// Opens the store for a subcommand of `noclobber memory`, runs the subcommand, and prints its output.
 import { existsSync } from "node:fs";
-import { isNoclobberError, NoclobberError } from "@noclobber/errors";
+import { hasCode, NoclobberError } from "@noclobber/errors";
 import { accessTo, locate, prepareStore } from "@noclobber/mcp/internal/store";
-import type { ConflictError } from "@noclobber/memory";
 import { latestVersion, openNamed } from "@noclobber/memory/internal";
 import { quote, shellQuote } from "@noclobber/text";
 import { EXIT, type ExitCode } from "../errors.js";
 import { printError, printJson, printLines, printWarning } from "../terminal/output.js";
-import type { Flags } from "./answer.js";
+import { findStore } from "./find-store.js";
+import type { MemoryFlags } from "./flags.js";
 import { log } from "./log.js";
-import * as reading from "./reading.js";
-import { findStore } from "./store.js";
-import * as transfer from "./transfer.js";
-import * as undoing from "./undoing.js";
-import * as upkeep from "./upkeep.js";
-import * as writing from "./writing.js";
+import { conflicts, effects, prune, purge, reembed, scopes, scrub, verify } from "./maintenance.js";
+import { get, history, list, search, watch } from "./read.js";
+import type { Subcommand } from "./subcommand.js";
+import { backup, exportStore, importStore } from "./transfer.js";
+import { restore, retract, undo } from "./undo.js";
+import { append, deleteKey, increment, put } from "./write.js";
 
-const ACTIONS = {
-  ...reading,
-  ...writing,
-  ...undoing,
-  ...upkeep,
-  ...transfer,
-  log,
-  delete: writing.remove,
-  import: transfer.load,
-  export: transfer.save,
+/** These only read, and they alone may fall back on the MCP server's default store when no store is named. */
+const READ_ONLY = { get, list, search, history, log, watch, conflicts, scopes, verify };
+/** These alone create a store that is missing. For any other, a mistyped path must not pass for an empty store. */
+const CREATES_STORE = { put, append, increment, import: importStore };
+const SUBCOMMANDS = {
+  ...READ_ONLY,
+  ...CREATES_STORE,
+  delete: deleteKey,
+  undo,
+  retract,
+  restore,
+  effects,
+  purge,
+  scrub,
+  prune,
+  reembed,
+  export: exportStore,
+  backup,
 };
-export type Name = keyof typeof ACTIONS;
+export type SubcommandName = keyof typeof SUBCOMMANDS;
 
-/** With the others, a mistyped path must not pass for an empty store. */
-const CREATING: readonly Name[] = ["put", "append", "increment", "import"];
-/** Only these may use a store that nobody named. */
-const LOOKING: readonly Name[] = ["get", "list", "search", "history", "log", "watch", "conflicts", "scopes", "verify"];
-
-function storeFor(name: Name, flags: Flags): string {
-  const { store, file, isDefault } = findStore(flags);
-  if (isDefault && !(LOOKING.includes(name) && existsSync(store))) {
+/** Returns the path or the URL of the store to open, or throws if this subcommand may not use it. */
+function chooseStore(name: SubcommandName, flags: MemoryFlags): string {
+  const { store, serverFile, isDefault } = findStore(flags);
+  if (isDefault && !(name in READ_ONLY && existsSync(store))) {
     const hint = existsSync(store) ? ` The MCP server's default store is ${store}.` : "";
     throw new NoclobberError("invalid_option", `Name a store with --store, or in NOCLOBBER_STORE.${hint}`);
   }
   if (isDefault) printWarning(`This is the MCP server's default store, ${store}. To choose another, add --store.`);
-  if (file === undefined || existsSync(store)) return store;
-  if (!CREATING.includes(name))
+  if (serverFile === undefined || existsSync(store)) return store;
+  if (!(name in CREATES_STORE))
     throw new NoclobberError(
       "store_missing",
-      `${file} has no store yet. The MCP server makes one when it starts, or run: MEMORY_FILE_PATH=${shellQuote(file)} noclobber mcp --import ${shellQuote(file)}`,
+      `${serverFile} has no store yet. The MCP server makes one when it starts, or run: MEMORY_FILE_PATH=${shellQuote(serverFile)} noclobber mcp --import ${shellQuote(serverFile)}`,
     );
-  prepareStore(locate(file, undefined), [accessTo(file)]);
+  prepareStore(locate(serverFile, undefined), [accessTo(serverFile)]);
   return store;
 }
 
-export async function run(name: Name, args: unknown[], given: Flags): Promise<ExitCode> {
-  const flags = { ...given, store: storeFor(name, given) };
+export async function runMemory(name: SubcommandName, args: unknown[], givenFlags: MemoryFlags): Promise<ExitCode> {
+  const flags = { ...givenFlags, store: chooseStore(name, givenFlags) };
   const options = {
-    create: CREATING.includes(name),
+    create: name in CREATES_STORE,
     agent: flags.agent || undefined,
     retentionDays: flags.retentionDays,
   };
   const { memory, whole } = await openNamed(flags, options, () => import("@noclobber/memory-postgres"));
   try {
-    // Nor must a mistyped scope pass for an empty one.
+    // A mistyped scope must not pass for an empty one.
     if (flags.scope !== undefined && !options.create && (await latestVersion(memory)) === 0)
       printWarning(`Nothing has been written to the scope ${quote(flags.scope)}. See noclobber memory scopes.`);
-    const answer = await ACTIONS[name](memory, args as [string, string], flags);
-    if (answer !== null && flags.json) printJson(answer.record);
-    else if (answer !== null) printLines(answer.lines);
-    return answer?.isBad ? EXIT.bad : EXIT.good;
+    // Commander has checked the arguments and the required flags against this subcommand's definition in command.ts.
+    const subcommand = SUBCOMMANDS[name] as Subcommand<unknown[]>;
+    const output = await subcommand(memory, args, flags);
+    if (output === null) return EXIT.good;
+    if (flags.json) printJson(output.document);
+    else printLines(output.lines);
+    return output.isBad ? EXIT.bad : EXIT.good;
   } catch (error) {
-    if (!isNoclobberError(error) || !["conflict", "not_found"].includes(error.code)) throw error;
-    const { code, message, conflict } = error as Error as ConflictError;
+    // A conflict or a missing key is an answer, and not bad usage.
+    if (!hasCode(error, "conflict", "not_found")) throw error;
+    const { code, message } = error;
+    const conflict = "conflict" in error ? error.conflict : undefined;
     if (flags.json) printJson({ error: { code, message, conflict } });
     else printError(code, message, false);
     return EXIT.bad;

@@ -1,21 +1,24 @@
+// Wording that several subcommands of `noclobber memory` share.
 import { NoclobberError } from "@noclobber/errors";
 import { quote, truncate } from "@noclobber/text";
 
+const MAX_CELL_CHARS = 100;
+
 /** A value, for a cell of a table. */
-export function brief(value: unknown): string {
-  return value === undefined ? "(absent)" : truncate(JSON.stringify(value), 100);
+export function previewValue(value: unknown): string {
+  return value === undefined ? "(absent)" : truncate(JSON.stringify(value), MAX_CELL_CHARS);
 }
 
 /** What follows a value in its cell, if it has a ttl. */
-export function expiryOf({ expires_at }: { expires_at?: string | undefined }): string {
+export function expirySuffix({ expires_at }: { expires_at?: string | undefined }): string {
   return expires_at === undefined ? "" : `  (expires ${expires_at})`;
 }
 
-export function moreLines(cursor: string | null): string[] {
+export function renderNextPageHint(cursor: string | null): string[] {
   return cursor === null ? [] : ["", `There are more. Add --cursor ${cursor}`];
 }
 
-export function noSuchKey(key: string): NoclobberError {
+export function noSuchKeyError(key: string): NoclobberError {
   return new NoclobberError("not_found", `There is no key ${quote(key)}. See noclobber memory list.`);
 }
 

@@ -1,18 +1,20 @@
 // `memory import`, `export` and `backup`.
+
 import { existsSync, realpathSync } from "node:fs";
 import { chmod, copyFile, mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { NoclobberError } from "@noclobber/errors";
+import { Writable } from "node:stream";
+import { failedWith, NoclobberError } from "@noclobber/errors";
 import { type ImportOptions, type Memory, openMemory } from "@noclobber/memory";
 import { fileError } from "@noclobber/memory/internal";
 import { escapeControls, pluralize } from "@noclobber/text";
-import type { Action } from "./answer.js";
+import { escapeKeepingLayout } from "../terminal/format.js";
+import { isSqliteFile } from "./find-store.js";
 import { exportNotes } from "./notes/export.js";
-import { withProgress } from "./progress.js";
-import { isSqliteFile } from "./store.js";
+import { type Subcommand, withProgress } from "./subcommand.js";
 
-/** It reads a copy, since opening a backup of an older format would migrate it. */
+/** Imports from a copy of the backup, since opening a backup of an older format would migrate it. */
 async function importBackup(memory: Memory, file: string, options: ImportOptions): Promise<{ keys: number }> {
   if (existsSync(`${realpathSync(file)}-wal`))
     throw new NoclobberError(
@@ -38,16 +40,33 @@ async function importBackup(memory: Memory, file: string, options: ImportOptions
   }
 }
 
-export const load: Action = async (memory, [file], { overwrite }) => {
-  const record = await withProgress("importing", (progress) => {
+export const importStore: Subcommand<[file: string]> = async (memory, [file], { overwrite }) => {
+  const document = await withProgress("importing", (progress) => {
     const options = { ...progress, overwrite };
     if (file === "-") return memory.import(process.stdin, options);
     return isSqliteFile(file) ? importBackup(memory, file, options) : memory.import(file, options);
   });
-  return { record, lines: [`Imported ${pluralize(record.keys, "key")}.`] };
+  return { document, lines: [`Imported ${pluralize(document.keys, "key")}.`] };
 };
 
-export const save: Action = async (memory, [file = "-"], flags) => {
+async function exportToStdout(memory: Memory, entriesOnly: boolean | undefined): Promise<void> {
+  // JSON leaves some control characters as they are, which a terminal would obey.
+  const escaped = new Writable({
+    decodeStrings: false,
+    write: (text: string, _encoding, done) => process.stdout.write(escapeKeepingLayout(text), done),
+  });
+  // A failed write also rejects the export, and is handled there.
+  escaped.on("error", () => {});
+  try {
+    await memory.export(escaped, { entriesOnly });
+  } catch (error) {
+    // A reader such as `head` may leave early.
+    const cause = error instanceof Error ? (error.cause ?? error) : error;
+    if (!failedWith(cause, "EPIPE")) throw error;
+  }
+}
+
+export const exportStore: Subcommand<[file?: string]> = async (memory, [file = "-"], flags) => {
   const { entriesOnly, json, markdown } = flags;
   if (markdown !== undefined) {
     if (file !== "-") throw new NoclobberError("bad_usage", "Name a file, or give --markdown, but not both.");
@@ -55,25 +74,18 @@ export const save: Action = async (memory, [file = "-"], flags) => {
   }
   if (file !== "-") {
     await withProgress("exporting", (options) => memory.export(file, { ...options, entriesOnly }));
-    return { record: { file }, lines: [escapeControls(`Exported to ${file}.`)] };
+    return { document: { file }, lines: [escapeControls(`Exported to ${file}.`)] };
   }
   if (json)
     throw new NoclobberError(
       "bad_usage",
       "An export is JSON Lines, not one document. Name a file, or leave --json out.",
     );
-  // JSON leaves some control characters as they are, which a terminal would obey.
-  const escaping = {
-    write: (text: string, done: (error?: Error | null) => void) =>
-      process.stdout.write(text.split("\n").map(escapeControls).join("\n"), done),
-  };
-  await memory
-    .export(escaping as typeof process.stdout, { entriesOnly })
-    .catch((error) => (error.cause ?? error).code === "EPIPE" || Promise.reject(error));
+  await exportToStdout(memory, entriesOnly);
   return null;
 };
 
-export const backup: Action = async (memory, [file]) => {
+export const backup: Subcommand<[file: string]> = async (memory, [file]) => {
   await withProgress("copying", (options) => memory.backup(file, options));
-  return { record: { file }, lines: [escapeControls(`Copied the store to ${file}.`)] };
+  return { document: { file }, lines: [escapeControls(`Copied the store to ${file}.`)] };
 };

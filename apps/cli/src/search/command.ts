@@ -1,6 +1,6 @@
 import type { Command } from "commander";
-import type { ExitCode } from "../errors.js";
-import { choice, wholeNumber } from "../flag-parsers.js";
+import type { SetExitCode } from "../errors.js";
+import { choice, repeatable, wholeNumber } from "../flag-parsers.js";
 import { INDEX_ACTIONS, type IndexAction, type IndexFlags, type SearchFlags } from "./flags.js";
 
 const DESCRIPTIONS: Readonly<Record<IndexAction, string>> = {
@@ -11,7 +11,7 @@ const DESCRIPTIONS: Readonly<Record<IndexAction, string>> = {
   status: "show the generations, and the files that are not searched",
 };
 
-export function defineIndex(program: Command, finish: (code: ExitCode) => void): void {
+export function defineIndex(program: Command, setExitCode: SetExitCode): void {
   const parent = program.command("index").description("keep a full-text index of a folder");
   for (const action of INDEX_ACTIONS) {
     const command = parent.command(action).description(DESCRIPTIONS[action]).argument("<dir>", "the folder");
@@ -20,24 +20,19 @@ export function defineIndex(program: Command, finish: (code: ExitCode) => void):
       command.option("--no-ignore", "also index what .gitignore files exclude");
     }
     if (action === "build" || action === "update") command.option("--watch", "then keep it up to date, until Ctrl-C");
-    command
-      .option("--json", "print one JSON document")
-      .action(async (folder: string, flags: IndexFlags) =>
-        finish(await (await import("./maintain.js")).maintain(action, folder, flags)),
-      );
+    command.option("--json", "print one JSON document").action(async (folder: string, flags: IndexFlags) => {
+      const { runIndex } = await import("./index-actions.js");
+      setExitCode(await runIndex(action, folder, flags));
+    });
   }
 }
 
-export function defineSearch(program: Command, finish: (code: ExitCode) => void): void {
+export function defineSearch(program: Command, setExitCode: SetExitCode): void {
   program
     .command("search")
     .description("find the files that hold some text")
     .argument("<query>", "plain text, in any letter case; put -- before one that starts with a dash")
-    .option(
-      "--in <dir>",
-      "the folder to search; repeat it for several (default: this one)",
-      (folder, earlier: string[] = []) => [...earlier, folder],
-    )
+    .option("--in <dir>", "the folder to search; repeat it for several (default: this one)", repeatable)
     .option("--all-lines", "print every line that matches, and not only each file's first")
     .option("--names", "also match the files' names")
     .option("--fold-accents", "ignore accents, so that chateau finds Château")
@@ -51,7 +46,8 @@ export function defineSearch(program: Command, finish: (code: ExitCode) => void)
     .option("--cursor <cursor>", "the page after the one that gave this")
     .option("--no-update", "do not catch up with the folder first")
     .option("--json", "print the page as one JSON document")
-    .action(async (query: string, flags: SearchFlags) =>
-      finish(await (await import("./search.js")).search(query, flags)),
-    );
+    .action(async (query: string, flags: SearchFlags) => {
+      const { runSearch } = await import("./search.js");
+      setExitCode(await runSearch(query, flags));
+    });
 }

@@ -1,3 +1,4 @@
+// A folder's index, which is kept inside that folder.
 import { existsSync, mkdirSync, opendirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import {
@@ -9,23 +10,27 @@ import {
 } from "@noclobber/epoch-index";
 import { fileError } from "../errors.js";
 
-const OURS = ".noclobber";
+const STATE_FOLDER = ".noclobber";
 
 /** A mistyped folder is an error here, and is never created. */
-export function indexOf(folder: string, options: IndexOptions = {}, folderOptions: FolderOptions = {}): EpochIndex {
+export function openFolderIndex(
+  folder: string,
+  options: IndexOptions = {},
+  folderOptions: FolderOptions = {},
+): EpochIndex {
   try {
     opendirSync(folder).closeSync();
   } catch (error) {
     throw fileError(error, "read", folder);
   }
-  return openIndex(join(folder, OURS, "index.db"), { ...options, source: folderSource(folder, folderOptions) });
+  return openIndex(join(folder, STATE_FOLDER, "index.db"), { ...options, source: folderSource(folder, folderOptions) });
 }
 
 /** The index holds a copy of every file, ignored ones too if asked, and must not be committed by accident. */
 export function hideFromGit(folder: string): void {
-  const file = join(folder, OURS, ".gitignore");
+  const file = join(folder, STATE_FOLDER, ".gitignore");
   try {
-    mkdirSync(join(folder, OURS), { recursive: true });
+    mkdirSync(join(folder, STATE_FOLDER), { recursive: true });
     if (!existsSync(file)) writeFileSync(file, "*\n");
   } catch (error) {
     throw fileError(error, "write", file);

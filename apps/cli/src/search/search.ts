@@ -4,25 +4,34 @@ import { isNoclobberError, NoclobberError } from "@noclobber/errors";
 import { EXIT, type ExitCode } from "../errors.js";
 import { printJson, printLines, printWarning } from "../terminal/output.js";
 import type { SearchFlags } from "./flags.js";
-import { indexOf } from "./folder.js";
-import { withProgress } from "./maintain.js";
+import { openFolderIndex } from "./folder.js";
+import { withProgress } from "./index-actions.js";
 import { renderFooter, renderHit, scanWarning } from "./text.js";
 
 /** A search waits only this long for another writer, and then answers from what is indexed. */
 const UPDATE_WAIT_MS = 1000;
 
-/** Each folder by its own name, or by its path if two share a name. */
-function projectsOf(folders: readonly string[]): Map<string, string> {
-  const paths = folders.map((folder) => resolve(folder));
-  const twice = folders.find((_, place) => paths.indexOf(paths[place] as string) < place);
-  if (twice !== undefined) throw new NoclobberError("bad_usage", `The folder ${twice} is given twice. Give it once.`);
-  const names = paths.map((path) => basename(path));
-  const isOwn = (name: string): boolean => name !== "" && names.indexOf(name) === names.lastIndexOf(name);
-  return new Map(names.map((name, place) => [isOwn(name) ? name : (paths[place] as string), folders[place] as string]));
+/** Maps each project's name to its folder. The name is the folder's own, or its whole path if two folders share a name. */
+function nameProjects(folders: readonly string[]): Map<string, string> {
+  const foldersByPath = new Map<string, string>();
+  for (const folder of folders) {
+    const path = resolve(folder);
+    if (foldersByPath.has(path))
+      throw new NoclobberError("bad_usage", `The folder ${folder} is given twice. Give it once.`);
+    foldersByPath.set(path, folder);
+  }
+  const names = [...foldersByPath.keys()].map((path) => basename(path));
+  const projects = new Map<string, string>();
+  for (const [path, folder] of foldersByPath) {
+    const name = basename(path);
+    const isUnique = name !== "" && names.indexOf(name) === names.lastIndexOf(name);
+    projects.set(isUnique ? name : path, folder);
+  }
+  return projects;
 }
 
-/** Returns why it could not, if so. The search then says whether the index can answer at all. */
-async function catchUp(index: EpochIndex): Promise<string | null> {
+/** Updates an index, and returns null, or the reason why it could not. The search tells whether it can still answer. */
+async function tryUpdate(index: EpochIndex): Promise<string | null> {
   try {
     await withProgress((onProgress) => index.update({ onProgress }));
     return null;
@@ -32,32 +41,45 @@ async function catchUp(index: EpochIndex): Promise<string | null> {
   }
 }
 
-export async function search(query: string, flags: SearchFlags): Promise<ExitCode> {
-  const { in: folders = ["."], update, json, allLines, ...rest } = flags;
-  const options: SearchOptions = { ...rest, lines: allLines ? "all" : "count" };
-  const projects = projectsOf(folders);
+async function searchIndexes(
+  indexes: ReadonlyMap<string, EpochIndex>,
+  query: string,
+  options: SearchOptions,
+): Promise<Page & Partial<FanPage>> {
+  const [first] = indexes.values();
+  if (first !== undefined && indexes.size === 1) return first.search(query, options);
+  return searchMany(Object.fromEntries(indexes), query, options);
+}
+
+export async function runSearch(query: string, flags: SearchFlags): Promise<ExitCode> {
+  const { in: folders = ["."], update, json, allLines, ...searchFlags } = flags;
+  const options: SearchOptions = { ...searchFlags, lines: allLines ? "all" : "count" };
+  const projects = nameProjects(folders);
   const indexes = new Map(
-    [...projects].map(([project, folder]) => [project, indexOf(folder, { project, lockTimeout: UPDATE_WAIT_MS })]),
+    [...projects].map(([project, folder]) => [
+      project,
+      openFolderIndex(folder, { project, lockTimeout: UPDATE_WAIT_MS }),
+    ]),
   );
   try {
-    const failures: (string | null)[] = [];
-    if (update && options.cursor === undefined)
-      for (const index of indexes.values()) failures.push(await catchUp(index));
-    const [only] = indexes.size === 1 ? indexes.values() : [];
-    const page: Page & Partial<FanPage> = await (only?.search(query, options) ??
-      searchMany(Object.fromEntries(indexes), query, options));
+    const updateFailures = new Map<string, string | null>();
+    if (update && options.cursor === undefined) {
+      for (const [project, index] of indexes) updateFailures.set(project, await tryUpdate(index));
+    }
+    const page = await searchIndexes(indexes, query, options);
 
-    for (const [place, [project, folder]] of [...projects].entries()) {
+    for (const [project, folder] of projects) {
       const { reason, indexed_at } = page.indexes?.find((state) => state.project === project) ?? page;
-      if (reason === null && failures[place])
-        printWarning(`Changes to ${folder} since ${indexed_at} are not searched. ${failures[place]}`);
+      const failure = updateFailures.get(project);
+      if (reason === null && failure)
+        printWarning(`Changes to ${folder} since ${indexed_at} are not searched. ${failure}`);
       if (reason !== null && !json) printWarning(scanWarning(folder, reason));
     }
     if (json) {
       printJson(page);
     } else {
       if (page.hits.length > 0)
-        printLines(page.hits.flatMap((hit) => renderHit(hit, projects.get(hit.project) as string)));
+        printLines(page.hits.flatMap((hit) => renderHit(hit, projects.get(hit.project) ?? hit.project)));
       process.stderr.write(renderFooter(page, query, options).join(""));
     }
     return EXIT.good;

@@ -1,9 +1,9 @@
 import type { Command } from "commander";
-import type { ExitCode } from "../errors.js";
+import type { SetExitCode } from "../errors.js";
 import { choice, wholeNumber } from "../flag-parsers.js";
 import type { StressFlags } from "./flags.js";
 
-export function defineStress(program: Command, finish: (code: ExitCode) => void): void {
+export function defineStress(program: Command, setExitCode: SetExitCode): void {
   program
     .command("stress")
     .description("search for concurrency bugs, in noclobber's own suites or in your scenario")
@@ -24,7 +24,8 @@ export function defineStress(program: Command, finish: (code: ExitCode) => void)
     )
     .option("--replay <token>", "run only the schedule of a failure")
     .option("--json", "print the results as one JSON document")
-    .action(async (suite: string | undefined, mode: string | undefined, flags: StressFlags) =>
-      finish(await (await import("./stress.js")).stress({ suite, mode, flags })),
-    );
+    .action(async (suite: string | undefined, mode: string | undefined, flags: StressFlags) => {
+      const { runStress } = await import("./stress.js");
+      setExitCode(await runStress({ suite, mode, flags }));
+    });
 }

@@ -1,3 +1,4 @@
+// Chooses the suites to run: noclobber's own, or what the user's file exports.
 import { access } from "node:fs/promises";
 import { basename, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
@@ -6,7 +7,7 @@ import { type ExploreOptions, explore, type Mode, type Scenario, type Suite } fr
 import { suites } from "@noclobber/suites";
 import { fileError } from "../errors.js";
 import type { StressFlags } from "./flags.js";
-import type { Job } from "./job.js";
+import type { Job } from "./messages.js";
 
 /** What a scenario file may export. */
 interface ScenarioModule extends Pick<Mode, "expected" | "caughtBy"> {
@@ -18,20 +19,21 @@ interface ScenarioModule extends Pick<Mode, "expected" | "caughtBy"> {
 /** The suites to run. */
 export interface Selection {
   readonly suites: readonly Suite[];
+  /** Whether the file exports one scenario, which is run as a suite of one mode. */
   readonly isLoneScenario: boolean;
-  /** The file's own limit on a step, if it sets one. */
+  /** The file's own limit on a step, in milliseconds, if it sets one. */
   readonly timeout: number | undefined;
 }
 
-function suiteOfScenario(
+function wrapInSuite(
   name: string,
   scenario: Scenario,
   { options, expected = "passed", caughtBy = "assertion" }: ScenarioModule,
   { strategy }: StressFlags,
 ): Suite {
   const run: Mode["run"] = ({ seeds, ...trial }) => {
-    const given = Object.entries({ ...trial, strategy, maxRuns: seeds }).filter(([, value]) => value !== undefined);
-    return explore(scenario, { ...options, ...Object.fromEntries(given) });
+    const overrides = Object.entries({ ...trial, strategy, maxRuns: seeds }).filter(([, value]) => value !== undefined);
+    return explore(scenario, { ...options, ...Object.fromEntries(overrides) });
   };
   return {
     name,
@@ -48,7 +50,7 @@ async function loadFile(file: string, flags: StressFlags): Promise<Selection> {
   const exported = module.default ?? module.scenario;
   const timeout = module.options?.timeout;
   if (typeof exported === "function")
-    return { suites: [suiteOfScenario(basename(file), exported, module, flags)], isLoneScenario: true, timeout };
+    return { suites: [wrapInSuite(basename(file), exported, module, flags)], isLoneScenario: true, timeout };
   if (typeof exported?.name !== "string" || typeof exported.modes !== "object") {
     throw new NoclobberError(
       "invalid_scenario",
@@ -60,14 +62,14 @@ async function loadFile(file: string, flags: StressFlags): Promise<Selection> {
   return { suites: [exported], isLoneScenario: false, timeout };
 }
 
-export async function select({ suite, flags }: Job): Promise<Selection> {
-  const all =
+export async function selectSuites({ suite, flags }: Job): Promise<Selection> {
+  const available =
     flags.file === undefined
       ? { suites, isLoneScenario: false, timeout: undefined }
       : await loadFile(flags.file, flags);
-  const chosen = all.suites.filter(({ name }) => suite === undefined || name === suite);
-  if (chosen.length > 0) return { ...all, suites: chosen };
-  const names = all.suites.map(({ name }) => name).join(", ");
+  const chosen = available.suites.filter(({ name }) => suite === undefined || name === suite);
+  if (chosen.length > 0) return { ...available, suites: chosen };
+  const names = available.suites.map(({ name }) => name).join(", ");
   throw new NoclobberError(
     "unknown_suite",
     `There is no suite ${JSON.stringify(suite)}. Choose from: ${names}. To run a file of your own, use --file.`,

@@ -1,22 +1,25 @@
-// The entry point of the process that runs scenarios. Whatever they print, leave running or do to it, the CLI lives.
+// The entry point of the runner. Scenarios run in this child process, so that the CLI survives whatever they do:
+// print, hang, leave timers behind or exit.
 
 import { once } from "node:events";
-import { isNoclobberError } from "@noclobber/errors";
+import { isNoclobberError, isRecord } from "@noclobber/errors";
 import { runSuite, type Suite } from "@noclobber/stress";
 import { dieWithParent } from "@noclobber/stress/internal";
-import type { Job, Listing, News } from "./job.js";
-import { select } from "./load.js";
+import { selectSuites } from "./load.js";
+import type { Job, RunnerMessage, SuiteListing } from "./messages.js";
 
 const HEARTBEAT_MS = 250;
-const PROGRESS_MS = 100;
+/** So many heartbeats may be late, on top of the timeout, before the runner counts as hung. */
+const GRACE_HEARTBEATS = 4;
+const PROGRESS_INTERVAL_MS = 100;
 /** How long the event loop may stand still before that counts as an endless loop, unless the file sets a timeout. */
 const STALL_MS = 10_000;
 
-function tell(news: News): void {
-  process.send?.(news);
+function send(message: RunnerMessage): void {
+  process.send?.(message);
 }
 
-function listingOf({ name, description, modes, mutants = {} }: Suite): Listing {
+function listSuite({ name, description, modes, mutants = {} }: Suite): SuiteListing {
   return {
     suite: name,
     description,
@@ -29,12 +32,12 @@ function listingOf({ name, description, modes, mutants = {} }: Suite): Listing {
   };
 }
 
-async function work(job: Job): Promise<void> {
-  const { suites, isLoneScenario, timeout = STALL_MS } = await select(job);
+async function runJob(job: Job): Promise<void> {
+  const { suites, isLoneScenario, timeout = STALL_MS } = await selectSuites(job);
   const { list, mutants, seed, seeds, replay } = job.flags;
-  if (list) return tell({ type: "listing", suites: suites.map(listingOf) });
+  if (list) return send({ type: "listing", suites: suites.map(listSuite) });
 
-  let toldAt = 0;
+  let progressSentAt = 0;
   for (const suite of suites) {
     await runSuite(suite, {
       mode: job.mode,
@@ -42,30 +45,31 @@ async function work(job: Job): Promise<void> {
       seed,
       seeds,
       replay,
-      onStart: (heading) => tell({ type: "begin", heading, stallMs: timeout + 4 * HEARTBEAT_MS }),
-      onResult: (result) => tell({ type: "result", result, isLoneScenario }),
+      onStart: (run) => send({ type: "begin", run, stallMs: timeout + GRACE_HEARTBEATS * HEARTBEAT_MS }),
+      onResult: (result) => send({ type: "result", result, isLoneScenario }),
       onProgress: ({ runs, total }) => {
-        if (performance.now() - toldAt < PROGRESS_MS) return;
-        toldAt = performance.now();
-        tell({ type: "progress", runs, total });
+        if (performance.now() - progressSentAt < PROGRESS_INTERVAL_MS) return;
+        progressSentAt = performance.now();
+        send({ type: "progress", runs, total });
       },
     });
   }
 }
 
-function crash(error: unknown): void {
-  tell({ type: "crashed", error: String(error), stack: (error as Error | null)?.stack ?? null });
+function reportCrash(error: unknown): void {
+  const stack = isRecord(error) && typeof error.stack === "string" ? error.stack : null;
+  send({ type: "crashed", error: String(error), stack });
 }
 
-process.on("uncaughtException", crash);
-setInterval(() => tell({ type: "alive" }), HEARTBEAT_MS);
+process.on("uncaughtException", reportCrash);
+setInterval(() => send({ type: "heartbeat" }), HEARTBEAT_MS);
 const [{ job, parent }] = await once(process, "message");
 dieWithParent(parent);
 try {
-  await work(job);
-  // A rejection that a scenario left unhandled surfaces before this.
-  setImmediate(() => tell({ type: "end" }));
+  await runJob(job);
+  // A rejection that a scenario left unhandled is reported before this callback runs.
+  setImmediate(() => send({ type: "end" }));
 } catch (error) {
-  if (isNoclobberError(error)) tell({ type: "refused", code: error.code, message: error.message });
-  else crash(error);
+  if (isNoclobberError(error)) send({ type: "refused", code: error.code, message: error.message });
+  else reportCrash(error);
 }

@@ -2,36 +2,35 @@ import { NoclobberError } from "@noclobber/errors";
 import type { ModeResult } from "@noclobber/stress";
 import { EXIT, type ExitCode } from "../errors.js";
 import { printJson, printLines } from "../terminal/output.js";
-import { type Progress, startProgress } from "../terminal/progress.js";
-import type { Job, Listing } from "./job.js";
+import { type ProgressBar, startProgress } from "../terminal/progress.js";
+import type { Job, SuiteListing } from "./messages.js";
 import { supervise } from "./supervise.js";
-import { renderListing, renderResult, renderTotal, titleOf } from "./text.js";
+import { renderListing, renderResult, renderTitle, renderTotal } from "./text.js";
 
-/** `noclobber stress`. */
-export async function stress(job: Job): Promise<ExitCode> {
+export async function runStress(job: Job): Promise<ExitCode> {
   const { flags } = job;
   if (flags.strategy !== undefined && flags.file === undefined)
     throw new NoclobberError("bad_usage", "--strategy needs --file. A suite's modes choose their own.");
   const results: ModeResult[] = [];
-  let listing: Listing[] = [];
+  let listing: SuiteListing[] = [];
   let title = "";
-  let progress: Progress | undefined;
+  let progress: ProgressBar | undefined;
   const stopProgress = (): void => {
     progress?.stop();
     progress = undefined;
   };
 
-  await supervise(job, (news) => {
-    if (news.type === "listing") listing = news.suites;
-    if (news.type === "begin") title = titleOf(news.heading);
-    if (news.type === "progress") {
-      progress ??= startProgress(news.total, title);
-      progress.update(news.runs);
+  await supervise(job, (message) => {
+    if (message.type === "listing") listing = message.suites;
+    if (message.type === "begin") title = renderTitle(message.run);
+    if (message.type === "progress") {
+      progress ??= startProgress(message.total, title);
+      progress.update(message.runs);
     }
-    if (news.type === "result") {
+    if (message.type === "result") {
       stopProgress();
-      results.push(news.result);
-      if (!flags.json) printLines(renderResult(news.result, flags, news.isLoneScenario));
+      results.push(message.result);
+      if (!flags.json) printLines(renderResult(message.result, flags, message.isLoneScenario));
     }
   }).finally(stopProgress);
 

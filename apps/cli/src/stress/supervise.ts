@@ -1,19 +1,19 @@
 import { NoclobberError } from "@noclobber/errors";
 import type { ModeResult } from "@noclobber/stress";
 import { startProcess } from "@noclobber/stress/internal";
-import type { Heading, Job, News } from "./job.js";
+import type { Job, RunId, RunnerMessage } from "./messages.js";
 
-/** Beside the bundle, as `build.js` puts it. */
+/** `build.js` compiles runner.ts to this file, beside the bundle. */
 const RUNNER = new URL("./stress-runner.js", import.meta.url);
-const LOOK_MS = 250;
+const WATCHDOG_INTERVAL_MS = 250;
 /** A scenario file may compile or load a lot before its first run. */
-const LOADING_MS = 60_000;
+const LOAD_TIMEOUT_MS = 60_000;
 
 /** The result of a mode that took its process down with it. */
-function fatalResult(heading: Heading, reason: "hang" | "threw", error: string, stack: string | null): ModeResult {
+function fatalResult(run: RunId, reason: "hang" | "threw", error: string, stack: string | null): ModeResult {
   const explanation = `${reason === "hang" ? "The scenario hung" : "An error was thrown outside the tasks"}, so nothing more was run.`;
   return {
-    ...heading,
+    ...run,
     ok: false,
     verdict: "failed",
     reason,
@@ -24,10 +24,10 @@ function fatalResult(heading: Heading, reason: "hang" | "threw", error: string, 
 }
 
 /**
- * Runs a job in a process of its own, passes on its news, and at the end kills it with all that it started. That
- * process's stdout goes to stderr, so a scenario's logging cannot spoil --json.
+ * Runs a job in the runner, and passes its messages on. At the end it kills the runner and all that the runner started.
+ * The runner's stdout goes to stderr, so a scenario's logging cannot spoil --json.
  */
-export async function supervise(job: Job, onNews: (news: News) => void): Promise<void> {
+export async function supervise(job: Job, onMessage: (message: RunnerMessage) => void): Promise<void> {
   let finish: (error?: Error) => void = () => {};
   let isOver = false;
   const finished = new Promise<void>((resolve, reject) => {
@@ -38,29 +38,36 @@ export async function supervise(job: Job, onNews: (news: News) => void): Promise
     };
   });
 
-  let current: Heading | undefined;
-  let [silentMs, stallMs] = [0, LOADING_MS];
-  const die = (reason: "hang" | "threw", error: string, stack: string | null = null): void => {
+  let currentRun: RunId | undefined;
+  let silentMs = 0;
+  let stallMs = LOAD_TIMEOUT_MS;
+  const failRun = (reason: "hang" | "threw", error: string, stack: string | null = null): void => {
     if (isOver) return;
-    if (current !== undefined)
-      onNews({ type: "result", result: fatalResult(current, reason, error, stack), isLoneScenario: false });
-    finish(current ? undefined : new NoclobberError("invalid_scenario", `The scenario cannot be loaded: ${error}`));
+    if (currentRun === undefined) {
+      finish(new NoclobberError("invalid_scenario", `The scenario cannot be loaded: ${error}`));
+      return;
+    }
+    onMessage({ type: "result", result: fatalResult(currentRun, reason, error, stack), isLoneScenario: false });
+    finish();
   };
   const watchdog = setInterval(() => {
-    silentMs += LOOK_MS;
+    silentMs += WATCHDOG_INTERVAL_MS;
     if (silentMs > stallMs)
-      die("hang", `The event loop stood still for ${stallMs} ms. Look for a loop that awaits no point.`);
-  }, LOOK_MS);
-  const child = startProcess(RUNNER, [], (news: News) => {
+      failRun("hang", `The event loop stood still for ${stallMs} ms. Look for a loop that awaits no point.`);
+  }, WATCHDOG_INTERVAL_MS);
+  const child = startProcess(RUNNER, [], (message: RunnerMessage) => {
     silentMs = 0;
-    if (news.type === "begin") [current, stallMs] = [news.heading, news.stallMs];
-    if (news.type === "crashed") die("threw", news.error, news.stack);
-    else if (news.type === "refused") finish(new NoclobberError(news.code, news.message));
-    else if (news.type === "end") finish();
-    else if (!isOver) onNews(news);
+    if (message.type === "begin") {
+      currentRun = message.run;
+      stallMs = message.stallMs;
+    }
+    if (message.type === "crashed") failRun("threw", message.error, message.stack);
+    else if (message.type === "refused") finish(new NoclobberError(message.code, message.message));
+    else if (message.type === "end") finish();
+    else if (!isOver) onMessage(message);
   });
   try {
-    void child.ended.then(({ error }) => die("threw", `The scenario ended its own process. ${error}`));
+    void child.ended.then(({ error }) => failRun("threw", `The scenario ended its own process. ${error}`));
     child.send({ job, parent: process.pid });
     await finished;
   } finally {

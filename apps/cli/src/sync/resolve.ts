@@ -4,38 +4,35 @@ import { EXIT, type ExitCode } from "../errors.js";
 import { printJson, printLines } from "../terminal/output.js";
 import type { ResolveFlags } from "./flags.js";
 
-const NONE = "There are no conflict copies.";
+const NO_CONFLICTS = "There are no conflict copies.";
 const CHOICES = ["merge", "mine", "theirs"] as const;
 
-function otherThanMine({ path, copy, mine }: ConflictCopy): string {
+/** Of a file and its conflict copy, the one that holds the other machine's version. */
+function theirPath({ path, copy, mine }: ConflictCopy): string {
   return mine === copy ? path : copy;
 }
 
 function renderList(conflicts: readonly ConflictCopy[]): string[] {
-  if (conflicts.length === 0) return [NONE];
+  if (conflicts.length === 0) return [NO_CONFLICTS];
   return [
-    ...conflicts.flatMap((conflict) => [
-      conflict.path,
-      `  mine: ${conflict.mine}`,
-      `  theirs: ${otherThanMine(conflict)}`,
-    ]),
+    ...conflicts.flatMap((conflict) => [conflict.path, `  mine: ${conflict.mine}`, `  theirs: ${theirPath(conflict)}`]),
     "Settle them with --merge, --mine or --theirs. Whatever that replaces is kept as a version.",
   ];
 }
 
 function renderResolutions(resolutions: readonly Resolution[], choice: (typeof CHOICES)[number]): string[] {
-  if (resolutions.length === 0) return [NONE];
-  function lineOf(resolution: Resolution): string {
+  if (resolutions.length === 0) return [NO_CONFLICTS];
+  function describeResolution(resolution: Resolution): string {
     const { path, copy, mine, problem } = resolution;
     if (problem !== null) return `Not settled: ${copy}. ${problem}`;
     if (choice === "merge") return `Merged ${copy} into ${path}.`;
-    const kept = choice === "mine" ? mine : otherThanMine(resolution);
+    const kept = choice === "mine" ? mine : theirPath(resolution);
     return kept === copy ? `Replaced ${path} with ${copy}.` : `Kept ${path}, and removed ${copy}.`;
   }
   const isAnySettled = resolutions.some(({ problem }) => problem === null);
   const isAnyLeft = resolutions.some(({ problem }) => problem !== null);
   return [
-    ...resolutions.map(lineOf),
+    ...resolutions.map(describeResolution),
     ...(isAnySettled
       ? ["The next sync spreads this. What was replaced or removed is kept: see noclobber versions."]
       : []),
@@ -43,8 +40,8 @@ function renderResolutions(resolutions: readonly Resolution[], choice: (typeof C
   ];
 }
 
-/** The answer is bad for as long as a conflict copy is left. */
-export async function resolve(local: string, path: string | undefined, flags: ResolveFlags): Promise<ExitCode> {
+/** Exits 1 for as long as a conflict copy is left. */
+export async function runResolve(local: string, path: string | undefined, flags: ResolveFlags): Promise<ExitCode> {
   const choice = CHOICES.find((name) => flags[name]);
   if (choice === undefined) {
     const conflicts = await listConflicts(local, path);

@@ -1,12 +1,12 @@
+// A sync's report, as lines for a terminal.
 import type { Report } from "@noclobber/sync";
 import { escapeControls } from "@noclobber/text";
 import { colors } from "../terminal/output.js";
 
 /** A real pass lists this many of each kind. A dry run lists all its actions. */
-const SHOWN = 20;
-const UNITS = ["B", "kB", "MB", "GB", "TB"];
+const MAX_ROWS_SHOWN = 20;
 
-const REASONS: Record<string, string> = {
+const SKIP_REASONS: Record<string, string> = {
   symlink: "a symbolic link",
   not_a_file: "not a regular file",
   git_folder: "git's own folder, which would corrupt if copied piecemeal",
@@ -19,19 +19,14 @@ const REASONS: Record<string, string> = {
   name_not_utf8: "its name is not UTF-8",
 };
 
-export function size(bytes: number): string {
-  const power = Math.min(UNITS.length - 1, Math.floor(Math.log10(Math.max(1, bytes)) / 3));
-  return `${Number((bytes / 1000 ** power).toFixed(1))} ${UNITS[power]}`;
-}
-
-/** Not in columns: to load what measures text takes a tenth as long as a whole pass. */
-function section(heading: string, rows: readonly string[][], most = SHOWN): string[] {
+/** The rows are not aligned in columns, because loading layout.ts takes a tenth as long as a whole pass. */
+function renderSection(heading: string, rows: readonly string[][], maxRows = MAX_ROWS_SHOWN): string[] {
   if (rows.length === 0) return [];
-  const more = rows.length > most ? [`  and ${rows.length - most} more, which --json lists`] : [];
-  return [heading, ...rows.slice(0, most).map((row) => `  ${escapeControls(row.join(": "))}`), ...more];
+  const more = rows.length > maxRows ? [`  and ${rows.length - maxRows} more, which --json lists`] : [];
+  return [heading, ...rows.slice(0, maxRows).map((row) => `  ${escapeControls(row.join(": "))}`), ...more];
 }
 
-function rowOf(action: Report["actions"][number]): string[] {
+function describeAction(action: Report["actions"][number]): string[] {
   if (action.type === "copy") return [action.side === "remote" ? "upload" : "download", action.path];
   if (action.type === "merge") return ["merge", action.path];
   if (action.type === "chmod" && action.mode !== undefined)
@@ -47,30 +42,34 @@ export function renderReport(
   isDryRun: boolean,
 ): string[] {
   const counts = `${uploaded} uploaded, ${downloaded} downloaded, ${moved} moved, ${deleted} deleted${merged > 0 ? `, ${merged} merged` : ""}.`;
-  const older = unresolved.filter((path) => !conflicts.some(({ copy }) => copy === path));
-  const summary =
-    errors.length > 0 ? colors.red(`Not finished: ${counts}`) : actions.length === 0 ? "Already in sync." : counts;
+  const earlierCopies = unresolved.filter((path) => !conflicts.some(({ copy }) => copy === path));
+  let summary = actions.length === 0 ? "Already in sync." : counts;
+  if (errors.length > 0) summary = colors.red(`Not finished: ${counts}`);
   return [
-    ...section(isDryRun ? "Would do:" : "Done:", actions.map(rowOf), isDryRun ? Infinity : SHOWN),
-    ...section(
+    ...renderSection(
+      isDryRun ? "Would do:" : "Done:",
+      actions.map(describeAction),
+      isDryRun ? Infinity : MAX_ROWS_SHOWN,
+    ),
+    ...renderSection(
       colors.yellow("Conflicts. Both versions are kept; settle them with noclobber resolve:"),
       conflicts.map(({ path, copy }) => [path, copy]),
       Infinity,
     ),
-    ...section(
+    ...renderSection(
       colors.yellow("Conflict copies not yet resolved:"),
-      older.map((path) => [path]),
+      earlierCopies.map((path) => [path]),
     ),
-    ...section(
+    ...renderSection(
       "Skipped:",
-      skipped.map(({ path, side, reason }) => [path, `${REASONS[reason] ?? reason} (${side})`]),
+      skipped.map(({ path, side, reason }) => [path, `${SKIP_REASONS[reason] ?? reason} (${side})`]),
     ),
-    ...section(
+    ...renderSection(
       colors.yellow("Warnings:"),
       warnings.map((warning) => [warning]),
       Infinity,
     ),
-    ...section(
+    ...renderSection(
       colors.red("Errors:"),
       errors.map(({ path, code, message }) => [path, `${message} [${code}]`]),
     ),

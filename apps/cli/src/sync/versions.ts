@@ -3,32 +3,29 @@ import { buffer } from "node:stream/consumers";
 import { pipeline } from "node:stream/promises";
 import { diffVersion, listVersions, readVersion, restoreVersion } from "@noclobber/sync";
 import { escapeControls } from "@noclobber/text";
-import { EXIT, type ExitCode } from "../errors.js";
+import { EXIT, type ExitCode, ignoreClosedPipe } from "../errors.js";
+import { escapeKeepingLayout, formatBytes } from "../terminal/format.js";
 import { table } from "../terminal/layout.js";
-import { colors, printJson, printLines } from "../terminal/output.js";
+import { colorBySign, printJson, printLines } from "../terminal/output.js";
 import type { VersionsFlags } from "./flags.js";
-import { size } from "./text.js";
 
-/** A file's own escapes must not steer a terminal. */
+/** Splits a file's text into lines, and escapes its control characters so that they cannot steer a terminal. */
 function linesForTerminal(text: string): string[] {
   const lines = text.replace(/\r?\n$/, "").split(/\r?\n/);
-  return lines.map((line) => line.split("\t").map(escapeControls).join("\t"));
+  return lines.map(escapeKeepingLayout);
 }
 
-/** A pipe or a file gets the very bytes. */
+/** A pipe or a file gets the exact bytes. */
 async function printVersion(local: string, id: string, json: boolean): Promise<void> {
   const chunks = readVersion(local, id);
   if (!json && !process.stdout.isTTY) {
-    // A reader such as `head` may leave early.
-    await pipeline(chunks, process.stdout, { end: false }).catch(
-      (error) => error.code === "EPIPE" || Promise.reject(error),
-    );
+    await pipeline(chunks, process.stdout, { end: false }).catch(ignoreClosedPipe);
     return;
   }
   const bytes = await buffer(chunks);
   const isText = isUtf8(bytes) && !bytes.includes(0);
   if (json) {
-    const version = (await listVersions(local)).find((each) => each.id === id);
+    const version = (await listVersions(local)).find((candidate) => candidate.id === id);
     printJson({ version, ...(isText ? { text: bytes.toString() } : { base64: bytes.toString("base64") }) });
   } else {
     printLines(isText ? linesForTerminal(bytes.toString()) : ["This version is not text. Redirect it into a file."]);
@@ -37,14 +34,13 @@ async function printVersion(local: string, id: string, json: boolean): Promise<v
 
 async function printDiff(local: string, id: string, json: boolean): Promise<void> {
   const { version, diff } = await diffVersion(local, id);
-  const colored = (line: string): string =>
-    line.startsWith("+") ? colors.green(line) : line.startsWith("-") ? colors.red(line) : line;
+  const colorLine = (line: string): string => colorBySign(line) ?? line;
   if (json) printJson({ version, diff });
   else if (!process.stdout.isTTY) process.stdout.write(diff);
-  else printLines(diff === "" ? ["The file is the same as this version."] : linesForTerminal(diff).map(colored));
+  else printLines(diff === "" ? ["The file is the same as this version."] : linesForTerminal(diff).map(colorLine));
 }
 
-export async function versions(
+export async function runVersions(
   local: string,
   path: string | undefined,
   { restore, show, diff, json }: VersionsFlags,
@@ -59,7 +55,7 @@ export async function versions(
     return EXIT.good;
   }
   const found = await listVersions(local, path);
-  const rows = found.map((version) => [version.id, version.kept_at, size(version.size), version.path]);
+  const rows = found.map((version) => [version.id, version.kept_at, formatBytes(version.size), version.path]);
   if (json) printJson({ versions: found });
   else printLines(rows.length === 0 ? ["No version is kept."] : table([["id", "kept at", "size", "path"], ...rows], 0));
   return EXIT.good;

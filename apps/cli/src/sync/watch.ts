@@ -1,5 +1,6 @@
-import type { NoclobberError } from "@noclobber/errors";
+import { errorCode, errorMessage } from "@noclobber/errors";
 import type { Report, Sync } from "@noclobber/sync";
+import { formatLocalTime } from "../terminal/format.js";
 import { printLines, printWarning } from "../terminal/output.js";
 import { untilStopped } from "../terminal/signals.js";
 import type { SyncFlags } from "./flags.js";
@@ -8,15 +9,8 @@ import { renderReport } from "./text.js";
 /** The report that `--json` prints at the end has this many of the latest warnings. */
 const MAX_WARNINGS = 1000;
 
-/** The local date and time, to the second. */
-function timestamp(): string {
-  const now = new Date();
-  const local = new Date(now.getTime() - now.getTimezoneOffset() * 60_000);
-  return local.toISOString().slice(0, 19).replace("T", " ");
-}
-
-export function printTimed(lines: readonly string[]): void {
-  const time = timestamp();
+export function printWithTime(lines: readonly string[]): void {
+  const time = formatLocalTime(Date.now());
   printLines(lines.map((line) => `${time} ${line}`));
 }
 
@@ -25,8 +19,8 @@ export async function watch(pair: Sync, first: Report, { interval, json }: SyncF
   const stopped = untilStopped();
   let last = first;
   let allWarnings = first.warnings;
-  const warn = (message: string): void => printWarning(`${timestamp()} ${message}`);
-  const hasOtherErrors = ({ errors }: Report): boolean => JSON.stringify(errors) !== JSON.stringify(last.errors);
+  const warn = (message: string): void => printWarning(`${formatLocalTime(Date.now())} ${message}`);
+  const haveErrorsChanged = ({ errors }: Report): boolean => JSON.stringify(errors) !== JSON.stringify(last.errors);
 
   pair.watch({
     interval,
@@ -34,18 +28,19 @@ export async function watch(pair: Sync, first: Report, { interval, json }: SyncF
       const warnings = report.warnings.filter((warning) => !last.warnings.includes(warning));
       allWarnings = [...new Set([...allWarnings, ...warnings])].slice(-MAX_WARNINGS);
       if (json) warnings.forEach(warn);
-      else if (hasOtherErrors(report) || report.actions.length + warnings.length > 0)
-        printTimed(renderReport({ ...report, warnings }, false));
+      else if (haveErrorsChanged(report) || report.actions.length + warnings.length > 0)
+        printWithTime(renderReport({ ...report, warnings }, false));
       last = report;
     },
     onError(error) {
-      const { code = "internal_error", message } = error as NoclobberError;
+      const code = errorCode(error) || "internal_error";
+      const message = errorMessage(error);
       const report = { ...last, errors: [{ path: "", code, message }] };
-      if (hasOtherErrors(report)) warn(message);
+      if (haveErrorsChanged(report)) warn(message);
       last = report;
     },
   });
-  if (!json) printTimed(["Watching for changes. Press Ctrl-C to stop."]);
+  if (!json) printWithTime(["Watching for changes. Press Ctrl-C to stop."]);
   await stopped;
   return { ...last, warnings: allWarnings };
 }

@@ -1,19 +1,20 @@
+// Paragraphs and tables. This file is slow to load, because its libraries have tables of character widths.
 import { escapeControls } from "@noclobber/text";
 import stringWidth from "string-width";
 import wrapAnsi from "wrap-ansi";
 
-const WIDEST = 110;
+const MAX_COLUMNS = 110;
 
 /** Untrusted text as indented lines. It is wrapped on a terminal only, so that a pipe gets whole sentences. */
 export function paragraph(text: string, indent = 0): string {
   const { isTTY, columns } = process.stdout;
   const safe = escapeControls(text);
-  const wrapped = isTTY && columns > indent ? wrapAnsi(safe, Math.min(columns, WIDEST) - indent) : safe;
+  const wrapped = isTTY && columns > indent ? wrapAnsi(safe, Math.min(columns, MAX_COLUMNS) - indent) : safe;
   return wrapped.replace(/^/gm, " ".repeat(indent));
 }
 
 /** Rows of untrusted text, with each column but the last padded to its widest cell. */
-export function align(rows: readonly (readonly string[])[]): string[][] {
+export function alignColumns(rows: readonly (readonly string[])[]): string[][] {
   const safe = rows.map((row) => row.map(escapeControls));
   const widths: number[] = [];
   for (const row of safe) {
@@ -27,5 +28,5 @@ export function align(rows: readonly (readonly string[])[]): string[][] {
 }
 
 export function table(rows: readonly (readonly string[])[], indent: number): string[] {
-  return align(rows).map((row) => " ".repeat(indent) + row.join("  "));
+  return alignColumns(rows).map((row) => " ".repeat(indent) + row.join("  "));
 }

@@ -1,16 +1,22 @@
 import { escapeControls } from "@noclobber/text";
 import picocolors from "picocolors";
 
-/** Colours for stdout. Node decides: a terminal, and no `NO_COLOR`. */
+/** Colours for stdout. They are on only if it is a terminal that has colours, and `NO_COLOR` is not set. */
 export const colors = picocolors.createColors(
   process.stdout.isTTY === true && !process.env.NO_COLOR && process.stdout.hasColors(),
 );
+
+/** Colours a line of a diff by its sign. Returns undefined for a line that has none. */
+export function colorBySign(line: string): string | undefined {
+  if (line.startsWith("+")) return colors.green(line);
+  return line.startsWith("-") ? colors.red(line) : undefined;
+}
 
 export function printLines(lines: readonly string[]): void {
   process.stdout.write(`${lines.join("\n")}\n`);
 }
 
-/** Prints one document. The control characters that JSON allows in a string are escaped too, to the same value. */
+/** JSON allows some control characters in a string. Those are escaped too, which leaves the value the same. */
 export function printJson(document: unknown): void {
   printLines(JSON.stringify(document, null, 2).split("\n").map(escapeControls));
 }

@@ -1,12 +1,12 @@
 import { SingleBar } from "cli-progress";
 
-export interface Progress {
+export interface ProgressBar {
   update(done: number, label?: string): void;
   stop(): void;
 }
 
 /** A bar on stderr, which shows on a terminal only, and is wiped when it stops. */
-export function startProgress(total: number, label: string): Progress {
+export function startProgress(total: number, label: string): ProgressBar {
   if (!process.stderr.isTTY) return { update: () => {}, stop: () => {} };
   const bar = new SingleBar({
     format: "{bar} {percentage}% {label}",
@@ -21,7 +21,7 @@ export function startProgress(total: number, label: string): Progress {
   return {
     update: (done, newLabel) => {
       bar.update(done, newLabel === undefined ? {} : { label: newLabel });
-      // What follows a new label may block the timer that would draw it.
+      // The work that follows a new label may block the event loop, and with it the bar's own redraw timer.
       if (newLabel !== undefined) bar.render();
     },
     stop: () => bar.stop(),

@@ -1,8 +1,7 @@
 import { type Command, Option } from "commander";
-import type { ExitCode } from "../errors.js";
+import type { SetExitCode } from "../errors.js";
 
-export function defineToken(program: Command, finish: (code: ExitCode) => void): void {
-  const load = (): Promise<typeof import("./token.js")> => import("./token.js");
+export function defineToken(program: Command, setExitCode: SetExitCode): void {
   const token = program
     .command("token")
     .description("create, list and revoke the tokens that let clients into mcp --http")
@@ -21,15 +20,22 @@ export function defineToken(program: Command, finish: (code: ExitCode) => void):
       new Option("--scope <name>", "the one scope that it reaches (default: the default scope)").env("NOCLOBBER_SCOPE"),
     )
     .option("--read-only", "it may not write")
-    .action(async (_, command: Command) => finish(await (await load()).create(command.optsWithGlobals())));
+    .action(async (_, command: Command) => {
+      const { runCreate } = await import("./token.js");
+      setExitCode(await runCreate(command.optsWithGlobals()));
+    });
   token
     .command("list")
     .description("list the tokens, revoked ones too, without their secrets")
-    .action(async (_, command: Command) => finish(await (await load()).list(command.optsWithGlobals())));
+    .action(async (_, command: Command) => {
+      const { runList } = await import("./token.js");
+      setExitCode(await runList(command.optsWithGlobals()));
+    });
   token
     .command("revoke <id>")
     .description("stop a token at once, on every server; it takes the token itself too")
-    .action(async (id: string, _, command: Command) =>
-      finish(await (await load()).revoke(id, command.optsWithGlobals())),
-    );
+    .action(async (id: string, _, command: Command) => {
+      const { runRevoke } = await import("./token.js");
+      setExitCode(await runRevoke(id, command.optsWithGlobals()));
+    });
 }

@@ -3,14 +3,14 @@ import { NoclobberError } from "@noclobber/errors";
 import { quote } from "@noclobber/text";
 import type { AnswerOf, CallName, RequestOf } from "@noclobber-apps/console/api";
 import { z } from "zod";
-import { changeAt, detailsOf } from "./details.js";
-import { parkedEffects, resolveEffect } from "./effects.js";
-import { hotSpotsOf } from "./hot-spots.js";
-import { keyDetails, listKeys, searchKeys } from "./keys.js";
-import { apply, preview } from "./reversals.js";
-import { memoryOf, readable, type Sources } from "./sources.js";
-import { statusOf } from "./status.js";
-import { timelineOf } from "./timeline.js";
+import { readEventDetails, readWholeChange } from "./details.js";
+import { listParkedEffects, resolveEffect } from "./effects.js";
+import { findHotSpots } from "./hot-spots.js";
+import { listKeys, readKeyDetails, searchKeys } from "./keys.js";
+import { applyReversal, previewReversal } from "./reversals.js";
+import { readSources, requireMemory, type Sources } from "./sources.js";
+import { readStatus } from "./status.js";
+import { readTimeline } from "./timeline.js";
 
 const text = z.string();
 const positive = z.int().positive();
@@ -27,47 +27,50 @@ interface Call<Name extends CallName> {
 }
 
 const CALLS: { readonly [Name in CallName]: Call<Name> } = {
-  status: { request: z.object({}), answer: statusOf },
+  status: { request: z.object({}), answer: readStatus },
   scopes: {
     request: z.object({}),
-    answer: async (sources) => ({ scopes: (await (await sources.memory.open())?.scopes()) ?? [] }),
+    answer: async (sources) => {
+      const memory = await sources.memory.open();
+      return { scopes: memory === null ? [] : await memory.scopes() };
+    },
   },
   timeline: {
     request: z.object({ from: text, agent: text, only_clashes: z.boolean() }).partial(),
-    answer: async (sources, scope, request) => timelineOf(await readable(sources, scope), request),
+    answer: async (sources, scope, request) => readTimeline(await readSources(sources, scope), request),
   },
-  event: { request: z.object({ id: text, whole: z.boolean().optional() }), answer: detailsOf },
+  event: { request: z.object({ id: text, whole: z.boolean().optional() }), answer: readEventDetails },
   change: {
     request: z.object({ key: text, version: positive }),
-    answer: async (sources, scope, request) => changeAt(await memoryOf(sources, scope), request),
+    answer: async (sources, scope, request) => readWholeChange(await requireMemory(sources, scope), request),
   },
   hot_spots: {
     request: z.object({ period_ms: positive.optional() }),
-    answer: async (sources, scope, request) => hotSpotsOf(await readable(sources, scope), request),
+    answer: async (sources, scope, request) => findHotSpots(await readSources(sources, scope), request),
   },
   keys: {
     request: z.object({ prefix: text, after: text }).partial(),
-    answer: async (sources, scope, request) => listKeys(await memoryOf(sources, scope), request),
+    answer: async (sources, scope, request) => listKeys(await requireMemory(sources, scope), request),
   },
   search: {
     request: z.object({ query: text, mode: z.enum(["substring", "text"]), prefix: text.optional() }),
-    answer: async (sources, scope, request) => searchKeys(await memoryOf(sources, scope), request),
+    answer: async (sources, scope, request) => searchKeys(await requireMemory(sources, scope), request),
   },
   key: {
     request: z.object({ key: text, before: positive.optional(), whole: z.boolean().optional() }),
-    answer: async (sources, scope, request) => keyDetails(await memoryOf(sources, scope), request),
+    answer: async (sources, scope, request) => readKeyDetails(await requireMemory(sources, scope), request),
   },
   preview: {
     request: z.object({ reversal }),
-    answer: async (sources, scope, request) => preview(await memoryOf(sources, scope), request.reversal),
+    answer: async (sources, scope, request) => previewReversal(await requireMemory(sources, scope), request.reversal),
   },
   apply: {
     request: z.object({ reversal, fingerprint: text }),
-    answer: async (sources, scope, request) => apply(await memoryOf(sources, scope), request),
+    answer: async (sources, scope, request) => applyReversal(await requireMemory(sources, scope), request),
   },
   effects: {
     request: z.object({}),
-    answer: async (sources, scope) => parkedEffects(await memoryOf(sources, scope)),
+    answer: async (sources, scope) => listParkedEffects(await requireMemory(sources, scope)),
   },
   resolve_effect: {
     request: z.object({
@@ -76,11 +79,11 @@ const CALLS: { readonly [Name in CallName]: Call<Name> } = {
       attempts: z.int(),
       decision: z.enum(["retry", "cancel"]),
     }),
-    answer: async (sources, scope, request) => resolveEffect(await memoryOf(sources, scope), request),
+    answer: async (sources, scope, request) => resolveEffect(await requireMemory(sources, scope), request),
   },
 };
 
-function parsed<Request>(schema: z.ZodType<Request>, request: unknown): Request {
+function parseRequest<Request>(schema: z.ZodType<Request>, request: unknown): Request {
   const result = schema.safeParse(request);
   if (result.success) return result.data;
   const problems = result.error.issues.map(({ path, message }) => `${path.join(".") || "the request"}: ${message}`);
@@ -93,10 +96,10 @@ function isCallName(name: string): name is CallName {
 
 function answerCall<Name extends CallName>(sources: Sources, name: Name, request: unknown): Promise<AnswerOf<Name>> {
   const call: Call<Name> = CALLS[name];
-  return call.answer(sources, parsed(scoped, request).scope, parsed(call.request, request));
+  return call.answer(sources, parseRequest(scoped, request).scope, parseRequest(call.request, request));
 }
 
-export function answer(sources: Sources, name: string, request: unknown): Promise<object> {
+export function handleCall(sources: Sources, name: string, request: unknown): Promise<object> {
   if (!isCallName(name)) throw new NoclobberError("not_found", `There is no call named ${quote(name)}.`);
   return answerCall(sources, name, request);
 }

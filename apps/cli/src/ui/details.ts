@@ -7,10 +7,11 @@ import { quote, shellQuote } from "@noclobber/text";
 import type { DifferenceLine, EventDetails, KeyChange, RequestOf } from "@noclobber-apps/console/api";
 import { cutDifference } from "./difference.js";
 import type { GuardSource } from "./guard-source.js";
-import { commitEvent, committedChange, conflictsOf } from "./memory-events.js";
-import { memoryOf, type Sources } from "./sources.js";
+import { describeLoggedChange, readConflicts, toCommitEvent } from "./memory-events.js";
+import { requireMemory, type Sources } from "./sources.js";
 
-const REASONS: Readonly<Record<string, string>> = {
+/** Why the guard refused a call, by the reason in its log. */
+const REFUSAL_REASONS: Readonly<Record<string, string>> = {
   unread: "The agent had not read the file.",
   partly_read: "The agent had read only part of the file.",
   stale: "The file had changed since the agent read it.",
@@ -21,54 +22,54 @@ const REASONS: Readonly<Record<string, string>> = {
   running_agent: "The command would have discarded the work of an agent that was still running.",
 } satisfies Record<RefusalReason | "running_agent", string>;
 
-function notKept(id: string): NoclobberError {
+function noSuchEventError(id: string): NoclobberError {
   return new NoclobberError("not_found", `There is no event ${quote(id)}. It may be too old to have been kept.`);
 }
 
-async function commitAt(memory: Memory, version: number, key?: string): Promise<LoggedCommit> {
+async function readCommit(memory: Memory, version: number, key?: string): Promise<LoggedCommit> {
   const [commit] = (await readLog(memory, { key, after: version - 1, before: version + 1, limit: 1 })).commits;
-  if (commit === undefined) throw notKept(`op${version}`);
+  if (commit === undefined) throw noSuchEventError(`op${version}`);
   return commit;
 }
 
 async function conflictDetails(memory: Memory, id: string): Promise<EventDetails> {
-  const conflict = (await conflictsOf(memory)).find(({ event }) => event.id === id);
-  if (conflict === undefined) throw notKept(id);
+  const conflict = (await readConflicts(memory)).find(({ event }) => event.id === id);
+  if (conflict === undefined) throw noSuchEventError(id);
   return { source: "conflict", event: conflict.event, keys: conflict.record.keys, lost_to: conflict.record.lost_to };
 }
 
 function fileDetails(guard: GuardSource, id: string, isWhole: boolean): EventDetails {
   const logged = guard.events().find(({ event }) => event.id === id);
-  if (logged === undefined) throw notKept(id);
-  const { removed, added, reason, id: copy } = guard.entry(logged.record);
-  const linesOf = (sign: DifferenceLine["sign"], lines: readonly NumberedLine[]): DifferenceLine[] =>
+  if (logged === undefined) throw noSuchEventError(id);
+  const { removed, added, reason, id: copyId } = guard.entry(logged.record);
+  const toDifferenceLines = (sign: DifferenceLine["sign"], lines: readonly NumberedLine[]): DifferenceLine[] =>
     lines.map(({ number, text }) => ({ sign, text: `line ${number}: ${text}` }));
   return {
     source: "file",
     event: logged.event,
-    difference: cutDifference([...linesOf("-", removed), ...linesOf("+", added)], isWhole),
-    reason: REASONS[reason ?? ""] ?? null,
-    restore_command: copy === undefined ? null : `noclobber guard restore ${shellQuote(copy)}`,
+    difference: cutDifference([...toDifferenceLines("-", removed), ...toDifferenceLines("+", added)], isWhole),
+    reason: REFUSAL_REASONS[reason ?? ""] ?? null,
+    restore_command: copyId === undefined ? null : `noclobber guard restore ${shellQuote(copyId)}`,
   };
 }
 
-export async function detailsOf(
+export async function readEventDetails(
   sources: Sources,
   scope: string | undefined,
   { id, whole = false }: RequestOf<"event">,
 ): Promise<EventDetails> {
   if (id.startsWith("file-")) return fileDetails(sources.guard, id, whole);
-  if (id.startsWith("conflict-")) return conflictDetails(await memoryOf(sources, scope), id);
+  if (id.startsWith("conflict-")) return conflictDetails(await requireMemory(sources, scope), id);
   const version = Number(/^op([1-9]\d{0,14})$/.exec(id)?.[1]);
-  if (Number.isNaN(version)) throw notKept(id);
-  const commit = await commitAt(await memoryOf(sources, scope), version);
-  const changes = commit.changes.map((change) => committedChange(change));
-  return { source: "commit", event: commitEvent(commit), version, changes };
+  if (Number.isNaN(version)) throw noSuchEventError(id);
+  const commit = await readCommit(await requireMemory(sources, scope), version);
+  const changes = commit.changes.map((change) => describeLoggedChange(change));
+  return { source: "commit", event: toCommitEvent(commit), version, changes };
 }
 
 /** One commit's change to one key, with nothing cut. */
-export async function changeAt(memory: Memory, { key, version }: RequestOf<"change">): Promise<KeyChange> {
-  const change = (await commitAt(memory, version, key)).changes.find((one) => one.key === key);
-  if (change === undefined) throw notKept(`op${version}`);
-  return committedChange(change, true);
+export async function readWholeChange(memory: Memory, { key, version }: RequestOf<"change">): Promise<KeyChange> {
+  const change = (await readCommit(memory, version, key)).changes.find((candidate) => candidate.key === key);
+  if (change === undefined) throw noSuchEventError(`op${version}`);
+  return describeLoggedChange(change, true);
 }

@@ -1,8 +1,8 @@
 import { expect, test } from "vitest";
-import { keyChangeOf } from "./difference.js";
+import { describeKeyChange } from "./difference.js";
 
 const differenceOf = (old_value, new_value, isWhole) =>
-  keyChangeOf({ key: "k", old_value, new_value }, isWhole).difference;
+  describeKeyChange({ key: "k", old_value, new_value }, isWhole).difference;
 
 test("two long lines are cut around the place where they differ", () => {
   const text = (word) => ({ body: `${"x".repeat(50_000)}${word}${"y".repeat(50_000)}` });

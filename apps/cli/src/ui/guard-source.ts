@@ -14,40 +14,41 @@ import {
   SETUPS,
 } from "@noclobber/guard/internal";
 import type { AgentName, TimelineEvent } from "@noclobber-apps/console/api";
-import { type Logged, numbered } from "./logged.js";
+import { assignIds, type LoggedEvent } from "./logged.js";
 
-interface Place {
+interface ProcessContext {
   readonly cwd: string;
   readonly env: NodeJS.ProcessEnv;
 }
 
-/** An agent that uses both libraries under one name gets one lane. */
-function nameOf(agent: Agent | null): AgentName {
+/** An agent that uses the guard and the memory as libraries, under one name, gets one lane in the timeline. */
+function toAgentName(agent: Agent | null): AgentName {
   if (agent === null) return null;
   return agent.client === "library" ? agent.session : describeAgent(agent);
 }
 
 export class GuardSource {
   readonly project: string;
-  readonly #place: Place;
+  readonly #context: ProcessContext;
   readonly #log: LogFollower;
-  #known: { source: readonly LogEvent[]; events: readonly Logged<LogEvent>[] } = { source: [], events: [] };
+  /** The follower returns the same array until its log changes, so the events are converted only then. */
+  #cache: { source: readonly LogEvent[]; events: readonly LoggedEvent<LogEvent>[] } = { source: [], events: [] };
 
-  constructor(place: Place) {
-    this.project = projectOf(place.cwd);
-    this.#place = place;
-    this.#log = new LogFollower(defaultStoreFolder(place.env), this.project);
+  constructor(context: ProcessContext) {
+    this.project = projectOf(context.cwd);
+    this.#context = context;
+    this.#log = new LogFollower(defaultStoreFolder(context.env), this.project);
   }
 
-  /** Newest first. */
-  events(): readonly Logged<LogEvent>[] {
+  /** The log's events, newest first. */
+  events(): readonly LoggedEvent<LogEvent>[] {
     const source = this.#log.events();
-    if (source !== this.#known.source)
-      this.#known = { source, events: numbered("file", source, (record) => this.#eventOf(record)) };
-    return this.#known.events;
+    if (source !== this.#cache.source)
+      this.#cache = { source, events: assignIds("file", source, (record) => this.#toTimelineEvent(record)) };
+    return this.#cache.events;
   }
 
-  /** An event with its lines. */
+  /** Loads the lines that an event added and removed. */
   entry(record: LogEvent): LogEntry {
     return this.#log.entry(record);
   }
@@ -58,7 +59,7 @@ export class GuardSource {
     let isInstalled = false;
     for (const client of CLIENT_NAMES) {
       try {
-        for (const { problem } of installedHooks(client, this.#place)) {
+        for (const { problem } of installedHooks(client, this.#context)) {
           isInstalled = true;
           if (problem !== undefined) problems.push(`${SETUPS[client].title}: ${problem}`);
         }
@@ -70,15 +71,15 @@ export class GuardSource {
     return { isInstalled, problems };
   }
 
-  #eventOf(record: LogEvent): Omit<TimelineEvent, "id"> {
+  #toTimelineEvent(record: LogEvent): Omit<TimelineEvent, "id"> {
     const { kind, at, agent, path } = record;
     return {
       kind,
       at,
-      agent: nameOf(agent),
+      agent: toAgentName(agent),
       subjects: [relative(this.project, path)],
       subject_count: 1,
-      others: "authors" in record ? record.authors.map(nameOf) : [],
+      others: "authors" in record ? record.authors.map(toAgentName) : [],
     };
   }
 }

@@ -1,32 +1,42 @@
 // Conflicts and the guard's records have no ids of their own, and a link or a cursor needs one that lasts.
 import type { TimelineEvent } from "@noclobber-apps/console/api";
 
-/** A record's time, and how many records of that millisecond were logged before it. */
-export type Position = readonly [at: number, ordinal: number];
+/** Where a record stands in its log. */
+export interface Position {
+  /** The record's time, in milliseconds since 1970. */
+  readonly at: number;
+  /** How many records of the same millisecond were logged before it. */
+  readonly ordinal: number;
+}
 
-export interface Logged<Record> {
+/** A record of a log, with the event that the timeline shows for it. */
+export interface LoggedEvent<Record> {
   readonly position: Position;
   readonly event: TimelineEvent;
   readonly record: Record;
 }
 
-/** Negative if `one` is the older. */
-export function comparePositions(one: Position, other: Position): number {
-  return one[0] - other[0] || one[1] - other[1];
+/** Negative if `left` is the older. */
+export function comparePositions(left: Position, right: Position): number {
+  return left.at - right.at || left.ordinal - right.ordinal;
 }
 
 /** Takes records in the order of their log, and returns them newest first, with ids such as `file-1767225600000-0`. */
-export function numbered<Record>(
+export function assignIds<Record>(
   idPrefix: string,
   records: readonly Record[],
-  eventOf: (record: Record) => Omit<TimelineEvent, "id">,
-): Logged<Record>[] {
+  toEvent: (record: Record) => Omit<TimelineEvent, "id">,
+): LoggedEvent<Record>[] {
   const countsByTime = new Map<number, number>();
-  const all = records.map((record): Logged<Record> => {
-    const event = eventOf(record);
+  const events = records.map((record): LoggedEvent<Record> => {
+    const event = toEvent(record);
     const ordinal = countsByTime.get(event.at) ?? 0;
     countsByTime.set(event.at, ordinal + 1);
-    return { position: [event.at, ordinal], event: { ...event, id: `${idPrefix}-${event.at}-${ordinal}` }, record };
+    return {
+      position: { at: event.at, ordinal },
+      event: { ...event, id: `${idPrefix}-${event.at}-${ordinal}` },
+      record,
+    };
   });
-  return all.sort((one, other) => comparePositions(other.position, one.position));
+  return events.sort((left, right) => comparePositions(right.position, left.position));
 }

@@ -2,45 +2,55 @@
 import type { LoggedConflict, Memory } from "@noclobber/memory";
 import type { LoggedChange, LoggedCommit } from "@noclobber/memory/internal";
 import type { KeyChange, TimelineEvent } from "@noclobber-apps/console/api";
-import { keyChangeOf } from "./difference.js";
-import { type Logged, numbered } from "./logged.js";
+import { describeKeyChange } from "./difference.js";
+import { assignIds, type LoggedEvent } from "./logged.js";
 
 /** The memory keeps no more than this many conflicts. */
 export const MAX_CONFLICTS = 1000;
 /** A row of the timeline has room for no more keys than this. */
-const SUBJECTS_SHOWN = 3;
+const MAX_SUBJECTS_SHOWN = 3;
 
-export function commitEvent({ op, kind, at, agent, changes, change_count, retracted_by }: LoggedCommit): TimelineEvent {
+export function toCommitEvent({
+  op,
+  kind,
+  at,
+  agent,
+  changes,
+  change_count,
+  retracted_by,
+}: LoggedCommit): TimelineEvent {
   return {
     id: op,
     kind: kind === "retract" ? "undo" : kind,
     at: Date.parse(at),
     agent,
-    subjects: changes.slice(0, SUBJECTS_SHOWN).map(({ key }) => key),
+    subjects: changes.slice(0, MAX_SUBJECTS_SHOWN).map(({ key }) => key),
     subject_count: change_count,
     others: [],
     ...(retracted_by && { undone_by: retracted_by }),
   };
 }
 
-export function committedChange(change: LoggedChange, isWhole = false): KeyChange {
-  const shown = keyChangeOf(change, isWhole);
-  const hasExpired = change.kind === "delete" && change.expires_at !== undefined;
+export function describeLoggedChange(change: LoggedChange, isWhole = false): KeyChange {
+  const shown = describeKeyChange(change, isWhole);
+  let { outcome } = shown;
+  if (change.kind === "purge") outcome = "purged";
+  else if (change.kind === "delete" && change.expires_at !== undefined) outcome = "expired";
   return {
     ...shown,
-    outcome: change.kind === "purge" ? "purged" : hasExpired ? "expired" : shown.outcome,
+    outcome,
     ...(change.old_value !== undefined && { old_agent: change.old_agent ?? null }),
   };
 }
 
 /** Every conflict that the memory has kept, newest first. */
-export async function conflictsOf(memory: Memory | null): Promise<Logged<LoggedConflict>[]> {
+export async function readConflicts(memory: Memory | null): Promise<LoggedEvent<LoggedConflict>[]> {
   const conflicts = (await memory?.conflicts({ limit: MAX_CONFLICTS })) ?? [];
-  return numbered("conflict", conflicts.toReversed(), ({ at, agent, keys, lost_to, lost_ms }) => ({
+  return assignIds("conflict", conflicts.toReversed(), ({ at, agent, keys, lost_to, lost_ms }) => ({
     kind: "conflict",
     at: Date.parse(at),
     agent,
-    subjects: keys.slice(0, SUBJECTS_SHOWN),
+    subjects: keys.slice(0, MAX_SUBJECTS_SHOWN),
     subject_count: keys.length,
     others: [...new Set(lost_to.map((winner) => winner.agent))],
     lost_ms,

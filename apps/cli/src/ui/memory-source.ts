@@ -8,10 +8,11 @@ import { latestVersion, openNamed, type StoreFlags } from "@noclobber/memory/int
 
 /** The agent under which the page's undos and restores are logged. */
 const AGENT = "noclobber ui";
-/** It is shorter than the page waits for an answer, so that the page can say that the database is what is wrong. */
+/** This is shorter than the page's own timeout, so that the page can blame a locked database, and not the server. */
 const LOCK_TIMEOUT_MS = 2000;
 
 interface OpenStore {
+  /** The scope that `--scope` named, or else the whole store. */
   readonly memory: Memory;
   readonly whole: Memory;
   /** Which file was opened. It is undefined on PostgreSQL. */
@@ -32,7 +33,7 @@ export class MemorySource {
   /** The store's name, which is safe to show. */
   readonly name: string;
   readonly scope: string | undefined;
-  /** How often a store has been opened. Two files can be at the same version, and differ. */
+  /** How often a store has been opened. It tells the page of a replaced file, even one at the same version. */
   timesOpened = 0;
   readonly #flags: StoreFlags & { store: string };
   #store: OpenStore | null = null;
@@ -52,7 +53,7 @@ export class MemorySource {
 
   /** The memory, or null while there is no store. It never creates one, and rejects if the store cannot be read. */
   open(): Promise<Memory | null> {
-    this.#opening ??= this.#openIfThere().finally(() => {
+    this.#opening ??= this.#openIfExists().finally(() => {
       this.#opening = null;
     });
     return this.#opening;
@@ -63,7 +64,7 @@ export class MemorySource {
     await this.#closeStore();
   }
 
-  async #openIfThere(): Promise<Memory | null> {
+  async #openIfExists(): Promise<Memory | null> {
     // SQLite would go on reading a deleted file, and the page would show that as live.
     const fileId = this.#fileId();
     if (this.#store?.fileId !== fileId) await this.#closeStore();
@@ -76,6 +77,7 @@ export class MemorySource {
         };
         this.timesOpened++;
       }
+      // A read proves that the store is still there.
       await latestVersion(this.#store.memory);
       return this.#store.memory;
     } catch (error) {

@@ -5,19 +5,19 @@ import type { Memory } from "@noclobber/memory";
 import { restoreVersion, type Undo, type UndoTarget, undo } from "@noclobber/memory/internal";
 import { pluralize } from "@noclobber/text";
 import type { AnswerOf, Preview, RequestOf, Reversal, Tally } from "@noclobber-apps/console/api";
-import { keyChangeOf } from "./difference.js";
+import { describeKeyChange } from "./difference.js";
 
 /** A preview shows the differences of this many keys, and counts the rest. */
 const MAX_CHANGES = 200;
 
 interface Plan {
   readonly preview: Preview;
-  /** The memory checks again, under its lock, that no work which the plan lacks would go. */
-  carryOut(): Promise<{ op: string | null }>;
+  /** Applies the plan. Under its lock, the memory checks again that this undoes nothing beyond the plan. */
+  apply(): Promise<{ op: string | null }>;
 }
 
 /** The parts are hashed one by one, since together their values can be longer than any string. */
-function fingerprintOf(parts: readonly unknown[]): string {
+function hashParts(parts: readonly unknown[]): string {
   const hash = createHash("sha256");
   for (const part of parts) hash.update(JSON.stringify(part));
   return hash.digest("base64url");
@@ -29,7 +29,7 @@ function tally<Name>(names: readonly Name[]): Tally<Name> {
   return Array.from(counts, ([name, count]) => ({ name, count }));
 }
 
-function caveatsOf({ not_revived, still_cancelled_effects, pruned_through }: Undo, target: UndoTarget): string[] {
+function listCaveats({ not_revived, still_cancelled_effects, pruned_through }: Undo, target: UndoTarget): string[] {
   const caveats: string[] = [];
   if (not_revived !== undefined)
     caveats.push(
@@ -46,23 +46,23 @@ async function planUndo(memory: Memory, target: UndoTarget, keepsReaders: boolea
   const others = keepsReaders ? "keep" : "undo";
   const report = await undo(memory, target, { dryRun: true, others });
   const { ops, kept, restored, cancelled_effects, sent_effects } = report;
-  const agentsOf = (commits: Undo["kept"]): Preview["undone"] => tally(commits.map(({ agent }) => agent));
+  const tallyAgents = (commits: Undo["kept"]): Preview["undone"] => tally(commits.map(({ agent }) => agent));
   const summary = {
-    undone: agentsOf(ops.filter(({ action, is_asked }) => action === "undo" && is_asked)),
-    revived: agentsOf(ops.filter(({ action }) => action === "revive")),
-    readers: agentsOf([...kept, ...ops.filter(({ is_asked }) => !is_asked)]),
+    undone: tallyAgents(ops.filter(({ action, is_asked }) => action === "undo" && is_asked)),
+    revived: tallyAgents(ops.filter(({ action }) => action === "revive")),
+    readers: tallyAgents([...kept, ...ops.filter(({ is_asked }) => !is_asked)]),
     cancelled_effects: tally(cancelled_effects.map(({ name }) => name)),
     sent_effects: tally(sent_effects.map(({ name }) => name)),
-    caveats: caveatsOf(report, target),
+    caveats: listCaveats(report, target),
   };
   return {
     preview: {
       ...summary,
-      fingerprint: fingerprintOf([summary, ...ops, ...restored]),
-      changes: restored.slice(0, MAX_CHANGES).map((change) => keyChangeOf(change)),
+      fingerprint: hashParts([summary, ...ops, ...restored]),
+      changes: restored.slice(0, MAX_CHANGES).map((change) => describeKeyChange(change)),
       change_count: restored.length,
     },
-    carryOut: () => undo(memory, target, { others, ifOps: ops.map(({ op }) => op) }),
+    apply: () => undo(memory, target, { others, ifOps: ops.map(({ op }) => op) }),
   };
 }
 
@@ -70,40 +70,45 @@ async function planRestore(memory: Memory, key: string, version: number): Promis
   const report = await restoreVersion(memory, key, version, { dryRun: true });
   return {
     preview: {
-      fingerprint: fingerprintOf([report]),
+      fingerprint: hashParts([report]),
       undone: [],
       revived: [],
       readers: [],
-      changes: [keyChangeOf(report)],
+      changes: [describeKeyChange(report)],
       change_count: 1,
       cancelled_effects: [],
       sent_effects: [],
       caveats: report.expires_at === undefined ? [] : [`The restored value expires at ${report.expires_at}.`],
     },
-    carryOut: () => restoreVersion(memory, key, version, { ifVersion: report.current_version }),
+    apply: () => restoreVersion(memory, key, version, { ifVersion: report.current_version }),
   };
 }
 
-function plan(memory: Memory, reversal: Reversal): Promise<Plan> {
+function planReversal(memory: Memory, reversal: Reversal): Promise<Plan> {
   if (reversal.kind === "version") return planRestore(memory, reversal.key, reversal.version);
   const target = reversal.kind === "op" ? { op: reversal.op } : { by: reversal.agent, since: reversal.since };
   return planUndo(memory, target, reversal.keeps_readers);
 }
 
-function stalePreview(cause?: unknown): NoclobberError {
+function stalePreviewError(cause?: unknown): NoclobberError {
   const message = "Nothing was done, because the memory has changed since the preview.";
   return new NoclobberError("stale_preview", message, { cause });
 }
 
-export async function preview(memory: Memory, reversal: Reversal): Promise<Preview> {
-  return (await plan(memory, reversal)).preview;
+export async function previewReversal(memory: Memory, reversal: Reversal): Promise<Preview> {
+  const plan = await planReversal(memory, reversal);
+  return plan.preview;
 }
 
-export async function apply(memory: Memory, { reversal, fingerprint }: RequestOf<"apply">): Promise<AnswerOf<"apply">> {
+export async function applyReversal(
+  memory: Memory,
+  { reversal, fingerprint }: RequestOf<"apply">,
+): Promise<AnswerOf<"apply">> {
   try {
-    const present = await plan(memory, reversal);
-    if (present.preview.fingerprint !== fingerprint) throw stalePreview();
-    return { op: (await present.carryOut()).op };
+    const plan = await planReversal(memory, reversal);
+    if (plan.preview.fingerprint !== fingerprint) throw stalePreviewError();
+    const { op } = await plan.apply();
+    return { op };
   } catch (error) {
     if (hasCode(error, "embedding_required"))
       throw new NoclobberError(
@@ -111,6 +116,6 @@ export async function apply(memory: Memory, { reversal, fingerprint }: RequestOf
         "Nothing was done: the store has vectors, so restored text has to be embedded. Start noclobber ui with --embed-url and --embed-model.",
       );
     // The preview met none of these, so each means that someone has committed since.
-    throw hasCode(error, "cannot_retract", "conflict", "not_found") ? stalePreview(error) : error;
+    throw hasCode(error, "cannot_retract", "conflict", "not_found") ? stalePreviewError(error) : error;
   }
 }

@@ -1,6 +1,6 @@
 import { escapeControls } from "@noclobber/text";
 import { EXIT, type ExitCode } from "../errors.js";
-import { findStore } from "../memory/store.js";
+import { findStore } from "../memory/find-store.js";
 import { printJson, printLines } from "../terminal/output.js";
 import { untilStopped } from "../terminal/signals.js";
 import type { UiFlags } from "./flags.js";
@@ -9,7 +9,7 @@ import { MemorySource } from "./memory-source.js";
 import { serve } from "./server.js";
 
 /** Serves the page until the process is told to stop. */
-export async function ui(flags: UiFlags): Promise<ExitCode> {
+export async function runUi(flags: UiFlags): Promise<ExitCode> {
   const memory = new MemorySource({ ...flags, store: findStore(flags).store });
   const guard = new GuardSource({ cwd: process.cwd(), env: process.env });
   try {

@@ -2,10 +2,11 @@
 import { createHash, randomUUID } from "node:crypto";
 import { lstatSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { folded } from "./names.js";
+import { foldCase } from "./names.js";
 
 const NOTE_VERSION = 1;
-const SEAL = /\n\n<!-- noclobber note (\d+) ([\da-f]+) -->\s*$/;
+/** The last line of a note, with the version of its format and the checksum of the text above it. */
+const FOOTER = /\n\n<!-- noclobber note (\d+) ([\da-f]+) -->\s*$/;
 
 export interface FolderReport {
   written: string[];
@@ -15,61 +16,62 @@ export interface FolderReport {
   skipped: string[];
 }
 
-function checksumOf(text: string): string {
+function checksum(text: string): string {
   return createHash("sha256").update(text).digest("hex").slice(0, 12);
 }
 
-function sealed(text: string): string {
-  return `${text}\n\n<!-- noclobber note ${NOTE_VERSION} ${checksumOf(text)} -->\n`;
+function withFooter(text: string): string {
+  return `${text}\n\n<!-- noclobber note ${NOTE_VERSION} ${checksum(text)} -->\n`;
 }
 
-/** The text of a note that is as an export left it; or whether the file is an edited note, or no note of ours. */
-function inspect(path: string): { text: string } | "edited" | "foreign" {
+/** Returns the text of a note that is as an export left it. Any other file is an "edited" note, or "foreign" if it is no note. */
+function readNote(path: string): { text: string } | "edited" | "foreign" {
   if (!lstatSync(path).isFile()) return "foreign";
   // Git and editors may change the line ends, or add a byte order mark.
   const content = new TextDecoder().decode(readFileSync(path)).replaceAll("\r\n", "\n");
-  const seal = SEAL.exec(content);
-  if (seal === null) return content.includes("<!-- noclobber note ") ? "edited" : "foreign";
-  const text = content.slice(0, seal.index);
-  return Number(seal[1]) === NOTE_VERSION && seal[2] === checksumOf(text) ? { text } : "edited";
+  const footer = FOOTER.exec(content);
+  if (footer === null) return content.includes("<!-- noclobber note ") ? "edited" : "foreign";
+  const text = content.slice(0, footer.index);
+  return Number(footer[1]) === NOTE_VERSION && footer[2] === checksum(text) ? { text } : "edited";
 }
 
-/** `notes` has each note's text under its file name. The paths in the report start with `label`. */
+/** `notes` has each note's text under its file name. The paths in the report start with `pathPrefix`. */
 export function updateFolder(
   folder: string,
   notes: ReadonlyMap<string, string>,
-  { mode, label, report }: { mode: number; label: string; report: FolderReport },
+  { mode, pathPrefix, report }: { mode: number; pathPrefix: string; report: FolderReport },
 ): void {
   if (notes.size > 0) mkdirSync(folder, { recursive: true, mode });
   else if (!lstatSync(folder, { throwIfNoEntry: false })?.isDirectory()) return;
-  const waiting = new Map(notes);
-  const blocked = new Set<string>();
+  const toWrite = new Map(notes);
+  // These files must not be overwritten, under any spelling that the file system may take for the same name.
+  const protectedNames = new Set<string>();
   for (const name of readdirSync(folder).filter((entry) => /\.md$/i.test(entry))) {
-    const found = inspect(join(folder, name));
-    if (typeof found === "string") {
-      blocked.add(folded(name));
-      if (found === "edited") report.skipped.push(label + name);
-    } else if (found.text === notes.get(name)) {
-      waiting.delete(name);
+    const existing = readNote(join(folder, name));
+    if (typeof existing === "string") {
+      protectedNames.add(foldCase(name));
+      if (existing === "edited") report.skipped.push(pathPrefix + name);
+    } else if (existing.text === notes.get(name)) {
+      toWrite.delete(name);
       report.unchanged++;
     } else if (!notes.has(name)) {
       rmSync(join(folder, name));
-      report.removed.push(label + name);
+      report.removed.push(pathPrefix + name);
     }
   }
   const skipped = new Set(report.skipped);
-  for (const [name, text] of waiting) {
-    if (blocked.has(folded(name))) {
-      if (!skipped.has(label + name)) report.skipped.push(label + name);
+  for (const [name, text] of toWrite) {
+    if (protectedNames.has(foldCase(name))) {
+      if (!skipped.has(pathPrefix + name)) report.skipped.push(pathPrefix + name);
       continue;
     }
-    const draft = join(folder, `.${randomUUID()}.part`);
+    const temporaryFile = join(folder, `.${randomUUID()}.part`);
     try {
-      writeFileSync(draft, sealed(text), { flag: "wx", mode: mode & 0o666 });
-      renameSync(draft, join(folder, name));
+      writeFileSync(temporaryFile, withFooter(text), { flag: "wx", mode: mode & 0o666 });
+      renameSync(temporaryFile, join(folder, name));
     } finally {
-      rmSync(draft, { force: true });
+      rmSync(temporaryFile, { force: true });
     }
-    report.written.push(label + name);
+    report.written.push(pathPrefix + name);
   }
 }

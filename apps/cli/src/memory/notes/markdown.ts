@@ -3,27 +3,28 @@
 import type { Entity, Relation } from "@noclobber/mcp/internal/store";
 import type { Item } from "@noclobber/memory";
 import { escapeControls } from "@noclobber/text";
+import { escapeKeepingLayout } from "../../terminal/format.js";
 
 /** What Markdown or Obsidian acts on inside a line, and at its start. */
 const INLINE_MARKS = /[\\`*_[\]<>#|~$&^]|%(?=%)|=(?==)/g;
 const BLOCK_MARKS = /^(\d*)([-+=]|(?<=\d)[.)](?= |$))/;
 
-function escapedLine(line: string): string {
+function escapeMarkdown(line: string): string {
   const inline = escapeControls(line.replace(INLINE_MARKS, "\\$&"));
   return inline.trim().replace(BLOCK_MARKS, "$1\\$2");
 }
 
 function listItem(text: string): string {
-  const [first = "", ...rest] = text.split(/\r?\n/).map(escapedLine);
-  return [`- ${first}`, ...rest.map((line) => (line === "" ? "" : `  ${line}`))].join("\n");
+  const [first = "", ...laterLines] = text.split(/\r?\n/).map(escapeMarkdown);
+  return [`- ${first}`, ...laterLines.map((line) => (line === "" ? "" : `  ${line}`))].join("\n");
 }
 
 function section(heading: string, lines: readonly string[]): string[] {
   return lines.length === 0 ? [] : ["", `## ${heading}`, "", ...lines];
 }
 
-/** A string in JSON is one in YAML too. */
-function properties(fields: Record<string, string | null>): string[] {
+/** A note's YAML front matter. A JSON string is a valid YAML string too. */
+function frontMatter(fields: Record<string, string | null>): string[] {
   const lines = Object.entries(fields).map(([name, value]) => {
     const quoted = escapeControls(JSON.stringify(value)).replaceAll("<", "\\u003c");
     return `${name}: ${quoted.replaceAll("[[", "\\u005b[")}`;
@@ -38,29 +39,30 @@ export interface Links {
   readonly fileNames: ReadonlyMap<string, string>;
 }
 
-export function entityNote(
+export function renderEntityNote(
   { name, entityType, observations }: Entity,
   { outbound, inbound, fileNames }: Links,
 ): string {
   const link = (entity: string): string => `[[${fileNames.get(entity)}]]`;
   const relations = [
-    ...outbound.map(({ relationType, to }) => `- ${escapedLine(relationType)} ${link(to)}`),
-    ...inbound.map(({ relationType, from }) => `- ${link(from)} ${escapedLine(relationType)} this`),
+    ...outbound.map(({ relationType, to }) => `- ${escapeMarkdown(relationType)} ${link(to)}`),
+    ...inbound.map(({ relationType, from }) => `- ${link(from)} ${escapeMarkdown(relationType)} this`),
   ];
   return [
-    ...properties({ name, type: entityType }),
-    `# ${escapedLine(name)}`,
+    ...frontMatter({ name, type: entityType }),
+    `# ${escapeMarkdown(name)}`,
     ...section("Observations", observations.map(listItem)),
     ...section("Relations", relations),
   ].join("\n");
 }
 
-export function keyNote({ key, value, agent }: Item): string {
+export function renderKeyNote({ key, value, agent }: Item): string {
   const isText = typeof value === "string";
   const lines = (isText ? value : JSON.stringify(value, null, 2)).split(/\r?\n/);
-  const text = lines.map((line) => line.split("\t").map(escapeControls).join("\t")).join("\n");
+  const text = escapeKeepingLayout(lines.join("\n"));
+  // A fence has at least three backticks, and more than any run of them in the text.
   const longestRun = (text.match(/`+/g) ?? []).reduce((longest, run) => Math.max(longest, run.length), 2);
   const fence = "`".repeat(longestRun + 1);
   const block = [`${fence}${isText ? "text" : "json"}`, text, fence];
-  return [...properties({ key, agent }), `# ${escapedLine(key)}`, "", ...block].join("\n");
+  return [...frontMatter({ key, agent }), `# ${escapeMarkdown(key)}`, "", ...block].join("\n");
 }

@@ -8,8 +8,8 @@ import fc from "fast-check";
 import MarkdownIt from "markdown-it";
 import { expect, onTestFinished, test } from "vitest";
 import { noclobber } from "../../testing/cli.js";
-import { entityNote, keyNote } from "./markdown.js";
-import { fileNamesFor, folded } from "./names.js";
+import { renderEntityNote, renderKeyNote } from "./markdown.js";
+import { assignFileNames, foldCase } from "./names.js";
 
 const layout = new Layout(undefined);
 
@@ -86,8 +86,8 @@ test("any names get files of their own, which any system and a link can hold", (
         ),
       ),
       (names) => {
-        const files = [...fileNamesFor(names).values()];
-        expect(new Set(files.map(folded)).size).toBe(names.length);
+        const files = [...assignFileNames(names).values()];
+        expect(new Set(files.map(foldCase)).size).toBe(names.length);
         for (const file of files) {
           expect(file).not.toMatch(/^$|^[. -]|[. ]$|[\\/:*?"<>|#^[\]\p{C}]|^con(\.|$)/iu);
           expect(Buffer.byteLength(`${file}.md`)).toBeLessThanOrEqual(255);
@@ -103,10 +103,10 @@ test("whatever the agents wrote stays text when a note is rendered", () => {
   const tagsIn = (note) => markdown.render(note.replace(/^---\n.*\n.*\n---\n/, "")).match(/(?<=<)\w+/g);
   fc.assert(
     fc.property(hostile, hostile, (name, text) => {
-      const links = { outbound: [{ to: "b", relationType: text }], inbound: [], fileNames: fileNamesFor(["b"]) };
-      const note = entityNote({ name, entityType: text, observations: [text] }, links);
+      const links = { outbound: [{ to: "b", relationType: text }], inbound: [], fileNames: assignFileNames(["b"]) };
+      const note = renderEntityNote({ name, entityType: text, observations: [text] }, links);
       expect(tagsIn(note).filter((tag) => tag !== "p")).toEqual(["h1", "h2", "ul", "li", "h2", "ul", "li"]);
-      expect(tagsIn(keyNote({ key: name, value: text, agent: text }))).toEqual(["h1", "pre", "code"]);
+      expect(tagsIn(renderKeyNote({ key: name, value: text, agent: text }))).toEqual(["h1", "pre", "code"]);
     }),
     { numRuns: 2000 },
   );

@@ -1,3 +1,4 @@
+// The messages between the CLI and its runner, the child process in which scenarios run.
 import type { ModeResult } from "@noclobber/stress";
 import type { StressFlags } from "./flags.js";
 
@@ -9,23 +10,23 @@ export interface Job {
 }
 
 /** A suite, as `--list` shows it. */
-export interface Listing {
+export interface SuiteListing {
   suite: string;
   description: string;
   modes: { mode: string; expected: string; description: string }[];
   mutants: { mutant: string; mode: string; description: string }[];
 }
 
-/** Which result is being worked on. */
-export type Heading = Pick<ModeResult, "suite" | "mode" | "mutant" | "expected">;
+/** Identifies the mode or the mutant that is running. */
+export type RunId = Pick<ModeResult, "suite" | "mode" | "mutant" | "expected">;
 
-/** What the process that runs the scenarios tells the one that prints. */
-export type News =
-  | { type: "alive" }
-  | { type: "begin"; heading: Heading; stallMs: number }
+/** What the runner sends to the CLI. After "begin", a silence of `stallMs` counts as a hang. */
+export type RunnerMessage =
+  | { type: "heartbeat" }
+  | { type: "begin"; run: RunId; stallMs: number }
   | { type: "progress"; runs: number; total: number }
   | { type: "result"; result: ModeResult; isLoneScenario: boolean }
-  | { type: "listing"; suites: Listing[] }
+  | { type: "listing"; suites: SuiteListing[] }
   | { type: "refused"; code: string; message: string }
   | { type: "crashed"; error: string; stack: string | null }
   | { type: "end" };

@@ -1,12 +1,14 @@
-import type { Memory, SearchOptions } from "@noclobber/memory";
+// The parsed flags of `noclobber memory`. Each subcommand has only some of them.
+import type { SearchOptions } from "@noclobber/memory";
 import type { StoreFlags } from "@noclobber/memory/internal";
 
-export interface Flags
+export interface MemoryFlags
   extends StoreFlags,
     Pick<SearchOptions, "prefix" | "mode" | "limit" | "cursor" | "minSimilarity"> {
   agent?: string;
   json?: boolean;
   idempotencyKey?: string;
+  /** "none" means that the key must be absent. Commander cannot hold null as a flag's value. */
   ifVersion?: number | "none";
   /** In milliseconds. */
   ttl?: number;
@@ -16,7 +18,6 @@ export interface Flags
   /** A version for `history` and `watch`. For `log` and `undo`, a time in milliseconds since 1970. */
   since?: number;
   before?: number;
-  version?: number;
   by?: string;
   entity?: string;
   namespace?: string;
@@ -33,8 +34,11 @@ export interface Flags
   entriesOnly?: boolean;
 }
 
-/** What a subcommand prints with `--json` and without. Null if it has printed already. */
-export type Answer = { record: unknown; lines: string[]; isBad?: boolean } | null;
+export interface RestoreFlags extends MemoryFlags {
+  version: number;
+}
 
-/** Commander has checked that the required arguments are there. */
-export type Action = (memory: Memory, args: [string, string], flags: Flags) => Promise<Answer>;
+/** `--if-version` as the memory takes it, with null for a key that must be absent. */
+export function expectedVersion({ ifVersion }: MemoryFlags): number | null | undefined {
+  return ifVersion === "none" ? null : ifVersion;
+}

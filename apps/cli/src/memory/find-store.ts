@@ -1,4 +1,5 @@
-// Which store a command means. Users of the MCP server know their memory by its file, and not by the store beside that.
+// Finds the store that a command means. Users of the MCP server know their memory by the JSON Lines file of the
+// reference memory server (MEMORY_FILE_PATH), and not by the store that noclobber keeps beside that file.
 import { closeSync, existsSync, openSync, readSync, statSync } from "node:fs";
 import { NoclobberError } from "@noclobber/errors";
 import { isFile, locate, withHome } from "@noclobber/mcp/internal/store";
@@ -7,7 +8,7 @@ export interface FoundStore {
   /** A file's path or a PostgreSQL URL, to open as `--store`. It need not exist. */
   readonly store: string;
   /** The reference server's file that the store belongs to. */
-  readonly file?: string;
+  readonly serverFile?: string;
   /** True if nothing named it, so it is where the MCP server keeps its memory by default. */
   readonly isDefault: boolean;
 }
@@ -15,35 +16,35 @@ export interface FoundStore {
 const SQLITE_HEADER = "SQLite format 3\0";
 
 export function isSqliteFile(path: string): boolean {
-  // A pipe can be read only once.
+  // A pipe can be read only once, so it is not probed.
   if (!existsSync(path) || !statSync(path).isFile()) return false;
-  const start = Buffer.alloc(SQLITE_HEADER.length);
+  const header = Buffer.alloc(SQLITE_HEADER.length);
   try {
     const descriptor = openSync(path, "r");
-    readSync(descriptor, start);
+    readSync(descriptor, header);
     closeSync(descriptor);
   } catch {
     // Whoever opens it next says why it cannot be read.
   }
-  return start.toString("latin1") === SQLITE_HEADER;
+  return header.toString("latin1") === SQLITE_HEADER;
 }
 
-function besideFile(file: string): FoundStore {
-  return { store: locate(file, undefined).store, file: withHome(file), isDefault: false };
+function storeBeside(file: string): FoundStore {
+  return { store: locate(file, undefined).store, serverFile: withHome(file), isDefault: false };
 }
 
 /** Whether the path names a file of the reference server. A store of our own may have any name. */
 function isServerFile(path: string): boolean {
   if (!isFile(path) || isSqliteFile(withHome(path))) return false;
   const size = statSync(withHome(path), { throwIfNoEntry: false })?.size ?? 0;
-  return existsSync(besideFile(path).store) || (/\.jsonl?$/i.test(path) && size > 0);
+  return existsSync(storeBeside(path).store) || (/\.jsonl?$/i.test(path) && size > 0);
 }
 
 /** `store` is `--store` or `NOCLOBBER_STORE`. Without either, it looks where `noclobber mcp` would. */
 export function findStore({ store }: { store?: string | undefined }): FoundStore {
-  if (store) return isServerFile(store) ? besideFile(store) : { store, isDefault: false };
+  if (store) return isServerFile(store) ? storeBeside(store) : { store, isDefault: false };
   // A script's `--store "$STORE"` is empty if the variable is not set, and must not reach some other store.
   if (store === "") throw new NoclobberError("invalid_option", "Name a store with --store, or in NOCLOBBER_STORE.");
   const file = process.env.MEMORY_FILE_PATH;
-  return file ? besideFile(file) : { store: locate(undefined, undefined).store, isDefault: true };
+  return file ? storeBeside(file) : { store: locate(undefined, undefined).store, isDefault: true };
 }
