@@ -18,7 +18,7 @@ export interface GuardStatus {
 }
 
 export interface Status {
-  /** It changes whenever something was committed or logged, which tells the page to read again. */
+  /** The revision changes whenever something was committed or logged, which tells the page to read again. */
   revision: string;
   /** The scope that `--scope` named. */
   fixed_scope: string | null;
@@ -31,12 +31,12 @@ export type FileEventKind = "change" | "restore" | "merge" | "refusal" | "loss";
 export type EventKind = MemoryEventKind | FileEventKind;
 
 export interface TimelineEvent {
-  /** For a commit it is the op's id, such as `op12`. */
+  /** A commit's id is that of its op, such as `op12`. */
   id: string;
   kind: EventKind;
   at: number;
   agent: AgentName;
-  /** The first few of its keys, or its file. */
+  /** The first few of the event's keys, or its file. `subject_count` counts them all. */
   subjects: string[];
   subject_count: number;
   /** Who won the conflict, or whose work was merged, protected or lost. */
@@ -50,7 +50,7 @@ export interface TimelineEvent {
 export interface Timeline {
   /** Newest first. */
   events: TimelineEvent[];
-  /** Passed as `from`, it gives this page again, whatever has happened since. */
+  /** Passed as `from`, this cursor gives this page again, whatever has happened since. */
   cursor: string;
   /** The `from` of the next page, or null on the last. */
   older: string | null;
@@ -146,7 +146,7 @@ export interface KeyVersion {
   event: TimelineEvent;
   version: number;
   change: KeyChange;
-  /** Whether the key had a value after it. */
+  /** Whether the key had a value after this version. Only such a version can be restored. */
   has_value: boolean;
 }
 
@@ -159,7 +159,7 @@ export interface KeyDetails {
   older: number | null;
 }
 
-/** What a person asks to take back. With `keeps_readers`, the commits that read the undone work stay. */
+/** An undo of an agent or a commit, or a restore of a key's version. With `keeps_readers`, the commits that read the undone work stay. */
 export type Reversal =
   | { kind: "agent"; agent: string; since?: number | undefined; keeps_readers: boolean }
   | { kind: "op"; op: string; keeps_readers: boolean }
@@ -184,6 +184,7 @@ export interface Preview {
   caveats: string[];
 }
 
+/** An effect in the outbox that waits for a person to retry or cancel it. */
 export interface ParkedEffect {
   id: string;
   op: string;

@@ -2,11 +2,11 @@
 import { pluralize } from "@noclobber/text";
 import type { VNode } from "preact";
 import type { AgentName, Preview, Tally } from "./api.js";
-import { Change } from "./difference.js";
+import { ChangeCard } from "./difference.js";
 import { Notice } from "./notice.js";
 import { Agent, Text } from "./text.js";
 
-function Work({ title, commits }: { title: string; commits: Tally<AgentName> }): VNode | null {
+function CommitsByAgent({ title, commits }: { title: string; commits: Tally<AgentName> }): VNode | null {
   if (commits.length === 0) return null;
   return (
     <>
@@ -40,14 +40,14 @@ function EffectsNotice({ title, effects }: { title: string; effects: Tally<strin
 
 export function Consequences({ preview, keepsReaders }: { preview: Preview; keepsReaders: boolean }): VNode {
   const { undone, revived, readers, changes, change_count, caveats } = preview;
-  const readersFate = keepsReaders ? "This work stays, though" : "This work goes too, because";
+  const readersTitle = keepsReaders ? "This work stays, though" : "This work goes too, because";
   return (
     <>
-      <Work title="This work is undone" commits={undone} />
-      <Work title="This work comes back" commits={revived} />
+      <CommitsByAgent title="This work is undone" commits={undone} />
+      <CommitsByAgent title="This work comes back" commits={revived} />
       {readers.length > 0 && (
         <Notice tone="warning">
-          <Work title={`${readersFate} it read what changes`} commits={readers} />
+          <CommitsByAgent title={`${readersTitle} it read what changes`} commits={readers} />
         </Notice>
       )}
       <EffectsNotice title="These effects are cancelled, for good" effects={preview.cancelled_effects} />
@@ -63,7 +63,7 @@ export function Consequences({ preview, keepsReaders }: { preview: Preview; keep
         </Notice>
       )}
       {changes.map((change) => (
-        <Change key={`${change.is_tool} ${change.key}`} change={change} />
+        <ChangeCard key={`${change.is_tool} ${change.key}`} change={change} />
       ))}
       {change_count === 0 && <p class="muted">No key changes.</p>}
     </>

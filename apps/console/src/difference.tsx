@@ -1,15 +1,16 @@
+// The lines that a change removed and added.
 import { useMutation } from "@tanstack/preact-query";
 import type { VNode } from "preact";
 import { useContext } from "preact/hooks";
 import type { Difference, DifferenceLine, KeyChange } from "./api.js";
+import { escapeInvisible } from "./format.js";
 import { Problems } from "./notice.js";
-import { Showing } from "./queries.js";
+import { ScopeContext } from "./queries.js";
 import { call } from "./server.js";
 import { Agent, KeyLink, Text } from "./text.js";
-import { visible } from "./words.js";
 
 /** Each run of removed or added lines is one element, so that a difference of many thousand lines stays quick. */
-function runsOf(lines: readonly DifferenceLine[]): DifferenceLine[][] {
+function groupIntoRuns(lines: readonly DifferenceLine[]): DifferenceLine[][] {
   const runs: DifferenceLine[][] = [];
   for (const line of lines) {
     const run = runs.at(-1);
@@ -19,16 +20,22 @@ function runsOf(lines: readonly DifferenceLine[]): DifferenceLine[][] {
   return runs;
 }
 
-function Run({ lines }: { lines: readonly DifferenceLine[] }): VNode {
-  const text = lines.map(({ sign, text }) => `${sign} ${visible(text, true)}`).join("\n");
+function LineRun({ lines }: { lines: readonly DifferenceLine[] }): VNode {
+  const text = lines.map(({ sign, text }) => `${sign} ${escapeInvisible(text, true)}`).join("\n");
   return lines[0]?.sign === "-" ? <del>{text}</del> : <ins>{text}</ins>;
 }
 
-export function Lines({ difference, showAll }: { difference: Difference; showAll?: (() => void) | undefined }): VNode {
+export function DifferenceLines({
+  difference,
+  showAll,
+}: {
+  difference: Difference;
+  showAll?: (() => void) | undefined;
+}): VNode {
   return (
     <div class="difference">
-      {runsOf(difference.lines).map((lines, index) => (
-        <Run key={index} lines={lines} />
+      {groupIntoRuns(difference.lines).map((lines, index) => (
+        <LineRun key={index} lines={lines} />
       ))}
       {difference.is_cut && (
         <p class="cut">
@@ -45,20 +52,20 @@ export function Lines({ difference, showAll }: { difference: Difference; showAll
 }
 
 /** A committed change's lines. Those that were cut are fetched when they are asked for. */
-export function CommittedLines({ change, version }: { change: KeyChange; version: number }): VNode {
-  const { scope } = useContext(Showing);
+export function CommittedDifference({ change, version }: { change: KeyChange; version: number }): VNode {
+  const { scope } = useContext(ScopeContext);
   const whole = useMutation({ mutationFn: () => call("change", { key: change.key, version, scope }) });
-  const { difference } = (change.difference.is_cut && whole.data) || change;
+  const difference = change.difference.is_cut && whole.data ? whole.data.difference : change.difference;
   return (
     <>
-      <Lines difference={difference} showAll={change.is_tool ? undefined : () => whole.mutate()} />
+      <DifferenceLines difference={difference} showAll={change.is_tool ? undefined : () => whole.mutate()} />
       {whole.error && <Problems messages={[whole.error.message]} />}
     </>
   );
 }
 
 /** A key's name, and its difference. A change that is only previewed has no `version`. */
-export function Change({ change, version }: { change: KeyChange; version?: number }): VNode {
+export function ChangeCard({ change, version }: { change: KeyChange; version?: number }): VNode {
   const { key, is_tool, outcome, old_agent } = change;
   return (
     <section class="change-card">
@@ -74,9 +81,9 @@ export function Change({ change, version }: { change: KeyChange; version?: numbe
         </span>
       </header>
       {version === undefined ? (
-        <Lines difference={change.difference} />
+        <DifferenceLines difference={change.difference} />
       ) : (
-        <CommittedLines change={change} version={version} />
+        <CommittedDifference change={change} version={version} />
       )}
     </section>
   );

@@ -1,16 +1,17 @@
+// The view of parked effects: those that are blocked or have failed, and wait for a person to retry or cancel them.
 import { pluralize } from "@noclobber/text";
 import { useMutation } from "@tanstack/preact-query";
 import type { VNode } from "preact";
 import { useContext, useState } from "preact/hooks";
 import type { ParkedEffect } from "./api.js";
+import { escapeInvisible } from "./format.js";
 import { Loaded, Notice, Problems } from "./notice.js";
-import { queryClient, Showing, useLive } from "./queries.js";
+import { queryClient, ScopeContext, useLiveQuery } from "./queries.js";
 import { call } from "./server.js";
 import { OpLink, Text } from "./text.js";
-import { visible } from "./words.js";
 
-/** An effect is parked with no commit, so the list is read this often while it is open. */
-const INTERVAL_MS = 2000;
+/** Parking an effect makes no commit, so the revision does not show it. The list is polled while it is open. */
+const POLL_INTERVAL_MS = 2000;
 
 type Decision = "retry" | "cancel";
 
@@ -35,7 +36,7 @@ function EffectCard(props: { effect: ParkedEffect; isBusy: boolean; decide(decis
           <Text>{reason}</Text>
         </p>
       )}
-      <pre class="value">{visible(input, true)}</pre>
+      <pre class="value">{escapeInvisible(input, true)}</pre>
       <p class="actions">
         <button type="button" disabled={props.isBusy || isConfirming} onClick={() => props.decide("retry")}>
           Retry
@@ -53,10 +54,10 @@ function EffectCard(props: { effect: ParkedEffect; isBusy: boolean; decide(decis
   );
 }
 
-export function Effects(): VNode {
-  const { scope } = useContext(Showing);
-  const live = useLive("effects", {}, { intervalMs: INTERVAL_MS, followsCommits: false });
-  const resolving = useMutation({
+export function EffectsView(): VNode {
+  const { scope } = useContext(ScopeContext);
+  const live = useLiveQuery("effects", {}, { intervalMs: POLL_INTERVAL_MS, followsCommits: false });
+  const resolution = useMutation({
     mutationFn: ({ effect: { id, state, attempts }, decision }: { effect: ParkedEffect; decision: Decision }) =>
       call("resolve_effect", { id, state, attempts, decision, scope }),
     onSettled: () => queryClient.invalidateQueries({ queryKey: ["effects"] }),
@@ -67,11 +68,11 @@ export function Effects(): VNode {
         <h2>Parked effects</h2>
         <span class="muted">An effect is parked when its handler keeps failing, or a tool that it pinned changes.</span>
       </div>
-      {resolving.error && <Problems messages={[resolving.error.message]} />}
-      {resolving.isSuccess && (
+      {resolution.error && <Problems messages={[resolution.error.message]} />}
+      {resolution.isSuccess && (
         <Notice>
           <span role="status">
-            The effect <Text>{resolving.variables.effect.name}</Text> {OUTCOMES[resolving.variables.decision]}
+            The effect <Text>{resolution.variables.effect.name}</Text> {OUTCOMES[resolution.variables.decision]}
           </span>
         </Notice>
       )}
@@ -83,8 +84,8 @@ export function Effects(): VNode {
               <EffectCard
                 key={effect.id}
                 effect={effect}
-                isBusy={resolving.isPending}
-                decide={(decision) => resolving.mutate({ effect, decision })}
+                isBusy={resolution.isPending}
+                decide={(decision) => resolution.mutate({ effect, decision })}
               />
             ))}
             {has_more && <p class="empty">More effects are parked. They appear as these are settled.</p>}

@@ -1,10 +1,10 @@
 import type { VNode } from "preact";
 import { useEffect } from "preact/hooks";
 import type { Status } from "./api.js";
-import { type Connection, useLive } from "./queries.js";
-import { elsewhere, goTo, type Route, VIEWS, type View } from "./route.js";
+import { escapeInvisible } from "./format.js";
+import { type Connection, useLiveQuery } from "./queries.js";
+import { hashForView, navigate, type Route, VIEWS, type View } from "./route.js";
 import { Text } from "./text.js";
-import { visible } from "./words.js";
 
 const TITLES: Readonly<Record<View, string>> = {
   timeline: "Timeline",
@@ -16,13 +16,13 @@ const TITLES: Readonly<Record<View, string>> = {
 const MAX_SCOPES_LISTED = 1000;
 
 function ParkedCount(): VNode | null {
-  const { answer } = useLive("effects", {}, { followsCommits: false });
+  const { answer } = useLiveQuery("effects", {}, { followsCommits: false });
   if (answer === undefined || answer.effects.length === 0) return null;
   return <span class="count">{`${answer.effects.length}${answer.has_more ? "+" : ""}`}</span>;
 }
 
 function ScopeMenu({ route, fixedScope }: { route: Route; fixedScope: string | null }): VNode | null {
-  const { answer } = useLive("scopes", {}, { followsCommits: false });
+  const { answer } = useLiveQuery("scopes", {}, { followsCommits: false });
   const listed = answer?.scopes.slice(0, MAX_SCOPES_LISTED) ?? [];
   const scopes = route.scope === undefined || listed.includes(route.scope) ? listed : [route.scope, ...listed];
   if (scopes.length === 0 && fixedScope === null) return null;
@@ -31,12 +31,12 @@ function ScopeMenu({ route, fixedScope }: { route: Route; fixedScope: string | n
       Scope
       <select
         value={route.scope ?? ""}
-        onChange={(event) => goTo(elsewhere({ view: route.view, scope: event.currentTarget.value }))}
+        onChange={(event) => navigate(hashForView({ view: route.view, scope: event.currentTarget.value }))}
       >
-        <option value="">{fixedScope === null ? "(default)" : visible(fixedScope)}</option>
+        <option value="">{fixedScope === null ? "(default)" : escapeInvisible(fixedScope)}</option>
         {scopes.map((scope) => (
           <option key={scope} value={scope}>
-            {visible(fixedScope === null ? scope : `${fixedScope} › ${scope}`)}
+            {escapeInvisible(fixedScope === null ? scope : `${fixedScope} › ${scope}`)}
           </option>
         ))}
       </select>
@@ -44,30 +44,32 @@ function ScopeMenu({ route, fixedScope }: { route: Route; fixedScope: string | n
   );
 }
 
-function Places({ status }: { status: Status }): VNode {
+function SourceNames({ status }: { status: Status }): VNode {
   return (
     <dl class="places">
       <dt>Memory</dt>
-      <dd title={visible(status.memory.store)}>
+      <dd title={escapeInvisible(status.memory.store)}>
         <Text>{status.memory.store}</Text>
       </dd>
       <dt>Project</dt>
-      <dd title={visible(status.guard.project)}>
+      <dd title={escapeInvisible(status.guard.project)}>
         <Text>{status.guard.project}</Text>
       </dd>
     </dl>
   );
 }
 
-function stateOf({ status, problem }: Connection): [style: string, label: string] {
-  if (problem !== null) return ["lost", "Not live"];
-  if (status === undefined) return ["waiting", "Connecting"];
-  return status.memory.state === "failed" ? ["lost", "Memory not live"] : ["live", "Live"];
+/** The connection's badge. `style` is its CSS class. */
+function describeConnection({ status, problem }: Connection): { style: string; label: string } {
+  if (problem !== null) return { style: "lost", label: "Not live" };
+  if (status === undefined) return { style: "waiting", label: "Connecting" };
+  if (status.memory.state === "failed") return { style: "lost", label: "Memory not live" };
+  return { style: "live", label: "Live" };
 }
 
 export function Header({ route, connection }: { route: Route; connection: Connection }): VNode {
   const { status } = connection;
-  const [style, label] = stateOf(connection);
+  const { style, label } = describeConnection(connection);
   useEffect(() => {
     document.title = `${style === "lost" ? `${label}: ` : ""}${TITLES[route.view]} · noclobber`;
   }, [route.view, style, label]);
@@ -76,13 +78,13 @@ export function Header({ route, connection }: { route: Route; connection: Connec
       <h1>noclobber</h1>
       <nav aria-label="Views">
         {VIEWS.map((view) => (
-          <a key={view} href={elsewhere({ view })} aria-current={view === route.view ? "page" : undefined}>
+          <a key={view} href={hashForView({ view })} aria-current={view === route.view ? "page" : undefined}>
             {TITLES[view]}
             {view === "effects" && status?.memory.state === "ready" && <ParkedCount />}
           </a>
         ))}
       </nav>
-      {status && <Places status={status} />}
+      {status && <SourceNames status={status} />}
       <ScopeMenu route={route} fixedScope={status?.fixed_scope ?? null} />
       <span class={`connection ${style}`} role="status">
         {label}

@@ -1,12 +1,12 @@
+// The view of the keys, files and agents that have the most contention.
 import type { ComponentChildren, VNode } from "preact";
 import type { HotSpots } from "./api.js";
+import { formatDuration, HOUR_MS } from "./format.js";
 import { Loaded, Problems } from "./notice.js";
-import { useLive } from "./queries.js";
-import { goTo, here, type Route } from "./route.js";
+import { useLiveQuery } from "./queries.js";
+import { currentHashWith, navigate, type Route } from "./route.js";
 import { AgentLink, KeyLink, Text } from "./text.js";
-import { duration } from "./words.js";
 
-const HOUR_MS = 3_600_000;
 const PERIODS = [
   { name: "", label: "all that is kept", milliseconds: undefined },
   { name: "hour", label: "the last hour", milliseconds: HOUR_MS },
@@ -16,7 +16,7 @@ const PERIODS = [
 
 type Figure = number | string;
 
-function figure(value: Figure): string {
+function formatFigure(value: Figure): string {
   return value.toLocaleString("en-US");
 }
 
@@ -49,7 +49,7 @@ function Table({ title, columns, rows, whenEmpty }: TableProps): VNode {
               <tr key={row}>
                 <th scope="row">{name}</th>
                 {figures.map((value, column) => (
-                  <td key={column}>{figure(value)}</td>
+                  <td key={column}>{formatFigure(value)}</td>
                 ))}
               </tr>
             ))}
@@ -63,7 +63,7 @@ function Table({ title, columns, rows, whenEmpty }: TableProps): VNode {
 function Totals({ total }: Pick<HotSpots, "total">): VNode {
   const figures: [string, Figure][] = [
     ["Attempts lost to conflicts", total.attempts],
-    ["Time that they had run", duration(total.lost_ms)],
+    ["Time that they had run", formatDuration(total.lost_ms)],
     ["File writes merged", total.merges],
     ["File writes refused", total.refusals],
     ["Losses in files", total.losses],
@@ -73,7 +73,7 @@ function Totals({ total }: Pick<HotSpots, "total">): VNode {
       {figures.map(([label, value]) => (
         <div key={label} class="panel">
           <dt>{label}</dt>
-          <dd>{figure(value)}</dd>
+          <dd>{formatFigure(value)}</dd>
         </div>
       ))}
     </dl>
@@ -88,7 +88,7 @@ function Tables({ keys, files, agents }: HotSpots): VNode {
         columns={["Key", "Attempts lost", "Time lost", "Writes"]}
         rows={keys.map(({ key, attempts, lost_ms, writes }) => ({
           name: <KeyLink name={key} />,
-          figures: [attempts, duration(lost_ms), writes],
+          figures: [attempts, formatDuration(lost_ms), writes],
         }))}
         whenEmpty="No key was written in this period."
       />
@@ -110,7 +110,7 @@ function Tables({ keys, files, agents }: HotSpots): VNode {
         columns={["Agent", "Attempts lost", "Time lost"]}
         rows={agents.map(({ agent, attempts, lost_ms }) => ({
           name: <AgentLink name={agent} />,
-          figures: [attempts, duration(lost_ms)],
+          figures: [attempts, formatDuration(lost_ms)],
         }))}
         whenEmpty="There was no conflict in this period."
       />
@@ -120,14 +120,17 @@ function Tables({ keys, files, agents }: HotSpots): VNode {
 
 export function HotSpotsView({ route }: { route: Route }): VNode {
   const period = PERIODS.find(({ name }) => name === route.period) ?? PERIODS[0];
-  const live = useLive("hot_spots", { period_ms: period.milliseconds });
+  const live = useLiveQuery("hot_spots", { period_ms: period.milliseconds });
   return (
     <>
       <div class="toolbar">
         <h2>Where agents get in each other's way</h2>
         <label class="pushed-right">
           Period
-          <select value={period.name} onChange={(event) => goTo(here({ period: event.currentTarget.value }))}>
+          <select
+            value={period.name}
+            onChange={(event) => navigate(currentHashWith({ period: event.currentTarget.value }))}
+          >
             {PERIODS.map(({ name, label }) => (
               <option key={name} value={name}>
                 {label}

@@ -1,5 +1,6 @@
+// Hints, warnings and errors.
 import type { ComponentChildren, VNode } from "preact";
-import type { Live } from "./queries.js";
+import type { QueryResult } from "./queries.js";
 import { Text } from "./text.js";
 
 export function Notice(props: { tone?: "hint" | "warning" | "error"; children: ComponentChildren }): VNode {
@@ -24,7 +25,10 @@ export function Problems({ messages }: { messages: readonly string[] }): VNode {
 }
 
 /** Shows an answer once it has come. A failure is shown as one, and never as an empty list. */
-export function Loaded<Answer>(props: { from: Live<Answer>; children(answer: Answer): ComponentChildren }): VNode {
+export function Loaded<Answer>(props: {
+  from: QueryResult<Answer>;
+  children(answer: Answer): ComponentChildren;
+}): VNode {
   const { answer, error } = props.from;
   if (error !== null) return <Problems messages={[error.message]} />;
   if (answer === undefined) return <p class="empty loading">Loading…</p>;

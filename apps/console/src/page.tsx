@@ -1,23 +1,24 @@
+// The whole page: its header, its notices, the current view and the dialog.
 import type { VNode } from "preact";
 import type { Status } from "./api.js";
-import { Effects } from "./effects.js";
+import { EffectsView } from "./effects.js";
+import { formatClockTime } from "./format.js";
 import { Header } from "./header.js";
 import { HotSpotsView } from "./hot-spots.js";
-import { Keys } from "./keys/keys.js";
+import { KeysView } from "./keys/keys.js";
 import { Notice } from "./notice.js";
-import { PreviewDialog, reversalIn } from "./preview.js";
-import { type Connection, Showing, useConnection } from "./queries.js";
+import { PreviewDialog, parseReversal } from "./preview.js";
+import { type Connection, ScopeContext, useConnection } from "./queries.js";
 import { type Route, useRoute } from "./route.js";
 import { SourceNotices } from "./source-notices.js";
 import { Text } from "./text.js";
 import { TimelineView } from "./timeline/timeline.js";
-import { clockTime } from "./words.js";
 
 function CurrentView({ route, status }: { route: Route; status: Status }): VNode | null {
   if (route.view === "timeline") return <TimelineView route={route} />;
   if (route.view === "hot-spots") return <HotSpotsView route={route} />;
   if (status.memory.state !== "ready") return null;
-  return route.view === "keys" ? <Keys route={route} /> : <Effects />;
+  return route.view === "keys" ? <KeysView route={route} /> : <EffectsView />;
 }
 
 function LostConnection({ problem, status, answeredAt }: Connection): VNode | null {
@@ -25,7 +26,7 @@ function LostConnection({ problem, status, answeredAt }: Connection): VNode | nu
   return (
     <Notice tone="error">
       <strong>This page is not live.</strong> <Text>{problem}</Text>{" "}
-      {status !== undefined && `What you see is as of ${clockTime(answeredAt)}.`}
+      {status !== undefined && `What you see is as of ${formatClockTime(answeredAt)}.`}
     </Notice>
   );
 }
@@ -34,9 +35,9 @@ export function Page(): VNode {
   const route = useRoute();
   const connection = useConnection(route.scope);
   const { status, problem } = connection;
-  const reversal = reversalIn(route);
+  const reversal = parseReversal(route);
   return (
-    <Showing.Provider value={{ scope: route.scope, revision: status?.revision ?? "" }}>
+    <ScopeContext.Provider value={{ scope: route.scope, revision: status?.revision ?? "" }}>
       <Header route={route} connection={connection} />
       <main class={problem === null ? undefined : "stale"}>
         <LostConnection {...connection} />
@@ -44,6 +45,6 @@ export function Page(): VNode {
         {status && <CurrentView route={route} status={status} />}
       </main>
       {reversal && <PreviewDialog reversal={reversal} />}
-    </Showing.Provider>
+    </ScopeContext.Provider>
   );
 }

@@ -6,22 +6,23 @@ import type { VNode } from "preact";
 import { useContext, useLayoutEffect, useRef } from "preact/hooks";
 import type { Preview, Reversal } from "./api.js";
 import { Consequences } from "./consequences.js";
+import { formatFullTime, HOUR_MS, MINUTE_MS } from "./format.js";
 import { Loaded, Notice, Problems } from "./notice.js";
-import { queryClient, Showing } from "./queries.js";
-import { elsewhere, goTo, here, type Route } from "./route.js";
+import { queryClient, ScopeContext } from "./queries.js";
+import { currentHashWith, hashForView, navigate, type Route } from "./route.js";
 import { call } from "./server.js";
 import { Agent, Text } from "./text.js";
-import { fullTime } from "./words.js";
 
+/** The changes to a route that close the dialog. */
 const NO_PREVIEW: Partial<Route> = { undo_agent: "", undo_since: "", undo_op: "", readers: "", restore: "" };
-const MINUTE_MS = 60_000;
-const PERIODS: Readonly<Record<string, number>> = {
+const PERIODS_MS: Readonly<Record<string, number>> = {
   "10 minutes": 10 * MINUTE_MS,
-  hour: 60 * MINUTE_MS,
-  "24 hours": 24 * 60 * MINUTE_MS,
+  hour: HOUR_MS,
+  "24 hours": 24 * HOUR_MS,
 };
 
-export function reversalIn({ undo_agent, undo_since, undo_op, readers, restore, key }: Route): Reversal | undefined {
+/** The undo or the restore whose preview the route has open, if there is one. */
+export function parseReversal({ undo_agent, undo_since, undo_op, readers, restore, key }: Route): Reversal | undefined {
   const since = undo_since === undefined ? undefined : Number(undo_since);
   const keeps_readers = readers === "keep";
   if (undo_agent !== undefined) return { kind: "agent", agent: undo_agent, since, keeps_readers };
@@ -41,18 +42,18 @@ function Title({ reversal }: { reversal: Reversal }): VNode {
 }
 
 /** The choice becomes a fixed time, so that the commits which it covers do not change while the person reads. */
-function Since({ since }: { since: number | undefined }): VNode {
+function PeriodMenu({ since }: { since: number | undefined }): VNode {
   const choose = (name: string): void => {
-    const period = PERIODS[name];
-    goTo(here({ undo_since: period === undefined ? "" : String(Date.now() - period) }), "replace");
+    const period = PERIODS_MS[name];
+    navigate(currentHashWith({ undo_since: period === undefined ? "" : String(Date.now() - period) }), "replace");
   };
   return (
     <label>
       Which
       <select value={since === undefined ? "all" : "fixed"} onChange={(event) => choose(event.currentTarget.value)}>
         <option value="all">all of them</option>
-        {since !== undefined && <option value="fixed">those since {fullTime(since)}</option>}
-        {Object.keys(PERIODS).map((name) => (
+        {since !== undefined && <option value="fixed">those since {formatFullTime(since)}</option>}
+        {Object.keys(PERIODS_MS).map((name) => (
           <option key={name} value={name}>
             those of the last {name}
           </option>
@@ -72,12 +73,12 @@ function buttonLabel(reversal: Reversal, preview: Preview | undefined): string {
 function Failure({ error }: { error: Error }): VNode {
   if (hasCode(error, "stale_preview"))
     return <Notice tone="warning">{error.message} This is a new preview: read it again.</Notice>;
-  const unknown = "It is not known whether this was done. The timeline will show it.";
-  return <Problems messages={[hasCode(error, "no_answer") ? `${error.message} ${unknown}` : error.message]} />;
+  const caveat = "It is not known whether this was done. The timeline will show it.";
+  return <Problems messages={[hasCode(error, "no_answer") ? `${error.message} ${caveat}` : error.message]} />;
 }
 
 export function PreviewDialog({ reversal }: { reversal: Reversal }): VNode {
-  const { scope } = useContext(Showing);
+  const { scope } = useContext(ScopeContext);
   const dialog = useRef<HTMLDialogElement>(null);
   useLayoutEffect(() => dialog.current?.showModal(), []);
   // It never refreshes by itself: the person must not confirm what appeared a moment before their click.
@@ -91,7 +92,10 @@ export function PreviewDialog({ reversal }: { reversal: Reversal }): VNode {
     onError: (error) => (hasCode(error, "stale_preview") ? preview.refetch() : undefined),
     onSuccess: ({ op }) => {
       const isUndo = reversal.kind !== "version" && op !== null;
-      goTo(isUndo ? elsewhere({ view: "timeline", event: op }) : here({ ...NO_PREVIEW, before: "" }), "replace");
+      navigate(
+        isUndo ? hashForView({ view: "timeline", event: op }) : currentHashWith({ ...NO_PREVIEW, before: "" }),
+        "replace",
+      );
       void queryClient.invalidateQueries({ predicate: ({ queryKey }) => queryKey[0] !== "preview" });
     },
   });
@@ -102,20 +106,24 @@ export function PreviewDialog({ reversal }: { reversal: Reversal }): VNode {
       ref={dialog}
       aria-labelledby="preview-title"
       // It stays open until the outcome is known, so that a failure is seen.
-      onCancel={(event) => applying.isPending && event.preventDefault()}
-      onClose={() => goTo(here(NO_PREVIEW), "replace")}
+      onCancel={(event) => {
+        if (applying.isPending) event.preventDefault();
+      }}
+      onClose={() => navigate(currentHashWith(NO_PREVIEW), "replace")}
     >
       <header>
         <h2 id="preview-title">
           <Title reversal={reversal} />
         </h2>
-        {reversal.kind === "agent" && <Since since={reversal.since} />}
+        {reversal.kind === "agent" && <PeriodMenu since={reversal.since} />}
         {reversal.kind !== "version" && (
           <label>
             <input
               type="checkbox"
               checked={keepsReaders}
-              onChange={(event) => goTo(here({ readers: event.currentTarget.checked ? "keep" : "" }), "replace")}
+              onChange={(event) =>
+                navigate(currentHashWith({ readers: event.currentTarget.checked ? "keep" : "" }), "replace")
+              }
             />
             Keep the work that read what is undone
           </label>
@@ -143,7 +151,9 @@ export function PreviewDialog({ reversal }: { reversal: Reversal }): VNode {
           class="danger"
           disabled={shown === undefined || applying.isPending}
           // The second click of a double click could otherwise confirm the new preview that the first one brought.
-          onClick={({ detail: clicks }) => shown && clicks <= 1 && applying.mutate(shown.fingerprint)}
+          onClick={({ detail: clicks }) => {
+            if (shown && clicks <= 1) applying.mutate(shown.fingerprint);
+          }}
         >
           {applying.isPending ? "Working…" : buttonLabel(reversal, shown)}
         </button>

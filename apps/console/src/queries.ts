@@ -11,7 +11,7 @@ const STATUS_INTERVAL_MS = 1000;
 const REFRESH_INTERVAL_MS = 10_000;
 const RETRY_INTERVAL_MS = 2000;
 /** A server that has not answered for this long counts as lost, though no request has failed. */
-const SILENCE_MS = 5000;
+const SILENCE_TIMEOUT_MS = 5000;
 
 export const queryClient = new QueryClient({
   defaultOptions: {
@@ -22,8 +22,8 @@ export const queryClient = new QueryClient({
   },
 });
 
-/** The scope that is shown, and its latest revision. */
-export const Showing = createContext<{ scope: string | undefined; revision: string }>({
+/** The scope that is shown, and its latest revision. The server changes the revision at each commit or log entry. */
+export const ScopeContext = createContext<{ scope: string | undefined; revision: string }>({
   scope: undefined,
   revision: "",
 });
@@ -31,6 +31,7 @@ export const Showing = createContext<{ scope: string | undefined; revision: stri
 export interface Connection {
   /** The last status that came, however long ago. */
   readonly status: Status | undefined;
+  /** When that status came. */
   readonly answeredAt: number;
   /** Why the page is not live, or null while it is. */
   readonly problem: string | null;
@@ -43,39 +44,39 @@ export function useConnection(scope: string | undefined): Connection {
     refetchInterval: STATUS_INTERVAL_MS,
     refetchIntervalInBackground: true,
   });
+  // If no newer status comes in time, this holds the time of the last one.
   const [silentSince, setSilentSince] = useState<number>();
   useEffect(() => {
-    const timer = setTimeout(() => setSilentSince(dataUpdatedAt), SILENCE_MS);
+    const timer = setTimeout(() => setSilentSince(dataUpdatedAt), SILENCE_TIMEOUT_MS);
     return () => clearTimeout(timer);
   }, [dataUpdatedAt]);
   const silence = silentSince === dataUpdatedAt ? "noclobber ui is busy or suspended, and does not answer." : null;
   return { status: data, answeredAt: dataUpdatedAt, problem: error?.message ?? silence };
 }
 
-export interface Live<Answer> {
+export interface QueryResult<Answer> {
   readonly answer: Answer | undefined;
   readonly error: Error | null;
 }
 
-/** An answer that follows the store. It stays while the connection is lost, which the whole page then shows. */
-export function useLive<Name extends CallName>(
+/** Makes a call, and makes it again whenever the store changes. The last answer stays while the connection is lost. */
+export function useLiveQuery<Name extends CallName>(
   name: Name,
   request: RequestOf<Name>,
   { intervalMs = REFRESH_INTERVAL_MS, followsCommits = true } = {},
-): Live<AnswerOf<Name>> {
-  const { scope, revision } = useContext(Showing);
+): QueryResult<AnswerOf<Name>> {
+  const { scope, revision } = useContext(ScopeContext);
   const { data, error, isFetching, refetch } = useQuery({
     queryKey: [name, scope, request],
     queryFn: async ({ signal }) => ({ revision, answer: await call(name, { ...request, scope }, signal) }),
     refetchInterval: ({ state }) => (state.error === null ? intervalMs : RETRY_INTERVAL_MS),
   });
   // An answer is stamped with the revision from before its request, so a commit during the request is not missed.
-  const isBehind = followsCommits && data !== undefined && data.revision !== revision;
+  const isStale = followsCommits && data !== undefined && data.revision !== revision;
   useEffect(() => {
-    if (isBehind && !isFetching && error === null) void refetch();
-  }, [isBehind, isFetching, error, refetch]);
-  const isLost = hasCode(error, "no_answer", "unauthorized");
-  return isLost && data !== undefined
-    ? { answer: data.answer, error: null }
-    : { answer: error === null ? data?.answer : undefined, error };
+    if (isStale && !isFetching && error === null) void refetch();
+  }, [isStale, isFetching, error, refetch]);
+  const isConnectionLost = hasCode(error, "no_answer", "unauthorized");
+  if (isConnectionLost && data !== undefined) return { answer: data.answer, error: null };
+  return { answer: error === null ? data?.answer : undefined, error };
 }

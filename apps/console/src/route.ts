@@ -1,4 +1,4 @@
-// Where the person is. All of it is in the address, after the #, so that a reload and Back keep it.
+// The page's state: its view, filters and selection. All of it is in the URL's hash, so that a reload and Back keep it.
 import { useEffect, useState } from "preact/hooks";
 
 export const VIEWS = ["timeline", "hot-spots", "keys", "effects"] as const;
@@ -34,34 +34,36 @@ export function currentRoute(): Route {
   return { ...fields, view: VIEWS.find((view) => view === fields.view) ?? "timeline" };
 }
 
-function hashOf(route: Route): string {
+function toHash(route: Route): string {
   const fields = Object.entries(route).filter((field): field is [string, string] => Boolean(field[1]));
   return `#${new URLSearchParams(fields)}`;
 }
 
-/** The address of this place, with some fields changed. A field that is undefined or empty is removed. */
-export function here(changes: Partial<Route>): string {
-  return hashOf({ ...currentRoute(), ...changes });
+/** The current hash, with some fields changed. A field that is undefined or empty is removed. */
+export function currentHashWith(changes: Partial<Route>): string {
+  return toHash({ ...currentRoute(), ...changes });
 }
 
-/** The address of a fresh view, in the same scope. */
-export function elsewhere(route: Route): string {
-  return hashOf({ scope: currentRoute().scope, ...route });
+/** The hash of a view with none of the current filters or selection. Only the scope is kept. */
+export function hashForView(route: Route): string {
+  return toHash({ scope: currentRoute().scope, ...route });
 }
 
-/** With `replace`, Back skips the place that is left. */
-export function goTo(hash: string, how: "push" | "replace" = "push"): void {
-  history[how === "push" ? "pushState" : "replaceState"](null, "", hash);
+/** With `replace`, the current entry of the browser's history is replaced, so Back skips it. */
+export function navigate(hash: string, mode: "push" | "replace" = "push"): void {
+  if (mode === "push") history.pushState(null, "", hash);
+  else history.replaceState(null, "", hash);
+  // Neither call fires this event by itself.
   dispatchEvent(new HashChangeEvent("hashchange"));
 }
 
 export function useRoute(): Route {
   const [route, setRoute] = useState(currentRoute);
   useEffect(() => {
-    const follow = (): void => setRoute(currentRoute());
-    addEventListener("hashchange", follow);
-    follow();
-    return () => removeEventListener("hashchange", follow);
+    const update = (): void => setRoute(currentRoute());
+    addEventListener("hashchange", update);
+    update();
+    return () => removeEventListener("hashchange", update);
   }, []);
   return route;
 }

@@ -1,17 +1,17 @@
 // Calls to the process that serves the page.
-import { NoclobberError } from "@noclobber/errors";
+import { errorCode, errorMessage, isRecord, NoclobberError } from "@noclobber/errors";
 import type { AnswerOf, CallName, RequestOf } from "./api.js";
 
 const SECRET = new URLSearchParams(location.search).get("secret") ?? "";
 
-/** It rejects with the server's own error, or with the code `no_answer`. */
+/** Calls the server. It rejects with the server's own error, or with the code `no_answer` if the server cannot be reached. */
 export async function call<Name extends CallName>(
   name: Name,
   request: RequestOf<Name> & { scope: string | undefined },
   signal: AbortSignal | null = null,
 ): Promise<AnswerOf<Name>> {
   let response: Response;
-  let body: AnswerOf<Name> & { error: { code: string; message: string } };
+  let body: unknown;
   try {
     response = await fetch(`/api/${name}`, {
       method: "POST",
@@ -23,6 +23,8 @@ export async function call<Name extends CallName>(
   } catch (cause) {
     throw new NoclobberError("no_answer", "noclobber ui does not answer. Is it still running?", { cause });
   }
-  if (!response.ok) throw new NoclobberError(body.error.code, body.error.message);
-  return body;
+  // The server ships with the page, and is compiled against the same types.
+  if (response.ok) return body as AnswerOf<Name>;
+  const error = isRecord(body) ? body.error : undefined;
+  throw new NoclobberError(errorCode(error), errorMessage(error));
 }

@@ -1,26 +1,26 @@
 // A list beside the details of its selected row. A narrow window shows one of the two at a time.
 import type { ComponentChildren, VNode } from "preact";
 import { useEffect, useRef } from "preact/hooks";
-import { goTo } from "./route.js";
+import { navigate } from "./route.js";
 
-const STEPS: Readonly<Record<string, number>> = { ArrowDown: 1, ArrowUp: -1 };
+const ROW_OFFSETS: Readonly<Record<string, number>> = { ArrowDown: 1, ArrowUp: -1 };
 
 interface SplitProps {
   readonly list: ComponentChildren;
   /** Null while no row is selected. */
   readonly details: ComponentChildren | null;
   readonly placeholder: string;
-  /** The address with no row selected. */
-  readonly closed: string;
+  /** The link back to the list, with no row selected. */
+  readonly listHref: string;
 }
 
-export function Split({ list, details, placeholder, closed }: SplitProps): VNode {
+export function Split({ list, details, placeholder, listHref }: SplitProps): VNode {
   return (
     <div class={details === null ? "split" : "split has-details"}>
       <div class="panel list">{list}</div>
       <section class="panel details" aria-label="Details">
         {details !== null && (
-          <a class="back" href={closed}>
+          <a class="back" href={listHref}>
             ← Back to the list
           </a>
         )}
@@ -31,17 +31,18 @@ export function Split({ list, details, placeholder, closed }: SplitProps): VNode
 }
 
 /** The arrow keys select the next row or the one before. */
-function step(event: KeyboardEvent): void {
+function selectWithArrows(event: KeyboardEvent): void {
+  const offset = ROW_OFFSETS[event.key];
+  if (offset === undefined || !(event.currentTarget instanceof HTMLAnchorElement)) return;
   const rows = [...document.querySelectorAll<HTMLAnchorElement>("a.row")];
-  const offset = STEPS[event.key];
-  const next = offset && rows[rows.indexOf(event.currentTarget as HTMLAnchorElement) + offset];
-  if (!next) return;
+  const next = rows[rows.indexOf(event.currentTarget) + offset];
+  if (next === undefined) return;
   event.preventDefault();
   next.focus();
-  goTo(next.hash, "replace");
+  navigate(next.hash, "replace");
 }
 
-/** Tab stops at one row of a list, so that the details are one press away. */
+/** Only one row of a list is a tab stop, so that one press of Tab leads from the list to the details. */
 export function Row(props: {
   href: string;
   isSelected: boolean;
@@ -55,7 +56,14 @@ export function Row(props: {
   }, [isSelected]);
   return (
     <li>
-      <a ref={link} class="row" href={href} aria-current={isSelected} tabIndex={isTabStop ? 0 : -1} onKeyDown={step}>
+      <a
+        ref={link}
+        class="row"
+        href={href}
+        aria-current={isSelected}
+        tabIndex={isTabStop ? 0 : -1}
+        onKeyDown={selectWithArrows}
+      >
         {children}
       </a>
     </li>

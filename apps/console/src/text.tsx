@@ -1,11 +1,11 @@
 // Text that an agent wrote. It is isolated from the direction of the text around it, and nothing in it is invisible.
 import type { VNode } from "preact";
 import type { AgentName } from "./api.js";
-import { elsewhere } from "./route.js";
-import { agentLabel, visible } from "./words.js";
+import { agentLabel, escapeInvisible } from "./format.js";
+import { hashForView } from "./route.js";
 
 export function Text({ children }: { children: string }): VNode {
-  return <bdi dir="ltr">{visible(children)}</bdi>;
+  return <bdi dir="ltr">{escapeInvisible(children)}</bdi>;
 }
 
 export function Agent({ name }: { name: AgentName }): VNode {
@@ -20,7 +20,7 @@ export function Agent({ name }: { name: AgentName }): VNode {
 export function AgentLink({ name }: { name: AgentName }): VNode {
   if (name === null) return <Agent name={name} />;
   return (
-    <a href={elsewhere({ view: "timeline", agent: name })}>
+    <a href={hashForView({ view: "timeline", agent: name })}>
       <Agent name={name} />
     </a>
   );
@@ -28,12 +28,12 @@ export function AgentLink({ name }: { name: AgentName }): VNode {
 
 export function KeyLink({ name }: { name: string }): VNode {
   return (
-    <a class="key" href={elsewhere({ view: "keys", key: name })}>
+    <a class="key" href={hashForView({ view: "keys", key: name })}>
       <Text>{name}</Text>
     </a>
   );
 }
 
 export function OpLink({ op }: { op: string }): VNode {
-  return <a href={elsewhere({ view: "timeline", event: op })}>{op}</a>;
+  return <a href={hashForView({ view: "timeline", event: op })}>{op}</a>;
 }

@@ -2,18 +2,18 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import type { KeyDetails, KeyVersion } from "../api.js";
-import { CommittedLines } from "../difference.js";
+import { CommittedDifference } from "../difference.js";
+import { escapeInvisible, formatFullTime, formatShortTime } from "../format.js";
 import { Loaded } from "../notice.js";
-import { useLive } from "../queries.js";
-import { here } from "../route.js";
+import { useLiveQuery } from "../queries.js";
+import { currentHashWith } from "../route.js";
 import { AgentLink, OpLink, Text } from "../text.js";
-import { fullTime, shortTime, visible } from "../words.js";
 
 function Value({ current, showAll }: { current: KeyDetails["current"]; showAll(): void }): VNode {
   if (current === null) return <p class="muted">The key has no value now.</p>;
   return (
     <>
-      <pre class="value">{visible(current.text, true)}</pre>
+      <pre class="value">{escapeInvisible(current.text, true)}</pre>
       {current.is_cut && (
         <p class="muted">
           This value is shortened.{" "}
@@ -22,7 +22,7 @@ function Value({ current, showAll }: { current: KeyDetails["current"]; showAll()
           </button>
         </p>
       )}
-      {current.expires_at !== null && <p class="muted">It expires on {fullTime(current.expires_at)}.</p>}
+      {current.expires_at !== null && <p class="muted">It expires on {formatFullTime(current.expires_at)}.</p>}
     </>
   );
 }
@@ -36,21 +36,25 @@ function Version({ entry, isCurrent }: { entry: KeyVersion; isCurrent: boolean }
           <OpLink op={event.id} /> {change.outcome} {event.kind === "undo" && "in an undo "}by{" "}
           <AgentLink name={event.agent} />{" "}
           <span class="muted">
-            {shortTime(event.at)}
+            {formatShortTime(event.at)}
             {event.undone_by !== undefined && ", undone since"}
           </span>
         </span>
         {isCurrent && <span class="muted">current</span>}
-        {!isCurrent && has_value && <a href={here({ restore: String(version) })}>Restore this version…</a>}
+        {!isCurrent && has_value && <a href={currentHashWith({ restore: String(version) })}>Restore this version…</a>}
       </header>
-      <CommittedLines change={change} version={version} />
+      <CommittedDifference change={change} version={version} />
     </section>
   );
 }
 
 export function KeyDetailsView({ name, before }: { name: string; before: string | undefined }): VNode {
-  const [whole, setWhole] = useState(false);
-  const live = useLive("key", { key: name, whole, before: before === undefined ? undefined : Number(before) });
+  const [isWhole, setIsWhole] = useState(false);
+  const live = useLiveQuery("key", {
+    key: name,
+    whole: isWhole,
+    before: before === undefined ? undefined : Number(before),
+  });
   return (
     <>
       <h3 class="key">
@@ -59,10 +63,10 @@ export function KeyDetailsView({ name, before }: { name: string; before: string 
       <Loaded from={live}>
         {({ current, versions, older }) => (
           <>
-            <Value current={current} showAll={() => setWhole(true)} />
+            <Value current={current} showAll={() => setIsWhole(true)} />
             <h4>Versions</h4>
             {before !== undefined && (
-              <a class="more" href={here({ before: undefined })}>
+              <a class="more" href={currentHashWith({ before: undefined })}>
                 Back to the newest versions
               </a>
             )}
@@ -71,7 +75,7 @@ export function KeyDetailsView({ name, before }: { name: string; before: string 
             ))}
             {versions.length === 0 && <p class="muted">No version is in the history that the store keeps.</p>}
             {older !== null && (
-              <a class="more" href={here({ before: String(older) })}>
+              <a class="more" href={currentHashWith({ before: String(older) })}>
                 Older versions
               </a>
             )}

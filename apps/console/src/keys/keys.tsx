@@ -1,15 +1,17 @@
+// The view in which keys are listed and searched.
 import type { VNode } from "preact";
 import type { AnswerOf } from "../api.js";
+import { formatShortTime } from "../format.js";
 import { Loaded } from "../notice.js";
-import { useLive } from "../queries.js";
-import { goTo, here, type Route } from "../route.js";
+import { useLiveQuery } from "../queries.js";
+import { currentHashWith, navigate, type Route } from "../route.js";
 import { Row, Split } from "../split.js";
 import { Agent, Text } from "../text.js";
-import { shortTime } from "../words.js";
 import { KeyDetailsView } from "./details.js";
 
 function Filters({ route }: { route: Route }): VNode {
-  const filter = (changes: Partial<Route>): void => goTo(here({ ...changes, after: undefined }), "replace");
+  const filter = (changes: Partial<Route>): void =>
+    navigate(currentHashWith({ ...changes, after: undefined }), "replace");
   return (
     <search class="toolbar">
       <label class="grows">
@@ -48,7 +50,7 @@ function KeyRows({ rows, selected }: { rows: AnswerOf<"keys">["rows"]; selected:
       {rows.map((row) => (
         <Row
           key={row.key}
-          href={here({ key: row.key, before: undefined })}
+          href={currentHashWith({ key: row.key, before: undefined })}
           isSelected={row.key === selected}
           isTabStop={row === tabStop}
         >
@@ -61,26 +63,26 @@ function KeyRows({ rows, selected }: { rows: AnswerOf<"keys">["rows"]; selected:
           <span class="muted">
             <Text>{row.excerpt}</Text>
           </span>
-          <time class="muted">{shortTime(row.at)}</time>
+          <time class="muted">{formatShortTime(row.at)}</time>
         </Row>
       ))}
     </ol>
   );
 }
 
-function Listing({ route: { prefix, after, key } }: { route: Route }): VNode {
+function KeyListing({ route: { prefix, after, key } }: { route: Route }): VNode {
   return (
-    <Loaded from={useLive("keys", { prefix, after })}>
+    <Loaded from={useLiveQuery("keys", { prefix, after })}>
       {({ rows, has_more }) => (
         <>
           {after !== undefined && (
-            <a class="more" href={here({ after: undefined })}>
+            <a class="more" href={currentHashWith({ after: undefined })}>
               Back to the first keys
             </a>
           )}
           <KeyRows rows={rows} selected={key} />
           {has_more && (
-            <a class="more" href={here({ after: rows.at(-1)?.key })}>
+            <a class="more" href={currentHashWith({ after: rows.at(-1)?.key })}>
               Next keys
             </a>
           )}
@@ -90,9 +92,9 @@ function Listing({ route: { prefix, after, key } }: { route: Route }): VNode {
   );
 }
 
-function Hits({ route: { prefix, mode, key }, query }: { route: Route; query: string }): VNode {
+function SearchResults({ route: { prefix, mode, key }, query }: { route: Route; query: string }): VNode {
   return (
-    <Loaded from={useLive("search", { query, prefix, mode: mode === "words" ? "text" : "substring" })}>
+    <Loaded from={useLiveQuery("search", { query, prefix, mode: mode === "words" ? "text" : "substring" })}>
       {({ rows, has_more }) => (
         <>
           <KeyRows rows={rows} selected={key} />
@@ -105,16 +107,16 @@ function Hits({ route: { prefix, mode, key }, query }: { route: Route; query: st
   );
 }
 
-export function Keys({ route }: { route: Route }): VNode {
+export function KeysView({ route }: { route: Route }): VNode {
   const { query, key, before } = route;
   return (
     <>
       <Filters route={route} />
       <Split
-        list={query?.trim() ? <Hits route={route} query={query} /> : <Listing route={route} />}
+        list={query?.trim() ? <SearchResults route={route} query={query} /> : <KeyListing route={route} />}
         details={key === undefined ? null : <KeyDetailsView key={key} name={key} before={before} />}
         placeholder="Select a key to see its value and its versions, and to restore one."
-        closed={here({ key: undefined, before: undefined })}
+        listHref={currentHashWith({ key: undefined, before: undefined })}
       />
     </>
   );

@@ -1,17 +1,17 @@
-// The selected event.
+// The details of the event that is selected in the timeline.
 import { pluralize } from "@noclobber/text";
 import { Fragment, type VNode } from "preact";
 import { useState } from "preact/hooks";
 import type { CommitDetails, ConflictDetails, EventKind, FileDetails, TimelineEvent } from "../api.js";
-import { Change, Lines } from "../difference.js";
+import { ChangeCard, DifferenceLines } from "../difference.js";
+import { formatDuration, formatFullTime, KIND_LABELS, RELATION_PHRASES } from "../format.js";
 import { Loaded, Notice } from "../notice.js";
-import { useLive } from "../queries.js";
-import { here } from "../route.js";
+import { useLiveQuery } from "../queries.js";
+import { currentHashWith } from "../route.js";
 import { Agent, AgentLink, KeyLink, OpLink, Text } from "../text.js";
-import { duration, fullTime, KIND_LABELS, relationOf } from "../words.js";
 import { Mark } from "./mark.js";
 
-/** What the lines of a file's event are. */
+/** The caption over the lines that a file's event shows. */
 const LINE_CAPTIONS: Partial<Record<EventKind, string>> = {
   merge: "The work that the merge kept",
   refusal: "The work that was protected",
@@ -20,13 +20,13 @@ const LINE_CAPTIONS: Partial<Record<EventKind, string>> = {
 
 function Heading({ event }: { event: TimelineEvent }): VNode {
   const { kind, agent, others, at, id } = event;
-  const relation = relationOf(event);
+  const relation = RELATION_PHRASES[kind];
   return (
     <header class="heading">
       <h3>
         <Mark kind={kind} /> {KIND_LABELS[kind]} {id.startsWith("op") && id}
       </h3>
-      <time class="muted">{fullTime(at)}</time>
+      <time class="muted">{formatFullTime(at)}</time>
       <p>
         {relation === undefined && "By "}
         <AgentLink name={agent} /> {relation}{" "}
@@ -53,18 +53,18 @@ function Commit({ event, version, changes }: CommitDetails): VNode {
       )}
       {undone_by === undefined && kind !== "purge" && (
         <p class="actions">
-          <a class="button" href={here({ undo_op: id })}>
+          <a class="button" href={currentHashWith({ undo_op: id })}>
             {kind === "undo" ? "Undo this undo…" : "Undo this commit…"}
           </a>
           {kind === "commit" && agent !== null && (
-            <a class="button" href={here({ undo_agent: agent })}>
+            <a class="button" href={currentHashWith({ undo_agent: agent })}>
               Undo all by this agent…
             </a>
           )}
         </p>
       )}
       {changes.map((change) => (
-        <Change key={`${change.is_tool} ${change.key}`} change={change} version={version} />
+        <ChangeCard key={`${change.is_tool} ${change.key}`} change={change} version={version} />
       ))}
       {subject_count === 0 && <p class="muted">It changed no key.</p>}
       {subject_count > changes.length && (
@@ -79,7 +79,7 @@ function Conflict({ event, keys, lost_to }: ConflictDetails): VNode {
     <>
       <p>
         The agent had not seen the latest values, so its attempt wrote nothing. It had run for{" "}
-        {duration(event.lost_ms ?? 0)}.
+        {formatDuration(event.lost_ms ?? 0)}.
       </p>
       <h4>The keys that had changed</h4>
       <ul>
@@ -119,7 +119,7 @@ function FileEvent({ details, showAll }: { details: FileDetails; showAll(): void
           </span>
           <span class="muted">{LINE_CAPTIONS[event.kind]}</span>
         </header>
-        <Lines difference={difference} showAll={showAll} />
+        <DifferenceLines difference={difference} showAll={showAll} />
       </section>
       {difference.lines.length === 0 && (
         <p class="muted">
@@ -131,8 +131,8 @@ function FileEvent({ details, showAll }: { details: FileDetails; showAll(): void
 }
 
 export function EventDetailsView({ id }: { id: string }): VNode {
-  const [whole, setWhole] = useState(false);
-  const live = useLive("event", { id, whole });
+  const [isWhole, setIsWhole] = useState(false);
+  const live = useLiveQuery("event", { id, whole: isWhole });
   return (
     <Loaded from={live}>
       {(details) => (
@@ -140,7 +140,7 @@ export function EventDetailsView({ id }: { id: string }): VNode {
           <Heading event={details.event} />
           {details.source === "commit" && <Commit {...details} />}
           {details.source === "conflict" && <Conflict {...details} />}
-          {details.source === "file" && <FileEvent details={details} showAll={() => setWhole(true)} />}
+          {details.source === "file" && <FileEvent details={details} showAll={() => setIsWhole(true)} />}
         </>
       )}
     </Loaded>

@@ -3,18 +3,18 @@ import { pluralize } from "@noclobber/text";
 import type { VNode } from "preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
 import type { AgentName, EventKind, TimelineEvent } from "../api.js";
-import { here } from "../route.js";
+import { agentLabel, formatShortTime, formatSubjects, KIND_LABELS } from "../format.js";
+import { currentHashWith } from "../route.js";
 import { Agent } from "../text.js";
-import { agentLabel, KIND_LABELS, shortTime, subjectsOf } from "../words.js";
 import { Mark } from "./mark.js";
 
 /** A time is written under every so many columns, counted from the newest. */
-const COLUMNS_PER_TIME = 10;
+const COLUMNS_PER_TIME_LABEL = 10;
 
-/** By name, so that lanes do not change places as events come. */
-function agentsIn(events: readonly TimelineEvent[]): AgentName[] {
+/** The agents are sorted by name, so that lanes do not change places as events come. */
+function listAgents(events: readonly TimelineEvent[]): AgentName[] {
   const names = new Set(events.flatMap(({ agent, others }) => [agent, ...others]));
-  return [...names].sort((one, other) => agentLabel(one).localeCompare(agentLabel(other), "en", { numeric: true }));
+  return [...names].sort((left, right) => agentLabel(left).localeCompare(agentLabel(right), "en", { numeric: true }));
 }
 
 function LaneName({ agent, row }: { agent: AgentName; row: number }): VNode {
@@ -23,7 +23,7 @@ function LaneName({ agent, row }: { agent: AgentName; row: number }): VNode {
       {agent === null ? (
         <Agent name={agent} />
       ) : (
-        <a href={here({ agent, from: undefined, event: undefined })}>
+        <a href={currentHashWith({ agent, from: undefined, event: undefined })}>
           <Agent name={agent} />
         </a>
       )}
@@ -38,10 +38,10 @@ interface ColumnProps {
   rowOf(agent: AgentName): number;
 }
 
-/** An event's mark, with a line to the lane of each other agent that it concerns. The list has it for the keyboard. */
+/** An event's mark, with a line to the lane of each other agent that it concerns. It is no tab stop, since the list below has the same link. */
 function Column({ event, column, isSelected, rowOf }: ColumnProps): VNode {
   const row = rowOf(event.agent);
-  const label = `${KIND_LABELS[event.kind]} by ${agentLabel(event.agent)} at ${shortTime(event.at)}: ${subjectsOf(event)}`;
+  const label = `${KIND_LABELS[event.kind]} by ${agentLabel(event.agent)} at ${formatShortTime(event.at)}: ${formatSubjects(event)}`;
   return (
     <>
       {event.others.map(rowOf).map((otherRow) => (
@@ -53,7 +53,7 @@ function Column({ event, column, isSelected, rowOf }: ColumnProps): VNode {
       ))}
       <a
         class="lane-event"
-        href={here({ event: event.id })}
+        href={currentHashWith({ event: event.id })}
         style={{ gridColumn: column, gridRow: row }}
         title={label}
         aria-label={label}
@@ -67,7 +67,7 @@ function Column({ event, column, isSelected, rowOf }: ColumnProps): VNode {
 }
 
 function Legend({ events, laneCount }: { events: readonly TimelineEvent[]; laneCount: number }): VNode {
-  const kinds = (Object.keys(KIND_LABELS) as EventKind[]).filter((kind) => events.some((one) => one.kind === kind));
+  const kinds = (Object.keys(KIND_LABELS) as EventKind[]).filter((kind) => events.some((event) => event.kind === kind));
   return (
     <p class="legend">
       {kinds.map((kind) => (
@@ -89,7 +89,7 @@ function Legend({ events, laneCount }: { events: readonly TimelineEvent[]; laneC
 }
 
 export function Lanes({ events, selected }: { events: readonly TimelineEvent[]; selected: string | undefined }): VNode {
-  const agents = agentsIn(events);
+  const agents = listAgents(events);
   const rowOf = (agent: AgentName): number => agents.indexOf(agent) + 1;
   // The first column holds the names.
   const columnOf = (index: number): number => events.length - index + 1;
@@ -116,9 +116,9 @@ export function Lanes({ events, selected }: { events: readonly TimelineEvent[]; 
           ))}
           {events.map(
             ({ id, at }, index) =>
-              index % COLUMNS_PER_TIME === 0 && (
+              index % COLUMNS_PER_TIME_LABEL === 0 && (
                 <time key={id} class="lane-time" style={{ gridColumn: columnOf(index), gridRow: agents.length + 1 }}>
-                  {shortTime(at)}
+                  {formatShortTime(at)}
                 </time>
               ),
           )}

@@ -1,11 +1,12 @@
+// The timeline view: the lanes, and under them the same events as a list.
 import type { VNode } from "preact";
 import type { Timeline, TimelineEvent } from "../api.js";
+import { formatShortTime, formatSubjects, KIND_LABELS } from "../format.js";
 import { Loaded, Problems } from "../notice.js";
-import { useLive } from "../queries.js";
-import { goTo, here, type Route } from "../route.js";
+import { useLiveQuery } from "../queries.js";
+import { currentHashWith, navigate, type Route } from "../route.js";
 import { Row, Split } from "../split.js";
 import { Agent } from "../text.js";
-import { KIND_LABELS, shortTime, subjectsOf } from "../words.js";
 import { EventDetailsView } from "./details.js";
 import { Lanes } from "./lanes.js";
 import { Mark } from "./mark.js";
@@ -16,9 +17,9 @@ function Toolbar({ route, timeline }: { route: Route; timeline: Timeline | undef
   return (
     <div class="toolbar">
       <h2>{agent === undefined ? "All agents" : <Agent name={agent} />}</h2>
-      {agent !== undefined && <a href={here({ agent: undefined, from: undefined })}>Show all agents</a>}
+      {agent !== undefined && <a href={currentHashWith({ agent: undefined, from: undefined })}>Show all agents</a>}
       {hasCommits && (
-        <a class="button" href={here({ undo_agent: agent })}>
+        <a class="button" href={currentHashWith({ undo_agent: agent })}>
           Undo this agent…
         </a>
       )}
@@ -26,12 +27,14 @@ function Toolbar({ route, timeline }: { route: Route; timeline: Timeline | undef
         <input
           type="checkbox"
           checked={only !== undefined}
-          onChange={(event) => goTo(here({ only: event.currentTarget.checked ? "clashes" : "", from: undefined }))}
+          onChange={(event) =>
+            navigate(currentHashWith({ only: event.currentTarget.checked ? "clashes" : "", from: undefined }))
+          }
         />
         Only conflicts, merges, refusals and losses
       </label>
       {from !== undefined && <strong class="paused">Paused: newer events are not shown.</strong>}
-      <a class="button" href={here({ from: from === undefined ? timeline?.cursor : undefined })}>
+      <a class="button" href={currentHashWith({ from: from === undefined ? timeline?.cursor : undefined })}>
         {from === undefined ? "Pause" : "Follow the newest"}
       </a>
     </div>
@@ -49,24 +52,24 @@ function EventList({ timeline, selected }: { timeline: Timeline; selected: strin
         {events.map((event) => (
           <Row
             key={event.id}
-            href={here({ event: event.id })}
+            href={currentHashWith({ event: event.id })}
             isSelected={event.id === selected}
             isTabStop={event === tabStop}
           >
-            <time class="muted">{shortTime(event.at)}</time>
+            <time class="muted">{formatShortTime(event.at)}</time>
             <span class="kind">
               <Mark kind={event.kind} isUndone={event.undone_by !== undefined} />{" "}
               {event.undone_by === undefined ? KIND_LABELS[event.kind] : "Undone"}
             </span>
             <Agent name={event.agent} />
             <bdi dir="ltr" class={event.undone_by === undefined ? "key" : "key struck"}>
-              {subjectsOf(event)}
+              {formatSubjects(event)}
             </bdi>
           </Row>
         ))}
       </ol>
       {older !== null && (
-        <a class="more" href={here({ from: older, event: undefined })}>
+        <a class="more" href={currentHashWith({ from: older, event: undefined })}>
           Older events
         </a>
       )}
@@ -76,7 +79,7 @@ function EventList({ timeline, selected }: { timeline: Timeline; selected: strin
 
 export function TimelineView({ route }: { route: Route }): VNode {
   const { agent, from, only, event } = route;
-  const live = useLive("timeline", { agent, from, only_clashes: only !== undefined });
+  const live = useLiveQuery("timeline", { agent, from, only_clashes: only !== undefined });
   const timeline = live.answer;
   return (
     <>
@@ -87,7 +90,7 @@ export function TimelineView({ route }: { route: Route }): VNode {
         list={<Loaded from={live}>{(answer) => <EventList timeline={answer} selected={event} />}</Loaded>}
         details={event === undefined ? null : <EventDetailsView key={event} id={event} />}
         placeholder="Select an event to see what changed, and to undo it."
-        closed={here({ event: undefined })}
+        listHref={currentHashWith({ event: undefined })}
       />
     </>
   );
