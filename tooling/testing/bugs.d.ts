@@ -4,7 +4,8 @@ export type RunTasks = (
 ) => Promise<unknown>;
 
 export function promiseLock(): <T>(section: () => T) => Promise<Awaited<T>>;
-export function staleFill(run: RunTasks, isFixed: boolean, chores?: number): Promise<void>;
+export function staleFill(run: RunTasks, isFixed: boolean, otherSteps?: number): Promise<void>;
+/** `switches` is the fewest changes of task with which the bug shows. */
 export const BUGS: Record<
   string,
   { play(run: RunTasks, isFixed: boolean): Promise<void>; switches: number; reason?: string }

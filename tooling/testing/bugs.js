@@ -1,4 +1,4 @@
-// Known bugs, each with its corrected twin. `run(tasks)` starts the tasks, each of which is given a way to yield.
+// Known bugs, each of which is fixed if `isFixed` is true. `run(tasks)` starts the tasks, which yield with `task.point()`.
 import assert from "node:assert/strict";
 
 /** A lock as users write one, from promises, of which the scheduler knows nothing. */
@@ -16,15 +16,15 @@ const lockIf = (isFixed) => (isFixed ? promiseLock() : unlocked);
 
 async function lostUpdate(run, isFixed) {
   const locked = lockIf(isFixed);
-  let n = 0;
+  let counter = 0;
   const add = (task) =>
     locked(async () => {
-      const seen = n;
+      const seen = counter;
       await task.point("generate");
-      n = seen + 1;
+      counter = seen + 1;
     });
   await run({ a: add, b: add });
-  assert.equal(n, 2);
+  assert.equal(counter, 2);
 }
 
 async function checkThenAct(run, isFixed) {
@@ -56,11 +56,11 @@ async function writeSkew(run, isFixed) {
   assert.ok(onCall.a || onCall.b);
 }
 
-/** A stack that pops by compare-and-swap. The twin compares a version too. */
+/** A stack that pops by compare-and-swap. The fix compares a version too. */
 async function aba(run, isFixed) {
-  const below = { x: "y", y: "z", z: null };
+  const nodeBelow = { x: "y", y: "z", z: null };
   let top = { node: "x", version: 0 };
-  const swapIn = async (task, next) => {
+  const replaceTop = async (task, next) => {
     for (;;) {
       const seen = top;
       const node = next(seen.node);
@@ -71,10 +71,10 @@ async function aba(run, isFixed) {
     }
   };
   const owned = [];
-  const pop = (task) => swapIn(task, (node) => below[node]);
+  const pop = (task) => replaceTop(task, (node) => nodeBelow[node]);
   const push = (task, node) =>
-    swapIn(task, (under) => {
-      below[node] = under;
+    replaceTop(task, (under) => {
+      nodeBelow[node] = under;
       return node;
     });
   await run({
@@ -89,24 +89,27 @@ async function aba(run, isFixed) {
 }
 
 async function lockInversion(run, isFixed) {
-  const [x, y] = [promiseLock(), promiseLock()];
-  const both = (outer, inner) => (task) =>
+  const x = promiseLock();
+  const y = promiseLock();
+  const holdBoth = (outer, inner) => (task) =>
     outer(async () => {
       await task.point("take the second lock");
       await inner(() => task.point("work"));
     });
-  await run({ a: both(x, y), b: isFixed ? both(x, y) : both(y, x) });
+  await run({ a: holdBoth(x, y), b: isFixed ? holdBoth(x, y) : holdBoth(y, x) });
 }
 
 /**
  * A cache that is filled with a value that has just been invalidated. It takes three switches in order: the writer
  * evicts; the reader misses and loads; the writer stores and evicts again; the reader fills. Each also has other work
- * in between, of `chores` steps. The twin fills only if no eviction came since its miss.
+ * in between, of `otherSteps` steps. The fix fills only if no eviction came since its miss.
  */
-export async function staleFill(run, isFixed, chores = 4) {
-  let [stored, cached, evictions] = ["old", "old", 0];
+export async function staleFill(run, isFixed, otherSteps = 4) {
+  let stored = "old";
+  let cached = "old";
+  let evictions = 0;
   const otherWork = async (task) => {
-    for (let done = 0; done < chores; done++) await task.point("other work");
+    for (let done = 0; done < otherSteps; done++) await task.point("other work");
   };
   const evict = () => {
     cached = null;

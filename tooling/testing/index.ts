@@ -21,7 +21,7 @@ export function scratchFolder() {
   return folder;
 }
 
-/** Runs each `js` block of a Markdown file that has `// prints:` lines, and returns what it printed and what it says. */
+/** Runs each `js` block of a Markdown file that has `// prints:` lines, and returns what it `printed` and what those lines say (`says`). */
 export function runExamples(page, cwd = undefined) {
   const path = resolve(ROOT, page);
   const blocks = [...readFileSync(path, "utf8").matchAll(/^```js\n(.*?)^```/gms)].map(([, code]) => code);
@@ -53,22 +53,29 @@ export function signalled() {
   return Object.assign(promise, { fire });
 }
 
-/** Resolves for everyone once `count` have called it. */
+/** Returns a function whose promise resolves, for all of its callers, once it has been called `count` times. */
 export function barrier(count) {
-  const all = signalled();
+  const everyoneArrived = signalled();
+  let remaining = count;
   return () => {
-    if (--count === 0) all.fire();
-    return all;
+    remaining--;
+    if (remaining === 0) everyoneArrived.fire();
+    return everyoneArrived;
   };
 }
 
-/** Null deletes, and a name that ends with a slash is a folder. */
+/** Writes `{ path: text }` under `root`, and returns `root`. Null deletes, and a path that ends with a slash is a folder. */
 export function write(root, files) {
   for (const [name, text] of Object.entries(files)) {
     const path = join(root, name);
-    if (text === null) rmSync(path, { recursive: true });
-    else mkdirSync(name.endsWith("/") ? path : dirname(path), { recursive: true });
-    if (text !== null && !name.endsWith("/")) writeFileSync(path, text);
+    if (text === null) {
+      rmSync(path, { recursive: true });
+    } else if (name.endsWith("/")) {
+      mkdirSync(path, { recursive: true });
+    } else {
+      mkdirSync(dirname(path), { recursive: true });
+      writeFileSync(path, text);
+    }
   }
   return root;
 }

@@ -2,24 +2,16 @@
 import { execFile, spawn } from "node:child_process";
 import { once } from "node:events";
 import { chownSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
-import { createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { promisify } from "node:util";
+import { findFreePorts } from "./ports.js";
 
-/** They refuse to run as root. */
+/** PostgreSQL and PgBouncer refuse to run as root, so under root they run as the user "nobody". */
 const OWNER = process.getuid() === 0 ? { uid: 65534, gid: 65534 } : {};
 
-async function freePort() {
-  const server = createServer();
-  await once(server.listen(0, "127.0.0.1"), "listening");
-  const { port } = server.address();
-  await once(server.close(), "close");
-  return port;
-}
-
-function newFolder(name) {
+function createOwnedFolder(name) {
   const folder = mkdtempSync(join(tmpdir(), `noclobber-${name}-`));
   if (OWNER.uid) chownSync(folder, OWNER.uid, OWNER.gid);
   return folder;
@@ -30,11 +22,11 @@ function explainIfMissing(error) {
   throw new Error(`${error.path} is not on the PATH. See apps/docs/pages/development.md.`);
 }
 
-const urlAt = (port) => `postgres://tester@127.0.0.1:${port}/postgres`;
+const urlForPort = (port) => `postgres://tester@127.0.0.1:${port}/postgres`;
 
 export async function startPostgres({ standbyOf, options = "" } = {}) {
-  const folder = newFolder("postgres");
-  const port = await freePort();
+  const folder = createOwnedFolder("postgres");
+  const [port] = await findFreePorts(1);
   const env = { PATH: process.env.PATH, PGDATA: join(folder, "data") };
   const run = (command, ...args) =>
     promisify(execFile)(command, args, { cwd: folder, env, ...OWNER }).catch(explainIfMissing);
@@ -51,27 +43,27 @@ export async function startPostgres({ standbyOf, options = "" } = {}) {
     rmSync(folder, { recursive: true, force: true });
   };
   await start();
-  return { url: urlAt(port), port, folder, run, start, crash, promote, stop };
+  return { url: urlForPort(port), port, folder, run, start, crash, promote, stop };
 }
 
 export async function startPgBouncer(server, settings = {}) {
-  const folder = newFolder("pgbouncer");
-  const port = await freePort();
-  const all = {
+  const folder = createOwnedFolder("pgbouncer");
+  const [port] = await findFreePorts(1);
+  const allSettings = {
     listen_addr: "127.0.0.1",
     listen_port: port,
     unix_socket_dir: "",
     auth_type: "trust",
     auth_file: "users.txt",
     pool_mode: "transaction",
-    // So that one client's transactions do go to different sessions.
+    // This makes sure that one client's transactions go to different sessions.
     server_round_robin: 1,
     max_client_conn: 500,
     log_connections: 0,
     log_disconnections: 0,
     ...settings,
   };
-  const lines = Object.entries(all).map(([name, value]) => `${name} = ${value}`);
+  const lines = Object.entries(allSettings).map(([name, value]) => `${name} = ${value}`);
   const databases = `* = host=127.0.0.1 port=${new URL(server.url).port}`;
   writeFileSync(join(folder, "pgbouncer.ini"), ["[databases]", databases, "[pgbouncer]", ...lines, ""].join("\n"));
   writeFileSync(join(folder, "users.txt"), '"tester" ""\n');
@@ -93,5 +85,5 @@ export async function startPgBouncer(server, settings = {}) {
     await closed;
     rmSync(folder, { recursive: true, force: true });
   };
-  return { url: urlAt(port), stop };
+  return { url: urlForPort(port), stop };
 }

@@ -1,4 +1,5 @@
 // Real servers, on loopback and free ports. Each is found on the PATH.
+
 import { execFileSync, spawn } from "node:child_process";
 import { createHash } from "node:crypto";
 import { once } from "node:events";
@@ -10,23 +11,20 @@ import { join } from "node:path";
 import { buffer } from "node:stream/consumers";
 import { setTimeout } from "node:timers/promises";
 import { AwsClient } from "aws4fetch";
+import { findFreePorts, listenOnFreePort } from "./ports.js";
 
 export const S3_KEYS = { accessKeyId: "tester", secretAccessKey: "not-a-real-secret" };
 export const DAV_USER = { username: "tester", password: "not a real p@ssword" };
 
-async function listening(server) {
-  await once(server.listen(0, "127.0.0.1"), "listening");
-  return server.address().port;
-}
+const START_TIMEOUT_MS = 100_000;
+const READY_POLL_MS = 100;
+/** The end of a server's log is kept, for the error if it does not start. */
+const LOG_TAIL_CHARS = 2000;
 
-async function freePorts(count) {
-  const servers = Array.from({ length: count }, () => createServer());
-  const ports = await Promise.all(servers.map(listening));
-  await Promise.all(servers.map((server) => once(server.close(), "close")));
-  return ports;
-}
-
-/** Runs a command in a folder of its own until `stop`. `prepare` gives its arguments; `isReady` is asked until it says so. */
+/**
+ * Runs a server in a folder of its own until `stop` is called. `prepare(folder)` writes its files and returns its
+ * arguments. This resolves once `isReady()` does so with a true value.
+ */
 async function serve(command, prepare, isReady) {
   const folder = mkdtempSync(join(tmpdir(), "noclobber-server-"));
   const env = { PATH: `${process.env.PATH}:/usr/sbin`, HOME: folder };
@@ -38,7 +36,7 @@ async function serve(command, prepare, isReady) {
   });
   let log = "";
   child.stderr.on("data", (text) => {
-    log = (log + text).slice(-2000);
+    log = (log + text).slice(-LOG_TAIL_CHARS);
   });
   await once(child, "spawn").catch(() =>
     Promise.reject(new Error(`${command} is not on the PATH. See apps/docs/pages/development.md.`)),
@@ -49,21 +47,24 @@ async function serve(command, prepare, isReady) {
     await ended;
     rmSync(folder, { recursive: true, force: true });
   };
-  for (const deadline = Date.now() + 100_000; !(await isReady().catch(() => false)); await setTimeout(100)) {
-    if (child.exitCode === null && Date.now() < deadline) continue;
-    await stop();
-    throw new Error(`${command} did not start: ${log}`);
+  const deadline = Date.now() + START_TIMEOUT_MS;
+  while (!(await isReady().catch(() => false))) {
+    if (child.exitCode !== null || Date.now() >= deadline) {
+      await stop();
+      throw new Error(`${command} did not start: ${log}`);
+    }
+    await setTimeout(READY_POLL_MS);
   }
   return { folder, stop };
 }
 
-const answers = (port) => () => fetch(`http://127.0.0.1:${port}/`).then(() => true);
+const httpProbe = (port) => () => fetch(`http://127.0.0.1:${port}/`).then(() => true);
 
-/** Its bucket `bucket` is there already. */
+/** SeaweedFS as an S3 server, with a bucket named "bucket". */
 export async function startSeaweed() {
-  const ports = await freePorts(8);
+  const ports = await findFreePorts(8);
   const endpoint = `http://127.0.0.1:${ports[0]}`;
-  const argsOf = (folder) => {
+  const prepare = (folder) => {
     const credentials = [{ accessKey: S3_KEYS.accessKeyId, secretKey: S3_KEYS.secretAccessKey }];
     writeFileSync(
       join(folder, "s3.json"),
@@ -99,14 +100,16 @@ export async function startSeaweed() {
     await client.fetch(`${endpoint}/bucket`, { method: "PUT" });
     return (await client.fetch(`${endpoint}/bucket/ready`, { method: "PUT", body: "x" })).ok;
   };
-  return { endpoint, ...(await serve("weed", argsOf, canStore)) };
+  return { endpoint, ...(await serve("weed", prepare, canStore)) };
 }
 
-/** `modules` and `settings` are added to those that WebDAV needs. */
-export async function startApache({ modules: more = [], settings = [] } = {}) {
-  const [port] = await freePorts(1);
-  const modules = ["/usr/lib/apache2/modules", "/usr/libexec/apache2", "/usr/lib64/httpd/modules"].find(existsSync);
-  const argsOf = (folder) => {
+/** Apache as a WebDAV server. `modules` and `settings` are added to those that WebDAV needs. */
+export async function startApache({ modules: extraModules = [], settings = [] } = {}) {
+  const [port] = await findFreePorts(1);
+  const moduleFolder = ["/usr/lib/apache2/modules", "/usr/libexec/apache2", "/usr/lib64/httpd/modules"].find(
+    existsSync,
+  );
+  const prepare = (folder) => {
     for (const name of ["", "files", "locks"]) {
       mkdirSync(join(folder, name), { recursive: true });
       chmodSync(join(folder, name), name === "" ? 0o755 : 0o777);
@@ -125,8 +128,8 @@ export async function startApache({ modules: more = [], settings = [] } = {}) {
         "auth_basic",
         "dav",
         "dav_fs",
-        ...more,
-      ].map((name) => `LoadModule ${name}_module ${modules}/mod_${name}.so`),
+        ...extraModules,
+      ].map((name) => `LoadModule ${name}_module ${moduleFolder}/mod_${name}.so`),
       ...(process.getuid() === 0 ? ["User #65534", "Group #65534"] : []),
       ...[`Listen 127.0.0.1:${port}`, "ServerName localhost", "PidFile pid", "ErrorLog errors", "LimitRequestBody 0"],
       ...[`DocumentRoot ${folder}/files`, `DavLockDB ${folder}/locks/dav`, `<Directory ${folder}/files>`, "Dav On"],
@@ -136,13 +139,13 @@ export async function startApache({ modules: more = [], settings = [] } = {}) {
     writeFileSync(join(folder, "httpd.conf"), lines.join("\n"));
     return ["-d", folder, "-f", "httpd.conf", "-DFOREGROUND"];
   };
-  return { port, ...(await serve("apache2", argsOf, answers(port))) };
+  return { port, ...(await serve("apache2", prepare, httpProbe(port))) };
 }
 
 /** nginx's WebDAV, which leaves names with a leading dot out of its listings. It serves `files` in its folder. */
 export async function startNginx({ maxBodySize = "0" } = {}) {
-  const [port] = await freePorts(1);
-  const argsOf = (folder) => {
+  const [port] = await findFreePorts(1);
+  const prepare = (folder) => {
     mkdirSync(join(folder, "files"));
     const lines = [
       "load_module /usr/lib/nginx/modules/ngx_http_dav_ext_module.so;",
@@ -157,10 +160,10 @@ export async function startNginx({ maxBodySize = "0" } = {}) {
     writeFileSync(join(folder, "nginx.conf"), lines.join("\n"));
     return ["-p", folder, "-c", "nginx.conf", "-e", "stderr"];
   };
-  return { port, ...(await serve("nginx", argsOf, answers(port))) };
+  return { port, ...(await serve("nginx", prepare, httpProbe(port))) };
 }
 
-/** Makes `authority.crt`, and `server.crt` with `server.key` for loopback. Some clients refuse one that signs itself. */
+/** Makes `authority.crt`, and `server.crt` with `server.key` for loopback. Some clients refuse a self-signed certificate. */
 function makeCertificates(folder) {
   const make = (name, ...more) => {
     const key = ["-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes", "-keyout", `${name}.key`];
@@ -177,8 +180,8 @@ function makeCertificates(folder) {
 
 /** nginx with the `server` block that `blockFor({ port, certificate, key })` gives. A client must trust the file `authority`. */
 export async function startTlsProxy(blockFor) {
-  const [port] = await freePorts(1);
-  const argsOf = (folder) => {
+  const [port] = await findFreePorts(1);
+  const prepare = (folder) => {
     makeCertificates(folder);
     const lines = [
       ...(process.getuid() === 0 ? ["user root;"] : []),
@@ -192,28 +195,28 @@ export async function startTlsProxy(blockFor) {
     return ["-p", folder, "-c", "nginx.conf", "-e", "stderr"];
   };
   // It answers plain HTTP too, with an error.
-  const server = await serve("nginx", argsOf, answers(port));
+  const server = await serve("nginx", prepare, httpProbe(port));
   return { port, authority: join(server.folder, "authority.crt"), ...server };
 }
 
-/** `protocol` is s3 or webdav. Its folder `bucket` is there already. */
+/** rclone as a server, for the protocol "s3" or "webdav", with a folder named "bucket". */
 export async function startRclone(protocol) {
-  const [port] = await freePorts(1);
-  const argsOf = (folder) => {
+  const [port] = await findFreePorts(1);
+  const prepare = (folder) => {
     mkdirSync(join(folder, "files/bucket"), { recursive: true });
     const keys = protocol === "s3" ? ["--auth-key", `${S3_KEYS.accessKeyId},${S3_KEYS.secretAccessKey}`] : [];
     return ["serve", protocol, "files", "--addr", `127.0.0.1:${port}`, ...keys];
   };
-  return { port, ...(await serve("rclone", argsOf, answers(port))) };
+  return { port, ...(await serve("rclone", prepare, httpProbe(port))) };
 }
 
 /**
  * OpenSSH's server, with throw-away keys. `config` is a file for `ssh -F`, under which every host is this server. A
- * command runs with `home` as its home folder, after the file `startup` there, and finds programs in `bin` there.
+ * command runs with `home` as its home folder. The shell first reads `home/startup`, and has `home/bin` on its PATH.
  */
 export async function startSshd() {
-  const [port] = await freePorts(1);
-  const argsOf = (folder) => {
+  const [port] = await findFreePorts(1);
+  const prepare = (folder) => {
     mkdirSync(join(folder, "home/bin"), { recursive: true });
     writeFileSync(join(folder, "home/startup"), "");
     for (const key of ["host", "user"])
@@ -237,12 +240,12 @@ export async function startSshd() {
   };
   // As root it needs this folder, which its system service would make.
   if (process.getuid() === 0) mkdirSync("/run/sshd", { recursive: true, mode: 0o755 });
-  const greets = async () => {
+  const sendsGreeting = async () => {
     const socket = connect(port, "127.0.0.1");
     return once(socket, "data").finally(() => socket.destroy());
   };
   // It insists on being started by its whole path.
-  const server = await serve("/usr/sbin/sshd", argsOf, greets);
+  const server = await serve("/usr/sbin/sshd", prepare, sendsGreeting);
   return { port, home: join(server.folder, "home"), config: join(server.folder, "ssh_config"), ...server };
 }
 
@@ -253,12 +256,12 @@ export async function startRelay(port) {
     for (const socket of sockets) socket.destroy();
   };
   const relay = { cutAfter: Infinity, carried: 0, cut };
-  const server = createTcpServer({ noDelay: true }, (near) => {
-    const far = connect({ port, host: "127.0.0.1", noDelay: true });
+  const server = createTcpServer({ noDelay: true }, (client) => {
+    const upstream = connect({ port, host: "127.0.0.1", noDelay: true });
     relay.carried = 0;
     for (const [from, to] of [
-      [near, far],
-      [far, near],
+      [client, upstream],
+      [upstream, client],
     ]) {
       sockets.add(from);
       from.on("error", () => {}).on("close", () => to.end());
@@ -273,11 +276,11 @@ export async function startRelay(port) {
     server.close();
     cut();
   };
-  return Object.assign(relay, { port: await listening(server), stop });
+  return Object.assign(relay, { port: await listenOnFreePort(server), stop });
 }
 
 /**
- * Stands before a server, notes each request, and lets `alter(request, reply)` change a reply's status, headers or body.
+ * An HTTP proxy for a server. It records each request, and lets `alter(request, reply)` change a reply's status, headers or body.
  * If `intercept(request)` gives `{ status, headers, body }`, that is the reply, and the server is not asked.
  */
 export async function startProxy(port) {
@@ -285,15 +288,15 @@ export async function startProxy(port) {
   const server = createServer(async (incoming, outgoing) => {
     const { method, url, headers } = incoming;
     proxy.requests.push({ method, url, headers });
-    const standIn = await proxy.intercept(incoming);
-    if (standIn) {
+    const intercepted = await proxy.intercept(incoming);
+    if (intercepted) {
       await buffer(incoming);
-      outgoing.writeHead(standIn.status, standIn.headers).end(standIn.body);
+      outgoing.writeHead(intercepted.status, intercepted.headers).end(intercepted.body);
       return;
     }
     const forward = request({ host: "127.0.0.1", port, method, path: url, headers }, async (answer) => {
-      const { "transfer-encoding": _, ...own } = answer.headers;
-      const reply = { status: answer.statusCode, headers: own, body: await buffer(answer) };
+      const { "transfer-encoding": _, ...replyHeaders } = answer.headers;
+      const reply = { status: answer.statusCode, headers: replyHeaders, body: await buffer(answer) };
       proxy.alter(incoming, reply);
       const length = method === "HEAD" ? {} : { "content-length": reply.body.length };
       outgoing.writeHead(reply.status, { ...reply.headers, ...length }).end(reply.body);
@@ -304,5 +307,5 @@ export async function startProxy(port) {
     server.close();
     server.closeAllConnections();
   };
-  return Object.assign(proxy, { port: await listening(server), stop });
+  return Object.assign(proxy, { port: await listenOnFreePort(server), stop });
 }

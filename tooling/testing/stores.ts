@@ -1,11 +1,12 @@
 // Where conformance tests put their stores: in SQLite files, unless a setup file has named another back end.
+
 import { randomUUID } from "node:crypto";
-import { once } from "node:events";
 import { createServer } from "node:http";
 import { join } from "node:path";
 import { json } from "node:stream/consumers";
 import { inject, onTestFinished } from "vitest";
 import { scratchFolder } from "./index.ts";
+import { listenOnFreePort } from "./ports.js";
 
 export const onPostgres = () => inject("postgres") !== undefined;
 
@@ -15,24 +16,25 @@ export function newStoreName() {
   return `${inject("postgres").pooledUrl}?schema=test_${randomUUID().replaceAll("-", "")}`;
 }
 
-/** What `openMemory` takes for that name. */
+/** What `openMemory` takes for a store's name: a file's path as it is, or a back end for a PostgreSQL URL. */
 export const placeOf = (name) => (name.startsWith("postgres:") ? globalThis.postgresBackend(name) : name);
 
-const WORDS = 48;
+const DEFAULT_DIMENSIONS = 48;
 
 /** An embedder for tests: texts are near if they share words. Synonyms count as one word. */
-export function wordEmbedder(dimensions = WORDS, synonyms = { car: "automobile", doctor: "physician" }) {
+export function wordEmbedder(dimensions = DEFAULT_DIMENSIONS, synonyms = { car: "automobile", doctor: "physician" }) {
   const embed = async (texts) => {
     embed.texts.push(...texts);
     return texts.map((text) => {
       const vector = Array(dimensions).fill(0);
       for (const word of text.toLowerCase().match(/[\p{L}\d]+/gu) ?? []) {
+        // A hash of the word seeds a pseudo-random vector, and a text's vector is the sum of those of its words.
         let state = 7;
         for (const letter of Object.hasOwn(synonyms, word) ? synonyms[word] : word)
           state = Math.imul(state, 31) + letter.codePointAt(0);
-        for (let at = 0; at < dimensions; at++) {
+        for (let axis = 0; axis < dimensions; axis++) {
           state = Math.imul(state ^ (state >>> 15), 0x2c1b3c6d) + 0x9e3779b9;
-          vector[at] += (state | 0) / 2 ** 31;
+          vector[axis] += (state | 0) / 2 ** 31;
         }
       }
       return vector;
@@ -52,7 +54,7 @@ export async function startEmbeddingEndpoint() {
       .writeHead(endpoint.status)
       .end(JSON.stringify(endpoint.status === 200 ? { data } : { error: "slow down" }));
   });
-  await once(server.listen(0, "127.0.0.1"), "listening");
+  const port = await listenOnFreePort(server);
   onTestFinished(() => void server.close());
-  return Object.assign(endpoint, { url: `http://127.0.0.1:${server.address().port}/v1` });
+  return Object.assign(endpoint, { url: `http://127.0.0.1:${port}/v1` });
 }

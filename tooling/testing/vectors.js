@@ -2,6 +2,7 @@
 import { uniformFloat64 } from "pure-rand/distribution/uniformFloat64";
 import { mersenne } from "pure-rand/generator/mersenne";
 
+/** Random numbers and vectors that a seed repeats. */
 export function dice(seed) {
   const generator = mersenne(seed);
   const uniform = () => uniformFloat64(generator);

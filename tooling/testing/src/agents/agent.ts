@@ -91,34 +91,34 @@ export abstract class Agent {
   async subagents(count: number): Promise<Subagent[]> {
     const conversations = Array.from({ length: count }, () => this.session.model.newConversation());
     await this.conversation.callTools(conversations.map(({ prompt }) => this.calls.subagent(prompt)));
-    await this.#subagentsStarted(conversations);
+    await this.#waitForSubagentsToStart(conversations);
 
     let running = count;
     const onFinished = async () => {
       running -= 1;
-      if (running === 0) await this.#subagentsEnded(count);
+      if (running === 0) await this.#waitForSubagentsToEnd(count);
     };
     return conversations.map((conversation) => new Subagent(this.session, conversation, onFinished));
   }
 
-  async #subagentsStarted(conversations: Conversation[]): Promise<void> {
+  async #waitForSubagentsToStart(conversations: Conversation[]): Promise<void> {
     const started = Promise.all(conversations.map((conversation) => conversation.nextRequest()));
     await Promise.race([started, this.conversation.nextRequest()]);
     if (this.conversation.isWaiting) {
       // The parent has had the calls' results: the subagents either run in the background or were refused.
       const { newText } = this.conversation;
       const { backgroundSubagents } = this.session.model.client;
-      const running = backgroundSubagents && newText.match(backgroundSubagents.started)?.length;
-      if (running !== conversations.length) throw new Error(`A subagent did not start: ${newText}`);
+      const startedCount = backgroundSubagents && newText.match(backgroundSubagents.started)?.length;
+      if (startedCount !== conversations.length) throw new Error(`A subagent did not start: ${newText}`);
     }
     await started;
   }
 
-  async #subagentsEnded(count: number): Promise<void> {
+  async #waitForSubagentsToEnd(count: number): Promise<void> {
     const { backgroundSubagents } = this.session.model.client;
     for (let ended = 0; backgroundSubagents && ended < count; ) {
-      const told = await this.together(backgroundSubagents.wait);
-      ended += told.match(backgroundSubagents.ended)?.length ?? 0;
+      const newText = await this.together(backgroundSubagents.wait);
+      ended += newText.match(backgroundSubagents.ended)?.length ?? 0;
     }
     await this.conversation.nextRequest();
   }

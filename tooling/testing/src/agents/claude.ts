@@ -1,13 +1,13 @@
 // Claude Code, which speaks Anthropic's Messages API.
 import { randomUUID } from "node:crypto";
-import { API_KEY, type Client, type Message, serverEvent, textsOf } from "./client.ts";
+import { API_KEY, type Client, encodeServerEvent, extractTexts, type Message } from "./client.ts";
 
-function messagesOf({ content }): Message[] {
+function parseMessages({ content }): Message[] {
   if (typeof content === "string") return [{ role: "user", text: content }];
   return content.flatMap((block) =>
     block.type === "tool_result"
-      ? { role: "tool", text: textsOf(block.content).join("\n") }
-      : textsOf([block]).map((text) => ({ role: "user", text })),
+      ? { role: "tool", text: extractTexts(block.content).join("\n") }
+      : extractTexts([block]).map((text) => ({ role: "user", text })),
   );
 }
 
@@ -33,7 +33,7 @@ export const claude: Client = {
 
   parse: ({ tools = [], messages }) => ({
     tools: tools.map(({ name }) => name),
-    messages: messages.filter(({ role }) => role !== "assistant").flatMap(messagesOf),
+    messages: messages.filter(({ role }) => role !== "assistant").flatMap(parseMessages),
   }),
 
   encode(reply) {
@@ -56,7 +56,7 @@ export const claude: Client = {
       { type: "message_delta", delta: { stop_reason: "text" in reply ? "end_turn" : "tool_use" }, usage },
       { type: "message_stop" },
     ];
-    return events.map(serverEvent).join("");
+    return events.map(encodeServerEvent).join("");
   },
 
   calls: () => ({

@@ -106,12 +106,12 @@ export interface Client {
 export const API_KEY = "not-a-real-key";
 
 /** One server-sent event, which is named after its `type` if it has one. */
-export function serverEvent(data: { type?: string; [field: string]: unknown }): string {
+export function encodeServerEvent(data: { type?: string; [field: string]: unknown }): string {
   return `${data.type ? `event: ${data.type}\n` : ""}data: ${JSON.stringify(data)}\n\n`;
 }
 
 /** The texts in a message's content, which is either a string or a list of blocks. */
-export function textsOf(content: string | { text?: string }[] | undefined): string[] {
+export function extractTexts(content: string | { text?: string }[] | undefined): string[] {
   if (typeof content === "string") return [content];
   return (content ?? []).flatMap((block) => block.text ?? []);
 }

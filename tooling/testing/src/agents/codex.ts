@@ -1,6 +1,14 @@
 // Codex, which speaks OpenAI's Responses API.
 import { randomUUID } from "node:crypto";
-import { API_KEY, type Calls, type Client, type Message, serverEvent, type ToolCall, textsOf } from "./client.ts";
+import {
+  API_KEY,
+  type Calls,
+  type Client,
+  encodeServerEvent,
+  extractTexts,
+  type Message,
+  type ToolCall,
+} from "./client.ts";
 import { addFilePatch, updateFilePatch } from "./patch.ts";
 
 /** This model calls each tool directly. The default ones call them from a script, with the `exec` tool. */
@@ -10,14 +18,14 @@ const DIRECT_MODEL = "gpt-5.5";
 const WAIT_FOR_END = { yield_time_ms: 30_000 };
 
 /** A value as inline TOML, which is what `-c` takes. */
-function toml(value: unknown): string {
-  if (Array.isArray(value)) return `[${value.map(toml).join(",")}]`;
+function toInlineToml(value: unknown): string {
+  if (Array.isArray(value)) return `[${value.map(toInlineToml).join(",")}]`;
   if (typeof value !== "object" || value === null) return JSON.stringify(value);
-  const fields = Object.entries(value).map(([key, field]) => `${JSON.stringify(key)}=${toml(field)}`);
+  const fields = Object.entries(value).map(([key, field]) => `${JSON.stringify(key)}=${toInlineToml(field)}`);
   return `{${fields.join(",")}}`;
 }
 
-function shellWord(text: string): string {
+function quoteForShell(text: string): string {
   return /^[\w./-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
 }
 
@@ -27,15 +35,15 @@ function toolNames(tools): string[] {
   );
 }
 
-function messagesOf(item): Message[] {
-  if (item.type?.endsWith("_output")) return [{ role: "tool", text: textsOf(item.output).join("\n") }];
+function parseMessages(item): Message[] {
+  if (item.type?.endsWith("_output")) return [{ role: "tool", text: extractTexts(item.output).join("\n") }];
   if (item.role === "assistant") return [];
   // One agent's message to another is passed on as the model sent it, in a field that is normally encrypted.
   const blocks = (item.content ?? []).map((block) => ({ text: block.text ?? block.encrypted_content }));
-  return textsOf(blocks).map((text) => ({ role: "user", text }));
+  return extractTexts(blocks).map((text) => ({ role: "user", text }));
 }
 
-function itemOf({ id, name, namespace, input }: ToolCall & { id: string }) {
+function toCallItem({ id, name, namespace, input }: ToolCall & { id: string }) {
   if (typeof input === "string") return { type: "custom_tool_call", call_id: id, name, input };
   return { type: "function_call", call_id: id, name, namespace, arguments: JSON.stringify(input) };
 }
@@ -53,7 +61,7 @@ function calls(model: string | undefined): Calls {
       ? { name: "exec_command", input: { cmd, ...WAIT_FOR_END } }
       : script("exec_command", { cmd, ...WAIT_FOR_END }, ".output");
   return {
-    read: (path, lines) => shell(`${lines ? `sed -n ${lines.first},${lines.last}p` : "cat"} ${shellWord(path)}`),
+    read: (path, lines) => shell(`${lines ? `sed -n ${lines.first},${lines.last}p` : "cat"} ${quoteForShell(path)}`),
     write: (path, text) => applyPatch(addFilePatch(path, text)),
     edit: (path, oldText, newText) => applyPatch(updateFilePatch(path, oldText, newText)),
     shell,
@@ -103,7 +111,7 @@ export const codex: Client = {
         ...(trustHooks ? ["--dangerously-bypass-hook-trust"] : []),
         ...(cwd ? ["--add-dir", project] : []),
         ...(model ? ["--model", model] : []),
-        ...Object.entries(config).flatMap(([key, value]) => ["-c", `${key}=${toml(value)}`]),
+        ...Object.entries(config).flatMap(([key, value]) => ["-c", `${key}=${toInlineToml(value)}`]),
         ...args,
         prompt,
       ],
@@ -115,21 +123,21 @@ export const codex: Client = {
 
   parse: ({ tools = [], input }) => ({
     tools: toolNames([...tools, ...input.flatMap((item) => item.tools ?? [])]),
-    messages: input.flatMap(messagesOf),
+    messages: input.flatMap(parseMessages),
   }),
 
   encode(reply) {
     const items =
       "text" in reply
         ? [{ type: "message", role: "assistant", content: [{ type: "output_text", text: reply.text }] }]
-        : reply.calls.map(itemOf);
+        : reply.calls.map(toCallItem);
     const response = { id: `resp_${randomUUID()}` };
     const events = [
       { type: "response.created", response },
       ...items.map((item) => ({ type: "response.output_item.done", item })),
       { type: "response.completed", response },
     ];
-    return events.map(serverEvent).join("");
+    return events.map(encodeServerEvent).join("");
   },
 
   calls,

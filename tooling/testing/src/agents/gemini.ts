@@ -3,7 +3,7 @@ import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { applyEdits, modify } from "jsonc-parser";
 import { write } from "../../index.ts";
-import { API_KEY, type Client, type Message, serverEvent } from "./client.ts";
+import { API_KEY, type Client, encodeServerEvent, type Message } from "./client.ts";
 
 const SETTINGS_FILE = ".gemini/settings.json";
 
@@ -27,7 +27,7 @@ function addSettings(home: string, settings: Record<string, unknown>): void {
   write(home, { [SETTINGS_FILE]: text });
 }
 
-function messagesOf({ text, functionResponse }): Message[] {
+function parseMessages({ text, functionResponse }): Message[] {
   if (!functionResponse) return text === undefined ? [] : [{ role: "user", text }];
   return [{ role: "tool", text: Object.values(functionResponse.response).join("\n") }];
 }
@@ -60,7 +60,7 @@ export const gemini: Client = {
 
   parse: ({ tools = [], contents }) => ({
     tools: tools.flatMap(({ functionDeclarations = [] }) => functionDeclarations.map(({ name }) => name)),
-    messages: contents.filter(({ role }) => role !== "model").flatMap(({ parts }) => parts.flatMap(messagesOf)),
+    messages: contents.filter(({ role }) => role !== "model").flatMap(({ parts }) => parts.flatMap(parseMessages)),
   }),
 
   encode(reply) {
@@ -68,7 +68,7 @@ export const gemini: Client = {
       "text" in reply
         ? [{ text: reply.text }]
         : reply.calls.map(({ id, name, input }) => ({ functionCall: { id, name, args: input } }));
-    return serverEvent({ candidates: [{ finishReason: "STOP", content: { role: "model", parts } }] });
+    return encodeServerEvent({ candidates: [{ finishReason: "STOP", content: { role: "model", parts } }] });
   },
 
   calls: () => ({

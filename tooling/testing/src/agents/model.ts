@@ -1,8 +1,7 @@
-import { once } from "node:events";
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
-import type { AddressInfo } from "node:net";
 import { json } from "node:stream/consumers";
 import { onTestFinished } from "vitest";
+import { listenOnFreePort } from "../../ports.js";
 import type { Client, Reply } from "./client.ts";
 import { Conversation } from "./conversation.ts";
 
@@ -29,8 +28,8 @@ export class ScriptedModel {
     });
     // A client that reuses a connection just as the server closes it would wait before it tried again.
     server.keepAliveTimeout = 0;
-    await once(server.listen(0, "127.0.0.1"), "listening");
-    this.url = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
+    const port = await listenOnFreePort(server);
+    this.url = `http://127.0.0.1:${port}`;
     onTestFinished(() => {
       server.close();
       server.closeAllConnections();

@@ -1,5 +1,5 @@
 // opencode, with a provider that speaks OpenAI's Chat Completions API.
-import { API_KEY, type Calls, type Client, type McpServer, serverEvent, textsOf } from "./client.ts";
+import { API_KEY, type Calls, type Client, encodeServerEvent, extractTexts, type McpServer } from "./client.ts";
 import { addFilePatch, updateFilePatch } from "./patch.ts";
 
 const localServer = ({ command, args = [], env }: McpServer) => ({
@@ -55,7 +55,7 @@ export const opencode: Client = {
     tools: tools.map((tool) => tool.function.name),
     messages: messages
       .filter(({ role }) => role === "user" || role === "tool")
-      .flatMap(({ role, content }) => textsOf(content).map((text) => ({ role, text }))),
+      .flatMap(({ role, content }) => extractTexts(content).map((text) => ({ role, text }))),
   }),
 
   encode(reply) {
@@ -67,8 +67,8 @@ export const opencode: Client = {
     });
     const delta = "text" in reply ? { content: reply.text } : { tool_calls: reply.calls.map(toolCall) };
     return [
-      serverEvent({ choices: [{ index: 0, delta }] }),
-      serverEvent({ choices: [{ index: 0, delta: {}, finish_reason: "text" in reply ? "stop" : "tool_calls" }] }),
+      encodeServerEvent({ choices: [{ index: 0, delta }] }),
+      encodeServerEvent({ choices: [{ index: 0, delta: {}, finish_reason: "text" in reply ? "stop" : "tool_calls" }] }),
       "data: [DONE]\n\n",
     ].join("");
   },

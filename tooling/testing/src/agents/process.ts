@@ -43,15 +43,15 @@ function baseEnvironment({ cwd, home, proxy }: ProcessOptions): Record<string, s
   };
 }
 
-function descendantsOf(ancestor: number): number[] {
+function listDescendants(ancestor: number): number[] {
   const table = execFileSync("ps", ["-A", "-o", "pid=,ppid="], { encoding: "utf8" });
   const processes = [...table.matchAll(/(\d+) +(\d+)/g)].map(([, pid, parent]) => ({
     pid: Number(pid),
     parent: Number(parent),
   }));
-  const below = (root: number): number[] =>
-    processes.filter(({ parent }) => parent === root).flatMap(({ pid }) => [pid, ...below(pid)]);
-  return below(ancestor);
+  const descendants = (root: number): number[] =>
+    processes.filter(({ parent }) => parent === root).flatMap(({ pid }) => [pid, ...descendants(pid)]);
+  return descendants(ancestor);
 }
 
 /** Kills the process group that `leader` leads, if there is one. */
@@ -59,7 +59,8 @@ function killGroup(leader: number): void {
   try {
     process.kill(-leader, "SIGKILL");
   } catch (error) {
-    if ((error as NodeJS.ErrnoException).code !== "ESRCH") throw error;
+    const isGone = error instanceof Error && "code" in error && error.code === "ESRCH";
+    if (!isGone) throw error;
   }
 }
 
@@ -78,12 +79,14 @@ export function spawnClient(command: string, args: string[], options: ProcessOpt
     });
   }
   // What the client left running would keep its output open.
-  child.on("exit", () => killGroup(child.pid as number));
+  child.on("exit", () => {
+    if (child.pid !== undefined) killGroup(child.pid);
+  });
   const exited = once(child, "close").then(([status]) => ({ status, ...output }));
   const kill = () => {
     if (child.pid && child.exitCode === null && child.signalCode === null) {
       // Clients give each command and MCP server a process group of its own.
-      for (const pid of [child.pid, ...descendantsOf(child.pid)]) killGroup(pid);
+      for (const pid of [child.pid, ...listDescendants(child.pid)]) killGroup(pid);
     }
     return exited;
   };

@@ -88,7 +88,8 @@ type CommandOptions = Pick<AgentOptions, "project" | "cwd" | "env"> & { home: st
 export async function runClient(name: ClientName, args: string[], options: CommandOptions): Promise<Exit> {
   const proxy = new ScriptedModel(CLIENTS[name]);
   await proxy.listen();
-  const exit = await (await spawnInHome(name, args, proxy, options)).exited;
+  const { exited } = await spawnInHome(name, args, proxy, options);
+  const exit = await exited;
   if (exit.status !== 0) throw exitError(exit);
   return exit;
 }
