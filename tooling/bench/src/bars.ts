@@ -1,21 +1,30 @@
 import { mkdirSync, writeFileSync } from "node:fs";
-import { significant } from "./report.js";
+import { formatNumber } from "./report.js";
 
-/** A label, and the peer's figure beside ours. */
-export type Pair = readonly [label: string, theirs: number, ours: number];
+/** The peer's figure beside ours. */
+export interface BarPair {
+  readonly label: string;
+  readonly theirs: number;
+  readonly ours: number;
+}
 
-const [WIDTH, LEFT, TOP, ROW] = [720, 190, 40, 40];
+// Sizes are in the picture's own units.
+const WIDTH = 720;
+const MARGIN_LEFT = 190;
+const MARGIN_TOP = 40;
+const ROW_HEIGHT = 40;
 const COLOURS = ["#d55e00", "#0072b2"];
 
 /** Writes `.reports/<name>.svg`: two bars for each pair, on one linear scale. */
-export function plotPairs(name: string, title: string, peer: string, pairs: readonly Pair[]): void {
-  const scale = (WIDTH - LEFT - 60) / Math.max(...pairs.flatMap(([, theirs, ours]) => [theirs, ours]));
-  const height = TOP + ROW * pairs.length;
-  const rows = pairs.flatMap(([label, ...figures], row) => [
-    `<text x="${LEFT - 10}" y="${TOP + ROW * row + 20}" text-anchor="end">${label}</text>`,
-    ...figures.map((figure, side) => {
-      const [top, length] = [TOP + ROW * row + 15 * side, Math.max(1, Math.round(figure * scale))];
-      return `<g fill="${COLOURS[side]}"><rect x="${LEFT}" y="${top}" width="${length}" height="13"/><text x="${LEFT + length + 6}" y="${top + 11}">${significant(figure)}</text></g>`;
+export function plotPairs(name: string, title: string, peer: string, pairs: readonly BarPair[]): void {
+  const scale = (WIDTH - MARGIN_LEFT - 60) / Math.max(...pairs.flatMap(({ theirs, ours }) => [theirs, ours]));
+  const height = MARGIN_TOP + ROW_HEIGHT * pairs.length;
+  const rows = pairs.flatMap(({ label, theirs, ours }, row) => [
+    `<text x="${MARGIN_LEFT - 10}" y="${MARGIN_TOP + ROW_HEIGHT * row + 20}" text-anchor="end">${label}</text>`,
+    ...[theirs, ours].map((figure, side) => {
+      const top = MARGIN_TOP + ROW_HEIGHT * row + 15 * side;
+      const length = Math.max(1, Math.round(figure * scale));
+      return `<g fill="${COLOURS[side]}"><rect x="${MARGIN_LEFT}" y="${top}" width="${length}" height="13"/><text x="${MARGIN_LEFT + length + 6}" y="${top + 11}">${formatNumber(figure)}</text></g>`;
     }),
   ]);
   const lines = [

@@ -1,3 +1,4 @@
+// Runs the benchmark that the command line names, or each of them in turn.
 import { spawnSync } from "node:child_process";
 import { availableParallelism, cpus, totalmem } from "node:os";
 import type { Benchmark } from "./report.js";
@@ -15,7 +16,7 @@ const BENCHMARKS: Record<string, () => Promise<{ run: Benchmark }>> = {
   stress: () => import("./stress/stress.js"),
   sync: () => import("./sync/sync.js"),
   vector: () => import("./vector/vector.js"),
-  "vector-threads": () => import("./vector/sharing.js"),
+  "vector-threads": () => import("./vector/threads.js"),
 };
 
 const [name, ...cases] = process.argv.slice(2).filter((word) => word !== "--full");
@@ -32,7 +33,8 @@ if (name === undefined) {
 } else {
   const machine = `${cpus()[0]?.model}, ${availableParallelism()} cores, ${Math.round(totalmem() / 2 ** 30)} GiB`;
   console.log(`\n## ${name}\n\n${machine}, Node ${process.version}\n`);
-  const misses = await (await load()).run(cases);
+  const { run } = await load();
+  const misses = await run(cases);
   for (const miss of misses) console.log(`${IS_FULL ? "MISSED" : "Below the target that is set for --full"}: ${miss}`);
   if (IS_FULL && misses.length > 0) process.exitCode = 1;
 }

@@ -1,3 +1,4 @@
+// What every benchmark uses to time its work and print its table.
 /** Runs the named cases, or all, prints a Markdown table, and returns the targets that were missed. */
 export type Benchmark = (cases: readonly string[]) => Promise<string[]>;
 
@@ -14,26 +15,40 @@ export function median(values: readonly number[]): number {
   return values.toSorted((a, b) => a - b)[Math.floor(values.length / 2)] ?? Number.NaN;
 }
 
-/** The entries of `all` that `cases` names, or every one. */
+/** The entries of `all` that `cases` names, or every entry if it names none. */
 export function select<T>(all: Record<string, T>, cases: readonly string[]): [string, T][] {
   const unknown = cases.find((name) => !Object.hasOwn(all, name));
   if (unknown !== undefined) throw new Error(`Unknown case ${unknown}. There are: ${Object.keys(all).join(", ")}`);
   return Object.entries(all).filter(([name]) => cases.length === 0 || cases.includes(name));
 }
 
-/** A figure to three digits, with separators. */
-export function significant(value: number): string {
+/** Runs the chosen cases in turn, with an empty line after each, and returns the targets that they missed. */
+export async function runCases<Context>(
+  all: Record<string, (context: Context) => Promise<string[]>>,
+  cases: readonly string[],
+  context: Context,
+): Promise<string[]> {
+  const misses: string[] = [];
+  for (const [, runCase] of select(all, cases)) {
+    misses.push(...(await runCase(context)));
+    console.log();
+  }
+  return misses;
+}
+
+/** A number to three significant digits, with thousands separators. */
+export function formatNumber(value: number): string {
   return Number(value.toPrecision(3)).toLocaleString("en-US");
 }
 
-export async function secondsOf(work: () => unknown): Promise<number> {
+export async function timeSeconds(work: () => unknown): Promise<number> {
   const start = performance.now();
   await work();
   return (performance.now() - start) / 1000;
 }
 
-/** The median seconds of one call, for each of several kinds. They take turns in rounds, so that noise falls on all. */
-export async function inRounds(
+/** The median seconds that each of `calls` takes. They take turns in rounds, so that noise on the machine falls on all. */
+export async function timeInRounds(
   calls: readonly ((number: number) => unknown)[],
   rounds: number,
   perRound: number,
@@ -41,8 +56,8 @@ export async function inRounds(
   const times = calls.map((): number[] => []);
   for (let round = 0; round < rounds; round++) {
     for (const [kind, call] of calls.entries()) {
-      const seconds = await secondsOf(async () => {
-        for (let at = 0; at < perRound; at++) await call(round * perRound + at);
+      const seconds = await timeSeconds(async () => {
+        for (let index = 0; index < perRound; index++) await call(round * perRound + index);
       });
       times[kind]?.push(seconds / perRound);
     }

@@ -1,36 +1,24 @@
+// `noclobber audit` on made-up transcripts, beside a process that only parses them.
+
 import assert from "node:assert/strict";
-import { spawnSync } from "node:child_process";
 import { mkdirSync, mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
+import { CLI, measureNode, type ProcessRun } from "../processes.js";
 import { type Benchmark, median, printHeader, printRow, select } from "../report.js";
 import { sized } from "../size.js";
 import { writeTranscripts } from "./transcripts.js";
 
 const SIZES = sized<Record<string, number>>({ "10MB": 1e7, "100MB": 1e8 }, { "100MB": 1e8, "1GB": 1e9 });
 const ROUNDS = 3;
+/** The most CPU time over that of parsing alone, the most growth for ten times the input, and the most memory. */
 const TARGETS = { overParse: 2, growth: 13, megabytes: 300 };
 
-const CLI = fileURLToPath(import.meta.resolve("noclobber/dist/bin.js"));
 const PARSE_ONLY = fileURLToPath(import.meta.resolve("./parse-only.js"));
-const REPORT_USAGE =
-  "data:text/javascript,process.on('exit', () => console.error(JSON.stringify(process.resourceUsage())))";
 
-interface Run {
-  readonly seconds: number;
-  readonly cpuSeconds: number;
-  readonly megabytes: number;
-  readonly stdout: string;
-}
-
-function measure(args: readonly string[], home: string): Run {
-  const start = performance.now();
-  const options = { encoding: "utf8", maxBuffer: 2 ** 28, env: { PATH: process.env.PATH, HOME: home } } as const;
-  const { stdout, stderr } = spawnSync(process.execPath, ["--import", REPORT_USAGE, ...args], options);
-  const seconds = (performance.now() - start) / 1000;
-  const { userCPUTime, systemCPUTime, maxRSS } = JSON.parse(stderr);
-  return { seconds, cpuSeconds: (userCPUTime + systemCPUTime) / 1e6, megabytes: (maxRSS * 1024) / 1e6, stdout };
+function measure(args: readonly string[], home: string): ProcessRun {
+  return measureNode(args, { PATH: process.env.PATH, HOME: home });
 }
 
 function measureSize(name: string, bytes: number): { cpuSeconds: number; overParse: number; megabytes: number } {
@@ -53,16 +41,16 @@ function measureSize(name: string, bytes: number): { cpuSeconds: number; overPar
       );
       assert.equal(JSON.parse(parse.stdout).transcripts, written.paths.length);
     }
-    const figure = (run: "parse" | "audit", kind: "seconds" | "cpuSeconds"): number =>
+    const medianOf = (run: "parse" | "audit", kind: "seconds" | "cpuSeconds"): number =>
       median(rounds.map((round) => round[run][kind]));
-    const cpuSeconds = figure("audit", "cpuSeconds");
-    const overParse = cpuSeconds / figure("parse", "cpuSeconds");
-    const megabytes = Math.max(...rounds.map(({ audit }) => audit.megabytes));
+    const cpuSeconds = medianOf("audit", "cpuSeconds");
+    const overParse = cpuSeconds / medianOf("parse", "cpuSeconds");
+    const megabytes = Math.max(...rounds.map(({ audit }) => audit.peakBytes / 1e6));
     const times = [
-      figure("parse", "cpuSeconds"),
+      medianOf("parse", "cpuSeconds"),
       cpuSeconds,
       overParse,
-      figure("audit", "seconds") / figure("parse", "seconds"),
+      medianOf("audit", "seconds") / medianOf("parse", "seconds"),
     ];
     printRow([
       name,

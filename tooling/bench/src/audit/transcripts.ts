@@ -27,6 +27,7 @@ type Action =
     }
   | { readonly kind: "command"; readonly command: string; readonly output: string };
 
+/** How one client writes its transcripts. */
 interface Format {
   file(session: string): string;
   head(session: string, cwd: string, timestamp: string): object;
@@ -48,14 +49,14 @@ const claude: Format = {
       gitBranch: "main",
     };
     const usage = { input_tokens: 3, cache_read_input_tokens: 90_000, output_tokens: 200, service_tier: "standard" };
-    const said = (block: object): object => ({
+    const assistantMessage = (block: object): object => ({
       ...common,
       type: "assistant",
       message: { id, role: "assistant", content: [block], usage },
     });
     const call = (name: string, input: object, content: string, toolUseResult: object): object[] => [
-      said({ type: "text", text: PROSE }),
-      said({ type: "tool_use", id, name, input }),
+      assistantMessage({ type: "text", text: PROSE }),
+      assistantMessage({ type: "tool_use", id, name, input }),
       {
         ...common,
         type: "user",
@@ -161,14 +162,14 @@ const gemini: Format = {
 
 const FORMATS = [claude, codex, gemini];
 
-export interface Written {
+export interface TranscriptSet {
   readonly paths: readonly string[];
   readonly bytes: number;
   readonly losses: number;
 }
 
 /** Each round's three sessions share eight new files, so the number of files grows with the transcripts. */
-export function writeTranscripts(home: string, cwd: string, wantedBytes: number): Written {
+export function writeTranscripts(home: string, cwd: string, wantedBytes: number): TranscriptSet {
   const save = (name: string, text: string): string => {
     mkdirSync(dirname(join(home, name)), { recursive: true });
     writeFileSync(join(home, name), text);
@@ -193,13 +194,13 @@ function playRound(round: number, cwd: string, endsInLoss: boolean): { name: str
     const session = `00000000-0000-4000-8000-${String(round * FORMATS.length + index).padStart(12, "0")}`;
     return { format, session, records: [format.head(session, cwd, new Date(now).toISOString())] };
   });
-  const lineOf = (name: string): string => `  const value${name} = compute("${round}", options);\n`;
+  const sourceLine = (name: string): string => `  const value${name} = compute("${round}", options);\n`;
   const files = Array.from({ length: FILES_PER_SESSION }, (_, file) => ({
     path: join(cwd, `src/feature${round}/file${file}.ts`),
-    text: Array.from({ length: LINES_PER_FILE }, (_, line) => lineOf(`${file}_${line}`)).join(""),
+    text: Array.from({ length: LINES_PER_FILE }, (_, line) => sourceLine(`${file}_${line}`)).join(""),
   }));
-  const act = (who: number, action: Action): void => {
-    const { format, session, records } = sessions[who] as (typeof sessions)[number];
+  const addAction = (sessionIndex: number, action: Action): void => {
+    const { format, session, records } = sessions[sessionIndex] as (typeof sessions)[number];
     now += 1000;
     records.push(
       ...format.records(action, {
@@ -211,36 +212,37 @@ function playRound(round: number, cwd: string, endsInLoss: boolean): { name: str
     );
   };
   const fileAt = (index: number): (typeof files)[number] => files[index % files.length] as (typeof files)[number];
-  const edit = (who: number, index: number): void => {
+  const edit = (sessionIndex: number, index: number): void => {
     const file = fileAt(index);
-    const old = lineOf(`${index % files.length}_${(index * 37) % LINES_PER_FILE}`);
-    const line = lineOf(`Added${now}`);
-    act(who, { kind: "edit", path: file.path, before: file.text, old, line });
+    const old = sourceLine(`${index % files.length}_${(index * 37) % LINES_PER_FILE}`);
+    const line = sourceLine(`Added${now}`);
+    addAction(sessionIndex, { kind: "edit", path: file.path, before: file.text, old, line });
     file.text = file.text.replace(old, old + line);
   };
 
   // In each ten calls: three reads, three edits, three commands and one whole write.
   for (let turn = 0; turn < CALLS_PER_SESSION / 10; turn++) {
-    for (const who of sessions.keys()) {
-      for (let offset = 0; offset < 3; offset++) act(who, { kind: "read", ...fileAt(turn + offset) });
-      for (let offset = 0; offset < 3; offset++) edit(who, turn + offset);
+    for (const sessionIndex of sessions.keys()) {
+      for (let offset = 0; offset < 3; offset++) addAction(sessionIndex, { kind: "read", ...fileAt(turn + offset) });
+      for (let offset = 0; offset < 3; offset++) edit(sessionIndex, turn + offset);
       for (const command of [
         "npm test 2>&1 | tail -40",
         `rg -n "value${turn}" src`,
         "git status --short && git diff --stat",
       ])
-        act(who, { kind: "command", command, output: TEST_OUTPUT });
+        addAction(sessionIndex, { kind: "command", command, output: TEST_OUTPUT });
       const file = fileAt(turn);
-      const text = file.text + lineOf(`Written${now}`);
-      act(who, { kind: "write", path: file.path, before: file.text, text });
+      const text = file.text + sourceLine(`Written${now}`);
+      addAction(sessionIndex, { kind: "write", path: file.path, before: file.text, text });
       file.text = text;
     }
   }
   if (endsInLoss) {
+    // The first session reads a file, the second edits it, and the first writes its stale copy back.
     const { path, text } = fileAt(0);
-    act(0, { kind: "read", path, text });
+    addAction(0, { kind: "read", path, text });
     edit(1, 0);
-    act(0, { kind: "write", path, before: fileAt(0).text, text });
+    addAction(0, { kind: "write", path, before: fileAt(0).text, text });
   }
   return sessions.map(({ format, session, records }) => ({
     name: format.file(session),

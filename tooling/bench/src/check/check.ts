@@ -1,53 +1,54 @@
+// `noclobber check` on large traces, beside a process that only parses them.
+
 import assert from "node:assert/strict";
-import { spawnSync } from "node:child_process";
 import { appendFileSync, mkdtempSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
+import { CLI, measureNode } from "../processes.js";
 import { type Benchmark, median, printHeader, printRow, select } from "../report.js";
 import { sized } from "../size.js";
 import { SHAPES, type Shape } from "./shapes.js";
 
-const LARGE = sized(300_000, 1_000_000);
-const SMALL = LARGE / 10;
+const LARGE_OPS = sized(300_000, 1_000_000);
+const SMALL_OPS = LARGE_OPS / 10;
 const ROUNDS = sized(1, 5);
+const OPS_PER_WRITE = 10_000;
+/** The most time over that of parsing alone, the most growth for ten times the ops, and the most memory. */
 const TARGETS = { overParse: 1.6, growth: 13, megabytes: 500 };
 
-const CLI = fileURLToPath(import.meta.resolve("noclobber/dist/bin.js"));
 const PARSE_ONLY = fileURLToPath(import.meta.resolve("./parse-only.js"));
-const REPORT_MEMORY = "data:text/javascript,process.on('exit', () => console.error(process.resourceUsage().maxRSS))";
 
 function writeTrace(path: string, shape: Shape, size: number): void {
+  // JSON.stringify refuses a bigint, so each is written as a marked string, whose quotes are then taken off.
   const marked = (_: string, value: unknown): unknown => (typeof value === "bigint" ? `#${value}` : value);
   writeFileSync(path, "");
-  for (let from = 0; from < size; from += 10_000) {
-    const lines = Array.from({ length: 10_000 }, (_, index) => JSON.stringify(shape.op(from + index, size), marked));
+  for (let from = 0; from < size; from += OPS_PER_WRITE) {
+    const lines = Array.from({ length: OPS_PER_WRITE }, (_, index) =>
+      JSON.stringify(shape.op(from + index, size), marked),
+    );
     appendFileSync(path, `${lines.join("\n").replace(/"#(\d+)"/g, "$1")}\n`);
   }
 }
 
 /** Times a whole process, and checks what it printed. */
 function measure(args: readonly string[], expected: Record<string, unknown>): { seconds: number; megabytes: number } {
-  const start = performance.now();
-  const { stdout, stderr } = spawnSync(process.execPath, ["--import", REPORT_MEMORY, ...args], {
-    encoding: "utf8",
-    maxBuffer: 2 ** 28,
-  });
-  const seconds = (performance.now() - start) / 1000;
+  const { seconds, peakBytes, stdout } = measureNode(args);
   const printed = JSON.parse(stdout);
-  for (const [field, value] of Object.entries(expected)) assert.equal(printed[field], value, stderr);
-  return { seconds, megabytes: (Number(stderr) * 1024) / 1e6 };
+  for (const [field, value] of Object.entries(expected)) assert.equal(printed[field], value);
+  return { seconds, megabytes: peakBytes / 1e6 };
 }
 
 function measureShape(name: string, shape: Shape, folder: string): string[] {
-  const [small, large] = [join(folder, "small.jsonl"), join(folder, "large.jsonl")];
-  writeTrace(small, shape, SMALL);
-  writeTrace(large, shape, LARGE);
+  const small = join(folder, "small.jsonl");
+  const large = join(folder, "large.jsonl");
+  writeTrace(small, shape, SMALL_OPS);
+  writeTrace(large, shape, LARGE_OPS);
   // The three alternate, so that a busy moment on the machine weighs on all of them.
   const rounds = Array.from({ length: ROUNDS }, () => ({
-    parse: measure([PARSE_ONLY, large], { op_count: LARGE }),
-    large: measure([CLI, "check", "--json", large], { op_count: LARGE, level: shape.level }),
-    small: measure([CLI, "check", "--json", small], { op_count: SMALL, level: shape.level }),
+    parse: measure([PARSE_ONLY, large], { op_count: LARGE_OPS }),
+    large: measure([CLI, "check", "--json", large], { op_count: LARGE_OPS, level: shape.level }),
+    small: measure([CLI, "check", "--json", small], { op_count: SMALL_OPS, level: shape.level }),
   }));
   const seconds = (run: "parse" | "large" | "small"): number => median(rounds.map((round) => round[run].seconds));
   const figures = {

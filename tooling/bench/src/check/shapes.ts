@@ -16,24 +16,24 @@ function noise(index: number, salt: number): number {
 }
 
 /** One key for every ten ops, a few of them far more used than the rest. */
-function keyOf(index: number, size: number, salt: number): string {
+function skewedKey(index: number, size: number, salt: number): string {
   return `notes/${Math.floor((size / 10) * noise(index, salt) ** 3)}`;
 }
 
-function base(index: number): { id: string; agent: string } {
+function idAndAgent(index: number): { id: string; agent: string } {
   return { id: `op${index}`, agent: `agent${index % 8}` };
 }
 
-function previous(index: number): string[] {
+function previousOp(index: number): string[] {
   return index > 0 ? [`op${index - 1}`] : [];
 }
 
 /** Eight agents at once. Each op reads two keys and writes one; some use a tool, or depend on an earlier op. */
 function mixed(index: number, size: number): TraceOp & { read_at: number; commit_at: number } {
-  const key = keyOf(index, size, 0);
+  const key = skewedKey(index, size, 0);
   return {
-    ...base(index),
-    read_set: [key, keyOf(index, size, 1)],
+    ...idAndAgent(index),
+    read_set: [key, skewedKey(index, size, 1)],
     write_set: [key],
     ...(index % 5 === 0 && { tools_read: [`tool${index % 7}`] }),
     ...(index % 1000 === 1 && { tools_written: [`tool${index % 7}`] }),
@@ -53,10 +53,10 @@ export const SHAPES: Record<string, Shape> = {
   "write-skew": {
     level: "l4",
     op: (index, size) => {
-      const ownKey = (op: number): string => `${op % 16}/${keyOf(op, size / 16, 0)}`;
+      const ownKey = (op: number): string => `${op % 16}/${skewedKey(op, size / 16, 0)}`;
       const read_set = [ownKey(index), ownKey(index % 1000 < 2 ? index ^ 1 : index + 5)];
       return {
-        ...base(index),
+        ...idAndAgent(index),
         read_set,
         write_set: [ownKey(index)],
         read_at: 10 * index + 1,
@@ -75,18 +75,18 @@ export const SHAPES: Record<string, Shape> = {
   },
   "hot-key": {
     level: "l1",
-    op: (index) => ({ ...base(index), ...hot, read_at: 10 * index + 1, commit_at: 10 * index + 75 }),
+    op: (index) => ({ ...idAndAgent(index), ...hot, read_at: 10 * index + 1, commit_at: 10 * index + 75 }),
   },
   "all-overlap": {
     level: "l1",
-    op: (index, size) => ({ ...base(index), ...hot, read_at: index, commit_at: size + index }),
+    op: (index, size) => ({ ...idAndAgent(index), ...hot, read_at: index, commit_at: size + index }),
   },
   chain: {
     level: "l4",
     op: (index) => ({
-      ...base(index),
+      ...idAndAgent(index),
       ...hot,
-      depends_on: previous(index),
+      depends_on: previousOp(index),
       read_at: 10 * index + 1,
       commit_at: 10 * index + 5,
     }),
@@ -95,9 +95,9 @@ export const SHAPES: Record<string, Shape> = {
   "overlapping-chain": {
     level: "l4",
     op: (index, size) => ({
-      ...base(index),
+      ...idAndAgent(index),
       write_set: [`key${Math.floor(1000 * noise(index, 0))}`],
-      depends_on: previous(index),
+      depends_on: previousOp(index),
       read_at: index,
       commit_at: size + index,
     }),
@@ -108,19 +108,19 @@ export const SHAPES: Record<string, Shape> = {
     op: (index, size) => {
       const first = index - (index % 4);
       const depends_on = first === 0 ? [] : [1, 2, 3, 4].map((back) => `op${first - back}`);
-      const write_set = [`${index % 4}/${keyOf(index, size, 0)}`];
-      return { ...base(index), write_set, depends_on, read_at: index, commit_at: size + index };
+      const write_set = [`${index % 4}/${skewedKey(index, size, 0)}`];
+      return { ...idAndAgent(index), write_set, depends_on, read_at: index, commit_at: size + index };
     },
   },
   paper: {
     level: "l0",
     op: (index) => {
       const cell = `cell${index % 100}`;
-      const seen = index < 200 ? "NULL" : `draft ${index - 200}`;
+      const readValue = index < 200 ? "NULL" : `draft ${index - 200}`;
       return {
-        agent: base(index).agent,
+        agent: idAndAgent(index).agent,
         read_set: [cell],
-        read_values: { [cell]: seen },
+        read_values: { [cell]: readValue },
         read_time: Math.max(0, index - 150),
         write_set: [cell],
         write_values: { [cell]: `draft ${index}` },

@@ -17,7 +17,10 @@ export interface Call {
   perform(): object;
 }
 
-export type Send = (phase: "before" | "after", response?: object) => unknown;
+export type Phase = "before" | "after";
+
+/** Runs the hook for one phase of a call. */
+export type Send = (phase: Phase, response?: object) => unknown;
 
 let lastId = 0;
 
@@ -33,7 +36,8 @@ function read(file: string): Call {
 function edit(file: string): Call {
   const id = ++lastId;
   const originalFile = readFileSync(file, "utf8");
-  const before = EDITED_LINE.exec(originalFile)?.[0] as string;
+  const before = EDITED_LINE.exec(originalFile)?.[0];
+  assert(before !== undefined, `${file} lacks the line that is edited.`);
   const after = `export const value50 = "edit ${id}";`;
   const perform = (): object => {
     writeFileSync(file, originalFile.replace(before, after));
@@ -51,7 +55,7 @@ function command(_file: string): Call {
 
 export const CALLS = { read, edit, command };
 
-function payloadOf({ root }: Repository, session: string, call: Call, ...[phase, response]: Parameters<Send>): string {
+function toPayload({ root }: Repository, session: string, call: Call, phase: Phase, response?: object): string {
   return JSON.stringify({
     hook_event_name: phase === "before" ? "PreToolUse" : "PostToolUse",
     session_id: session,
@@ -72,10 +76,10 @@ function checkReply(printed: string): void {
 export function sendToProcess(repository: Repository, store: string, session: string, call: Call): Send {
   const args = [HOOK, "claude", "--store", store];
   return (...event) =>
-    checkReply(repository.run(process.execPath, args, payloadOf(repository, session, call, ...event)));
+    checkReply(repository.run(process.execPath, args, toPayload(repository, session, call, ...event)));
 }
 
 export function sendInProcess(repository: Repository, store: string, session: string, call: Call): Send {
   return async (...event) =>
-    checkReply(await runHook("claude", payloadOf(repository, session, call, ...event), defaultParts(store)));
+    checkReply(await runHook("claude", toPayload(repository, session, call, ...event), defaultParts(store)));
 }

@@ -5,19 +5,19 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { type Benchmark, median, printHeader, printRow, select } from "../report.js";
 import { sized } from "../size.js";
-import { CALLS, type Call, type Send, sendInProcess, sendToProcess } from "./calls.js";
+import { CALLS, type Call, type Phase, sendInProcess, sendToProcess } from "./calls.js";
 import { createRepository, FILES, type Repository } from "./repository.js";
 
 const ROUNDS = sized(11, 31);
 const EARLIER_CALLS = sized(10_000, 100_000);
 const EARLIER_SESSIONS = 200;
 const FILES_IN_USE = 2000;
-/** "No slower" leaves this much room for noise. */
+/** The timed calls continue the last of the earlier sessions, so that the session's own records are long too. */
+const TIMED_SESSION = `session-${EARLIER_SESSIONS - 1}`;
+/** The most that a hook may take over the peer, and on a used store over a fresh one. The 10% is room for noise. */
 const TARGETS = { overPeer: 2, overFresh: 1.1 };
 
-type Phase = Parameters<Send>[0];
-
-function millisecondsOf(work: () => unknown): number {
+function timeMilliseconds(work: () => unknown): number {
   const start = performance.now();
   work();
   return performance.now() - start;
@@ -44,23 +44,21 @@ async function fillStore(repository: Repository, store: string): Promise<void> {
 
 /** Makes one call as a client would, and returns the milliseconds that each of its hooks took. */
 function timeHooks(repository: Repository, store: string, call: Call): Partial<Record<Phase, number>> {
-  // The last of the earlier sessions goes on, so that its own records are long too.
-  const send = sendToProcess(repository, store, `session-${EARLIER_SESSIONS - 1}`, call);
-  const before = call.hasHookBefore ? { before: millisecondsOf(() => send("before")) } : {};
+  const send = sendToProcess(repository, store, TIMED_SESSION, call);
+  const before = call.hasHookBefore ? { before: timeMilliseconds(() => send("before")) } : {};
   const response = call.perform();
-  return { ...before, after: millisecondsOf(() => send("after", response)) };
+  return { ...before, after: timeMilliseconds(() => send("after", response)) };
 }
 
 function measure(name: string, callFor: (file: string) => Call, repository: Repository, stores: string[]): string[] {
   // The peer and the two stores take turns, so that a busy moment on the machine weighs on all of them.
   const rounds = Array.from({ length: ROUNDS }, (_, round) => {
-    const node = millisecondsOf(() => repository.run(process.execPath, ["-e", "0"]));
-    const git = name === "command" ? millisecondsOf(() => repository.git("status", "--porcelain")) : 0;
+    const node = timeMilliseconds(() => repository.run(process.execPath, ["-e", "0"]));
+    const git = name === "command" ? timeMilliseconds(() => repository.git("status", "--porcelain")) : 0;
     const [fresh, used] = stores.map((store, index) => {
       const file = repository.sourceFile(2 * (round % 10) + index);
       const read = CALLS.read(file);
-      if (name !== "read")
-        sendToProcess(repository, store, `session-${EARLIER_SESSIONS - 1}`, read)("after", read.perform());
+      if (name !== "read") sendToProcess(repository, store, TIMED_SESSION, read)("after", read.perform());
       return timeHooks(repository, store, callFor(file));
     });
     return { peer: node + git, fresh, used };
@@ -69,14 +67,14 @@ function measure(name: string, callFor: (file: string) => Call, repository: Repo
   return phases.flatMap((phase) => {
     const times = rounds.map(({ peer, fresh, used }) => ({
       peer,
-      fresh: fresh?.[phase] as number,
-      used: used?.[phase] as number,
+      fresh: fresh?.[phase] ?? Number.NaN,
+      used: used?.[phase] ?? Number.NaN,
     }));
     const figures = {
       overPeer: median(times.map(({ fresh, peer }) => fresh / peer)),
       overFresh: median(times.map(({ used, fresh }) => used / fresh)),
     };
-    const milliseconds = (of: "peer" | "fresh" | "used"): string => median(times.map((time) => time[of])).toFixed(0);
+    const milliseconds = (run: "peer" | "fresh" | "used"): string => median(times.map((time) => time[run])).toFixed(0);
     printRow([
       `${phase} ${name}`,
       milliseconds("peer"),

@@ -1,3 +1,4 @@
+// The databases that the memory is measured on, and the notes that fill them.
 import { join } from "node:path";
 import { type Memory, type MemoryOptions, openMemory } from "@noclobber/memory";
 import { postgres } from "@noclobber/memory-postgres";
@@ -5,31 +6,31 @@ import Sqlite from "better-sqlite3";
 import pg from "pg";
 
 /** One database, in which stores are made by name. */
-export interface Site {
+export interface Backend {
   readonly name: string;
   open(store: string, options?: MemoryOptions): Promise<Memory>;
   /** The store's name, as `--store` takes it. */
-  nameOf(store: string): string;
+  storeName(store: string): string;
   /** Runs statements on the store's own tables. */
   execute(store: string, sql: string): Promise<void>;
 }
 
-/** Prints a table, and returns the targets that were missed. `url` is the PostgreSQL server's. */
-export type Case = (setting: { sites: readonly Site[]; folder: string; url: string }) => Promise<string[]>;
+/** Prints a table, and returns the targets that were missed. `url` is that of the PostgreSQL server. */
+export type Case = (context: { backends: readonly Backend[]; folder: string; url: string }) => Promise<string[]>;
 
-export function sitesOf(folder: string, url: string): Site[] {
-  const fileOf = (store: string): string => join(folder, `${store}.db`);
+export function createBackends(folder: string, url: string): Backend[] {
+  const storeFile = (store: string): string => join(folder, `${store}.db`);
   return [
     {
       name: "SQLite",
-      open: (store, options) => openMemory(fileOf(store), options),
-      nameOf: fileOf,
-      execute: async (store, sql) => void new Sqlite(fileOf(store)).exec(sql).close(),
+      open: (store, options) => openMemory(storeFile(store), options),
+      storeName: storeFile,
+      execute: async (store, sql) => void new Sqlite(storeFile(store)).exec(sql).close(),
     },
     {
       name: "PostgreSQL",
       open: (schema, options) => openMemory(postgres(url, { schema }), options),
-      nameOf: (schema) => `${url}?schema=${schema}`,
+      storeName: (schema) => `${url}?schema=${schema}`,
       async execute(schema, sql) {
         const client = new pg.Client(url);
         await client.connect();
@@ -42,23 +43,27 @@ export function sitesOf(folder: string, url: string): Site[] {
 const WORDS =
   "agent plan review test deploy budget customer invoice meeting deadline draft summary error retry cache".split(" ");
 
+const PUTS_PER_COMMIT = 5000;
+
 /** A short note of common words, with one word that no other note has. */
-export function noteOf(number: number, edition = 0): string {
+export function makeNote(number: number, edition = 0): string {
   const words = Array.from(
     { length: 10 },
-    (_, at) => WORDS[((Math.imul(number + edition + 1, 2 * at + 40503) >>> 7) & 7) | ((at & 1) * 7)],
+    (_, position) => WORDS[((Math.imul(number + edition + 1, 2 * position + 40503) >>> 7) & 7) | ((position & 1) * 7)],
   );
-  return `${words.join(" ")} ${rareWordOf(number)} ${edition}`;
+  return `${words.join(" ")} ${uniqueWord(number)} ${edition}`;
 }
 
-export function rareWordOf(number: number): string {
+export function uniqueWord(number: number): string {
   return `ref${(Math.imul(number, 0x9e3779b1) >>> 0).toString(36)}`;
 }
 
+/** Puts the notes numbered from `from` up to, but not including, `to`. */
 export async function fill(memory: Memory, from: number, to: number): Promise<void> {
-  for (let start = from; start < to; start += 5000) {
+  for (let start = from; start < to; start += PUTS_PER_COMMIT) {
     await memory.transact((tx) => {
-      for (let number = start; number < Math.min(start + 5000, to); number++) tx.put(`notes/${number}`, noteOf(number));
+      for (let number = start; number < Math.min(start + PUTS_PER_COMMIT, to); number++)
+        tx.put(`notes/${number}`, makeNote(number));
     });
   }
 }

@@ -1,15 +1,15 @@
-// Looking at a long history: the first view of `noclobber ui`, and `noclobber memory log`.
+// Viewing a long history: the first view of `noclobber ui`, and `noclobber memory log`.
+
 import assert from "node:assert/strict";
 import { type ChildProcess, execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { createInterface } from "node:readline";
-import { fileURLToPath } from "node:url";
 import { launchChromium } from "@noclobber-tooling/testing/chromium";
-import { inRounds, printHeader, printRow, significant } from "../report.js";
+import { CLI } from "../processes.js";
+import { formatNumber, printHeader, printRow, timeInRounds } from "../report.js";
 import { sized } from "../size.js";
-import { type Case, noteOf, type Site } from "./sites.js";
+import { type Backend, type Case, makeNote } from "./backends.js";
 
-const BIN = fileURLToPath(import.meta.resolve("noclobber/dist/bin.js"));
 const SIZES = sized([10_000, 100_000], [100_000, 1_000_000]);
 const AGENTS = 8;
 const KEYS = 1000;
@@ -32,15 +32,15 @@ function repeatHistory(times: number): string {
 }
 
 /** A million real commits would take minutes, so the first thousand are real, and their rows are copied. */
-async function fillHistory(site: Site, store: string, commits: number): Promise<void> {
-  const memory = await site.open(store);
+async function fillHistory(backend: Backend, store: string, commits: number): Promise<void> {
+  const memory = await backend.open(store);
   const puts = Array.from({ length: KEYS }, (_, key) =>
-    memory.put(`notes/${key}`, noteOf(key), { agent: `agent ${key % AGENTS}`, text: false }),
+    memory.put(`notes/${key}`, makeNote(key), { agent: `agent ${key % AGENTS}`, text: false }),
   );
   await Promise.all(puts).finally(() => memory.close());
-  await site.execute(store, repeatHistory(commits / KEYS));
+  await backend.execute(store, repeatHistory(commits / KEYS));
 
-  const filled = await site.open(store);
+  const filled = await backend.open(store);
   try {
     assert.equal((await filled.entry(`notes/${KEYS - 1}`))?.version, commits);
     // The smaller store shows that the copies are what commits would have written.
@@ -50,26 +50,26 @@ async function fillHistory(site: Site, store: string, commits: number): Promise<
   }
 }
 
-async function addressPrintedBy(server: ChildProcess): Promise<string> {
+async function readPrintedUrl(server: ChildProcess): Promise<string> {
   assert(server.stdout);
   for await (const line of createInterface(server.stdout)) return line.replace("Open ", "");
   throw new Error("noclobber ui printed no address.");
 }
 
-export const looking: Case = async ({ sites, folder }) => {
+export const looking: Case = async ({ backends, folder }) => {
   const misses: string[] = [];
   const options = { cwd: folder, env: { HOME: folder } };
   const browser = await launchChromium();
   const page = await browser.newPage();
   const log = (store: string): void => {
-    assert.match(String(execFileSync(process.execPath, [BIN, "memory", "log", "--store", store], options)), /notes\//);
+    assert.match(String(execFileSync(process.execPath, [CLI, "memory", "log", "--store", store], options)), /notes\//);
   };
   /** From starting the command until the browser has drawn the lanes, so nothing can be prepared beforehand. */
   const firstView = async (store: string): Promise<void> => {
-    const server = spawn(process.execPath, [BIN, "ui", "--store", store], options);
+    const server = spawn(process.execPath, [CLI, "ui", "--store", store], options);
     const exited = once(server, "exit");
     try {
-      await page.goto(await addressPrintedBy(server));
+      await page.goto(await readPrintedUrl(server));
       await page.locator(".lane-name", { hasText: `agent ${AGENTS - 1}` }).waitFor();
     } finally {
       server.kill();
@@ -77,17 +77,17 @@ export const looking: Case = async ({ sites, folder }) => {
     }
   };
 
-  printHeader(["Database", "What is timed", ...SIZES.map((size) => `${significant(size)} commits, ms`), "Ratio"]);
+  printHeader(["Database", "What is timed", ...SIZES.map((size) => `${formatNumber(size)} commits, ms`), "Ratio"]);
   try {
-    for (const site of sites) {
-      for (const size of SIZES) await fillHistory(site, `commits_${size}`, size);
+    for (const backend of backends) {
+      for (const size of SIZES) await fillHistory(backend, `commits_${size}`, size);
       for (const [name, look] of Object.entries({ "The page's first view": firstView, "memory log": log })) {
-        const calls = SIZES.map((size) => () => look(site.nameOf(`commits_${size}`)));
-        const [small = 0, large = 0] = await inRounds(calls, ROUNDS, 1);
-        printRow([site.name, name, ...[1000 * small, 1000 * large, large / small].map(significant)]);
+        const calls = SIZES.map((size) => () => look(backend.storeName(`commits_${size}`)));
+        const [small = 0, large = 0] = await timeInRounds(calls, ROUNDS, 1);
+        printRow([backend.name, name, ...[1000 * small, 1000 * large, large / small].map(formatNumber)]);
         if (large / small > 2)
           misses.push(
-            `${site.name}: ${name} takes ${significant(large / small)} times as long with ten times the commits`,
+            `${backend.name}: ${name} takes ${formatNumber(large / small)} times as long with ten times the commits`,
           );
       }
     }

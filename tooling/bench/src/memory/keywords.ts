@@ -3,10 +3,10 @@ import { join } from "node:path";
 import type { Memory } from "@noclobber/memory";
 import { dice } from "@noclobber-tooling/testing/vectors";
 import Sqlite from "better-sqlite3";
-import { inRounds, printHeader, printRow, significant } from "../report.js";
+import { formatNumber, printHeader, printRow, timeInRounds } from "../report.js";
 import { sized } from "../size.js";
+import type { Case } from "./backends.js";
 import { CONVERSATIONS, type Exchange, SMALL_TALK } from "./conversations.js";
-import type { Case } from "./sites.js";
 
 const TURNS = 600;
 const KEYS = sized(10_000, 100_000);
@@ -15,13 +15,13 @@ const STOP_WORDS = new Set(
   their them they this to was were what when where which who why will with would you`.split(/\s+/),
 );
 
-/** Gives the numbers of the first ten turns that it finds. */
+/** A search, which returns the indexes of the first ten turns that it finds. */
 type Searcher = (question: string) => Promise<number[]>;
 
-function plainFts5(file: string, turns: readonly string[]): Searcher {
+function createFts5Searcher(file: string, turns: readonly string[]): Searcher {
   const database = new Sqlite(file).exec("CREATE VIRTUAL TABLE turns USING fts5(text, tokenize = porter)");
   const insert = database.prepare("INSERT INTO turns (rowid, text) VALUES (?, ?)");
-  database.transaction(() => turns.map((text, at) => insert.run(BigInt(at), text)))();
+  database.transaction(() => turns.map((text, index) => insert.run(BigInt(index), text)))();
   const search = database.prepare<[string], { rowid: number }>(
     "SELECT rowid, text FROM turns(?) ORDER BY rank LIMIT 10",
   );
@@ -31,14 +31,16 @@ function plainFts5(file: string, turns: readonly string[]): Searcher {
   };
 }
 
-async function searcherOf(memory: Memory, turns: readonly string[], mode: "text" | "keywords"): Promise<Searcher> {
+async function createSearcher(memory: Memory, turns: readonly string[], mode: "text" | "keywords"): Promise<Searcher> {
   for (let start = 0; start < turns.length; start += 5000)
-    await memory.transact((tx) => turns.slice(start, start + 5000).map((text, at) => tx.put(String(start + at), text)));
+    await memory.transact((tx) =>
+      turns.slice(start, start + 5000).map((text, index) => tx.put(String(start + index), text)),
+    );
   return async (question) => (await memory.search(question, { mode, limit: 10 })).hits.map(({ key }) => Number(key));
 }
 
 /** The evidence, at random places among small talk. */
-function turnsOf(exchanges: readonly Exchange[], topics: readonly string[], count: number): string[] {
+function generateTurns(exchanges: readonly Exchange[], topics: readonly string[], count: number): string[] {
   const random = dice(1);
   const pick = (choices: readonly string[]): string => choices[random.below(choices.length)] as string;
   const evidence = exchanges.flatMap((exchange) => exchange.evidence);
@@ -49,27 +51,27 @@ function turnsOf(exchanges: readonly Exchange[], topics: readonly string[], coun
   return turns;
 }
 
-async function evidenceFound(
+async function countEvidenceFound(
   search: Searcher,
   exchanges: readonly Exchange[],
   turns: readonly string[],
 ): Promise<number> {
   let found = 0;
   for (const { question, evidence } of exchanges) {
-    const hits = (await search(question)).map((at) => turns[at]);
+    const hits = (await search(question)).map((index) => turns[index]);
     found += evidence.filter((turn) => hits.includes(turn)).length;
   }
   return found;
 }
 
-export const keywords: Case = async ({ sites, folder }) => {
+export const keywords: Case = async ({ backends, folder }) => {
   const exchanges = CONVERSATIONS.flatMap((conversation) => conversation.exchanges);
-  const allTurns = turnsOf(
+  const allTurns = generateTurns(
     exchanges,
     CONVERSATIONS.flatMap(({ topics }) => topics.split(",")),
     KEYS,
   );
-  const plain = plainFts5(join(folder, "plain.db"), allTurns);
+  const plain = createFts5Searcher(join(folder, "plain.db"), allTurns);
   const misses: string[] = [];
   printHeader([
     "Database",
@@ -77,35 +79,38 @@ export const keywords: Case = async ({ sites, folder }) => {
     "In our first ten",
     "In FTS5's",
     "In the text mode's",
-    `At ${significant(KEYS)} keys, ms`,
+    `At ${formatNumber(KEYS)} keys, ms`,
     "FTS5, ms",
     "Ratio",
   ]);
-  for (const site of sites) {
-    const memory = await site.open("keywords");
+  for (const backend of backends) {
+    const memory = await backend.open("keywords");
     const found = { all: 0, ours: 0, plain: 0, text: 0 };
     for (const [number, conversation] of CONVERSATIONS.entries()) {
-      const turns = turnsOf(conversation.exchanges, conversation.topics.split(","), TURNS);
-      const count = (search: Searcher): Promise<number> => evidenceFound(search, conversation.exchanges, turns);
+      const turns = generateTurns(conversation.exchanges, conversation.topics.split(","), TURNS);
+      const count = (search: Searcher): Promise<number> => countEvidenceFound(search, conversation.exchanges, turns);
       found.all += conversation.exchanges.flatMap(({ evidence }) => evidence).length;
-      found.ours += await count(await searcherOf(memory.scope(`keywords ${number}`), turns, "keywords"));
-      found.text += await count(await searcherOf(memory.scope(`text ${number}`), turns, "text"));
-      found.plain += await count(plainFts5(":memory:", turns));
+      found.ours += await count(await createSearcher(memory.scope(`keywords ${number}`), turns, "keywords"));
+      found.text += await count(await createSearcher(memory.scope(`text ${number}`), turns, "text"));
+      found.plain += await count(createFts5Searcher(":memory:", turns));
     }
-    const searchers = [await searcherOf(memory, allTurns, "keywords"), plain];
-    const calls = searchers.map((search) => (at: number) => search(exchanges[at % exchanges.length]?.question ?? ""));
-    const [ours = 0, peer = 0] = await inRounds(calls, 5, exchanges.length);
+    const searchers = [await createSearcher(memory, allTurns, "keywords"), plain];
+    const calls = searchers.map(
+      (search) => (index: number) => search(exchanges[index % exchanges.length]?.question ?? ""),
+    );
+    const [ours = 0, peer = 0] = await timeInRounds(calls, 5, exchanges.length);
     printRow([
-      site.name,
+      backend.name,
       found.all,
       found.ours,
       found.plain,
       found.text,
-      ...[1000 * ours, 1000 * peer, ours / peer].map(significant),
+      ...[1000 * ours, 1000 * peer, ours / peer].map(formatNumber),
     ]);
     if (found.ours < found.plain)
-      misses.push(`${site.name}: keywords finds ${found.ours} turns, and FTS5 ${found.plain}`);
-    if (ours / peer > 2) misses.push(`${site.name}: keywords takes ${significant(ours / peer)} times as long as FTS5`);
+      misses.push(`${backend.name}: keywords finds ${found.ours} turns, and FTS5 ${found.plain}`);
+    if (ours / peer > 2)
+      misses.push(`${backend.name}: keywords takes ${formatNumber(ours / peer)} times as long as FTS5`);
     await memory.close();
   }
   return misses;

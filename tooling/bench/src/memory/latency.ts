@@ -1,10 +1,10 @@
-// A proxy that adds a network's latency. It runs on a thread of its own, so that busy clients do not lengthen that.
+// A proxy that adds a network's latency. It runs on a thread of its own, so that busy clients do not add to the delay.
 import { once } from "node:events";
 import { type AddressInfo, connect, createServer, type Socket } from "node:net";
 import { isMainThread, parentPort, Worker, workerData } from "node:worker_threads";
 
-/** Gives the URL by which each round trip to the server takes `milliseconds` longer. */
-export async function withLatency(
+/** Starts the proxy, and returns a URL through which each round trip to the server takes `milliseconds` longer. */
+export async function startLatencyProxy(
   url: string,
   milliseconds: number,
 ): Promise<{ url: string; stop(): Promise<unknown> }> {

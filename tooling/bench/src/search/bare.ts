@@ -1,3 +1,4 @@
+// The peer for building an index: plain inserts into SQLite's FTS5.
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import Sqlite from "better-sqlite3";
@@ -16,7 +17,7 @@ export function insertBare(file: string, folder: string, files: readonly TextFil
   const database = new Sqlite(file).exec(SCHEMA);
   const inserts = ["trigrams", "words"].map((table) => database.prepare(`INSERT INTO ${table} VALUES (?)`));
   database.transaction(() => {
-    for (const [path] of files) {
+    for (const { path } of files) {
       const text = readFileSync(join(folder, path), "utf8");
       for (const insert of inserts) insert.run(text);
     }

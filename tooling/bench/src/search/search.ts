@@ -3,54 +3,56 @@ import { once } from "node:events";
 import { rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { setImmediate, setTimeout } from "node:timers/promises";
-import { fileURLToPath } from "node:url";
 import { type EpochIndex, folderSource, openIndex, type SearchOptions } from "@noclobber/epoch-index";
 import { Catalog, type Head, stampOf, verify } from "@noclobber/epoch-index/internal";
 import { withScratch } from "@noclobber/stress/internal";
 import Sqlite from "better-sqlite3";
-import { type Benchmark, median, printHeader, printRow, secondsOf, select, significant } from "../report.js";
+import { CLI } from "../processes.js";
+import { type Benchmark, formatNumber, median, printHeader, printRow, select, timeSeconds } from "../report.js";
 import { sized } from "../size.js";
 import { insertBare } from "./bare.js";
-import { realFiles, type TextFile, wordsFrom, writeTree } from "./tree.js";
+import { sampleRealFiles, sampleWords, type TextFile, writeTree } from "./tree.js";
 
-const CLI = fileURLToPath(import.meta.resolve("noclobber/dist/bin.js"));
 const SIZES = sized<Record<string, number>>({ tenth: 2000 }, { tenth: 2000, whole: 20_000 });
-/** A selective query's hits fit on one page. */
-const [QUERIES, SELECTIVE] = [40, 20];
+const QUERIES = 40;
+/** A query is selective if it has no more hits than this, so that they fit on one page. */
+const MAX_SELECTIVE_HITS = 20;
 
-/** One measure: ours and its peer's, and the bounds of their ratio. */
+/** One row of the table: our figure, the peer's, and the most that ours may be over the peer's. */
 interface Row {
   readonly name: string;
   readonly ours: number;
   readonly peer: number;
-  readonly atMost?: number;
+  readonly maxRatio?: number;
 }
 
-interface Site {
+/** A folder of files, with its index. */
+interface Corpus {
   readonly folder: string;
   readonly file: string;
   readonly files: readonly TextFile[];
-  /** It has no cache. */
+  /** The index is opened with no cache, so that a repeated query does its work again. */
   readonly index: EpochIndex;
 }
 
-async function millisecondsOf(work: () => unknown, rounds: number): Promise<number> {
+async function medianMilliseconds(work: () => unknown, rounds: number): Promise<number> {
   const times: number[] = [];
-  for (let round = 0; round < rounds; round++) times.push(1000 * (await secondsOf(work)));
+  for (let round = 0; round < rounds; round++) times.push(1000 * (await timeSeconds(work)));
   return median(times);
 }
 
-async function build({ folder, file, files, index }: Site, scratch: string): Promise<Row[]> {
-  const [ours, peer]: [number[], number[]] = [[], []];
+async function build({ folder, file, files, index }: Corpus, scratch: string): Promise<Row[]> {
+  const ours: number[] = [];
+  const peer: number[] = [];
   for (let round = 0; round < sized(1, 3); round++) {
     rmSync(join(folder, ".noclobber"), { recursive: true, force: true });
-    peer.push(await secondsOf(() => insertBare(join(scratch, `bare-${round}.db`), folder, files)));
-    ours.push(await secondsOf(() => index.build()));
+    peer.push(await timeSeconds(() => insertBare(join(scratch, `bare-${round}.db`), folder, files)));
+    ours.push(await timeSeconds(() => index.build()));
   }
-  const megabytes = files.reduce((sum, [, text]) => sum + Buffer.byteLength(text), 0) / 2 ** 20;
+  const megabytes = files.reduce((sum, { text }) => sum + Buffer.byteLength(text), 0) / 2 ** 20;
   const indexMegabytes = statSync(file).size / 2 ** 20;
   return [
-    { name: "Build, s, beside bare FTS5 inserts", ours: median(ours), peer: median(peer), atMost: 1.5 },
+    { name: "Build, s, beside bare FTS5 inserts", ours: median(ours), peer: median(peer), maxRatio: 1.5 },
     { name: "Size, MB, beside the source", ours: indexMegabytes, peer: megabytes },
     {
       name: "Size, MB, beside bare FTS5",
@@ -60,96 +62,110 @@ async function build({ folder, file, files, index }: Site, scratch: string): Pro
   ];
 }
 
-async function selectiveQueries({ files, index }: Site): Promise<string[]> {
+async function selectiveQueries({ files, index }: Corpus): Promise<string[]> {
   const queries = new Set<string>();
-  for (const word of wordsFrom(files)) {
-    if ((await index.search(word, { limit: SELECTIVE })).next_cursor === null && queries.add(word).size === QUERIES)
-      break;
+  for (const word of sampleWords(files)) {
+    const { next_cursor } = await index.search(word, { limit: MAX_SELECTIVE_HITS });
+    if (next_cursor === null) queries.add(word);
+    if (queries.size === QUERIES) break;
   }
   return [...queries];
 }
 
 async function besideRipgrep(
-  { folder, index }: Site,
+  { folder, index }: Corpus,
   queries: readonly string[],
   options: SearchOptions,
 ): Promise<Pick<Row, "ours" | "peer">> {
-  const [ours, peer]: [number[], number[]] = [[], []];
+  const ours: number[] = [];
+  const peer: number[] = [];
   for (const query of queries) {
     const args = ["--no-config", "-liF", "--no-ignore", "--hidden", "--glob=!.noclobber", "-e", query, folder];
-    peer.push(
-      await millisecondsOf(
-        () => spawnSync("rg", args, { stdio: "ignore" }).error && Promise.reject(new Error("Install ripgrep.")),
-        1,
-      ),
-    );
-    ours.push(await millisecondsOf(() => index.search(query, options), 3));
+    const runRipgrep = (): void => {
+      const { error } = spawnSync("rg", args, { stdio: "ignore" });
+      if (error) throw new Error("Install ripgrep.");
+    };
+    peer.push(await medianMilliseconds(runRipgrep, 1));
+    ours.push(await medianMilliseconds(() => index.search(query, options), 3));
   }
   return { ours: median(ours), peer: median(peer) };
 }
 
 /** What a search does about its epoch: it reads the head, and compares the cursor's stamp. */
-async function epochCheck({ file, index }: Site): Promise<Row> {
+async function epochCheck({ file, index }: Corpus): Promise<Row> {
   const database = new Sqlite(file);
   const catalog = new Catalog(database, "epoch_index");
   const select = database.prepare("SELECT * FROM epoch_index_generations WHERE id = 1");
   const position = { offset: 1, stamp: index.status().epoch, key: "a" };
-  const often = (work: () => unknown) => (): void => {
+  // A thousand calls, timed in milliseconds, give the microseconds of one.
+  const thousandTimes = (work: () => unknown) => (): void => {
     for (let count = 0; count < 1000; count++) work();
   };
-  const [ours, peer]: [number[], number[]] = [[], []];
+  const ours: number[] = [];
+  const peer: number[] = [];
   for (let round = 0; round < 50; round++) {
     ours.push(
-      await millisecondsOf(
-        often(() => verify(position, { stamp: stampOf(catalog.head() as Head), swap: "promotion" }, "")),
+      await medianMilliseconds(
+        thousandTimes(() => verify(position, { stamp: stampOf(catalog.head() as Head), swap: "promotion" }, "")),
         1,
       ),
     );
     peer.push(
-      await millisecondsOf(
-        often(() => select.get()),
+      await medianMilliseconds(
+        thousandTimes(() => select.get()),
         1,
       ),
     );
   }
   database.close();
-  return { name: "Epoch check, µs, beside a one-row SELECT", ours: median(ours), peer: median(peer), atMost: 2 };
+  return { name: "Epoch check, µs, beside a one-row SELECT", ours: median(ours), peer: median(peer), maxRatio: 2 };
 }
 
-async function deepPages({ index }: Site): Promise<Row> {
-  const [ours, peer]: [number[], number[]] = [[], []];
+async function deepPages({ index }: Corpus): Promise<Row> {
+  const ours: number[] = [];
+  const peer: number[] = [];
   for (const query of ["the", "ion", "for", "con", "in"]) {
     let cursor: string | null = null;
     for (let page = 1; page < 100; page++)
-      cursor = (await index.search(query, { limit: 10, cursor })).next_cursor ?? fail(query);
-    peer.push(await millisecondsOf(() => index.search(query, { limit: 10 }), 21));
-    ours.push(await millisecondsOf(() => index.search(query, { limit: 10, cursor }), 21));
+      cursor = (await index.search(query, { limit: 10, cursor })).next_cursor ?? throwTooFewHits(query);
+    peer.push(await medianMilliseconds(() => index.search(query, { limit: 10 }), 21));
+    ours.push(await medianMilliseconds(() => index.search(query, { limit: 10, cursor }), 21));
   }
-  return { name: "Page 100 of a common query, ms, beside page 1", ours: median(ours), peer: median(peer), atMost: 2 };
+  return { name: "Page 100 of a common query, ms, beside page 1", ours: median(ours), peer: median(peer), maxRatio: 2 };
 }
 
-function fail(query: string): never {
+function throwTooFewHits(query: string): never {
   throw new Error(`Too few files hold "${query}" for 100 pages.`);
 }
 
-async function p99While({ index }: Site, queries: readonly string[], until: Promise<unknown>): Promise<number> {
+async function measureP99Until(
+  { index }: Corpus,
+  queries: readonly string[],
+  until: Promise<unknown>,
+): Promise<number> {
   let isOver = false;
-  void until.then(() => (isOver = true));
+  void until.then(() => {
+    isOver = true;
+  });
   const times: number[] = [];
-  for (; !isOver; await setImmediate())
-    times.push(await millisecondsOf(() => index.search(queries[times.length % queries.length] as string), 1));
-  return times.sort((a, b) => a - b)[Math.floor(0.99 * times.length)] as number;
+  while (!isOver) {
+    const query = queries[times.length % queries.length] ?? "";
+    times.push(await medianMilliseconds(() => index.search(query), 1));
+    await setImmediate();
+  }
+  return times.sort((a, b) => a - b)[Math.floor(0.99 * times.length)] ?? Number.NaN;
 }
 
-async function duringRebuild(site: Site, queries: readonly string[]): Promise<Row> {
-  const peer = await p99While(site, queries, setTimeout(5000));
+async function duringRebuild(corpus: Corpus, queries: readonly string[]): Promise<Row> {
+  const peer = await measureP99Until(corpus, queries, setTimeout(5000));
   const rebuild = once(
-    spawn(process.execPath, [CLI, "index", "build", site.folder, "--no-ignore"], { stdio: "ignore" }),
+    spawn(process.execPath, [CLI, "index", "build", corpus.folder, "--no-ignore"], { stdio: "ignore" }),
     "exit",
   );
-  const ours = await p99While(site, queries, rebuild);
-  if ((await rebuild)[0] !== 0) throw new Error("The rebuild failed.");
-  return { name: "p99 while another process rebuilds, ms, beside idle", ours, peer, atMost: 3 };
+  const ours = await measureP99Until(corpus, queries, rebuild);
+  const [exitCode] = await rebuild;
+  if (exitCode !== 0) throw new Error("The rebuild failed.");
+  return { name: "p99 while another process rebuilds, ms, beside idle", ours, peer, maxRatio: 3 };
 }
 
 async function measure(files: readonly TextFile[], scratch: string): Promise<Row[]> {
@@ -157,23 +173,23 @@ async function measure(files: readonly TextFile[], scratch: string): Promise<Row
   writeTree(folder, files);
   const file = join(folder, ".noclobber", "index.db");
   const index = openIndex(file, { source: folderSource(folder, { ignore: false }), cache: false });
-  const site = { folder, file, files, index };
-  const rows = await build(site, scratch);
-  const queries = await selectiveQueries(site);
-  const ripgrep = async (name: string, some: readonly string[], options = {}): Promise<Row> => ({
+  const corpus = { folder, file, files, index };
+  const rows = await build(corpus, scratch);
+  const queries = await selectiveQueries(corpus);
+  const ripgrep = async (name: string, chosenQueries: readonly string[], options = {}): Promise<Row> => ({
     name: `${name}, ms, beside ripgrep`,
-    ...(await besideRipgrep(site, some, options)),
+    ...(await besideRipgrep(corpus, chosenQueries, options)),
   });
   rows.push(
-    { ...(await ripgrep("Selective query", queries)), atMost: 1 / 20 },
+    { ...(await ripgrep("Selective query", queries)), maxRatio: 1 / 20 },
     await ripgrep("The same, ranked", queries.slice(0, 15), { ranked: true }),
     await ripgrep("Two rare characters", ["设备", "qj", "ÿ", "жю", "§§"]),
-    await epochCheck(site),
-    await deepPages(site),
-    await duringRebuild(site, queries),
+    await epochCheck(corpus),
+    await deepPages(corpus),
+    await duringRebuild(corpus, queries),
     {
       name: "Update with no change, ms, beside ripgrep",
-      ours: await millisecondsOf(() => index.update(), 5),
+      ours: await medianMilliseconds(() => index.update(), 5),
       peer: (await ripgrep("", queries.slice(0, 5))).peer,
     },
   );
@@ -183,23 +199,23 @@ async function measure(files: readonly TextFile[], scratch: string): Promise<Row
 
 /** The full-text index on real files, beside ripgrep and bare SQLite. */
 export const run: Benchmark = async (cases) => {
-  const files = realFiles();
+  const files = sampleRealFiles();
   const misses: string[] = [];
   printHeader(["Files", "Measure", "Ours", "Peer", "Ratio", "Target"]);
   for (const [, count] of select(SIZES, cases)) {
-    for (const { name, ours, peer, atMost } of await withScratch((scratch) =>
+    for (const { name, ours, peer, maxRatio } of await withScratch((scratch) =>
       measure(files.slice(0, count), scratch),
     )) {
-      const shown = (ratio: number): string => (ratio < 0.25 ? `1/${significant(1 / ratio)}` : ratio.toFixed(2));
+      const formatRatio = (ratio: number): string => (ratio < 0.25 ? `1/${formatNumber(1 / ratio)}` : ratio.toFixed(2));
       printRow([
-        significant(count),
+        formatNumber(count),
         name,
-        significant(ours),
-        significant(peer),
-        shown(ours / peer),
-        atMost === undefined ? "" : shown(atMost),
+        formatNumber(ours),
+        formatNumber(peer),
+        formatRatio(ours / peer),
+        maxRatio === undefined ? "" : formatRatio(maxRatio),
       ]);
-      if (ours / peer > (atMost ?? Infinity)) misses.push(`${count} files: ${name}: ${shown(ours / peer)}`);
+      if (ours / peer > (maxRatio ?? Infinity)) misses.push(`${count} files: ${name}: ${formatRatio(ours / peer)}`);
     }
   }
   return misses;

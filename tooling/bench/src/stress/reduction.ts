@@ -1,7 +1,7 @@
 // How many runs `reduced` needs to finish a search, beside `exhaustive`.
 import assert from "node:assert/strict";
 import { explore, type Scenario, type Task } from "@noclobber/stress";
-import { printHeader, printRow, significant } from "../report.js";
+import { formatNumber, printHeader, printRow } from "../report.js";
 
 const MIN_SAVING = 100;
 const BY_KEY = { get: (key: string) => ({ reads: [key] }), set: (key: string) => ({ writes: [key] }) };
@@ -35,7 +35,7 @@ export async function reduction(): Promise<string[]> {
     const all = await explore(scenario);
     const reduced = await explore(scenario, { strategy: "reduced" });
     assert.equal(reduced.verdict, "passed");
-    printRow([name, `${all.reason === "out_of_runs" ? "over " : ""}${significant(all.runs)}`, reduced.runs]);
+    printRow([name, `${all.reason === "out_of_runs" ? "over " : ""}${formatNumber(all.runs)}`, reduced.runs]);
     if (all.runs < MIN_SAVING * reduced.runs) misses.push(`${name}: reduced takes ${reduced.runs} runs`);
   }
   return misses;

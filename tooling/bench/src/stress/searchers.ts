@@ -2,16 +2,17 @@ import { explore } from "@noclobber/stress";
 import type { RunTasks } from "@noclobber-tooling/testing/bugs";
 import fc from "fast-check";
 
+/** A scenario, which starts its tasks with `run` and throws if it shows the bug. */
 export type Play = (run: RunTasks) => Promise<void>;
 
-/** Searches until a run fails, or `maxRuns` have passed. Shrinking is in neither figure. */
+/** Searches until a run fails, or `maxRuns` have passed. Neither the runs nor the time include shrinking. */
 export type Searcher = (
   play: Play,
   seed: number,
   maxRuns: number,
 ) => Promise<{ hasFailed: boolean; runs: number; milliseconds: number }>;
 
-function ours(strategy: "exhaustive" | "pct" | "random"): Searcher {
+function ourSearcher(strategy: "exhaustive" | "pct" | "random"): Searcher {
   return async (play, seed, maxRuns) => {
     const start = performance.now();
     let end = start;
@@ -23,7 +24,7 @@ function ours(strategy: "exhaustive" | "pct" | "random"): Searcher {
   };
 }
 
-/** As its users do: the tasks start at once, and each point is a scheduled promise. */
+/** Drives fast-check's scheduler as its users do: the tasks start at once, and each point is a scheduled promise. */
 function runUnder(scheduler: fc.Scheduler): RunTasks {
   const point = (): Promise<void> => scheduler.schedule(Promise.resolve());
   return async (tasks) => {
@@ -32,7 +33,7 @@ function runUnder(scheduler: fc.Scheduler): RunTasks {
       hasEnded = true;
     });
     await scheduler.waitIdle();
-    // It has no notion of a deadlock, so this is the quickest way to tell one.
+    // fast-check has no notion of a deadlock, so this is the quickest way to tell one.
     if (!hasEnded) throw new Error("Deadlock");
     await all;
   };
@@ -47,7 +48,7 @@ const fastCheck: Searcher = async (play, seed, numRuns) => {
 
 export const SEARCHERS = {
   "fast-check": fastCheck,
-  pct: ours("pct"),
-  exhaustive: ours("exhaustive"),
-  random: ours("random"),
+  pct: ourSearcher("pct"),
+  exhaustive: ourSearcher("exhaustive"),
+  random: ourSearcher("random"),
 };

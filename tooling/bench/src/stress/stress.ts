@@ -1,3 +1,4 @@
+// How soon each search strategy finds known bugs, and how many schedules it runs a second, beside fast-check.
 import assert from "node:assert/strict";
 import { BUGS, staleFill } from "@noclobber-tooling/testing/bugs";
 import { type Benchmark, median, printHeader, printRow, select } from "../report.js";
@@ -7,7 +8,8 @@ import { type Play, SEARCHERS, type Searcher } from "./searchers.js";
 
 const SEEDS = sized(3, 30);
 const MAX_RUNS = 1_000_000;
-const DEEP = "a stale fill, after three ordered switches";
+/** On this bug pct must need a tenth of fast-check's runs. On the others, no more than fast-check. */
+const DEEP_BUG = "a stale fill, after three ordered switches";
 const THROUGHPUT_RUNS = sized(4000, 20_000);
 
 const PLAYS: Record<string, Play> = {
@@ -38,7 +40,7 @@ const busywork: Play = async (run) => {
   await run({ a: body, b: body, c: body });
 };
 
-async function schedulesASecond(): Promise<number[]> {
+async function measureSchedulesPerSecond(): Promise<number[]> {
   const rounds: number[][] = [];
   for (let round = 1; round <= 5; round++) {
     const rates: number[] = [];
@@ -55,7 +57,7 @@ async function schedulesASecond(): Promise<number[]> {
 export const run: Benchmark = async (cases) => {
   const misses: string[] = [];
   // First, so that every searcher's code is warm for the short searches.
-  const rates = await schedulesASecond();
+  const rates = await measureSchedulesPerSecond();
   printHeader(["Mean runs (and ms) to the first failure", ...Object.keys(SEARCHERS)]);
   for (const [name, play] of select(PLAYS, cases)) {
     const means: { runs: number; milliseconds: number }[] = [];
@@ -65,7 +67,7 @@ export const run: Benchmark = async (cases) => {
       ...means.map(({ runs, milliseconds }) => `${runs.toFixed(1)} (${Number(milliseconds.toPrecision(2))})`),
     ]);
     const [peer = 0, pct = 0] = means.map(({ runs }) => runs);
-    if (name in BUGS && pct * (name === DEEP ? 10 : 1) > peer)
+    if (name in BUGS && pct * (name === DEEP_BUG ? 10 : 1) > peer)
       misses.push(`${name}: pct takes ${pct.toFixed(1)} runs, beside ${peer.toFixed(1)}`);
   }
   const [peerRate = 0] = rates;

@@ -1,13 +1,15 @@
-import { execFileSync, spawnSync } from "node:child_process";
+import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
 import { randomBytes } from "node:crypto";
 import { appendFileSync, mkdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout } from "node:timers/promises";
 import { withScratch } from "@noclobber/stress/internal";
-import { type Benchmark, median, printHeader, printRow, secondsOf, select } from "../report.js";
+import { CLI, measureNode } from "../processes.js";
+import { type Benchmark, median, printHeader, printRow, select, timeSeconds } from "../report.js";
 import { sized } from "../size.js";
-import { CLI, FILES, fill, nameOf, SETTLE_MS } from "./tree.js";
-import { watching } from "./watch.js";
+import { FILES, notePath, SETTLE_MS, writeNotes } from "./tree.js";
+import { measureWatch } from "./watch.js";
 
 const CHANGES = 100;
 
@@ -32,7 +34,7 @@ type Tool = keyof typeof TOOLS;
 const PHASES = ["First sync", "The pass after it", "No change", "100 changed"] as const;
 type Times = Record<(typeof PHASES)[number], number>;
 
-/** The most that we may take, beside each peer. */
+/** The most time that a phase may take, as a multiple of each peer's. */
 const TARGETS: Record<string, Record<string, number>> = {
   "First sync": { rclone: 1.5 },
   "The pass after it": { rclone: 1 },
@@ -40,60 +42,75 @@ const TARGETS: Record<string, Record<string, number>> = {
   "100 changed": { rclone: 1, Unison: 1.5 },
 };
 
-/** Whole processes, each on its own copy of the tree. The tools take turns at every measure. */
-async function measure(site: string, tools: readonly Tool[], files: number, rounds: number): Promise<Times[]> {
-  const remotes = tools.map(() => "");
-  const pass = (place: number, isFirst = false): Promise<number> => {
-    const [command, ...args] = TOOLS[tools[place] as Tool](
-      join(site, `local-${place}`),
-      remotes[place] as string,
-      isFirst,
-    );
-    // So that no tool pays for flushing another's writes.
+/** One tool's folders, and the seconds that each of its passes took. */
+interface Contender {
+  readonly tool: Tool;
+  readonly local: string;
+  remote: string;
+  readonly samples: Record<keyof Times, number[]>;
+}
+
+/** Times whole processes, each on its own copy of the tree. The tools take turns in every round of every phase. */
+async function measure(scratch: string, tools: readonly Tool[], files: number, rounds: number): Promise<Times[]> {
+  const contenders = tools.map(
+    (tool): Contender => ({
+      tool,
+      local: join(scratch, `local-${tool}`),
+      remote: "",
+      samples: { "First sync": [], "The pass after it": [], "No change": [], "100 changed": [] },
+    }),
+  );
+  const timePass = ({ tool, local, remote }: Contender, isFirst = false): Promise<number> => {
+    const [command, ...args] = TOOLS[tool](local, remote, isFirst);
+    // Flush first, so that no tool pays for another's writes.
     execFileSync("sync");
-    return secondsOf(() =>
-      execFileSync(command, args, { stdio: "ignore", env: { PATH: process.env.PATH, HOME: site } }),
+    return timeSeconds(() =>
+      execFileSync(command, args, { stdio: "ignore", env: { PATH: process.env.PATH, HOME: scratch } }),
     );
   };
-  const inTurns = async (count: number, run: (place: number, round: number) => Promise<number>): Promise<number[]> => {
-    const times = tools.map((): number[] => []);
-    for (let round = 0; round < count; round++)
-      for (const place of tools.keys()) times[place]?.push(await run(place, round));
-    return times.map(median);
+  const runPhase = async (
+    phase: keyof Times,
+    count: number,
+    run: (contender: Contender, round: number) => Promise<number>,
+  ): Promise<void> => {
+    for (let round = 0; round < count; round++) {
+      for (const contender of contenders) contender.samples[phase].push(await run(contender, round));
+    }
   };
 
-  for (const place of tools.keys()) fill(join(site, `local-${place}`), files);
+  for (const { local } of contenders) writeNotes(local, files);
   await setTimeout(SETTLE_MS);
-  const first = await inTurns(Math.min(rounds, 3), (place, round) => {
-    remotes[place] = join(site, `remote-${place}-${round}`);
-    mkdirSync(remotes[place]);
-    return pass(place, true);
+  await runPhase("First sync", Math.min(rounds, 3), (contender, round) => {
+    contender.remote = join(scratch, `remote-${contender.tool}-${round}`);
+    mkdirSync(contender.remote);
+    return timePass(contender, true);
   });
   await setTimeout(SETTLE_MS);
-  const second = await inTurns(1, (place) => pass(place));
-  const still = await inTurns(rounds, (place) => pass(place));
-  const changed = await inTurns(rounds, async (place, round) => {
-    const names = Array.from({ length: CHANGES }, (_, change) => nameOf((change * files) / CHANGES + round));
-    for (const name of names) appendFileSync(join(site, `local-${place}`, name), "more\n");
-    const seconds = await pass(place);
-    const isSynced = names.every((name) =>
-      readFileSync(join(remotes[place] as string, name), "utf8").endsWith("more\n"),
-    );
-    return isSynced ? seconds : Promise.reject(new Error(`${tools[place]} missed a change.`));
+  await runPhase("The pass after it", 1, (contender) => timePass(contender));
+  await runPhase("No change", rounds, (contender) => timePass(contender));
+  await runPhase("100 changed", rounds, async (contender, round) => {
+    const { tool, local, remote } = contender;
+    const names = Array.from({ length: CHANGES }, (_, change) => notePath((change * files) / CHANGES + round));
+    for (const name of names) appendFileSync(join(local, name), "more\n");
+    const seconds = await timePass(contender);
+    const isSynced = names.every((name) => readFileSync(join(remote, name), "utf8").endsWith("more\n"));
+    if (!isSynced) throw new Error(`${tool} missed a change.`);
+    return seconds;
   });
-  return tools.map(
-    (_, place) =>
-      Object.fromEntries(
-        PHASES.map((phase, index) => [phase, [first, second, still, changed][index]?.[place]]),
-      ) as Times,
-  );
+  return contenders.map(({ samples }) => ({
+    "First sync": median(samples["First sync"]),
+    "The pass after it": median(samples["The pass after it"]),
+    "No change": median(samples["No change"]),
+    "100 changed": median(samples["100 changed"]),
+  }));
 }
 
 async function besidePeers(): Promise<string[]> {
-  const [ours, rclone, unison] = (await withScratch((site) =>
-    measure(site, ["noclobber", "rclone", "unison"], FILES, sized(3, 7)),
-  )) as [Times, Times, Times];
-  const [large] = (await withScratch((site) => measure(site, ["noclobber"], 10 * FILES, 1))) as [Times];
+  const [ours, rclone, unison] = await withScratch((scratch) =>
+    measure(scratch, ["noclobber", "rclone", "unison"], FILES, sized(3, 7)),
+  );
+  const [large] = await withScratch((scratch) => measure(scratch, ["noclobber"], 10 * FILES, 1));
+  assert(ours && rclone && unison && large);
   printHeader([
     "Seconds",
     "noclobber",
@@ -121,18 +138,15 @@ async function besidePeers(): Promise<string[]> {
   });
 }
 
-const REPORT_PEAK = "data:text/javascript,process.on('exit',()=>console.error(process.resourceUsage().maxRSS))";
-
-/** It runs first, since on Linux a child's peak starts at its parent's size. */
+/** The peak memory of syncing one large file. This case runs first, since on Linux a child's peak starts at its parent's size. */
 async function largeFile(): Promise<string[]> {
-  return withScratch(async (site) => {
-    const [local, remote, block] = [join(site, "local"), join(site, "remote"), randomBytes(2 ** 24)];
+  return withScratch(async (scratch) => {
+    const local = join(scratch, "local");
+    const remote = join(scratch, "remote");
+    const block = randomBytes(2 ** 24);
     mkdirSync(local);
     for (let count = 0; count < sized(16, 128); count++) appendFileSync(join(local, "large"), block);
-    const { stderr } = spawnSync(process.execPath, ["--import", REPORT_PEAK, CLI, "sync", local, remote], {
-      encoding: "utf8",
-    });
-    const megabytes = Number(stderr) / 1024;
+    const megabytes = measureNode([CLI, "sync", local, remote]).peakBytes / 2 ** 20;
     console.log(
       `A file of ${statSync(join(remote, "large")).size / 2 ** 30} GiB synced in ${megabytes.toFixed(0)} MB of memory.\n`,
     );
@@ -143,7 +157,7 @@ async function largeFile(): Promise<string[]> {
 /** Folder to folder, beside rclone bisync and Unison, which must be on the PATH. */
 export const run: Benchmark = async (cases) => {
   const misses: string[] = [];
-  for (const [, measureCase] of select({ large: largeFile, peers: besidePeers, watch: watching }, cases))
+  for (const [, measureCase] of select({ large: largeFile, peers: besidePeers, watch: measureWatch }, cases))
     misses.push(...(await measureCase()));
   return misses;
 };

@@ -1,3 +1,4 @@
+// Each engine's curve of recall against speed, as `ef`, the width of its search, grows.
 import { median } from "../report.js";
 import { sized } from "../size.js";
 import { QUERIES } from "./datasets.js";
@@ -7,7 +8,7 @@ const EFS = [10, 12, 14, 17, 20, 24, 28, 34, 40, 48, 56, 68, 80, 100, 128, 160, 
 /** A curve ends at its first point above this. */
 const TOP_RECALL = 0.997;
 /** It also ends once three settings in a row have gained less than this, as an index that rounds its vectors does. */
-const LEAST_GAIN = 0.001;
+const MIN_RECALL_GAIN = 0.001;
 const ROUNDS = sized(1, 5);
 
 /** One setting of one engine. */
@@ -17,7 +18,7 @@ export interface Point {
   readonly perSecond: number;
 }
 
-function recallOf(search: Searcher, ef: number, truth: readonly Set<number>[]): number {
+function measureRecall(search: Searcher, ef: number, truth: readonly Set<number>[]): number {
   const found = truth.flatMap((nearest, query) =>
     Array.from(search(query, ef), Number)
       .slice(0, K)
@@ -26,7 +27,7 @@ function recallOf(search: Searcher, ef: number, truth: readonly Set<number>[]): 
   return found.length / (K * truth.length);
 }
 
-function rateOf(search: Searcher, ef: number): number {
+function measureRate(search: Searcher, ef: number): number {
   const start = performance.now();
   for (let query = 0; query < QUERIES; query++) search(query, ef);
   return (1000 * QUERIES) / (performance.now() - start);
@@ -34,18 +35,19 @@ function rateOf(search: Searcher, ef: number): number {
 
 function hasEnded(curve: readonly Point[]): boolean {
   const recall = curve.at(-1)?.recall ?? 0;
-  return recall >= TOP_RECALL || recall - (curve.at(-4)?.recall ?? -1) < LEAST_GAIN;
+  return recall >= TOP_RECALL || recall - (curve.at(-4)?.recall ?? -1) < MIN_RECALL_GAIN;
 }
 
 /** The engines take turns at every setting, so that the machine's changes of speed fall on all alike. */
-export function curvesOf(searchers: readonly Searcher[], truth: readonly Set<number>[]): Point[][] {
+export function measureCurves(searchers: readonly Searcher[], truth: readonly Set<number>[]): Point[][] {
   const curves = searchers.map((): Point[] => []);
   for (const ef of EFS) {
-    const open = [...searchers.entries()]
+    const unfinished = [...searchers.entries()]
       .filter(([engine]) => !hasEnded(curves[engine]!))
-      .map(([engine, search]) => ({ engine, search, recall: recallOf(search, ef, truth), rates: [] as number[] }));
-    for (let round = 0; round < ROUNDS; round++) for (const { search, rates } of open) rates.push(rateOf(search, ef));
-    for (const { engine, recall, rates } of open) curves[engine]!.push({ ef, recall, perSecond: median(rates) });
+      .map(([engine, search]) => ({ engine, search, recall: measureRecall(search, ef, truth), rates: [] as number[] }));
+    for (let round = 0; round < ROUNDS; round++)
+      for (const { search, rates } of unfinished) rates.push(measureRate(search, ef));
+    for (const { engine, recall, rates } of unfinished) curves[engine]!.push({ ef, recall, perSecond: median(rates) });
   }
   return curves;
 }
@@ -53,7 +55,8 @@ export function curvesOf(searchers: readonly Searcher[], truth: readonly Set<num
 /** Queries a second at a recall, between the two settings around it. It is 0 if no setting reaches that. */
 export function rateAt(curve: readonly Point[], recall: number): number {
   const index = curve.findIndex((point) => point.recall >= recall);
-  const [below, above] = [curve[index - 1], curve[index]];
+  const below = curve[index - 1];
+  const above = curve[index];
   if (below === undefined || above === undefined) return above?.perSecond ?? 0;
   const share = (recall - below.recall) / (above.recall - below.recall);
   return below.perSecond * (above.perSecond / below.perSecond) ** share;

@@ -3,7 +3,12 @@ import type { Point } from "./curves.js";
 /** Each engine's curve on one dataset. */
 export type Panel = { readonly title: string; readonly curves: ReadonlyMap<string, readonly Point[]> };
 
-const [WIDTH, HEIGHT, LEFT, TOP, BOTTOM] = [330, 330, 62, 56, 44];
+// The size and the margins of one panel.
+const WIDTH = 330;
+const HEIGHT = 330;
+const LEFT = 62;
+const TOP = 56;
+const BOTTOM = 44;
 const COLOURS = ["#0072b2", "#56b4e9", "#d55e00", "#009e73", "#cc79a7", "#7f7f7f"];
 const RECALLS = [0.9, 0.95, 0.99, 0.997];
 const RATES = [500, 1000, 2000, 5000, 10_000, 20_000];
@@ -17,8 +22,8 @@ function y(rate: number): number {
   return HEIGHT - BOTTOM - ((HEIGHT - BOTTOM - TOP) * Math.log(rate / 400)) / Math.log(25_000 / 400);
 }
 
-function text(left: number, top: number, content: string, more = 'text-anchor="middle"'): string {
-  return `<text x="${left.toFixed(0)}" y="${top.toFixed(0)}" ${more}>${content}</text>`;
+function text(left: number, top: number, content: string, attributes = 'text-anchor="middle"'): string {
+  return `<text x="${left.toFixed(0)}" y="${top.toFixed(0)}" ${attributes}>${content}</text>`;
 }
 
 function drawPanel({ title, curves }: Panel): string[] {

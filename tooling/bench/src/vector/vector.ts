@@ -3,22 +3,23 @@ import { setTimeout } from "node:timers/promises";
 import { setFlagsFromString } from "node:v8";
 import { runInNewContext } from "node:vm";
 import { installPeers } from "../peers.js";
-import { type Benchmark, printHeader, printRow, select, significant } from "../report.js";
-import { curvesOf, type Point, rateAt } from "./curves.js";
+import { type Benchmark, formatNumber, printHeader, printRow, select } from "../report.js";
+import { measureCurves, type Point, rateAt } from "./curves.js";
 import { DATASETS, type Dataset } from "./datasets.js";
-import { type Built, ENGINES, type EngineName, truthOf } from "./engines.js";
+import { type BuiltIndex, ENGINES, type EngineName, findTrueNeighbours } from "./engines.js";
 import { lengths } from "./lengths.js";
 import { drawCurves, type Panel } from "./plot.js";
 
 const RECALLS = [0.95, 0.99];
 const PLOT = ".reports/vector-recall.svg";
+/** The least lead in speed: of searches over f32 and f16 peers, of the build, and of our int8 over f16. */
 const TARGETS = { f32: 1.5, f16: 1, build: 1, compactOverF16: 1.5 };
 
 setFlagsFromString("--expose-gc");
 const collectGarbage: () => void = runInNewContext("gc");
 
 /** Nothing is freed, so that no index's growth is hidden by an earlier one's memory. */
-const kept: unknown[] = [];
+const retained: unknown[] = [];
 
 async function residentMegabytes(): Promise<number> {
   // Native memory goes in finalizers, and on other threads, some time after a collection.
@@ -29,25 +30,25 @@ async function residentMegabytes(): Promise<number> {
   return process.memoryUsage.rss() / 2 ** 20;
 }
 
-type Measured = Built & { megabytes: number; curve: Point[] };
+type Measured = BuiltIndex & { megabytes: number; curve: Point[] };
 
 async function measure(dataset: Dataset): Promise<Record<EngineName, Measured>> {
-  const built: [string, Built & { megabytes: number }][] = [];
+  const built: [string, BuiltIndex & { megabytes: number }][] = [];
   for (const [name, build] of Object.entries(ENGINES)) {
     const before = await residentMegabytes();
     built.push([name, { ...(await build(dataset)), megabytes: (await residentMegabytes()) - before }]);
   }
-  kept.push(dataset, built);
-  const curves = curvesOf(
+  retained.push(dataset, built);
+  const curves = measureCurves(
     built.map(([, { search }]) => search),
-    truthOf(dataset),
+    findTrueNeighbours(dataset),
   );
   return Object.fromEntries(
     built.map(([name, engine], index) => [name, { ...engine, curve: curves[index] }]),
   ) as Record<EngineName, Measured>;
 }
 
-function judge(name: string, engines: Record<EngineName, Measured>): string[] {
+function checkTargets(name: string, engines: Record<EngineName, Measured>): string[] {
   const { noclobber: ours, "noclobber int8": compact, "usearch f16": f16 } = engines;
   const f32 = [engines["hnswlib-node"], engines["usearch f32"]];
   const lead = (recall: number, peers: Measured[]): number =>
@@ -78,10 +79,10 @@ function judge(name: string, engines: Record<EngineName, Measured>): string[] {
       ? []
       : [`${name}: int8 is ${compactLead.toFixed(2)} times as fast as f16`]),
     ...(compact.megabytes > f16.megabytes ? [`${name}: int8 takes more memory than f16`] : []),
-    ...leads.flatMap((at) =>
+    ...leads.flatMap((ratios) =>
       (["f32", "f16"] as const)
-        .filter((peer) => !(at[peer] > TARGETS[peer]))
-        .map((peer) => `${name}: ${at[peer].toFixed(2)} times ${peer} at ${at.recall}`),
+        .filter((peer) => !(ratios[peer] > TARGETS[peer]))
+        .map((peer) => `${name}: ${ratios[peer].toFixed(2)} times ${peer} at ${ratios.recall}`),
     ),
     ...(build < TARGETS.build ? [`${name}: the build is slower than a peer's`] : []),
   ];
@@ -91,13 +92,13 @@ async function compare(name: string, dataset: Dataset, panels: Panel[]): Promise
   const engines = await measure(dataset);
   for (const [engine, { curve, seconds, megabytes }] of Object.entries(engines)) {
     const rates = RECALLS.map((recall) => rateAt(curve, recall)).map((rate) =>
-      rate > 0 ? significant(rate) : "not reached",
+      rate > 0 ? formatNumber(rate) : "not reached",
     );
     const bestRecall = Math.max(...curve.map(({ recall }) => recall));
-    printRow([name, engine, ...rates, seconds.toFixed(1), significant(megabytes), bestRecall.toFixed(3)]);
+    printRow([name, engine, ...rates, seconds.toFixed(1), formatNumber(megabytes), bestRecall.toFixed(3)]);
   }
   panels.push({ title: name, curves: new Map(Object.entries(engines).map(([engine, { curve }]) => [engine, curve])) });
-  return judge(name, engines);
+  return checkTargets(name, engines);
 }
 
 async function compareAll(datasets: readonly [string, () => Dataset][]): Promise<string[]> {
