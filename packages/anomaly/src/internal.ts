@@ -1,7 +1,7 @@
 // What the CLI, the docs site and the suites need, and users do not. Unstable: any release may change it.
 export { Analysis, CHECKS, type Checks, type Outcome } from "./analysis.js";
 export { axisOf } from "./draw/axis.js";
-export type { Case } from "./draw/cases.js";
+export { type Case, titleOfLevel } from "./draw/cases.js";
 export { renderPage, renderReport } from "./draw/page.js";
 export { tellStory } from "./draw/story.js";
 export { REPORT_STYLE } from "./draw/style.js";

@@ -1,17 +1,20 @@
+// Turns a report's findings and its cycle into cases: what a person is shown of each, in the terminal and on the page.
 import { quote } from "@noclobber/text";
 import { type Decision, type Disposition, type Remediation, remedyCycle } from "../gate.js";
 import { nameOf } from "../report/explain.js";
-import type { Anomaly } from "../report/levels.js";
+import { ANOMALIES, type Anomaly, type Level, levelOf } from "../report/levels.js";
 import type { Cycle, Finding, OpWindow, Report } from "../report/report.js";
 import { compareShownTimes } from "../time.js";
 import type { Model } from "../trace.js";
 
-/** An arrow of a picture, between one end of each of two ops. */
-export interface Link {
+export type OpEnd = "read_at" | "commit_at";
+
+/** An arrow of a picture, from one end of an op to one end of another. */
+export interface Arrow {
   readonly from: OpWindow;
-  readonly fromEnd: "read_at" | "commit_at";
+  readonly fromEnd: OpEnd;
   readonly to: OpWindow;
-  readonly toEnd: "read_at" | "commit_at";
+  readonly toEnd: OpEnd;
 }
 
 /** A finding or a cycle, ready to be shown to a person. */
@@ -20,10 +23,16 @@ export interface Case {
   readonly title: string;
   readonly explanation: string;
   readonly fix: string;
-  /** What the gate does about it, in words, if anything. */
+  /** What the gate does about it, in words, or null if it does nothing. */
   readonly action: string | null;
   readonly ops: readonly OpWindow[];
-  readonly links: readonly Link[];
+  readonly arrows: readonly Arrow[];
+}
+
+/** What the cases of one report are made from. */
+interface Context {
+  readonly report: Report;
+  windowOf(id: string): OpWindow;
 }
 
 /** A cycle can have any number of ops, and a picture cannot. */
@@ -50,7 +59,14 @@ const TITLES: Record<Model, Record<Anomaly, string>> = {
   },
 };
 
-function describeFix(remediation: Remediation, model: Model, name: (id: string) => string): string {
+/** The title of the anomaly that gives a run this level. `l4` has none. */
+export function titleOfLevel(level: Level, model: Model): string | undefined {
+  const anomaly = ANOMALIES[model].find((kind) => levelOf(kind, model) === level);
+  return anomaly && TITLES[model][anomaly];
+}
+
+function describeFix(remediation: Remediation, { report: { model }, windowOf }: Context): string {
+  const name = (id: string): string => nameOf(windowOf(id));
   switch (remediation.kind) {
     case "reread_and_regenerate":
       return `Have ${name(remediation.op)} check at commit that ${quote(remediation.key)} is unchanged, and if not, read it again and regenerate.`;
@@ -74,59 +90,71 @@ function lastCommitFirst(a: OpWindow, b: OpWindow): number {
   return compareShownTimes(b.commit_at, a.commit_at);
 }
 
-function pairOf({ key, ops }: Finding): string {
-  return JSON.stringify([key, ops.toSorted()]);
+function findingToCase(
+  finding: Finding,
+  { remediation, disposition }: Decision["remediations"][number],
+  context: Context,
+): Case {
+  const ops = finding.ops.map(context.windowOf);
+  const [to, from] = finding.anomaly === "tool_effect_reorder" ? ops.toSorted(lastCommitFirst) : ops;
+  return {
+    kind: finding.anomaly,
+    title: finding.cause === null ? "Unexplained read" : TITLES[context.report.model][finding.anomaly],
+    explanation: finding.explanation,
+    fix: describeFix(remediation, context),
+    action: ACTIONS[disposition],
+    ops,
+    arrows: from && to ? [{ from, fromEnd: "commit_at", to, toEnd: "commit_at" }] : [],
+  };
 }
 
-/** The findings of a report, and its cycle, as cases. */
-export function casesOf(report: Report, decision: Decision): Case[] {
-  const windows = new Map(report.cited_ops.map((op) => [op.id, op]));
-  const windowOf = (id: string): OpWindow => windows.get(id) as OpWindow;
-  const fix = (remediation: Remediation): string =>
-    describeFix(remediation, report.model, (id) => nameOf(windowOf(id)));
-  // Every lost write is also a pair of unordered writes, and mostly a cycle. A person needs to hear it once.
-  const lost = new Set(report.anomalies.filter(({ anomaly }) => anomaly === "stale_generation").map(pairOf));
-
-  const cases = report.anomalies.flatMap((finding, index): Case[] => {
-    if (finding.anomaly === "tool_effect_reorder" && lost.has(pairOf(finding))) return [];
-    const { remediation, disposition } = decision.remediations[index] as Decision["remediations"][number];
-    const ops = finding.ops.map(windowOf);
-    const [to, from] = finding.anomaly === "tool_effect_reorder" ? ops.toSorted(lastCommitFirst) : ops;
-    return [
-      {
-        kind: finding.anomaly,
-        title: finding.cause === null ? "Unexplained read" : TITLES[report.model][finding.anomaly],
-        explanation: finding.explanation,
-        fix: fix(remediation),
-        action: ACTIONS[disposition],
-        ops,
-        links: from && to ? [{ from, fromEnd: "commit_at", to, toEnd: "commit_at" }] : [],
-      },
-    ];
-  });
-  const { cycle } = report;
-  if (cycle === null || isToldBy(cycle, report.anomalies)) return cases;
-  const links = cycle.edges.slice(0, MAX_DRAWN_EDGES).map(({ from, to, kind }): Link => {
-    return {
-      from: windowOf(from),
+function cycleToCase(cycle: Cycle, context: Context): Case {
+  const arrows = cycle.edges.slice(0, MAX_DRAWN_EDGES).map(
+    ({ from, to, kind }): Arrow => ({
+      from: context.windowOf(from),
       fromEnd: kind === "rw" ? "read_at" : "commit_at",
-      to: windowOf(to),
+      to: context.windowOf(to),
       toEnd: kind === "wr" ? "read_at" : "commit_at",
-    };
-  });
-  return cases.concat({
+    }),
+  );
+  return {
     kind: "serialization_cycle",
     title: cycle.edges.every(({ kind }) => kind === "rw") ? "Write skew" : "No serial order",
     explanation: cycle.explanation,
-    fix: fix(remedyCycle(cycle)),
-    action: report.level === "l4" ? ACTIONS.require_approval : null,
-    ops: [...new Set(links.flatMap(({ from, to }) => [from, to]))],
-    links,
-  });
+    fix: describeFix(remedyCycle(cycle), context),
+    action: context.report.level === "l4" ? ACTIONS.require_approval : null,
+    ops: [...new Set(arrows.flatMap(({ from, to }) => [from, to]))],
+    arrows,
+  };
 }
 
-function isToldBy({ edges }: Cycle, findings: readonly Finding[]): boolean {
-  return findings.some(
-    ({ anomaly, ops }) => anomaly === "stale_generation" && edges.every(({ from }) => ops.includes(from)),
-  );
+/** Equal for two findings that concern the same key and the same ops. */
+function subjectOf({ key, ops }: Finding): string {
+  return JSON.stringify([key, ops.toSorted()]);
+}
+
+/** A report's cases. Every lost write is also a pair of unordered writes, and mostly a cycle: it is told only once. */
+export function listCases(report: Report, decision: Decision): Case[] {
+  const windows = new Map(report.cited_ops.map((op) => [op.id, op]));
+  const windowOf = (id: string): OpWindow => {
+    const window = windows.get(id);
+    if (window === undefined) throw new Error(`The report names the op ${quote(id)}, but does not cite it.`);
+    return window;
+  };
+  const context = { report, windowOf };
+  const lostWrites = report.anomalies.filter(({ anomaly }) => anomaly === "stale_generation");
+  const lostSubjects = new Set(lostWrites.map(subjectOf));
+
+  const cases: Case[] = [];
+  // The gate gives one remediation for each finding, in the same order, and may add one for the cycle.
+  for (const [index, remediation] of decision.remediations.entries()) {
+    const finding = report.anomalies[index];
+    if (finding === undefined) break;
+    const repeatsLostWrite = finding.anomaly === "tool_effect_reorder" && lostSubjects.has(subjectOf(finding));
+    if (!repeatsLostWrite) cases.push(findingToCase(finding, remediation, context));
+  }
+  const { cycle } = report;
+  if (cycle === null) return cases;
+  const cycleRepeatsLostWrite = lostWrites.some(({ ops }) => cycle.edges.every(({ from }) => ops.includes(from)));
+  return cycleRepeatsLostWrite ? cases : [...cases, cycleToCase(cycle, context)];
 }

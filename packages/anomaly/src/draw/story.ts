@@ -3,9 +3,10 @@ import type { Decision } from "../gate.js";
 import type { Anomaly } from "../report/levels.js";
 import type { Report } from "../report/report.js";
 import type { Model } from "../trace.js";
-import { type Case, casesOf } from "./cases.js";
+import { type Case, listCases } from "./cases.js";
+import { findLostWrites } from "./marks.js";
 
-/** A report as the terminal and the page both tell it. */
+/** A report in words, which the terminal and the page both show. */
 export interface Story {
   readonly tone: "good" | "doubtful" | "bad";
   readonly headline: string;
@@ -13,7 +14,7 @@ export interface Story {
   readonly highlights: readonly string[];
   readonly summary: string;
   readonly cases: readonly Case[];
-  /** Says what is not shown, if anything. */
+  /** A sentence on the findings that are not among `cases`, or null if all are. */
   readonly omitted: string | null;
 }
 
@@ -40,40 +41,49 @@ const HEADLINES: Record<Model, Record<Anomaly, string>> = {
   },
 };
 
-/** Up to `limit` cases, shared evenly between the kinds, in their own order. */
-function pick(cases: readonly Case[], limit: number): Case[] {
-  const seen = new Map<string, number>();
+/** Up to `limit` cases, in their own order. The kinds take turns, and each gets at least one case. */
+function sampleCases(cases: readonly Case[], limit: number): Case[] {
+  const countByTitle = new Map<string, number>();
   const turns = cases.map((item, index) => {
-    const turn = seen.get(item.title) ?? 0;
-    seen.set(item.title, turn + 1);
+    const turn = countByTitle.get(item.title) ?? 0;
+    countByTitle.set(item.title, turn + 1);
     return { item, index, turn };
   });
-  const chosen = turns.sort((a, b) => a.turn - b.turn).slice(0, Math.max(limit, seen.size));
+  const chosen = turns.sort((a, b) => a.turn - b.turn).slice(0, Math.max(limit, countByTitle.size));
   return chosen.sort((a, b) => a.index - b.index).map(({ item }) => item);
 }
 
-function headlineOf({ model, anomalies, truncated, serializable, warnings }: Report, cases: readonly Case[]): string {
-  if (serializable)
-    return warnings.length === 0
-      ? "Safe: no anomaly was found, and the run is serializable."
-      : "No anomaly was found, but read the warnings.";
-  const certain = anomalies.filter(({ cause }) => cause !== null);
-  const lost = new Set(
-    certain
-      .filter(({ anomaly }) => anomaly === "stale_generation")
-      .map(({ key, ops }) => JSON.stringify([key, ops[1]])),
-  );
-  const clauses = HEADLINE_ORDER.filter(
-    (anomaly) => cases.some(({ kind }) => kind === anomaly) && certain.some((finding) => finding.anomaly === anomaly),
-  ).map((anomaly) => {
-    if (model === "paper" || anomaly !== "stale_generation" || lost.size === 1) return HEADLINES[model][anomaly];
-    return `${truncated ? "at least " : ""}${pluralize(lost.size, "write")} were lost`;
-  });
+function describeAnomaly(anomaly: Anomaly, { model, anomalies, truncated }: Report): string {
+  if (model === "paper" || anomaly !== "stale_generation") return HEADLINES[model][anomaly];
+  const lostCount = [...findLostWrites(anomalies).values()].reduce((sum, keys) => sum + keys.size, 0);
+  if (lostCount === 1) return HEADLINES[model][anomaly];
+  return `${truncated ? "at least " : ""}${pluralize(lostCount, "write")} were lost`;
+}
+
+function writeHeadline(report: Report, cases: readonly Case[]): string {
+  if (report.serializable) {
+    if (report.warnings.length > 0) return "No anomaly was found, but read the warnings.";
+    return "Safe: no anomaly was found, and the run is serializable.";
+  }
+  const shownKinds = new Set(cases.map(({ kind }) => kind));
+  // A finding whose cause is null is an unexplained read, which is only a suspicion.
+  const certainKinds = new Set(report.anomalies.filter(({ cause }) => cause !== null).map(({ anomaly }) => anomaly));
+  const kinds = HEADLINE_ORDER.filter((kind) => shownKinds.has(kind) && certainKinds.has(kind));
+  const clauses = kinds.map((kind) => describeAnomaly(kind, report));
   if (clauses.length > 2) return `Not safe: ${clauses[0]}, and ${clauses.length - 1} other kinds of anomaly occurred.`;
   if (clauses.length > 0) return `Not safe: ${clauses.join(", and ")}.`;
-  if (cases.some(({ kind }) => kind === "serialization_cycle"))
-    return "Not safe: agents acted on reads that the others made stale.";
+  if (shownKinds.has("serialization_cycle")) return "Not safe: agents acted on reads that the others made stale.";
   return "Suspect: an agent read a value that nobody had written.";
+}
+
+function chooseTone({ serializable, warnings }: Report): Story["tone"] {
+  if (!serializable) return "bad";
+  return warnings.length === 0 ? "good" : "doubtful";
+}
+
+function describeOmitted({ truncated }: Report, hiddenCount: number): string | null {
+  if (truncated) return "More findings are not shown.";
+  return hiddenCount > 0 ? `${pluralize(hiddenCount, "more finding")} not shown.` : null;
 }
 
 /** Tells a report for a person, with at most `limit` cases, though always one of each kind. */
@@ -88,20 +98,15 @@ export function tellStory(report: Report, decision: Decision, limit: number): St
       omitted: null,
     };
   }
-  const all = casesOf(report, decision);
-  const cases = pick(all, limit);
-  const hidden = all.length - cases.length;
-  const gateSays = decision.abort ? "; the gate aborts" : "";
+  const allCases = listCases(report, decision);
+  const cases = sampleCases(allCases, limit);
+  const gateNote = decision.abort ? "; the gate aborts" : "";
   return {
-    tone: report.serializable ? (report.warnings.length === 0 ? "good" : "doubtful") : "bad",
-    headline: headlineOf(report, all),
-    highlights: pick(all, 0).map(({ explanation }) => explanation),
-    summary: `Level ${report.level} in the ${report.model} model, ${report.serializable ? "" : "not "}serializable. ${pluralize(report.op_count, "op")} checked${gateSays}.`,
+    tone: chooseTone(report),
+    headline: writeHeadline(report, allCases),
+    highlights: sampleCases(allCases, 0).map(({ explanation }) => explanation),
+    summary: `Level ${report.level} in the ${report.model} model, ${report.serializable ? "" : "not "}serializable. ${pluralize(report.op_count, "op")} checked${gateNote}.`,
     cases,
-    omitted: report.truncated
-      ? "More findings are not shown."
-      : hidden > 0
-        ? `${pluralize(hidden, "more finding")} not shown.`
-        : null,
+    omitted: describeOmitted(report, allCases.length - cases.length),
   };
 }
