@@ -9,8 +9,8 @@ export interface Hunk {
 }
 
 /**
- * The diff takes time in the square of the edits that it finds. Only lines that stand in both texts count here, so it
- * takes a large reordering to pass this. A diff that does is coarser than it could be, and still right.
+ * The diff's time is quadratic in the edits that it finds. Only lines that occur in both texts count here, so it takes
+ * a large reordering to pass this limit. Past it, the diff is coarser than it could be, but still right.
  */
 const MAX_EDITS = 2000;
 
@@ -23,8 +23,8 @@ export function splitLines(text: string): string[] {
 }
 
 /** The numbers of those lines, from `start` up to `end`, that the other text has too. No other line can match. */
-function sharedLines(lines: readonly string[], start: number, end: number, other: readonly string[]): number[] {
-  const inOther = new Set(other);
+function sharedLines(lines: readonly string[], start: number, end: number, otherLines: readonly string[]): number[] {
+  const inOther = new Set(otherLines);
   const numbers: number[] = [];
   for (let line = start; line < end; line++) {
     if (inOther.has(lines[line] as string)) numbers.push(line);
@@ -48,8 +48,9 @@ function matchLines(before: readonly string[], after: readonly string[], head: n
   let beforeIndex = 0;
   let afterIndex = 0;
   for (const { added, removed, count } of changes ?? []) {
-    for (let offset = 0; !added && !removed && offset < count; offset++) {
-      matches.push([beforeLines[beforeIndex + offset] as number, afterLines[afterIndex + offset] as number]);
+    if (!added && !removed) {
+      for (let offset = 0; offset < count; offset++)
+        matches.push([beforeLines[beforeIndex + offset] as number, afterLines[afterIndex + offset] as number]);
     }
     if (!added) beforeIndex += count;
     if (!removed) afterIndex += count;

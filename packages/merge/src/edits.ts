@@ -13,34 +13,44 @@ export interface Edit {
 }
 
 /** The edit for a hunk, which may slide over the unchanged lines from `floor` up to `ceiling` of the base. */
-function editOf(hunk: Hunk, base: readonly string[], side: readonly string[], floor: number, ceiling: number): Edit {
+function hunkToEdit(
+  hunk: Hunk,
+  base: readonly string[],
+  side: readonly string[],
+  floor: number,
+  ceiling: number,
+): Edit {
   const { beforeStart, beforeLength, afterStart, afterLength } = hunk;
-  let up = 0;
-  let down = 0;
+  let slideUp = 0;
+  let slideDown = 0;
   if (beforeLength === 0 || afterLength === 0) {
     const isInsertion = beforeLength === 0;
     const text = isInsertion ? side : base;
     const first = isInsertion ? afterStart : beforeStart;
     const length = beforeLength + afterLength;
-    while (beforeStart + beforeLength + down < ceiling && text[first + down] === text[first + length + down]) down++;
-    while (beforeStart - up > floor && text[first - up - 1] === text[first + length - up - 1]) up++;
+    while (
+      beforeStart + beforeLength + slideDown < ceiling &&
+      text[first + slideDown] === text[first + length + slideDown]
+    )
+      slideDown++;
+    while (beforeStart - slideUp > floor && text[first - slideUp - 1] === text[first + length - slideUp - 1]) slideUp++;
   }
   return {
-    start: beforeStart + down,
-    end: beforeStart + beforeLength + down,
-    lines: side.slice(afterStart + down, afterStart + afterLength + down),
-    earliestStart: beforeStart - up,
+    start: beforeStart + slideDown,
+    end: beforeStart + beforeLength + slideDown,
+    lines: side.slice(afterStart + slideDown, afterStart + afterLength + slideDown),
+    earliestStart: beforeStart - slideUp,
   };
 }
 
 /** What one side did to the base, in order. */
-export function editsOf(base: readonly string[], side: readonly string[]): Edit[] {
+export function computeEdits(base: readonly string[], side: readonly string[]): Edit[] {
   const hunks = diffLines(base, side);
   return hunks.map((hunk, index) => {
     const previous = hunks[index - 1];
     const floor = previous === undefined ? 0 : previous.beforeStart + previous.beforeLength;
     const ceiling = hunks[index + 1]?.beforeStart ?? base.length;
-    return editOf(hunk, base, side, floor, ceiling);
+    return hunkToEdit(hunk, base, side, floor, ceiling);
   });
 }
 

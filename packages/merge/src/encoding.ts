@@ -17,11 +17,11 @@ export interface Normalized {
   restore(merged: string): string;
 }
 
-function map<From, To>({ base, ours, theirs }: Versions<From>, change: (version: From) => To): Versions<To> {
+function mapVersions<From, To>({ base, ours, theirs }: Versions<From>, change: (version: From) => To): Versions<To> {
   return { base: change(base), ours: change(ours), theirs: change(theirs) };
 }
 
-/** The value of the side that changed it. */
+/** Merges one value three ways: the side that changed it wins. */
 function mergeValue<T>({ base, ours, theirs }: Versions<T>): T {
   return ours === base ? theirs : ours;
 }
@@ -42,16 +42,16 @@ function lacksLastNewline(text: string): boolean {
 }
 
 export function normalize(texts: Versions<string>): Normalized {
-  const bom = mergeValue(map(texts, (text) => text.startsWith(BOM))) ? BOM : "";
-  const bodies = map(texts, withoutBom);
-  const dropsLastNewline = mergeValue(map(bodies, lacksLastNewline));
-  const ends = map(bodies, lineEndOf);
+  const bom = mergeValue(mapVersions(texts, (text) => text.startsWith(BOM))) ? BOM : "";
+  const bodies = mapVersions(texts, withoutBom);
+  const dropsLastNewline = mergeValue(mapVersions(bodies, lacksLastNewline));
+  const ends = mapVersions(bodies, lineEndOf);
   // Where a text mixes line ends, each line keeps its own.
   const isMixed = Object.values(ends).includes("mixed");
-  const usesCrlf = !isMixed && mergeValue(map(ends, (end) => end ?? ends.base)) === "\r\n";
+  const usesCrlf = !isMixed && mergeValue(mapVersions(ends, (end) => end ?? ends.base)) === "\r\n";
 
   return {
-    lines: map(bodies, (body) => {
+    lines: mapVersions(bodies, (body) => {
       const text = isMixed ? body : body.replaceAll("\r\n", "\n");
       return splitLines(lacksLastNewline(text) ? `${text}\n` : text);
     }),

@@ -4,22 +4,22 @@ import { withoutBom } from "./encoding.js";
 const STRING = /"[^"\\]*(?:\\.[^"\\]*)*"(\s*:)?/g;
 
 /** How many keys a JSON text loses when it is parsed, because an object repeats them. Undefined if it does not parse. */
-function countHiddenKeys(text: string): number | undefined {
+function countDuplicateKeys(text: string): number | undefined {
   // The reviver is also called for the whole value, which has no key.
-  let parsed = -1;
+  let parsedKeys = -1;
   try {
     JSON.parse(withoutBom(text), function (this: unknown, _key: string, value: unknown): unknown {
-      if (!Array.isArray(this)) parsed++;
+      if (!Array.isArray(this)) parsedKeys++;
       return value;
     });
   } catch {
     return undefined;
   }
-  let written = 0;
+  let writtenKeys = 0;
   for (const [, colon] of text.matchAll(STRING)) {
-    if (colon !== undefined) written++;
+    if (colon !== undefined) writtenKeys++;
   }
-  return written - parsed;
+  return writtenKeys - parsedKeys;
 }
 
 /**
@@ -27,9 +27,9 @@ function countHiddenKeys(text: string): number | undefined {
  * A side that is not plain JSON, such as a tsconfig.json with comments, cannot be judged.
  */
 export function breaksJson(merged: string, ours: string, theirs: string): boolean {
-  const hiddenInOurs = countHiddenKeys(ours);
-  const hiddenInTheirs = countHiddenKeys(theirs);
-  if (hiddenInOurs === undefined || hiddenInTheirs === undefined) return false;
-  const hidden = countHiddenKeys(merged);
-  return hidden === undefined || hidden > Math.max(hiddenInOurs, hiddenInTheirs);
+  const duplicatesInOurs = countDuplicateKeys(ours);
+  const duplicatesInTheirs = countDuplicateKeys(theirs);
+  if (duplicatesInOurs === undefined || duplicatesInTheirs === undefined) return false;
+  const duplicates = countDuplicateKeys(merged);
+  return duplicates === undefined || duplicates > Math.max(duplicatesInOurs, duplicatesInTheirs);
 }

@@ -2,7 +2,7 @@ import { spawnSync } from "node:child_process";
 import { scratchFolder, write } from "@noclobber-tooling/testing";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { applyEdits, editsOf } from "./edits.ts";
+import { applyEdits, computeEdits } from "./edits.ts";
 import { diffLines, MAX_MERGED_CHARS, mergeText, splitLines } from "./index.ts";
 
 /** One line for each word. */
@@ -75,7 +75,7 @@ test("a large file that was reordered gets a coarse diff that is still right", (
   const before = Array.from({ length: 20_000 }, (_, line) => `${line}\n`);
   const after = before.toReversed();
   expect(diffLines(before, after)).toHaveLength(1);
-  expect(applyEdits(before, editsOf(before, after))).toBe(after.join(""));
+  expect(applyEdits(before, computeEdits(before, after))).toBe(after.join(""));
 });
 
 const repetitive = fc.array(fc.constantFrom("a\n", "b\n", "c\n", "\n"), { maxLength: 12 });
@@ -83,7 +83,7 @@ const repetitive = fc.array(fc.constantFrom("a\n", "b\n", "c\n", "\n"), { maxLen
 test("a side's edits turn the base into that side, however its lines repeat", () => {
   fc.assert(
     fc.property(repetitive, repetitive, (base, side) => {
-      expect(applyEdits(base, editsOf(base, side))).toBe(side.join(""));
+      expect(applyEdits(base, computeEdits(base, side))).toBe(side.join(""));
     }),
   );
 });

@@ -1,4 +1,4 @@
-import { applyEdits, type Edit, editsOf } from "./edits.js";
+import { applyEdits, computeEdits, type Edit } from "./edits.js";
 import { normalize } from "./encoding.js";
 import { breaksJson } from "./json.js";
 
@@ -31,7 +31,7 @@ function shareALine(ours: readonly string[], theirs: readonly string[]): boolean
   return ours.some((line) => theirLines.has(line) && /[\p{L}\p{N}]/u.test(line));
 }
 
-/** The one edit that stands for two which touch, if there is one. */
+/** Combines two edits that touch the same or neighbouring lines into one, or says why they conflict. */
 function joinEdits(ours: Edit, theirs: Edit, baseLength: number, mayFold: boolean): Edit | Conflict {
   if (ours.start !== theirs.start || ours.end !== theirs.end) return { clean: false, reason: "overlap" };
   const longer = ours.lines.length > theirs.lines.length ? ours : theirs;
@@ -89,8 +89,8 @@ export function mergeText(base: string, ours: string, theirs: string, options: M
     return { clean: false, reason: "too_large" };
 
   const { lines, restore } = normalize({ base, ours, theirs });
-  const ourEdits = editsOf(lines.base, lines.ours);
-  const theirEdits = editsOf(lines.base, lines.theirs);
+  const ourEdits = computeEdits(lines.base, lines.ours);
+  const theirEdits = computeEdits(lines.base, lines.theirs);
   const edits = mergeEdits(ourEdits, theirEdits, lines.base.length, options.sameChange !== "conflict");
   if ("reason" in edits) return edits;
 
