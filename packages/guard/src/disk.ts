@@ -14,7 +14,7 @@ import {
   writeFileSync,
 } from "node:fs";
 import { basename, dirname, join, resolve, sep } from "node:path";
-import { unlessMissing } from "./errors.js";
+import { unlessMissing } from "@noclobber/files";
 import type { Content } from "./rule/content.js";
 
 /** A larger file is known by its hash alone, and no copy of it is kept. */
@@ -24,7 +24,7 @@ export const MAX_HASHED_BYTES = 32 * 2 ** 20;
 const SAMPLE_COUNT = 256;
 const SAMPLE_BYTES = 16 * 2 ** 10;
 /** Some file systems round times to two seconds, so a file this fresh can change again and keep its times. */
-export const TIME_GRAIN_MS = 2000;
+export const TIMESTAMP_GRANULARITY_MS = 2000;
 
 export function digest(data: string | Uint8Array): string {
   return createHash("sha256").update(data).digest("hex").slice(0, 32);
@@ -33,17 +33,18 @@ export function digest(data: string | Uint8Array): string {
 /** The path with every symbolic link followed. The file, and its folders, need not exist. */
 export function realPath(path: string): string {
   const real = unlessMissing(() => realpathSync.native(path));
-  if (real !== undefined || dirname(path) === path) return real ?? path;
-  const entry = entryPath(path);
-  return statOf(entry)?.isSymbolicLink() ? realPath(resolve(dirname(entry), readlinkSync(entry))) : entry;
+  if (real !== undefined) return real;
+  if (dirname(path) === path) return path;
+  const entry = realPathOfEntry(path);
+  return lstatIfExists(entry)?.isSymbolicLink() ? realPath(resolve(dirname(entry), readlinkSync(entry))) : entry;
 }
 
 /** Like `realPath`, but a link at the end is not followed: `rm` and `mv` act on the link itself. */
-export function entryPath(path: string): string {
+export function realPathOfEntry(path: string): string {
   return join(realPath(dirname(path)), basename(path));
 }
 
-export function statOf(path: string): Stats | undefined {
+export function lstatIfExists(path: string): Stats | undefined {
   return unlessMissing(() => lstatSync(path, { throwIfNoEntry: false }));
 }
 
@@ -51,10 +52,13 @@ export function isWithin(folder: string, path: string): boolean {
   return path === folder || path.startsWith(folder.endsWith(sep) ? folder : folder + sep);
 }
 
-/** A string that changes when the file does, so that it need not be read. A file that has just changed has none. */
-export function signatureOf(stats: Stats | undefined): string | undefined {
+/**
+ * A string that changes when the file does, so that the file need not be read. It is `undefined` for a file that
+ * changed too recently for its times to be trusted.
+ */
+export function statSignature(stats: Stats | undefined): string | undefined {
   if (!stats?.isFile()) return "none";
-  if (Date.now() - stats.ctimeMs < TIME_GRAIN_MS) return undefined;
+  if (Date.now() - stats.ctimeMs < TIMESTAMP_GRANULARITY_MS) return undefined;
   return `${stats.size} ${stats.mtimeMs} ${stats.ctimeMs} ${stats.ino}`;
 }
 
@@ -70,7 +74,7 @@ export function contentOfText(text: string): Content {
 
 /** What is at a real path. A folder, a link, a pipe or a device counts as no file. */
 export function readContent(path: string): Content {
-  const stats = statOf(path);
+  const stats = lstatIfExists(path);
   if (!stats?.isFile()) return null;
   const read = (): Content =>
     stats.size > MAX_HASHED_BYTES ? { hash: sampledHash(path, stats.size) } : contentOfBytes(readFileSync(path));

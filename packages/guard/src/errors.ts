@@ -19,29 +19,15 @@ export type ErrorCode =
 export const NoclobberError = shared.NoclobberError<ErrorCode>;
 export type NoclobberError = shared.NoclobberError<ErrorCode>;
 
-/** Whether a system call failed with one of these codes. */
-export function failedWith(error: unknown, ...codes: string[]): boolean {
-  return codes.includes(String((error as NodeJS.ErrnoException | null)?.code));
-}
-
-/** Runs a file operation, and returns `undefined` if there is no such file. */
-export function unlessMissing<T>(operation: () => T): T | undefined {
+/** Runs a file operation, and turns a failed system call into an error that tells the user what to check. */
+export function withFileError<T>(verb: "read" | "write", path: string, operation: () => T): T {
   try {
     return operation();
   } catch (error) {
-    if (failedWith(error, "ENOENT", "ENOTDIR")) return undefined;
-    throw error;
-  }
-}
-
-/** Runs a file operation, and words a failed system call for the user. */
-export function explainingFailure<T>(verb: "read" | "write", path: string, operation: () => T): T {
-  try {
-    return operation();
-  } catch (error) {
-    const { syscall, message } = error as NodeJS.ErrnoException;
-    if (syscall === undefined) throw error;
+    if (!shared.isSystemError(error)) throw error;
     const advice = "Check the path, its permissions and the free space.";
-    throw new NoclobberError(`cannot_${verb}`, `Cannot ${verb} ${path} (${message}). ${advice}`, { cause: error });
+    throw new NoclobberError(`cannot_${verb}`, `Cannot ${verb} ${path} (${error.message}). ${advice}`, {
+      cause: error,
+    });
   }
 }

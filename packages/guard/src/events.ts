@@ -23,7 +23,7 @@ export type FileChange =
   | { readonly kind: "move"; readonly path: string; readonly to: string };
 
 /** What a model was shown of a file. */
-export interface Shown {
+export interface ShownContent {
   /** The lines, with no line numbers. It is absent if the tool showed the whole file in another form, such as a picture. */
   readonly text?: string | undefined;
   /** Whether `text` is the entire file. */
@@ -35,7 +35,7 @@ export interface Shown {
 export interface ReadCall {
   readonly kind: "read";
   readonly path: string;
-  readonly shown: Shown;
+  readonly shown: ShownContent;
 }
 
 export interface ChangeCall {
@@ -43,9 +43,9 @@ export interface ChangeCall {
   readonly changes: readonly FileChange[];
   /** Whether the client can run the call with a merged text in place of the model's. */
   readonly rewritable?: boolean | undefined;
-  /** Afterwards: whether the tool reported an error. */
+  /** Whether the tool reported an error. It is known only after the call. */
   readonly failed?: boolean | undefined;
-  /** Afterwards: the text that the tool says it replaced. */
+  /** The text that the tool says it replaced. It is known only after the call. */
   readonly replaced?: string | undefined;
 }
 
@@ -56,7 +56,7 @@ export interface CommandCall {
   readonly cwd: string;
   /** Whether the client leaves the command running after the call. */
   readonly background?: boolean | undefined;
-  /** Afterwards: what the model was shown. */
+  /** The output that the model was shown. It is known only after the call. */
   readonly output?: string | undefined;
 }
 
@@ -103,6 +103,6 @@ export function agentKey({ client, session, subagent }: Agent): string {
   return JSON.stringify([client, session, subagent ?? ""]);
 }
 
-export function isSameAgent(one: Agent, other: Agent): boolean {
-  return agentKey(one) === agentKey(other);
+export function isSameAgent(left: Agent, right: Agent): boolean {
+  return agentKey(left) === agentKey(right);
 }

@@ -1,9 +1,8 @@
 // Asks git what is committed. Nothing here changes a repository, or takes a lock that an agent's own git could meet.
-import { existsSync } from "node:fs";
-
 import { dirname, join, relative, resolve, sep } from "node:path";
-import { contentOfBytes, MAX_HASHED_BYTES, statOf } from "./disk.js";
-import { failedWith } from "./errors.js";
+import { failedWith } from "@noclobber/errors";
+import { isRepositoryRoot } from "@noclobber/files";
+import { contentOfBytes, MAX_HASHED_BYTES } from "./disk.js";
 import type { Content } from "./rule/content.js";
 
 /** The clients give a hook 30 seconds. */
@@ -15,7 +14,7 @@ export interface StatusEntry {
   readonly isFolder: boolean;
 }
 
-export interface Status {
+export interface GitStatus {
   /** The commit that HEAD names. It is `(initial)` before the first one. */
   readonly head: string;
   readonly entries: readonly StatusEntry[];
@@ -42,14 +41,8 @@ function runGit(
   return result;
 }
 
-/** Git ignores a `.git` folder that has no HEAD, such as the empty one that Codex's sandbox can leave behind. In a worktree, `.git` is a file. */
-function isRepositoryRoot(folder: string): boolean {
-  const dotGit = join(folder, ".git");
-  return existsSync(dotGit) && (statOf(dotGit)?.isFile() === true || existsSync(join(dotGit, "HEAD")));
-}
-
 /** The top folder of the repository or worktree that holds a real path, if one does. */
-export function repositoryOf(path: string): string | undefined {
+export function findRepositoryRoot(path: string): string | undefined {
   if (path.split(sep).includes(".git")) return undefined;
   for (let folder = path; ; folder = dirname(folder)) {
     if (isRepositoryRoot(folder)) return folder;
@@ -60,8 +53,15 @@ export function repositoryOf(path: string): string | undefined {
 /** How many fields come before the path, for each kind of line in git's porcelain v2 format. */
 const FIELDS_BEFORE_PATH: Readonly<Record<string, number>> = { "1": 8, u: 10, "?": 1, "!": 1 };
 
+/** `changes` is git's two letters, for the index and the working tree. A dot means no change. */
+function parseState(kind: string, changes: string): StatusEntry["state"] {
+  if (kind === "?") return "untracked";
+  if (kind === "!") return "ignored";
+  return changes.endsWith(".") ? "staged" : "unstaged";
+}
+
 /** The files that differ from HEAD. `args` can add options and pathspecs, which are relative to `cwd`. */
-export function gitStatus(root: string, args: readonly string[] = [], cwd: string = root): Status {
+export function gitStatus(root: string, args: readonly string[] = [], cwd: string = root): GitStatus {
   const format = ["--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--no-renames", "--ignore-submodules=all"];
   const { status, stdout, stderr } = runGit(cwd, ["status", ...format, "--untracked-files=all", ...args]);
   if (status !== 0) throw new Error(`git status failed in ${root}: ${stderr.toString().split("\n")[0]}`);
@@ -73,30 +73,30 @@ export function gitStatus(root: string, args: readonly string[] = [], cwd: strin
     if (changes === "branch.oid" && kind === "#") head = fields[2] ?? "";
     if (FIELDS_BEFORE_PATH[kind] === undefined) continue;
     const name = fields.slice(FIELDS_BEFORE_PATH[kind]).join(" ");
-    const state = kind === "?" ? "untracked" : kind === "!" ? "ignored" : changes.endsWith(".") ? "staged" : "unstaged";
+    const state = parseState(kind, changes);
     entries.push({ path: join(root, name.replace(/\/$/, "")), state, isFolder: name.endsWith("/") });
   }
   return { head, entries };
 }
 
-/** A path as git spells it. */
-export function nameIn(root: string, path: string): string {
+/** A path as git spells it: relative to the repository's root, with forward slashes. */
+export function gitPath(root: string, path: string): string {
   return relative(root, path).split(sep).join("/");
 }
 
 /** How one file stands in git. It is `undefined` if the file is as HEAD has it. */
-export function stateOf(root: string, path: string): StatusEntry["state"] | undefined {
-  return gitStatus(root, ["--ignored=matching", "--", `:(literal)${nameIn(root, path)}`]).entries[0]?.state;
+export function gitFileState(root: string, path: string): StatusEntry["state"] | undefined {
+  return gitStatus(root, ["--ignored=matching", "--", `:(literal)${gitPath(root, path)}`]).entries[0]?.state;
 }
 
 /** A file as a commit has it. It is `null` if the commit lacks it. */
 export function contentInCommit(root: string, commit: string, path: string): Content {
-  const { status, stdout } = runGit(root, ["cat-file", "blob", `${commit}:${nameIn(root, path)}`]);
+  const { status, stdout } = runGit(root, ["cat-file", "blob", `${commit}:${gitPath(root, path)}`]);
   return status === 0 ? contentOfBytes(stdout) : null;
 }
 
 export function isIgnored(root: string, path: string): boolean {
-  return runGit(root, ["check-ignore", "--quiet", "--", `./${nameIn(root, path)}`]).status === 0;
+  return runGit(root, ["check-ignore", "--quiet", "--", `./${gitPath(root, path)}`]).status === 0;
 }
 
 export function isRevision(cwd: string, name: string): boolean {
@@ -105,7 +105,7 @@ export function isRevision(cwd: string, name: string): boolean {
 
 /** Whether a commit on some branch, or the stash, has this text of a file. */
 export function isStoredInGit(root: string, path: string, text: string): boolean {
-  const name = nameIn(root, path);
+  const name = gitPath(root, path);
   const id = runGit(root, ["hash-object", "--stdin", `--path=${name}`], text)
     .stdout.toString()
     .trim();
@@ -115,7 +115,7 @@ export function isStoredInGit(root: string, path: string, text: string): boolean
 }
 
 /** The file that lists what this clone alone ignores. */
-export function excludeFileOf(root: string): string | undefined {
+export function findExcludeFile(root: string): string | undefined {
   const { status, stdout } = runGit(root, ["rev-parse", "--git-path", "info/exclude"]);
   return status === 0 ? resolve(root, stdout.toString().trimEnd()) : undefined;
 }

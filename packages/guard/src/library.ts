@@ -5,7 +5,7 @@ import { resolve } from "node:path";
 import { BOOLEAN, checkOptions, invalidOption, NON_EMPTY_STRING, wholeNumberBetween } from "@noclobber/errors";
 import { splitLines } from "@noclobber/merge";
 import { writeText } from "./disk.js";
-import { explainingFailure, NoclobberError } from "./errors.js";
+import { NoclobberError, withFileError } from "./errors.js";
 import type { Call, Decision } from "./events.js";
 import { defaultParts, type GuardParts } from "./hooks/context.js";
 import { handleEvent } from "./hooks/guard.js";
@@ -59,10 +59,10 @@ export function openGuard(options: GuardOptions): Guard {
   });
   if (options.agent === undefined) throw invalidOption("agent", NON_EMPTY_STRING.expected, undefined);
   const parts = { ...defaultParts(options.store && resolve(options.store)), merge: options.merge ?? true };
-  return guardWith(options.agent, resolve(options.cwd ?? ""), parts);
+  return createGuard(options.agent, resolve(options.cwd ?? ""), parts);
 }
 
-export function guardWith(name: string, cwd: string, parts: GuardParts): Guard {
+function createGuard(name: string, cwd: string, parts: GuardParts): Guard {
   const agent = { client: "library", session: name };
   let isClosed = false;
 
@@ -72,18 +72,18 @@ export function guardWith(name: string, cwd: string, parts: GuardParts): Guard {
   }
 
   /** Runs an action between the two hooks. The action returns the call as it turned out. */
-  async function guarded(call: Call, action: (decision: Decision) => Promise<Call>): Promise<WriteResult> {
+  async function runGuarded(call: Call, action: (decision: Decision) => Promise<Call>): Promise<WriteResult> {
     const event = { agent, cwd, id: randomUUID() };
     const before = await handleEvent({ ...event, kind: "before", call }, parts);
     if (before.refusal !== undefined) throw new NoclobberError("conflict", before.refusal);
-    const done = await action(before).catch(async (error: unknown) => {
+    const finishedCall = await action(before).catch(async (error: unknown) => {
       await handleEvent(
         { ...event, kind: "after", call: call.kind === "change" ? { ...call, failed: true } : call },
         parts,
       );
       throw error;
     });
-    const after = await handleEvent({ ...event, kind: "after", call: done }, parts);
+    const after = await handleEvent({ ...event, kind: "after", call: finishedCall }, parts);
     return {
       merged: before.merged !== undefined,
       notice: joinNotices([...new Set([before.notice, after.notice])]) ?? null,
@@ -98,12 +98,12 @@ export function guardWith(name: string, cwd: string, parts: GuardParts): Guard {
         last: wholeNumberBetween(1, Number.POSITIVE_INFINITY),
       });
       const path = resolve(cwd, name);
-      const all = explainingFailure("read", path, () => readFileSync(path, "utf8"));
+      const wholeText = withFileError("read", path, () => readFileSync(path, "utf8"));
       const firstLine = range.first ?? 1;
-      const text = splitLines(all)
+      const text = splitLines(wholeText)
         .slice(firstLine - 1, range.last)
         .join("");
-      const call = { kind: "read", path, shown: { text, firstLine, whole: text === all } } as const;
+      const call = { kind: "read", path, shown: { text, firstLine, whole: text === wholeText } } as const;
       await handleEvent({ kind: "after", agent, cwd, id: "", call }, parts);
       return text;
     },
@@ -112,8 +112,8 @@ export function guardWith(name: string, cwd: string, parts: GuardParts): Guard {
       if (typeof text !== "string") throw invalidOption("text", "text", text);
       const path = resolve(cwd, name);
       const call: Call = { kind: "change", changes: [{ kind: "write", path, text }], rewritable: true };
-      return guarded(call, async ({ merged }) => {
-        explainingFailure("write", path, () => writeText(path, merged ?? text));
+      return runGuarded(call, async ({ merged }) => {
+        withFileError("write", path, () => writeText(path, merged ?? text));
         return call;
       });
     },
@@ -121,8 +121,8 @@ export function guardWith(name: string, cwd: string, parts: GuardParts): Guard {
       checkCall("path", name);
       const path = resolve(cwd, name);
       const call: Call = { kind: "change", changes: [{ kind: "delete", path }] };
-      await guarded(call, async () => {
-        explainingFailure("write", path, () => rmSync(path, { force: true }));
+      await runGuarded(call, async () => {
+        withFileError("write", path, () => rmSync(path, { force: true }));
         return call;
       });
     },
@@ -130,7 +130,7 @@ export function guardWith(name: string, cwd: string, parts: GuardParts): Guard {
       checkCall("command", command);
       if (typeof execute !== "function") throw invalidOption("execute", "a function", execute);
       let output = "";
-      const { notice } = await guarded({ kind: "command", command, cwd }, async () => {
+      const { notice } = await runGuarded({ kind: "command", command, cwd }, async () => {
         output = String((await execute()) ?? "");
         return { kind: "command", command, cwd, output };
       });

@@ -1,17 +1,17 @@
-// A project's log, for a program that looks at it again and again.
-import { isWithin, realPath, statOf } from "./disk.js";
-import { explainingFailure } from "./errors.js";
-import { entryOf, type LogEntry, type LogEvent, withUnrecordedChanges } from "./log.js";
+// Follows a project's log, for a program that polls it.
+import { isWithin, lstatIfExists, realPath } from "./disk.js";
+import { withFileError } from "./errors.js";
+import { type LogEntry, type LogEvent, toLogEntry, withUnrecordedChanges } from "./log.js";
 import { type LogRecord, logDaysBetween, Records } from "./store/records.js";
 import { folderStore, MAX_AGE_MS, recordPath, type Store, versionPath } from "./store/store.js";
 
 interface Journal {
-  /** It changes whenever the journal's file does. */
-  readonly stamp: string;
+  /** A string that changes whenever the journal's file does. */
+  readonly signature: string;
   readonly records: readonly LogRecord[];
 }
 
-/** It parses a day's journal again only once that has changed, and never creates the store. */
+/** Parses a day's journal again only once it has changed, and never creates the store. */
 export class LogFollower {
   readonly #folder: string;
   readonly #project: string;
@@ -27,9 +27,10 @@ export class LogFollower {
 
   /** The project's events, oldest first. It returns the same list for as long as no journal has changed. */
   events(): readonly LogEvent[] {
-    const journals = explainingFailure("read", "the guard's store", () => this.#readJournals());
+    const journals = withFileError("read", "the guard's store", () => this.#readJournals());
     const isSame =
-      journals.length === this.#journals.length && journals.every((one, index) => one === this.#journals[index]);
+      journals.length === this.#journals.length &&
+      journals.every((journal, index) => journal === this.#journals[index]);
     if (!isSame) this.#events = withUnrecordedChanges(journals.flatMap(({ records }) => records));
     this.#journals = journals;
     return this.#events;
@@ -37,19 +38,21 @@ export class LogFollower {
 
   /** One of the events, with its lines. */
   entry(event: LogEvent): LogEntry {
-    return explainingFailure("read", "the guard's store", () => entryOf(event, new Records(this.#store)));
+    return withFileError("read", "the guard's store", () => toLogEntry(event, new Records(this.#store)));
   }
 
   #readJournals(): Journal[] {
-    if (statOf(versionPath(this.#folder)) === undefined) return [];
+    if (lstatIfExists(versionPath(this.#folder)) === undefined) return [];
     this.#store.open();
     const now = Date.now();
     return logDaysBetween(now - MAX_AGE_MS, now).flatMap((day) => {
-      // The stamp is taken before the read, so a record that is added in between is read at the next look.
-      const stats = statOf(recordPath(this.#folder, "log", day));
+      // The signature is taken before the read, so a record that is added in between is read at the next poll.
+      const stats = lstatIfExists(recordPath(this.#folder, "log", day));
       if (stats === undefined) return [];
-      const stamp = `${day} ${stats.ino} ${stats.size} ${stats.mtimeMs}`;
-      return this.#journals.find((known) => known.stamp === stamp) ?? { stamp, records: this.#readDay(day) };
+      const signature = `${day} ${stats.ino} ${stats.size} ${stats.mtimeMs}`;
+      return (
+        this.#journals.find((known) => known.signature === signature) ?? { signature, records: this.#readDay(day) }
+      );
     });
   }
 

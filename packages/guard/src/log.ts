@@ -1,8 +1,8 @@
 // The log of who changed which lines, and of what the guard merged, refused and saw lost.
 import { isWithin, realPath } from "./disk.js";
-import { explainingFailure } from "./errors.js";
+import { withFileError } from "./errors.js";
 import type { Agent } from "./events.js";
-import { contentInCommit, repositoryOf } from "./git.js";
+import { contentInCommit, findRepositoryRoot } from "./git.js";
 import type { GuardParts } from "./hooks/context.js";
 import { type Content, changedLines, type NumberedLine } from "./rule/content.js";
 import { type ContentId, type LogRecord, Records } from "./store/records.js";
@@ -18,10 +18,10 @@ export interface LogEntry {
   /** For a change, its lines. Otherwise, the lines of the work that was merged, protected or lost. */
   readonly added: readonly NumberedLine[];
   readonly removed: readonly NumberedLine[];
-  /** Whose work that was, as far as hooks recorded it. */
+  /** The authors of the work that was merged, protected or lost, as far as hooks recorded them. */
   readonly authors?: readonly Agent[];
   readonly reason?: string | undefined;
-  /** For a loss, what `restore` takes. */
+  /** For a loss, the id that `restore` takes. */
   readonly id?: string | undefined;
 }
 
@@ -50,27 +50,27 @@ export interface LogQuery {
 
 /** The entries, oldest first, and how many earlier changes were left out. */
 export function readLog(query: LogQuery, { store, clock }: GuardParts): { entries: LogEntry[]; omitted: number } {
-  explainingFailure("read", "the guard's store", () => store.open());
+  withFileError("read", "the guard's store", () => store.open());
   const records = new Records(store);
-  const within = realPath(query.path);
+  const folder = realPath(query.path);
   const start = Math.max(query.since ?? 0, clock.now() - MAX_AGE_MS);
-  const found = records.logBetween(start, clock.now()).filter(({ path }) => isWithin(within, path));
-  const omitted = Math.max(0, found.filter((record) => "after" in record).length - query.limit);
+  const matching = records.logBetween(start, clock.now()).filter(({ path }) => isWithin(folder, path));
+  const omitted = Math.max(0, matching.filter((record) => "after" in record).length - query.limit);
 
-  let changes = 0;
-  const events = withUnrecordedChanges(found).filter((event) => {
+  let changesPassed = 0;
+  const events = withUnrecordedChanges(matching).filter((event) => {
     if ("work" in event) return true;
-    const isShown = changes >= omitted;
-    if (event.agent !== null) changes++;
+    const isShown = changesPassed >= omitted;
+    if (event.agent !== null) changesPassed++;
     return isShown;
   });
-  return { entries: events.map((event) => entryOf(event, records)), omitted };
+  return { entries: events.map((event) => toLogEntry(event, records)), omitted };
 }
 
 /** Where a change does not start from the last one's result, this puts someone else's change before it. */
-export function withUnrecordedChanges(found: readonly LogRecord[]): LogEvent[] {
+export function withUnrecordedChanges(records: readonly LogRecord[]): LogEvent[] {
   const lastContent = new Map<string, ContentId>();
-  return found.flatMap((record): LogEvent[] => {
+  return records.flatMap((record): LogEvent[] => {
     if ("work" in record) return [record];
     const { at, path, before, after } = record;
     const previous = lastContent.get(path);
@@ -81,18 +81,18 @@ export function withUnrecordedChanges(found: readonly LogRecord[]): LogEvent[] {
 }
 
 /** An event with its lines. A change has none once the copies of its file have aged out. */
-export function entryOf(event: LogEvent, records: Records): LogEntry {
+export function toLogEntry(event: LogEvent, records: Records): LogEntry {
   const { kind, path, agent } = event;
   const at = new Date(event.at).toISOString();
   if ("work" in event)
     return { at, kind, path, agent, ...event.work, authors: event.authors, reason: event.reason, id: event.copy };
-  const before = event.before === undefined ? committedContent(path, event.commit) : records.content(event.before);
-  const after = records.content(event.after);
+  const before = event.before === undefined ? committedContent(path, event.commit) : records.loadContent(event.before);
+  const after = records.loadContent(event.after);
   const lines = before === undefined || after === undefined ? { added: [], removed: [] } : changedLines(before, after);
   return { at, kind, path, agent, ...lines };
 }
 
 function committedContent(path: string, commit: string | undefined): Content {
-  const root = repositoryOf(path);
+  const root = findRepositoryRoot(path);
   return root === undefined || commit === undefined ? null : contentInCommit(root, commit, path);
 }

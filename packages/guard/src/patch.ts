@@ -12,7 +12,7 @@ interface Section {
 }
 
 /** The changes that a patch makes, in order. Text that is no patch makes none. */
-export function readPatch(patch: string, cwd: string): FileChange[] {
+export function parsePatch(patch: string, cwd: string): FileChange[] {
   const sections: Section[] = [];
   for (const line of patch.split(/\r?\n/)) {
     if (line.trimEnd() === "*** End Patch") break;
@@ -24,20 +24,20 @@ export function readPatch(patch: string, cwd: string): FileChange[] {
     else if (action !== "Move to") sections.push({ action, path: resolve(cwd, name.trim()), body: [] });
     else if (section) section.movedTo = resolve(cwd, name.trim());
   }
-  return sections.flatMap(changesOf);
+  return sections.flatMap(sectionChanges);
 }
 
-function changesOf({ action, path, body, movedTo }: Section): FileChange[] {
+function sectionChanges({ action, path, body, movedTo }: Section): FileChange[] {
   if (action === "Delete File") return [{ kind: "delete", path }];
   if (action === "Add File") {
     const lines = body.filter((line) => line.startsWith("+"));
     return [{ kind: "write", path, text: lines.map((line) => `${line.slice(1)}\n`).join("") }];
   }
-  const edit: FileChange = { kind: "edit", path, replacements: replacementsOf(body) };
+  const edit: FileChange = { kind: "edit", path, replacements: parseHunks(body) };
   return movedTo === undefined || movedTo === path ? [edit] : [edit, { kind: "move", path, to: movedTo }];
 }
 
-function replacementsOf(body: readonly string[]): Replacement[] {
+function parseHunks(body: readonly string[]): Replacement[] {
   const hunks = [{ before: "", after: "" }];
   for (const line of body) {
     if (line.startsWith("@@")) hunks.push({ before: "", after: "" });

@@ -1,12 +1,15 @@
+// `noclobber guard restore`, which brings back work that a call destroyed.
+import { isSystemError } from "@noclobber/errors";
 import { mergeText } from "@noclobber/merge";
 import { quote } from "@noclobber/text";
-import { readContent, realPath, statOf, writeText } from "./disk.js";
-import { explainingFailure, NoclobberError } from "./errors.js";
-import { type Context, type GuardParts, momentOf } from "./hooks/context.js";
-import { endTurns, MAX_WAIT_MS, takeTurns } from "./hooks/turns.js";
-import { type Content, changedLines, countLines, isOpaque, withoutSpace } from "./rule/content.js";
+import { lstatIfExists, readContent, realPath, writeText } from "./disk.js";
+import { NoclobberError, withFileError } from "./errors.js";
+import { type Context, currentTimestamp, type GuardParts } from "./hooks/context.js";
+import { acquireLeases, MAX_WAIT_MS, releaseLeases } from "./hooks/locking.js";
+import { type Content, changedLines, countLines, isHashOnly, withoutSpace } from "./rule/content.js";
 import { Records } from "./store/records.js";
 
+/** What `restore` did. */
 export interface Restored {
   readonly path: string;
   /**
@@ -23,10 +26,9 @@ export async function restoreCopy(id: string, parts: GuardParts): Promise<Restor
   try {
     return await restore(id, parts);
   } catch (error) {
-    const { syscall, message } = error as NodeJS.ErrnoException;
-    if (syscall === undefined) throw error;
+    if (!isSystemError(error)) throw error;
     const advice = "An agent's sandbox does not allow that: run this command outside it, or ask the user to.";
-    throw new NoclobberError("cannot_write", `Cannot write to the guard's store (${message}). ${advice}`, {
+    throw new NoclobberError("cannot_write", `Cannot write to the guard's store (${error.message}). ${advice}`, {
       cause: error,
     });
   }
@@ -36,7 +38,7 @@ async function restore(id: string, parts: GuardParts): Promise<Restored> {
   parts.store.open();
   const records = new Records(parts.store);
   const copy = records.copy(id.toLowerCase());
-  const text = records.content(copy?.content);
+  const text = records.loadContent(copy?.content);
   if (copy === undefined || typeof text !== "string")
     throw new NoclobberError(
       "unknown_copy",
@@ -46,32 +48,32 @@ async function restore(id: string, parts: GuardParts): Promise<Restored> {
   const path = realPath(copy.path);
   const agent = { client: "restore", session: String(process.pid) };
   const context: Context = { ...parts, records, agent, callId: id, cwd: path };
-  if (await takeTurns(context, [path], MAX_WAIT_MS))
-    throw new NoclobberError("conflict", `An agent is writing ${path} right now. Try again.`);
+  const conflict = await acquireLeases(context, [path], MAX_WAIT_MS);
+  if (conflict) throw new NoclobberError("conflict", `An agent is writing ${path} right now. Try again.`);
   try {
-    const current = explainingFailure("read", path, () => readContent(path));
-    if (isOpaque(current) || (current === null && statOf(path)))
+    const current = withFileError("read", path, () => readContent(path));
+    if (isHashOnly(current) || (current === null && lstatIfExists(path)))
       throw new NoclobberError(
         "conflict",
         `${path} is now binary, huge or no file, so no copy of it can be kept. Move it away, and restore again.`,
       );
-    const { outcome, result } = restoredText(path, text, records.content(copy.base) ?? null, current);
+    const { outcome, result } = planRestore(path, text, records.loadContent(copy.base) ?? null, current);
     if (outcome === "unchanged") return { path, outcome, undo: null };
-    const before = records.keep(current);
+    const before = records.saveContent(current);
     const undo = current === null ? null : records.addCopy({ path, content: before, base: null });
-    explainingFailure("write", path, () => writeText(path, result));
+    withFileError("write", path, () => writeText(path, result));
     records.addChange(
       path,
-      { ...momentOf(context), agent, call: id, via: "tool", before, after: records.keep(result) },
+      { ...currentTimestamp(context), agent, call: id, via: "tool", before, after: records.saveContent(result) },
       "restore",
     );
     return { path, outcome, undo };
   } finally {
-    endTurns(context, [path]);
+    releaseLeases(context, [path]);
   }
 }
 
-function restoredText(
+function planRestore(
   path: string,
   copy: string,
   base: Content,
@@ -85,8 +87,9 @@ function restoredText(
   const present = countLines(current);
   const surplus = (line: string): number =>
     (present.get(withoutSpace(line)) ?? 0) - (wanted.get(withoutSpace(line)) ?? 0);
-  const isBack = added.every(({ text }) => surplus(text) >= 0) && removed.every(({ text }) => surplus(text) <= 0);
-  if (isBack) return { outcome: "unchanged", result: current };
+  const isAlreadyRestored =
+    added.every(({ text }) => surplus(text) >= 0) && removed.every(({ text }) => surplus(text) <= 0);
+  if (isAlreadyRestored) return { outcome: "unchanged", result: current };
   const merge = mergeText(base, current, copy, { path });
   return merge.clean ? { outcome: "merged", result: merge.text } : { outcome: "replaced", result: copy };
 }

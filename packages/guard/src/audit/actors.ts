@@ -3,10 +3,10 @@ import { type Agent, agentKey } from "../events.js";
 import type { Transcript } from "./steps.js";
 
 /** This is about half a million tokens. Older text is forgotten, and a finding that it could bear on is a suspect. */
-const MAX_CHARS_EACH = 2_000_000;
-const MAX_CHARS_IN_ALL = 10_000_000;
+const MAX_CHARS_PER_ACTOR = 2_000_000;
+const MAX_TOTAL_CHARS = 10_000_000;
 /** What an entry costs beside its text. */
-const ENTRY_CHARS = 100;
+const ENTRY_OVERHEAD_CHARS = 100;
 
 export interface ShownText {
   readonly at: number;
@@ -18,45 +18,52 @@ export interface ShownText {
 /** One model's context, while its transcript is being replayed. */
 export interface Actor {
   readonly transcript: Transcript;
-  /** The oldest is first. */
+  /** The texts that the model was shown, oldest first. */
   readonly shown: ShownText[];
   shownChars: number;
   /** Up to this time, it may have seen things that `shown` lacks. */
   unknownUntil: number;
   /** When it last ran a command that may have changed any file. */
-  ranUnknownAt: number;
+  lastUnknownCommandAt: number;
   /** When it last ran a git command that changes the working tree. */
-  ranGitAt: number;
+  lastGitCommandAt: number;
 }
 
 export class Actors {
   readonly #byTranscript = new Map<Transcript, Map<string | undefined, Actor>>();
-  /** The actor that was shown something last is last. */
+  /** The actors that hold shown text, from the one that was shown something longest ago. That one is evicted first. */
   readonly #byActivity = new Set<Actor>();
   /** A session that goes on in a second transcript remembers what the first one showed. */
   readonly #knownAgents = new Set<string>();
   #shownChars = 0;
 
-  of(transcript: Transcript, agent: Agent, at: number): Actor {
+  getOrCreate(transcript: Transcript, agent: Agent, at: number): Actor {
     const actors = this.#byTranscript.get(transcript) ?? new Map<string | undefined, Actor>();
     const known = actors.get(agent.subagent);
     if (known) return known;
     const unknownUntil = this.#knownAgents.has(agentKey(agent)) ? at : -1;
-    const actor = { transcript, shown: [], shownChars: 0, unknownUntil, ranUnknownAt: -1, ranGitAt: -1 };
+    const actor: Actor = {
+      transcript,
+      shown: [],
+      shownChars: 0,
+      unknownUntil,
+      lastUnknownCommandAt: -1,
+      lastGitCommandAt: -1,
+    };
     this.#knownAgents.add(agentKey(agent));
     this.#byTranscript.set(transcript, actors.set(agent.subagent, actor));
     return actor;
   }
 
-  show(actor: Actor, at: number, text: string, paths: readonly string[] = []): void {
+  recordShown(actor: Actor, at: number, text: string, paths: readonly string[] = []): void {
     if (text === "") return;
     actor.shown.push({ at, text, paths });
-    actor.shownChars += text.length + ENTRY_CHARS;
-    this.#shownChars += text.length + ENTRY_CHARS;
+    actor.shownChars += text.length + ENTRY_OVERHEAD_CHARS;
+    this.#shownChars += text.length + ENTRY_OVERHEAD_CHARS;
     this.#byActivity.delete(actor);
     this.#byActivity.add(actor);
-    while (actor.shownChars > MAX_CHARS_EACH) this.#forgetOldest(actor);
-    while (this.#shownChars > MAX_CHARS_IN_ALL) {
+    while (actor.shownChars > MAX_CHARS_PER_ACTOR) this.#forgetOldest(actor);
+    while (this.#shownChars > MAX_TOTAL_CHARS) {
       const [idlest = actor] = this.#byActivity;
       this.#forgetOldest(idlest);
     }
@@ -77,8 +84,8 @@ export class Actors {
   #forgetOldest(actor: Actor): void {
     const { at, text } = actor.shown.shift() as ShownText;
     actor.unknownUntil = Math.max(actor.unknownUntil, at);
-    actor.shownChars -= text.length + ENTRY_CHARS;
-    this.#shownChars -= text.length + ENTRY_CHARS;
+    actor.shownChars -= text.length + ENTRY_OVERHEAD_CHARS;
+    this.#shownChars -= text.length + ENTRY_OVERHEAD_CHARS;
     if (actor.shown.length === 0) this.#byActivity.delete(actor);
   }
 }

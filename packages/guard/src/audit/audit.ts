@@ -1,16 +1,16 @@
 // Finds the writes that agents lost in a folder, from their transcripts. It changes nothing.
 import { resolve } from "node:path";
-
+import { errorMessage } from "@noclobber/errors";
 import { NoclobberError } from "../errors.js";
 import { Replay } from "./replay.js";
-import { type Audit, auditOf, type Coverage } from "./report.js";
-import { Scope } from "./scope.js";
-import { type OnProgress, replayAll, type Tally } from "./sessions.js";
-import type { Search, Transcript } from "./steps.js";
-import { claudeFolder, findClaude } from "./transcripts/claude.js";
-import { codexFolder, findCodex } from "./transcripts/codex.js";
-import { findGemini, geminiFolder } from "./transcripts/gemini.js";
-import { findOpencode, type OpenDatabase, opencodeFolder } from "./transcripts/opencode.js";
+import { type Audit, buildAudit, type Coverage } from "./report.js";
+import { AuditScope } from "./scope.js";
+import { type OnProgress, replayAll, type TranscriptStats } from "./sessions.js";
+import type { Transcript, TranscriptSearch } from "./steps.js";
+import { claudeFolder, findClaudeTranscripts } from "./transcripts/claude.js";
+import { codexFolder, findCodexTranscripts } from "./transcripts/codex.js";
+import { findGeminiTranscripts, geminiFolder } from "./transcripts/gemini.js";
+import { findOpencodeTranscripts, type OpenDatabase, opencodeFolder } from "./transcripts/opencode.js";
 
 /** With `since`, sessions that ended up to this long before it are still read, to know whose lines were whose. */
 const LOOKBACK_MS = 24 * 3_600_000;
@@ -25,15 +25,14 @@ export interface AuditOptions {
 }
 
 export function audit({ folder, env, openDatabase, since = 0, onProgress }: AuditOptions): Audit {
-  const scope = new Scope(resolve(folder), claudeFolder(env));
+  const scope = new AuditScope(resolve(folder), claudeFolder(env));
   const unreadable: { path: string; reason: string }[] = [];
-  const search: Search = {
+  const search: TranscriptSearch = {
     env,
     folder: scope.folder,
     isWanted: (cwd) => scope.mayReach(cwd),
     writtenSince: since - LOOKBACK_MS,
-    skip: (path, reason) =>
-      unreadable.push({ path, reason: reason instanceof Error ? reason.message : String(reason) }),
+    skip: (path, reason) => unreadable.push({ path, reason: errorMessage(reason) }),
   };
   const replay = new Replay(scope, since);
   const databases: ReturnType<OpenDatabase>[] = [];
@@ -42,30 +41,30 @@ export function audit({ folder, env, openDatabase, since = 0, onProgress }: Audi
     databases.push(database);
     return database;
   };
-  let tallies: Map<Transcript, Tally>;
+  let statsByTranscript: Map<Transcript, TranscriptStats>;
   try {
     const transcripts = [
-      ...findClaude(search),
-      ...findCodex(search),
-      ...findGemini(search),
-      ...findOpencode(search, open),
+      ...findClaudeTranscripts(search),
+      ...findCodexTranscripts(search),
+      ...findGeminiTranscripts(search),
+      ...findOpencodeTranscripts(search, open),
     ];
-    tallies = replayAll(replay, transcripts, search, onProgress);
+    statsByTranscript = replayAll(replay, transcripts, search, onProgress);
   } finally {
     for (const database of databases) database.close();
   }
 
-  const counted = [...tallies].filter(
+  const counted = [...statsByTranscript].filter(
     ([transcript, { lastAt }]) =>
-      lastAt >= since && (replay.involved.has(transcript) || scope.contains(scope.realPath(transcript.cwd))),
+      lastAt >= since && (replay.involvedTranscripts.has(transcript) || scope.contains(scope.realPath(transcript.cwd))),
   );
-  if (counted.length === 0) throw noTranscripts(scope.folder, env, since, unreadable);
-  const sum = (name: keyof Tally): number => counted.reduce((total, [, tally]) => total + tally[name], 0);
+  if (counted.length === 0) throw noTranscriptsError(scope.folder, env, since, unreadable);
+  const sum = (name: keyof TranscriptStats): number => counted.reduce((total, [, stats]) => total + stats[name], 0);
   const clients = { claude: 0, codex: 0, gemini: 0, opencode: 0 };
   for (const [{ client }] of counted) clients[client]++;
-  return auditOf(replay, {
+  return buildAudit(replay, {
     folder: scope.folder,
-    folder_exists: scope.statOf(scope.folder) !== undefined,
+    folder_exists: scope.tryLstat(scope.folder) !== undefined,
     transcripts: counted.length,
     clients,
     writes: replay.writes,
@@ -76,17 +75,17 @@ export function audit({ folder, env, openDatabase, since = 0, onProgress }: Audi
   });
 }
 
-function noTranscripts(
+function noTranscriptsError(
   folder: string,
   env: NodeJS.ProcessEnv,
   since: number,
   unreadable: Coverage["unreadable"],
 ): NoclobberError {
-  const places = [claudeFolder, codexFolder, geminiFolder, opencodeFolder].map((folderOf) => folderOf(env));
+  const searchedFolders = [claudeFolder, codexFolder, geminiFolder, opencodeFolder].map((folderOf) => folderOf(env));
   const [first] = unreadable;
   const sentences = [
     `Found no transcripts for ${folder}${since > 0 ? ` since ${new Date(since).toISOString()}` : ""}, so nothing was checked.`,
-    `Looked in ${places.join(", ")}.`,
+    `Looked in ${searchedFolders.join(", ")}.`,
     ...(first ? [`Could not read ${first.path}: ${first.reason}.`] : []),
     "Name the folder in which the agents ran, and run this as the user who ran them.",
   ];

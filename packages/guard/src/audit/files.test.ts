@@ -8,7 +8,7 @@ test("past the limit of memory, the files that were used longest ago are forgott
   for (const path of ["a", "b", "c", "a", "d"])
     files.update(path, actor, (file) => {
       file.observe(text, 0);
-      file.look(actor, 0, text);
+      file.recordRead(actor, 0, text);
     });
   expect(files.paths()).toEqual(["c", "a", "d"]);
 });

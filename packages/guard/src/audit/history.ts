@@ -1,7 +1,7 @@
 // What git can tell about the past: what HEAD held at a time, and when the working tree was moved.
 import { spawnSync } from "node:child_process";
 import { dirname } from "node:path";
-import { contentInCommit, isIgnored, repositoryOf } from "../git.js";
+import { contentInCommit, findRepositoryRoot, isIgnored } from "../git.js";
 import type { Content } from "../rule/content.js";
 
 const MAX_CACHED_FILES = 200;
@@ -9,7 +9,7 @@ const MAX_LOG_BYTES = 64 * 2 ** 20;
 
 interface HeadChange {
   readonly commit: string;
-  /** Git rounds it down to a second. */
+  /** When HEAD changed. Git rounds the time down to a second. */
   readonly at: number;
   /** Whether files changed with it, as in a checkout and unlike in a commit. */
   readonly movedFiles: boolean;
@@ -23,8 +23,8 @@ function gitLog(root: string, args: readonly string[]): string[] {
   return status === 0 ? stdout.split("\n").filter(Boolean) : [];
 }
 
-/** Newest first. The reflog is exact but expires, so the branch's own commits stand in before it. */
-function headChangesOf(root: string): HeadChange[] {
+/** Lists HEAD's changes, newest first. The reflog is exact but expires, so the branch's own commits stand in before it. */
+function readHeadChanges(root: string): HeadChange[] {
   const reflog = gitLog(root, ["--walk-reflogs", "--date=unix", "--format=%H %gd %gs"]).map((line) => {
     const [commit = "", selector = "", action = ""] = line.split(" ");
     return { commit, at: Number(/\d+/.exec(selector)?.[0]) * 1000, movedFiles: !action.startsWith("commit") };
@@ -43,7 +43,7 @@ export class GitHistory {
   readonly #contents = new Map<string, Content>();
 
   rootOf(folder: string): string | undefined {
-    if (!this.#roots.has(folder)) this.#roots.set(folder, repositoryOf(folder));
+    if (!this.#roots.has(folder)) this.#roots.set(folder, findRepositoryRoot(folder));
     return this.#roots.get(folder);
   }
 
@@ -71,7 +71,7 @@ export class GitHistory {
   #changesFor(path: string): readonly HeadChange[] {
     const root = this.rootOf(dirname(path));
     if (root === undefined) return [];
-    if (!this.#changes.has(root)) this.#changes.set(root, headChangesOf(root));
+    if (!this.#changes.has(root)) this.#changes.set(root, readHeadChanges(root));
     return this.#changes.get(root) ?? [];
   }
 }

@@ -3,6 +3,8 @@
 const NEWLINE = 10;
 const SPACE = 32;
 const BYTE_ORDER_MARK = 0xfeff;
+const FNV_OFFSET_BASIS = 0x811c9dc5;
+const FNV_PRIME = 0x01000193;
 
 /** A 32-bit FNV-1a hash of each line that is not blank, leaving out its white space. */
 export function fingerprintsOf(text: string, start = 0, end: number = text.length): number[] {
@@ -10,7 +12,7 @@ export function fingerprintsOf(text: string, start = 0, end: number = text.lengt
   let hash = 0;
   for (let index = start; index < end; index++) {
     const code = text.charCodeAt(index);
-    if (code > SPACE) hash = Math.imul((hash || 0x811c9dc5) ^ code, 0x01000193);
+    if (code > SPACE) hash = Math.imul((hash || FNV_OFFSET_BASIS) ^ code, FNV_PRIME);
     else if (code === NEWLINE && hash !== 0) {
       fingerprints.push(hash);
       hash = 0;
@@ -25,18 +27,24 @@ export function fingerprintOf(line: string): number {
 }
 
 /** Comparing slices of this size is much faster than comparing characters. */
-const BLOCK = 256;
+const BLOCK_CHARS = 256;
 
 /** The fingerprints of the lines that two texts hold a different number of times. */
 export function changedFingerprints(before: string, after: string): number[] {
+  // The whole lines that both texts start and end with are skipped: `head` and `tail` characters of them.
   const shortest = Math.min(before.length, after.length);
   let head = 0;
-  while (head + BLOCK <= shortest && before.slice(head, head + BLOCK) === after.slice(head, head + BLOCK))
-    head += BLOCK;
+  while (
+    head + BLOCK_CHARS <= shortest &&
+    before.slice(head, head + BLOCK_CHARS) === after.slice(head, head + BLOCK_CHARS)
+  )
+    head += BLOCK_CHARS;
   head = head === 0 ? 0 : before.lastIndexOf("\n", head - 1) + 1;
-  const endOf = (text: string, tail: number): string => text.slice(text.length - tail - BLOCK, text.length - tail);
+  const blockBeforeTail = (text: string, tail: number): string =>
+    text.slice(text.length - tail - BLOCK_CHARS, text.length - tail);
   let tail = 0;
-  while (head + tail + BLOCK <= shortest && endOf(before, tail) === endOf(after, tail)) tail += BLOCK;
+  while (head + tail + BLOCK_CHARS <= shortest && blockBeforeTail(before, tail) === blockBeforeTail(after, tail))
+    tail += BLOCK_CHARS;
   const lineEnd = before.indexOf("\n", before.length - tail);
   tail = lineEnd === -1 ? 0 : before.length - lineEnd;
 
@@ -50,12 +58,12 @@ export function changedFingerprints(before: string, after: string): number[] {
 }
 
 /** The clients differ in whether they keep CRLF, a byte order mark and the last line's ending, so the audit keeps one form. */
-export function normalized(text: string): string {
-  const plain = withPlainEndings(text.charCodeAt(0) === BYTE_ORDER_MARK ? text.slice(1) : text);
+export function normalizeText(text: string): string {
+  const plain = withUnixEndings(text.charCodeAt(0) === BYTE_ORDER_MARK ? text.slice(1) : text);
   return plain === "" || plain.endsWith("\n") ? plain : `${plain}\n`;
 }
 
-export function withPlainEndings(text: string): string {
+export function withUnixEndings(text: string): string {
   return text.includes("\r") ? text.replaceAll("\r\n", "\n") : text;
 }
 

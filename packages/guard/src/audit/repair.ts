@@ -1,14 +1,14 @@
 // Tells whether lost lines are still missing from a file, and puts them back into its text.
-import { countLines, differences, linesOf, type NumberedLine, withoutSpace } from "../rule/content.js";
+import { countLines, diffIgnoringSpace, linesOf, type NumberedLine, withoutSpace } from "../rule/content.js";
 import { align, type View } from "../rule/view.js";
 import { isTrivial } from "./lines.js";
 
 /** This many lines are kept on each side of lost ones, to find their place in a file that has changed since. */
-const KEPT_CONTEXT = 12;
+const CONTEXT_LINES = 12;
 const BYTE_ORDER_MARK = "\ufeff";
 
 /** The part of a file around some lost lines, as it was before they were lost. */
-export interface Excerpt {
+export interface LostRegion {
   /** The lines around and between the runs, without the runs. */
   readonly context: readonly string[];
   /** Each run of lost lines, and how many lines of `context` come before it. */
@@ -17,7 +17,7 @@ export interface Excerpt {
   readonly counts: ReadonlyMap<string, number>;
 }
 
-export function excerptOf(view: View | undefined, current: string, lost: readonly NumberedLine[]): Excerpt {
+export function extractLostRegion(view: View | undefined, current: string, lost: readonly NumberedLine[]): LostRegion {
   const lines = linesOf(current);
   const numbers = new Set(lost.map(({ number }) => number));
   // The blank lines and brackets that came with the lost lines belong to them, though the rule does not count them.
@@ -30,52 +30,57 @@ export function excerptOf(view: View | undefined, current: string, lost: readonl
       for (let between = previous; between < number; between++) numbers.add(between);
   }
 
-  const start = Math.max(0, (lost[0]?.number ?? 1) - 1 - KEPT_CONTEXT);
+  const start = Math.max(0, (lost[0]?.number ?? 1) - 1 - CONTEXT_LINES);
   const context: string[] = [];
   const runs: { position: number; lines: string[] }[] = [];
-  for (const [offset, line] of lines.slice(start, (lost.at(-1)?.number ?? 0) + KEPT_CONTEXT).entries()) {
+  for (const [offset, line] of lines.slice(start, (lost.at(-1)?.number ?? 0) + CONTEXT_LINES).entries()) {
     const run = runs.at(-1);
     if (!numbers.has(start + offset + 1)) context.push(line);
     else if (run?.position === context.length) run.lines.push(line);
     else runs.push({ position: context.length, lines: [line] });
   }
-  const all = countLines(current);
+  const countsInFile = countLines(current);
   const keys = lost.filter(({ text }) => !isTrivial(text)).map(({ text }) => withoutSpace(text));
   // The copy lets go of the file's text, of which these lines are slices.
-  return structuredClone({ context, runs, counts: new Map(keys.map((key) => [key, all.get(key) ?? 1])) });
+  return structuredClone({ context, runs, counts: new Map(keys.map((key) => [key, countsInFile.get(key) ?? 1])) });
 }
 
 /** What was lost: some lines, or only the removal of some. */
-export interface Damage {
-  readonly excerpt: Excerpt;
+export interface LostWork {
+  readonly region: LostRegion;
   readonly revived: readonly string[];
 }
 
 /** `counts` is `countLines` of the file as it is now. */
-export function isStillMissing({ excerpt, revived }: Damage, counts: ReadonlyMap<string, number>): boolean {
-  if (excerpt.counts.size === 0) return revived.some((line) => counts.has(withoutSpace(line)));
-  return [...excerpt.counts].some(([key, count]) => (counts.get(key) ?? 0) < count);
+export function isStillMissing({ region, revived }: LostWork, counts: ReadonlyMap<string, number>): boolean {
+  if (region.counts.size === 0) return revived.some((line) => counts.has(withoutSpace(line)));
+  return [...region.counts].some(([key, count]) => (counts.get(key) ?? 0) < count);
 }
 
 /** The text with the missing lines back in, and without the older lines that they had replaced. */
-export function repaired(text: string, { excerpt, revived }: Damage): string {
+export function repairText(text: string, { region, revived }: LostWork): string {
   const mark = text.startsWith(BYTE_ORDER_MARK) ? BYTE_ORDER_MARK : "";
   const lines = linesOf(text.slice(mark.length));
   const ending = lines[0]?.endsWith("\r\n") ? "\r\n" : "\n";
   const counts = countLines(text);
-  const isBack = (line: string): boolean => {
+  const isPresent = (line: string): boolean => {
     const key = withoutSpace(line);
-    return !isTrivial(line) && (counts.get(key) ?? 0) >= (excerpt.counts.get(key) ?? 1);
+    return !isTrivial(line) && (counts.get(key) ?? 0) >= (region.counts.get(key) ?? 1);
   };
   const obsolete = new Set(revived.map(withoutSpace).filter((key) => counts.get(key) === 1));
   const isObsolete = (line: string): boolean => obsolete.has(withoutSpace(line));
 
-  const placeOf = placesIn(lines, excerpt.context, isObsolete);
+  const mapPosition = createPositionMap(lines, region.context, isObsolete);
   const insertions = new Map<number, string[]>();
-  for (const run of excerpt.runs) {
-    const missing = run.lines.some(isBack) ? run.lines.filter((line) => !isTrivial(line) && !isBack(line)) : run.lines;
-    const place = placeOf(run.position);
-    insertions.set(place, [...(insertions.get(place) ?? []), ...missing.map((line) => line.replace(/\n?$/, ending))]);
+  for (const run of region.runs) {
+    const missing = run.lines.some(isPresent)
+      ? run.lines.filter((line) => !isTrivial(line) && !isPresent(line))
+      : run.lines;
+    const position = mapPosition(run.position);
+    insertions.set(position, [
+      ...(insertions.get(position) ?? []),
+      ...missing.map((line) => line.replace(/\n?$/, ending)),
+    ]);
   }
   const result = [...lines, ""].flatMap((line, index) => [
     ...(insertions.get(index) ?? []),
@@ -88,12 +93,12 @@ export function repaired(text: string, { excerpt, revived }: Damage): string {
 }
 
 /** Maps a position among the lines of `context` to one among `lines`. */
-function placesIn(
+function createPositionMap(
   lines: readonly string[],
   context: readonly string[],
   isObsolete: (line: string) => boolean,
 ): (position: number) => number {
-  const hunks = differences(context, lines);
+  const hunks = diffIgnoringSpace(context, lines);
   return (position) => {
     const hunk = hunks.findLast(({ beforeStart }) => beforeStart <= position);
     if (hunk === undefined) return position;

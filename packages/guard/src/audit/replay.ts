@@ -1,178 +1,191 @@
 // Replays reads and writes on what is known of each file, and reviews every overwrite.
 import { dirname } from "node:path";
 import { mergeText } from "@noclobber/merge";
-import type { FileChange, Shown } from "../events.js";
+import type { FileChange, ShownContent } from "../events.js";
 import { linesOf } from "../rule/content.js";
 import { type Actor, Actors } from "./actors.js";
 import { type Authorship, applyReplacement, type KnownFile, KnownFiles } from "./files.js";
 import { GitHistory } from "./history.js";
-import { fingerprintOf, fingerprintsOf, isTrivial, normalized, withPlainEndings } from "./lines.js";
-import { type Finding, review } from "./review.js";
-import type { Scope } from "./scope.js";
-import type { CallStep, PlacedReplacement, Transcript } from "./steps.js";
+import { fingerprintOf, fingerprintsOf, isTrivial, normalizeText, withUnixEndings } from "./lines.js";
+import { type AuditFinding, reviewOverwrite } from "./review.js";
+import type { AuditScope } from "./scope.js";
+import type { CallStep, PositionedReplacement, Transcript } from "./steps.js";
 
 /** One actor's call. */
-export interface Act {
+export interface ActorCall {
   readonly actor: Actor;
   readonly step: CallStep;
   /** Whether this part of the call may not have happened. */
   readonly uncertain: boolean;
 }
 
-export function authorshipOf({ actor, step }: Act): Authorship {
+export function authorshipOf({ actor, step }: ActorCall): Authorship {
   return { agent: step.agent, transcript: actor.transcript.path, at: step.at };
 }
 
+/** When an agent last ran git in one repository to move files, to commit, and to stage. */
+interface GitTimes {
+  movedAt: number;
+  committedAt: number;
+  stagedAt: number;
+}
+
 export class Replay {
-  readonly scope: Scope;
+  readonly scope: AuditScope;
   readonly actors = new Actors();
   readonly files = new KnownFiles();
   readonly history = new GitHistory();
-  readonly findings: Finding[] = [];
+  readonly findings: AuditFinding[] = [];
   /** The transcripts that have touched a file in the folder. */
-  readonly involved = new Set<Transcript>();
-  /** For each repository, when an agent last ran git to move files, to commit, and to stage. */
-  readonly gitTimes = new Map<string, { movedAt: number; committedAt: number; stagedAt: number }>();
+  readonly involvedTranscripts = new Set<Transcript>();
+  /** The times of agents' git commands, by the repository's root. */
+  readonly #gitTimes = new Map<string, GitTimes>();
   writes = 0;
   writesNotFollowed = 0;
   /** Writes before this time are replayed, but not counted or reviewed. */
   readonly since: number;
   /** The findings about each file that rest on what a command says it does, until a call shows the file. */
-  readonly #unconfirmed = new WeakMap<KnownFile, Finding[]>();
+  readonly #unconfirmed = new WeakMap<KnownFile, AuditFinding[]>();
 
-  constructor(scope: Scope, since: number) {
+  constructor(scope: AuditScope, since: number) {
     this.scope = scope;
     this.since = since;
   }
 
-  gitTimesIn(folder: string): { movedAt: number; committedAt: number; stagedAt: number } {
+  gitTimesIn(folder: string): GitTimes {
     const root = this.history.rootOf(folder) ?? "";
-    const times = this.gitTimes.get(root) ?? { movedAt: -1, committedAt: -1, stagedAt: -1 };
-    this.gitTimes.set(root, times);
+    const times = this.#gitTimes.get(root) ?? { movedAt: -1, committedAt: -1, stagedAt: -1 };
+    this.#gitTimes.set(root, times);
     return times;
   }
 
-  read(act: Act, name: string, { text, whole }: Shown): void {
-    const { actor, step } = act;
-    this.#update(act, name, (file, path) => {
+  read(actorCall: ActorCall, name: string, { text, whole }: ShownContent): void {
+    const { actor, step } = actorCall;
+    this.#update(actorCall, name, (file, path) => {
       // The file is as the model last read it, or was shown as a picture or a notebook.
-      if (text === undefined) return file.look(actor, step.at, file.text ?? "");
+      if (text === undefined) return file.recordRead(actor, step.at, file.text ?? "");
       if (whole) {
-        const content = normalized(text);
+        const content = normalizeText(text);
         // A read that overlaps a write may have come before it.
         if (step.startedAt >= file.changedAt) this.#observe(file, content, step.at);
-        return file.look(actor, step.at, content === file.text ? file.text : content);
+        return file.recordRead(actor, step.at, content === file.text ? file.text : content);
       }
-      if (file.complete && !file.text?.includes(withPlainEndings(text).trim())) file.doubtedAt = step.at;
-      file.look(actor, step.at);
-      this.actors.show(actor, step.at, text, [path]);
+      if (file.isComplete && !file.text?.includes(withUnixEndings(text).trim())) file.mayHaveChangedAt = step.at;
+      file.recordRead(actor, step.at);
+      this.actors.recordShown(actor, step.at, text, [path]);
     });
   }
 
-  change(act: Act, change: FileChange): void {
-    if (change.kind === "write") this.overwrite(act, change.path, change.text);
-    else if (change.kind === "delete") this.overwrite(act, change.path, null);
-    else if (change.kind === "move") this.transfer(act, change.path, change.to, true);
-    else this.edit(act, change.path, change.replacements);
+  change(actorCall: ActorCall, change: FileChange): void {
+    if (change.kind === "write") this.overwrite(actorCall, change.path, change.text);
+    else if (change.kind === "delete") this.overwrite(actorCall, change.path, null);
+    else if (change.kind === "move") this.copyOrMove(actorCall, change.path, change.to, true);
+    else this.edit(actorCall, change.path, change.replacements);
   }
 
   /** `text` is `null` for a delete, and `undefined` if it is not known. */
-  overwrite(act: Act, name: string, text: string | null | undefined): void {
-    const { actor, step, uncertain } = act;
-    this.#update(act, name, (file, path) => {
+  overwrite(actorCall: ActorCall, name: string, text: string | null | undefined): void {
+    const { actor, step, uncertain } = actorCall;
+    this.#update(actorCall, name, (file, path) => {
       this.#observeBefore(file, step);
-      const own = text && normalized(text);
-      const next =
-        step.after === undefined ? (step.merged ? mergedText(file, actor, own) : own) : normalized(step.after);
-      this.#count(step, file.complete && next !== undefined && !uncertain);
+      const modelText = text && normalizeText(text);
+      let next = modelText;
+      if (step.after !== undefined) next = normalizeText(step.after);
+      else if (step.merged) next = repeatMerge(file, actor, modelText);
+      this.#countWrite(step, file.isComplete && next !== undefined && !uncertain);
       // The guard merges only where nothing is lost.
-      if (!step.merged) this.review(act, path, file, next);
+      if (!step.merged) this.review(actorCall, path, file, next);
       if (next === undefined) {
         // Whatever the file holds now is the agent's own work.
-        actor.ranUnknownAt = step.at;
-        file.looks.set(actor, { firstAt: step.at, text: own ?? undefined, textAt: step.at });
+        actor.lastUnknownCommandAt = step.at;
+        file.views.set(actor, { firstReadAt: step.at, text: modelText ?? undefined, textAt: step.at });
         return forgetText(file, step.at);
       }
-      file.change(next, authorshipOf(act));
+      file.change(next, authorshipOf(actorCall));
       file.observe(next, step.at);
-      file.look(actor, step.at, own === next ? (next ?? "") : (own ?? ""));
-      if (uncertain) file.doubtedAt = step.at + 1;
+      // Where the two texts are equal, the view shares the file's string, which saves memory.
+      file.recordRead(actor, step.at, (modelText === next ? next : modelText) ?? "");
+      if (uncertain) file.mayHaveChangedAt = step.at + 1;
     });
   }
 
   /** An edit quotes what it replaces, so it loses nothing unseen. With no replacements, its effect is not known. */
-  edit(act: Act, name: string, given: readonly PlacedReplacement[]): void {
-    const { actor, step, uncertain } = act;
-    const replacements = given.map((one) => ({
-      ...one,
-      before: withPlainEndings(one.before),
-      after: withPlainEndings(one.after),
+  edit(actorCall: ActorCall, name: string, rawReplacements: readonly PositionedReplacement[]): void {
+    const { actor, step, uncertain } = actorCall;
+    const replacements = rawReplacements.map((replacement) => ({
+      ...replacement,
+      before: withUnixEndings(replacement.before),
+      after: withUnixEndings(replacement.after),
     }));
-    this.#update(act, name, (file, path) => {
+    this.#update(actorCall, name, (file, path) => {
       this.#observeBefore(file, step);
-      this.#count(step, replacements.length > 0 && !uncertain);
-      const look = file.looks.get(actor);
-      const wasUpToDate = file.complete && look?.text === file.text;
-      if (step.after === undefined) file.edit(replacements, authorshipOf(act));
-      else file.change(normalized(step.after), authorshipOf(act));
-      if (uncertain || replacements.length === 0) file.doubtedAt = step.at + 1;
-      if (wasUpToDate && file.complete) return file.look(actor, step.at, file.text ?? "");
+      this.#countWrite(step, replacements.length > 0 && !uncertain);
+      const view = file.views.get(actor);
+      const wasUpToDate = file.isComplete && view?.text === file.text;
+      if (step.after === undefined) file.edit(replacements, authorshipOf(actorCall));
+      else file.change(normalizeText(step.after), authorshipOf(actorCall));
+      if (uncertain || replacements.length === 0) file.mayHaveChangedAt = step.at + 1;
+      if (wasUpToDate && file.isComplete) return file.recordRead(actor, step.at, file.text ?? "");
 
-      let believed = look?.text;
+      let believed = view?.text;
       for (const replacement of replacements) believed &&= applyReplacement(believed, replacement) ?? believed;
-      file.looks.set(actor, { firstAt: step.at, ...look, text: believed });
-      this.actors.show(actor, step.at, replacements.map(({ before, after }) => `${before}\n${after}`).join("\n"), [
-        path,
-      ]);
+      file.views.set(actor, { firstReadAt: step.at, ...view, text: believed });
+      this.actors.recordShown(
+        actor,
+        step.at,
+        replacements.map(({ before, after }) => `${before}\n${after}`).join("\n"),
+        [path],
+      );
     });
   }
 
   /** A copy or a move. The lines keep their authors. */
-  transfer(act: Act, sourceName: string, targetName: string, isMove: boolean): void {
+  copyOrMove(actorCall: ActorCall, sourceName: string, targetName: string, isMove: boolean): void {
     const source = this.files.get(this.scope.realPath(sourceName));
-    const { text, complete, authors, looks } = source ?? {};
-    const isKnown =
-      complete && typeof text === "string" && source !== undefined && source.doubtedAt <= source.confirmedAt;
-    this.overwrite(act, targetName, isKnown ? text : undefined);
-    if (isKnown)
-      this.#update(act, targetName, (target) => {
+    const isKnown = source?.isComplete && source.mayHaveChangedAt <= source.confirmedAt;
+    const text = isKnown ? (source.text ?? undefined) : undefined;
+    this.overwrite(actorCall, targetName, text);
+    if (source === undefined) return;
+    if (text !== undefined)
+      this.#update(actorCall, targetName, (target) => {
         for (const line of fingerprintsOf(text)) {
-          const author = authors?.get(line);
+          const author = source.authors.get(line);
           if (author) target.authors.set(line, author);
         }
-        const look = looks?.get(act.actor);
-        if (look) target.looks.set(act.actor, look);
+        const view = source.views.get(actorCall.actor);
+        if (view) target.views.set(actorCall.actor, view);
       });
-    if (isMove && source) forgetText(source, act.step.at);
+    if (isMove) forgetText(source, actorCall.step.at);
   }
 
   /** A command changed the file, or may have, and the transcript does not tell how. */
-  changeUnknown(act: Act, name: string, command: string, isPlainWrite: boolean): void {
-    this.#update(act, name, (file) => {
-      if (isPlainWrite) this.#count(act.step, false);
-      file.doubtedAt = act.step.at;
-      file.unexplained = { author: authorshipOf(act), command };
+  recordUnknownChange(actorCall: ActorCall, name: string, command: string, isPlainWrite: boolean): void {
+    this.#update(actorCall, name, (file) => {
+      if (isPlainWrite) this.#countWrite(actorCall.step, false);
+      file.mayHaveChangedAt = actorCall.step.at;
+      file.suspectedCommand = { author: authorshipOf(actorCall), command };
     });
   }
 
-  review({ actor, step, uncertain }: Act, path: string, file: KnownFile, next: string | null | undefined): void {
+  review({ actor, step, uncertain }: ActorCall, path: string, file: KnownFile, next: string | null | undefined): void {
     this.#unconfirmed.delete(file);
     if (step.at < this.since) return;
     const { movedAt, committedAt } = this.gitTimesIn(dirname(path));
     const overwrite = { path, file, actor, step, next, uncertain, gitMovedAt: movedAt, gitCommittedAt: committedAt };
-    const findings = review(overwrite, this.history);
+    const findings = reviewOverwrite(overwrite, this.history);
     this.findings.push(...findings);
     if (step.call.kind === "command" && findings.length > 0) this.#unconfirmed.set(file, findings);
   }
 
-  #update({ actor }: Act, name: string, action: (file: KnownFile, path: string) => void): void {
+  #update({ actor }: ActorCall, name: string, action: (file: KnownFile, path: string) => void): void {
     const path = this.scope.realPath(name);
-    if (this.scope.contains(path)) this.involved.add(actor.transcript);
-    else if (!this.scope.isMemory(path) || !this.scope.contains(this.scope.realPath(actor.transcript.cwd))) return;
+    if (this.scope.contains(path)) this.involvedTranscripts.add(actor.transcript);
+    else if (!this.scope.isClaudeMemory(path) || !this.scope.contains(this.scope.realPath(actor.transcript.cwd)))
+      return;
     this.files.update(path, actor, (file) => action(file, path));
   }
 
-  #count(step: CallStep, isFollowed: boolean): void {
+  #countWrite(step: CallStep, isFollowed: boolean): void {
     if (step.at < this.since) return;
     this.writes++;
     if (!isFollowed) this.writesNotFollowed++;
@@ -180,7 +193,7 @@ export class Replay {
 
   #observeBefore(file: KnownFile, { before, tabsExpanded, at }: CallStep): void {
     if (before === undefined) return;
-    const text = before && normalized(before);
+    const text = before && normalizeText(before);
     this.#observe(file, text && tabsExpanded ? withKnownTabs(text, file.text) : text, at);
   }
 
@@ -189,8 +202,8 @@ export class Replay {
       // If the lines are there and no call has put them back, the command may not have done what it seemed to.
       const present = new Set(fingerprintsOf(text ?? ""));
       const lost = finding.lines.filter((line) => !isTrivial(line));
-      const isBack = lost.length > 0 && lost.every((line) => present.has(fingerprintOf(line)));
-      if (isBack && file.changedAt <= finding.at) finding.doubt ??= "result_unknown";
+      const isPresent = lost.length > 0 && lost.every((line) => present.has(fingerprintOf(line)));
+      if (isPresent && file.changedAt <= finding.at) finding.suspectReason ??= "result_unknown";
     }
     this.#unconfirmed.delete(file);
     file.observe(text, at);
@@ -199,16 +212,16 @@ export class Replay {
 
 export function forgetText(file: KnownFile, at: number): void {
   file.text = "";
-  file.complete = false;
+  file.isComplete = false;
   file.changedAt = at;
-  file.unexplained = undefined;
+  file.suspectedCommand = undefined;
 }
 
 /** Repeats the guard's merge, for a client that records only the model's own text. */
-function mergedText(file: KnownFile, actor: Actor, own: string | null | undefined): string | undefined {
-  const base = file.looks.get(actor)?.text;
-  if (base === undefined || !own || !file.complete || !file.text) return undefined;
-  const merge = mergeText(base, own, file.text);
+function repeatMerge(file: KnownFile, actor: Actor, modelText: string | null | undefined): string | undefined {
+  const base = file.views.get(actor)?.text;
+  if (base === undefined || !modelText || !file.isComplete || !file.text) return undefined;
+  const merge = mergeText(base, modelText, file.text);
   return merge.clean ? merge.text : undefined;
 }
 

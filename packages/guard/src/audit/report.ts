@@ -2,11 +2,11 @@
 import type { ClientName } from "../clients/client.js";
 import { readContent } from "../disk.js";
 import type { Agent } from "../events.js";
-import { type Content, countLines, isOpaque } from "../rule/content.js";
+import { type Content, countLines, isHashOnly } from "../rule/content.js";
 import { unifiedDiff } from "./diff.js";
-import { isStillMissing, repaired } from "./repair.js";
+import { isStillMissing, repairText } from "./repair.js";
 import type { Replay } from "./replay.js";
-import type { Doubt, Finding } from "./review.js";
+import type { AuditFinding, SuspectReason } from "./review.js";
 
 export interface Loss {
   readonly path: string;
@@ -20,14 +20,14 @@ export interface Loss {
   readonly deleted: boolean;
   /** The first line of the command that did it, or `null` for a file tool. */
   readonly command: string | null;
-  /** It is `null` if the file cannot be read as text. */
+  /** Whether the file still lacks the lines. It is `null` if the file cannot be read as text. */
   readonly still_missing: boolean | null;
   readonly transcripts: { readonly lost_by: string | null; readonly overwritten_by: string };
 }
 
 export interface Suspect extends Omit<Loss, "lost_by"> {
   readonly lost_by: Agent | null;
-  readonly reason: Doubt;
+  readonly reason: SuspectReason;
 }
 
 export interface Coverage {
@@ -55,7 +55,7 @@ export interface Audit {
   patch(): { text: string; skipped: string[] };
 }
 
-export function auditOf(replay: Replay, coverage: Coverage): Audit {
+export function buildAudit(replay: Replay, coverage: Coverage): Audit {
   const { scope } = replay;
   const contentNow = (path: string): Content | undefined => {
     if (!coverage.folder_exists) return replay.files.get(path)?.text;
@@ -65,7 +65,7 @@ export function auditOf(replay: Replay, coverage: Coverage): Audit {
       return undefined;
     }
   };
-  const byPath = new Map<string, Finding[]>();
+  const byPath = new Map<string, AuditFinding[]>();
   for (const finding of replay.findings) {
     const findings = byPath.get(finding.path) ?? [];
     findings.push(finding);
@@ -76,11 +76,11 @@ export function auditOf(replay: Replay, coverage: Coverage): Audit {
   const suspects: Suspect[] = [];
   for (const [path, findings] of byPath) {
     const content = contentNow(path);
-    const counts = content === undefined || isOpaque(content) ? undefined : countLines(content);
+    const counts = content === undefined || isHashOnly(content) ? undefined : countLines(content);
     for (const finding of findings) {
-      const { lines, revived, author, agent, at, deleted, command, transcript, doubt } = finding;
+      const { lines, revived, author, agent, at, deleted, command, transcript, suspectReason } = finding;
       const record = {
-        path: scope.nameOf(path),
+        path: scope.reportedPath(path),
         lines,
         revived_lines: revived,
         lost_by: author?.agent ?? null,
@@ -91,8 +91,8 @@ export function auditOf(replay: Replay, coverage: Coverage): Audit {
         still_missing: counts ? isStillMissing(finding, counts) : null,
         transcripts: { lost_by: author?.transcript ?? null, overwritten_by: transcript },
       };
-      if (author && doubt === undefined) losses.push({ ...record, lost_by: author.agent });
-      else suspects.push({ ...record, reason: doubt ?? "unknown_author" });
+      if (author && suspectReason === undefined) losses.push({ ...record, lost_by: author.agent });
+      else suspects.push({ ...record, reason: suspectReason ?? "unknown_author" });
     }
   }
 
@@ -100,19 +100,19 @@ export function auditOf(replay: Replay, coverage: Coverage): Audit {
     const diffs: string[] = [];
     const skipped: string[] = [];
     for (const [path, findings] of byPath) {
-      const lost = findings.filter(({ doubt }) => doubt === undefined);
+      const lost = findings.filter(({ suspectReason }) => suspectReason === undefined);
       if (lost.length === 0) continue;
       const content = coverage.folder_exists && scope.contains(path) ? contentNow(path) : undefined;
-      if (content === undefined || isOpaque(content)) {
-        skipped.push(scope.nameOf(path));
+      if (content === undefined || isHashOnly(content)) {
+        skipped.push(scope.reportedPath(path));
         continue;
       }
       let text = content ?? "";
-      for (const finding of lost) if (isStillMissing(finding, countLines(text))) text = repaired(text, finding);
-      diffs.push(unifiedDiff(scope.nameOf(path), content, text));
+      for (const finding of lost) if (isStillMissing(finding, countLines(text))) text = repairText(text, finding);
+      diffs.push(unifiedDiff(scope.reportedPath(path), content, text));
     }
     return { text: diffs.join(""), skipped };
   };
-  const byTime = (one: { at: string }, other: { at: string }): number => Date.parse(one.at) - Date.parse(other.at);
+  const byTime = (left: { at: string }, right: { at: string }): number => Date.parse(left.at) - Date.parse(right.at);
   return { report: { losses: losses.sort(byTime), suspects: suspects.sort(byTime), coverage }, patch };
 }

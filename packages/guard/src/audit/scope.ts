@@ -1,12 +1,12 @@
 // Which sessions and files an audit of one folder covers.
 import type { Stats } from "node:fs";
 import { isAbsolute, relative, sep } from "node:path";
-import { isWithin, realPath, statOf } from "../disk.js";
-import { repositoryOf } from "../git.js";
+import { isWithin, lstatIfExists, realPath } from "../disk.js";
+import { findRepositoryRoot } from "../git.js";
 
 const MAX_CACHED_PATHS = 50_000;
 
-export class Scope {
+export class AuditScope {
   /** The real path of the folder. */
   readonly folder: string;
   readonly #project: string;
@@ -15,7 +15,7 @@ export class Scope {
 
   constructor(folder: string, claudeProjects: string) {
     this.folder = this.realPath(folder);
-    this.#project = repositoryOf(this.folder) ?? this.folder;
+    this.#project = findRepositoryRoot(this.folder) ?? this.folder;
     this.#claudeProjects = this.realPath(claudeProjects);
   }
 
@@ -34,14 +34,14 @@ export class Scope {
   }
 
   /** The real path if it is known already. Most words of a command name no file, and are not worth asking the disk. */
-  knownPath(path: string): string {
+  cachedRealPath(path: string): string {
     return this.#realPaths.get(path) ?? path;
   }
 
   /** What the disk has at a path today, if it can be asked. */
-  statOf(path: string): Stats | undefined {
+  tryLstat(path: string): Stats | undefined {
     try {
-      return statOf(path);
+      return lstatIfExists(path);
     } catch {
       return undefined;
     }
@@ -59,12 +59,12 @@ export class Scope {
   }
 
   /** Claude Code's notes about a project lie outside it, and all its sessions there share them. */
-  isMemory(path: string): boolean {
+  isClaudeMemory(path: string): boolean {
     return isWithin(this.#claudeProjects, path) && relative(this.#claudeProjects, path).split(sep)[1] === "memory";
   }
 
   /** A path as reports give it: relative to the folder, unless it lies outside. */
-  nameOf(path: string): string {
+  reportedPath(path: string): string {
     return this.contains(path) ? relative(this.folder, path).split(sep).join("/") : path;
   }
 }

@@ -2,33 +2,33 @@
 import { homedir } from "node:os";
 import type { Call } from "../events.js";
 import { replayCommand } from "./commands.js";
-import type { Act, Replay } from "./replay.js";
+import type { ActorCall, Replay } from "./replay.js";
 import { mentionedPaths } from "./shell.js";
-import type { Search, Step, Transcript } from "./steps.js";
+import type { Step, Transcript, TranscriptSearch } from "./steps.js";
 import { inTimeOrder } from "./timeline.js";
 
-export type OnProgress = (bytesRead: number, bytesInAll: number) => void;
+export type OnProgress = (bytesRead: number, totalBytes: number) => void;
 
-export interface Tally {
+export interface TranscriptStats {
   commandsNotFollowed: number;
   damagedRecords: number;
   lastAt: number;
 }
 
-/** Returns a tally for each transcript. */
+/** Replays every transcript, and returns the statistics of each. */
 export function replayAll(
   replay: Replay,
   transcripts: readonly Transcript[],
-  search: Search,
+  search: TranscriptSearch,
   onProgress: OnProgress | undefined,
-): Map<Transcript, Tally> {
-  const bytesInAll = transcripts.reduce((total, { bytes }) => total + bytes, 0);
+): Map<Transcript, TranscriptStats> {
+  const totalBytes = transcripts.reduce((total, { bytes }) => total + bytes, 0);
   let bytesRead = 0;
   function* stepsOf(transcript: Transcript): Generator<Step> {
     try {
       yield* transcript.steps((bytes) => {
         bytesRead += bytes;
-        onProgress?.(Math.min(bytesRead, bytesInAll), bytesInAll);
+        onProgress?.(Math.min(bytesRead, totalBytes), totalBytes);
       });
     } catch (error) {
       search.skip(transcript.path, error);
@@ -36,50 +36,50 @@ export function replayAll(
   }
 
   const home = search.env.HOME || homedir();
-  const tallies = new Map<Transcript, Tally>();
+  const statsByTranscript = new Map<Transcript, TranscriptStats>();
   const replayed = new Set<string>();
   for (const { transcript, step } of inTimeOrder(transcripts, stepsOf)) {
-    const tally = tallies.get(transcript) ?? {
+    const stats = statsByTranscript.get(transcript) ?? {
       commandsNotFollowed: 0,
       damagedRecords: 0,
       lastAt: transcript.startedAt,
     };
-    tallies.set(transcript, tally);
+    statsByTranscript.set(transcript, stats);
     if (step === undefined) {
-      for (const actor of replay.actors.end(transcript)) replay.files.forgetLooksOf(actor);
+      for (const actor of replay.actors.end(transcript)) replay.files.forgetViewsOf(actor);
       continue;
     }
-    tally.lastAt = Math.max(tally.lastAt, step.at);
-    const actor = replay.actors.of(transcript, step.agent, step.at);
-    if (step.kind === "shown") replay.actors.show(actor, step.at, step.text);
+    stats.lastAt = Math.max(stats.lastAt, step.at);
+    const actor = replay.actors.getOrCreate(transcript, step.agent, step.at);
+    if (step.kind === "shown") replay.actors.recordShown(actor, step.at, step.text);
     else if (step.kind === "gap") {
       actor.unknownUntil = Math.max(actor.unknownUntil, step.at);
-      if (step.cause === "damage") tally.damagedRecords++;
-      if (step.cause === "script") tally.commandsNotFollowed++;
+      if (step.cause === "damage") stats.damagedRecords++;
+      if (step.cause === "script") stats.commandsNotFollowed++;
     } else {
-      const act = { actor, step, uncertain: step.uncertain === true };
+      const actorCall = { actor, step, uncertain: step.uncertain === true };
       const isCopy = step.inherited || (step.id !== undefined && replayed.has(step.id));
       if (step.id !== undefined && !step.inherited) replayed.add(step.id);
-      if (isCopy) inherit(replay, act);
-      else if (!replayCall(replay, act, step.call, home) && step.at >= replay.since) tally.commandsNotFollowed++;
+      if (isCopy) replayInheritedCall(replay, actorCall);
+      else if (!replayCall(replay, actorCall, step.call, home) && step.at >= replay.since) stats.commandsNotFollowed++;
     }
   }
-  return tallies;
+  return statsByTranscript;
 }
 
-/** Returns whether the call is followed, as far as commands go. */
-function replayCall(replay: Replay, act: Act, call: Call, home: string): boolean {
-  if (call.kind === "command") return replayCommand(replay, act, call, home);
-  if (call.kind === "read") replay.read(act, call.path, call.shown);
-  else for (const change of call.changes) replay.change(act, change);
+/** Returns `false` for a command whose effects are not all known. */
+function replayCall(replay: Replay, actorCall: ActorCall, call: Call, home: string): boolean {
+  if (call.kind === "command") return replayCommand(replay, actorCall, call, home);
+  if (call.kind === "read") replay.read(actorCall, call.path, call.shown);
+  else for (const change of call.changes) replay.change(actorCall, change);
   return true;
 }
 
 /** A fork's copy of a call changes no file, but the fork knows what the call showed and wrote. */
-function inherit(replay: Replay, { actor, step }: Act): void {
+function replayInheritedCall(replay: Replay, { actor, step }: ActorCall): void {
   const { call, at } = step;
   const show = (text: string | undefined, paths: readonly string[]): void =>
-    replay.actors.show(
+    replay.actors.recordShown(
       actor,
       at,
       text ?? "",

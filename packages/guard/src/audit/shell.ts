@@ -1,9 +1,10 @@
-// What the audit needs from a command beyond the guard's reading of it, since it cannot look at the disk afterwards.
+// What the audit needs from a command beyond the guard's analysis of it, since it cannot look at the disk afterwards.
 import { basename, resolve } from "node:path";
 import { type Command, forEachChild, parse, type SyntaxNode } from "unbash";
-import type { Scope } from "../shell/words.js";
-import { textOf, valueOfWord } from "../shell/words.js";
+import { OUTPUT_REDIRECT } from "../shell/command.js";
+import { expandParts, type ShellScope, valueOfWord } from "../shell/words.js";
 
+/** One file name, bare or in quotes, with nothing in it that the shell would expand. `\x60` is a backtick. */
 const FILE = String.raw`(?:'[^']+'|"[^"$\x60]+"|[^\s'"$\x60|&;<>*?(){}-][^\s'"$\x60|&;<>*?(){}]*)`;
 const RANGE = String.raw`sed -n ['"]?(?<first>\d+),(?<last>\d+)p['"]?`;
 const PLAIN_READS = [
@@ -26,7 +27,7 @@ export interface PlainRead {
 }
 
 /** The read that a command amounts to, if all that it does is print one file or a range of its lines. */
-export function plainReadOf(command: string, cwd: string, output: string): PlainRead | undefined {
+export function parsePlainRead(command: string, cwd: string, output: string): PlainRead | undefined {
   const trimmed = command.trim();
   const groups = PLAIN_READS.find((form) => form.test(trimmed))?.exec(trimmed)?.groups;
   if (groups === undefined) return undefined;
@@ -46,23 +47,24 @@ function countLineEnds(text: string): number {
 }
 
 export interface LiteralWrite {
-  /** The last part of the file's path. The guard's reading has the whole path, in the same order. */
+  /** The last part of the file's path. The guard's analysis has the whole path, in the same order. */
   readonly name: string;
   readonly text: string | undefined;
 }
 
 /** The redirections and `tee`s in a command, in order, each with its text if the command spells that out. */
-export function literalWritesOf(command: string): LiteralWrite[] {
-  const scope: Scope = { cwd: undefined, variables: new Map() };
+export function findLiteralWrites(command: string): LiteralWrite[] {
+  const scope: ShellScope = { cwd: undefined, variables: new Map() };
   const writes: LiteralWrite[] = [];
   const visitCommand = (node: Command, piped: string | undefined): string | undefined => {
     const args = node.args.map((word) => (word.type === "Word" ? valueOfWord(word, scope) : undefined));
     const document = node.redirects.findLast((redirect) => redirect.type === "HereDoc")?.body;
-    const input = document ? (document.parts ? textOf(document.parts, scope) : document.text) : piped;
+    let input = piped;
+    if (document) input = document.parts ? expandParts(document.parts, scope) : document.text;
     const program = node.name?.value;
-    const text = printedBy(program, args, input);
+    const text = predictOutput(program, args, input);
     for (const redirect of node.redirects) {
-      if (redirect.type !== "Redirect" || !redirect.target || !/^(&?>>?|>\|)$/.test(redirect.operator)) continue;
+      if (redirect.type !== "Redirect" || !redirect.target || !OUTPUT_REDIRECT.test(redirect.operator)) continue;
       writes.push({
         name: basename(redirect.target.value),
         text: redirect.descriptor === undefined ? text : undefined,
@@ -83,23 +85,24 @@ export function literalWritesOf(command: string): LiteralWrite[] {
   return writes;
 }
 
-function printedBy(
+/** What `cat`, `tee`, `echo` or `printf` prints, where the command spells that out. */
+function predictOutput(
   program: string | undefined,
   args: readonly (string | undefined)[],
   input: string | undefined,
 ): string | undefined {
   if (program === "tee" || (program === "cat" && args.length === 0)) return input;
   if (args.includes(undefined)) return undefined;
-  const [first = "", ...rest] = args;
+  const [first = "", ...values] = args;
   // Shells differ in what `echo` makes of a backslash.
   if (program === "echo")
     return /^-[neE]+$/.test(first) || args.join().includes("\\") ? undefined : `${args.join(" ")}\n`;
   if (program !== "printf") return undefined;
-  if (first === "--") return printedBy(program, rest, input);
-  if (first === "%s\\n") return rest.map((line) => `${line}\n`).join("");
-  if (first === "%s") return rest.join("");
+  if (first === "--") return predictOutput(program, values, input);
+  if (first === "%s\\n") return values.map((line) => `${line}\n`).join("");
+  if (first === "%s") return values.join("");
   const text = first.replaceAll("\\n", "\n").replaceAll("\\t", "\t").replaceAll("\\r", "\r");
-  return rest.length > 0 || /^-|[%\\]/.test(text) ? undefined : text;
+  return values.length > 0 || /^-|[%\\]/.test(text) ? undefined : text;
 }
 
 /** The words in a command that look like files' names, those inside a script that it runs included. */

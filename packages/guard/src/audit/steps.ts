@@ -13,7 +13,7 @@ export interface CallStep<C extends Call = Call> extends StepBase {
   readonly kind: "call";
   readonly call: C;
   readonly startedAt: number;
-  /** It is equal for a call and for the copies of it that forked and resumed sessions hold. */
+  /** The id is equal for a call and for the copies of it that forked and resumed sessions hold. */
   readonly id: string | undefined;
   /** Whether the transcript says that the call is a copy from another session. */
   readonly inherited?: boolean | undefined;
@@ -45,7 +45,7 @@ export interface GapStep extends StepBase {
 export type Step = CallStep | ShownStep | GapStep;
 
 /** A replacement from a diff, which also says at which line it starts. */
-export interface PlacedReplacement extends Replacement {
+export interface PositionedReplacement extends Replacement {
   readonly line?: number | undefined;
 }
 
@@ -64,7 +64,7 @@ export interface Transcript {
 }
 
 /** What a client's reader is asked to find. */
-export interface Search {
+export interface TranscriptSearch {
   readonly env: NodeJS.ProcessEnv;
   /** The folder that is audited. */
   readonly folder: string;

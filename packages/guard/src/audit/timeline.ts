@@ -1,15 +1,15 @@
 // Puts the steps of many transcripts in one order of time, holding one step of each at a time.
 import type { Step, Transcript } from "./steps.js";
 
-/** With no step, it marks the end of the transcript. */
-export interface Moment {
+/** A step of a transcript. An entry with no step marks the end of the transcript. */
+export interface TimelineEntry {
   readonly transcript: Transcript;
   readonly step: Step | undefined;
 }
 
 interface Cursor {
   readonly transcript: Transcript;
-  /** It settles ties, in favour of the older transcript. */
+  /** The transcript's position by age, which settles ties in favour of the older one. */
   readonly rank: number;
   steps?: Iterator<Step>;
   step?: Step;
@@ -17,12 +17,12 @@ interface Cursor {
   at: number;
 }
 
-function isEarlier(one: Cursor, other: Cursor): boolean {
-  return one.at === other.at ? one.rank < other.rank : one.at < other.at;
+function isEarlier(left: Cursor, right: Cursor): boolean {
+  return left.at === right.at ? left.rank < right.rank : left.at < right.at;
 }
 
 /** Moves the first cursor of a binary heap down to its place. */
-function sink(heap: Cursor[]): void {
+function siftDown(heap: Cursor[]): void {
   const cursor = heap[0];
   if (cursor === undefined) return;
   let index = 0;
@@ -40,10 +40,10 @@ function sink(heap: Cursor[]): void {
 export function* inTimeOrder(
   transcripts: readonly Transcript[],
   open: (transcript: Transcript) => Iterator<Step>,
-): Generator<Moment> {
+): Generator<TimelineEntry> {
   // A sorted list is a heap.
   const heap = transcripts
-    .toSorted((one, other) => one.startedAt - other.startedAt || one.createdAt - other.createdAt)
+    .toSorted((left, right) => left.startedAt - right.startedAt || left.createdAt - right.createdAt)
     .map((transcript, rank): Cursor => ({ transcript, rank, at: transcript.startedAt }));
   for (let cursor = heap[0]; cursor !== undefined; cursor = heap[0]) {
     const { transcript, step } = cursor;
@@ -58,6 +58,6 @@ export function* inTimeOrder(
       cursor.step = next.value;
       cursor.at = Math.max(cursor.at, next.value.at);
     }
-    sink(heap);
+    siftDown(heap);
   }
 }

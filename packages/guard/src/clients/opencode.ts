@@ -1,43 +1,49 @@
-// opencode. Our plugin sends each hook's name and arguments as `{ hook, input, output, directory }`, and applies the decision.
+// opencode's hook protocol. Our plugin sends each hook's name and arguments as `{ hook, input, output, directory }`,
+// and applies the decision.
 import { resolve } from "node:path";
-import type { Call, FileChange, GuardEvent, Shown } from "../events.js";
-import { readPatch } from "../patch.js";
-import { type Client, type Fields, fieldsOf, optionalNumber, optionalText, textField } from "./client.js";
+import type { Call, FileChange, GuardEvent, ShownContent } from "../events.js";
+import { parsePatch } from "../patch.js";
+import { asFields, type Client, type Fields, optionalNumber, optionalText, requiredText } from "./client.js";
 
 /** The call for a tool's name and arguments. `result` has `output` and `metadata`, once it has run. */
-export function opencodeCall(tool: unknown, args: Fields, result: Fields, cwd: string): Call | undefined {
-  const path = (): string => resolve(cwd, textField(args, "filePath"));
+export function parseOpencodeCall(tool: unknown, args: Fields, result: Fields, cwd: string): Call | undefined {
+  const path = (): string => resolve(cwd, requiredText(args, "filePath"));
   switch (tool) {
     case "read":
-      return { kind: "read", path: path(), shown: shownBy(result) };
+      return { kind: "read", path: path(), shown: parseShownText(result) };
     case "write":
       return {
         kind: "change",
-        changes: [{ kind: "write", path: path(), text: textField(args, "content") }],
+        changes: [{ kind: "write", path: path(), text: requiredText(args, "content") }],
         rewritable: true,
       };
     case "edit":
-      return { kind: "change", changes: [editOf(path(), args)] };
+      return { kind: "change", changes: [parseEdit(path(), args)] };
     case "apply_patch":
-      return { kind: "change", changes: readPatch(textField(args, "patchText"), cwd) };
+      return { kind: "change", changes: parsePatch(requiredText(args, "patchText"), cwd) };
     case "bash": {
       const folder = resolve(cwd, optionalText(args.workdir) ?? "");
-      return { kind: "command", command: textField(args, "command"), cwd: folder, output: optionalText(result.output) };
+      return {
+        kind: "command",
+        command: requiredText(args, "command"),
+        cwd: folder,
+        output: optionalText(result.output),
+      };
     }
     default:
       return undefined;
   }
 }
 
-function editOf(path: string, args: Fields): FileChange {
-  const before = textField(args, "oldString");
-  const after = textField(args, "newString");
+function parseEdit(path: string, args: Fields): FileChange {
+  const before = requiredText(args, "oldString");
+  const after = requiredText(args, "newString");
   // With nothing to replace, the tool writes the whole file.
   if (before === "") return { kind: "write", path, text: after };
   return { kind: "edit", path, replacements: [{ before, after, everywhere: args.replaceAll === true }] };
 }
 
-function shownBy(result: Fields): Shown {
+function parseShownText(result: Fields): ShownContent {
   const output = optionalText(result.output) ?? "";
   if (!output.includes("<content>")) return result.attachments === undefined ? { text: "" } : {};
   const lines = [...output.matchAll(/^(\d+): ?([^\n]*)/gm)];
@@ -47,21 +53,25 @@ function shownBy(result: Fields): Shown {
   return { text, firstLine, whole: firstLine === 1 && !isCut && /^\(End of file - total \d+ lines?\)$/m.test(output) };
 }
 
-function eventOf(payload: Fields): GuardEvent | undefined {
-  const hook = textField(payload, "hook");
-  const cwd = textField(payload, "directory");
-  const input = fieldsOf(payload.input);
-  const output = fieldsOf(payload.output);
+function parseEvent(payload: Fields): GuardEvent | undefined {
+  const hook = requiredText(payload, "hook");
+  const cwd = requiredText(payload, "directory");
+  const input = asFields(payload.input);
+  const output = asFields(payload.output);
   if (hook === "event") {
-    const { type, properties } = fieldsOf(input.event);
+    const { type, properties } = asFields(input.event);
     if (type !== "session.idle") return undefined;
-    return { kind: "end", agent: { client: "opencode", session: textField(fieldsOf(properties), "sessionID") }, cwd };
+    return {
+      kind: "end",
+      agent: { client: "opencode", session: requiredText(asFields(properties), "sessionID") },
+      cwd,
+    };
   }
   if (hook !== "tool.execute.before" && hook !== "tool.execute.after") return undefined;
   const kind = hook === "tool.execute.before" ? "before" : "after";
-  const call = opencodeCall(input.tool, fieldsOf(kind === "before" ? output.args : input.args), output, cwd);
-  const agent = { client: "opencode", session: textField(input, "sessionID") };
+  const call = parseOpencodeCall(input.tool, asFields(kind === "before" ? output.args : input.args), output, cwd);
+  const agent = { client: "opencode", session: requiredText(input, "sessionID") };
   return call && { kind, agent, cwd, id: optionalText(input.callID) ?? "", call };
 }
 
-export const opencode: Client = { eventOf, replyTo: (_payload, decision) => decision };
+export const opencode: Client = { parseEvent, formatReply: (_payload, decision) => decision };

@@ -28,7 +28,7 @@ test.for(CLIENT_NAMES)("an unknown tool of %s passes in silence", async (client)
 
 test.for(CLIENT_NAMES)("the recorded payloads of %s are all understood", async (client, context) => {
   const recorded = readFileSync(outsideData(context, `agents/hooks-${client}.jsonl`), "utf8");
-  // No tool runs here, so a hook waits out the turn of a write that never lands.
+  // No tool runs here, so a hook waits out the lease of a write that never happens.
   const { root, parts } = createProject({}, { git: false, clock: manualClock() });
   for (const line of recorded.replaceAll("/home/user/project", root).trim().split("\n"))
     expect(await runHook(client, JSON.stringify({ directory: root, ...JSON.parse(line) }), parts)).not.toMatch(
@@ -99,7 +99,7 @@ test("the store drops old records, and the oldest ones when it is too large", ()
     for (const path of filesIn(folder)) utimesSync(path, time, time);
   };
   const tidyAll = () => {
-    do store.tidy();
+    do store.sweep();
     while (
       readdirSync(join(folder, "swept")).some(
         (name) => Date.now() - statSync(join(folder, "swept", name)).mtimeMs > 60_000,

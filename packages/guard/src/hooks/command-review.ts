@@ -1,32 +1,45 @@
 // Finds out, after a shell command, which changes were its own, and whether they destroyed someone's work.
 import { basename, dirname } from "node:path";
-import { isWithin, readContent, signatureOf, statOf, TIME_GRAIN_MS } from "../disk.js";
+import { isWithin, lstatIfExists, readContent, statSignature, TIMESTAMP_GRANULARITY_MS } from "../disk.js";
 import { isSameAgent } from "../events.js";
-import { isStoredInGit, repositoryOf } from "../git.js";
+import { findRepositoryRoot, isStoredInGit } from "../git.js";
 import type { Content } from "../rule/content.js";
-import { type Committed, type View, viewAfterChange, viewWithCommitted, wholeView } from "../rule/view.js";
-import type { CommandReading } from "../shell/effects.js";
-import { type Change, type ContentId, idOf, isSince, type RunningCommand } from "../store/records.js";
-import { targetsOf } from "./command-checks.js";
-import { type Context, momentOf } from "./context.js";
-import { recordLoss, refusalOf } from "./findings.js";
-import type { Loss } from "./messages.js";
-import { type FileStates, ifAccessible, type Repository, topFolderOf } from "./snapshot.js";
-import { endTurns, type PendingWrites, tryTurn } from "./turns.js";
-import { committedEarlier, loadView, saveView } from "./views.js";
+import { type CommittedLookup, type View, viewAfterChange, viewWithCommitted, wholeView } from "../rule/view.js";
+import type { CommandAnalysis } from "../shell/effects.js";
+import {
+  type Change,
+  type ContentId,
+  contentIdOf,
+  type FileStates,
+  isAtOrAfter,
+  type RunningCommand,
+} from "../store/records.js";
+import { changedPaths } from "./command-checks.js";
+import { type Context, currentTimestamp } from "./context.js";
+import { findRefusal, recordLoss } from "./findings.js";
+import { type PendingWrites, releaseLeases, tryAcquireLease } from "./locking.js";
+import type { Finding, Loss } from "./messages.js";
+import { ifAccessible, type Repository, topFolderOf } from "./snapshot.js";
+import { committedBeforeCall, loadView, saveView } from "./views.js";
 
 /** A command that has not reported back in this time was most likely denied or killed. */
 const MAX_COMMAND_MS = 10 * 60_000;
 
+/** What the hook before a command stores for the hook after it. */
 export interface PendingCommand extends PendingWrites {
   /** The system's own time at the start, for comparing with the times of files. */
   readonly fileTime: number;
   readonly files: FileStates;
-  readonly repositories: readonly (Omit<Repository, "uncommitted"> & { readonly uncommitted: readonly string[] })[];
+  readonly repositories: readonly StoredRepository[];
 }
 
-/** A change that is this command's. `before` is absent if the file was not watched, because it was committed or new. */
-interface Step {
+/** A repository's status as JSON can hold it. */
+interface StoredRepository extends Omit<Repository, "uncommitted"> {
+  readonly uncommitted: readonly string[];
+}
+
+/** A change that this command made. `before` is absent if the file was not watched, because it was committed or new. */
+interface CommandChange {
   readonly before: ContentId | undefined;
   readonly after: ContentId;
   /** Whether it is the change that left the file as it is now, and no hook has recorded it yet. */
@@ -36,7 +49,7 @@ interface Step {
 export class CommandReview {
   readonly #context: Context;
   readonly #command: string;
-  readonly #reading: CommandReading;
+  readonly #analysis: CommandAnalysis;
   readonly #pending: PendingCommand;
   readonly #repositories: readonly Repository[];
   readonly #wasUncommitted: ReadonlySet<string>;
@@ -45,13 +58,13 @@ export class CommandReview {
   constructor(
     context: Context,
     command: string,
-    reading: CommandReading,
+    analysis: CommandAnalysis,
     pending: PendingCommand,
     repositories: readonly Repository[],
   ) {
     this.#context = context;
     this.#command = command;
-    this.#reading = reading;
+    this.#analysis = analysis;
     this.#pending = pending;
     this.#repositories = repositories;
     this.#wasUncommitted = new Set(pending.repositories.flatMap(({ uncommitted }) => uncommitted));
@@ -61,29 +74,30 @@ export class CommandReview {
   run(): Loss[] {
     const { files } = this.#pending;
     const changed = new Map<string, ContentId>();
-    for (const path of new Set([...Object.keys(files), ...this.#newlyUncommitted(), ...this.#changedByOthers()])) {
+    const candidates = new Set([...Object.keys(files), ...this.#newlyUncommitted(), ...this.#changedByOthers()]);
+    for (const path of candidates) {
       const state = files[path];
       const isUntouched =
-        state?.signature !== undefined && state.signature === ifAccessible(() => signatureOf(statOf(path)));
+        state?.signature !== undefined && state.signature === ifAccessible(() => statSignature(lstatIfExists(path)));
       const content = isUntouched ? undefined : ifAccessible(() => readContent(path));
-      if (content !== undefined && idOf(content) !== state?.content) changed.set(path, idOf(content));
+      if (content !== undefined && contentIdOf(content) !== state?.content) changed.set(path, contentIdOf(content));
       else if (this.#hasHeadMoved(path)) this.#rememberCommitted(path);
     }
 
     // A moved file is not lost, and the agent knows as much of it under its new name as it did under the old one.
-    const sources = this.#sourcesOfMoves(changed);
-    const carried = new Map([...sources].map(([path, source]) => [path, this.#viewToCarry(source, path)]));
-    const moved = new Set(sources.values());
-    return [...changed.keys()].flatMap((path) => this.#settle(path, moved.has(path), carried.get(path)));
+    const sources = this.#findMoveSources(changed);
+    const movedViews = new Map([...sources].map(([path, source]) => [path, this.#viewAfterMove(source, path)]));
+    const movedAway = new Set(sources.values());
+    return [...changed.keys()].flatMap((path) => this.#reviewFile(path, movedAway.has(path), movedViews.get(path)));
   }
 
-  /** For each file that was moved into place, the file that it was: by its content, or by the command's own `mv`. */
-  #sourcesOfMoves(changed: ReadonlyMap<string, ContentId>): Map<string, string> {
+  /** Maps each file that was moved into place to its former path, found by its content or by the command's own `mv`. */
+  #findMoveSources(changed: ReadonlyMap<string, ContentId>): Map<string, string> {
     const contentBefore = (path: string): ContentId | undefined => this.#pending.files[path]?.content;
     const formerPaths = new Map([...changed.keys()].map((path) => [contentBefore(path), path]));
     const sources = new Map<string, string>();
-    for (const effect of this.#reading.effects.filter(({ kind }) => kind === "move")) {
-      const [source = "", target = ""] = ifAccessible(() => targetsOf(effect)) ?? [];
+    for (const effect of this.#analysis.effects.filter(({ kind }) => kind === "move")) {
+      const [source = "", target = ""] = ifAccessible(() => changedPaths(effect)) ?? [];
       if (contentBefore(source) && changed.get(source) === null && changed.get(target)) sources.set(target, source);
     }
     for (const [path, id] of changed) {
@@ -101,16 +115,17 @@ export class CommandReview {
       .filter((path) => this.#repositories.some(({ root }) => isWithin(root, path)));
   }
 
-  #startOf(path: string): PendingCommand["repositories"][number] | undefined {
+  /** The status of a file's repository before the command. */
+  #repositoryAtStart(path: string): StoredRepository | undefined {
     return this.#pending.repositories
       .filter(({ root }) => path.startsWith(root))
-      .find(({ root }) => root === repositoryOf(dirname(path)));
+      .find(({ root }) => root === findRepositoryRoot(dirname(path)));
   }
 
   #hasHeadMoved(path: string): boolean {
     const hasMoved = (start: { root: string; head: string } | undefined): boolean =>
       start !== undefined && this.#repositories.some(({ root, head }) => root === start.root && head !== start.head);
-    return this.#pending.repositories.some(hasMoved) && hasMoved(this.#startOf(path));
+    return this.#pending.repositories.some(hasMoved) && hasMoved(this.#repositoryAtStart(path));
   }
 
   #isUncommitted(path: string): boolean {
@@ -124,17 +139,17 @@ export class CommandReview {
       return [...uncommitted.keys()].filter((path) => {
         if (path in this.#pending.files) return false;
         // `git init`, or an edit of .gitignore, makes git list old files too.
-        const earliest = this.#pending.fileTime - (start === undefined ? 0 : TIME_GRAIN_MS);
-        const isFresh = (statOf(path)?.ctimeMs ?? earliest) >= earliest;
-        return (
-          !start?.skipped.includes(topFolderOf(root, path)) && (isFresh || (start !== undefined && start.head !== head))
-        );
+        const earliest = this.#pending.fileTime - (start === undefined ? 0 : TIMESTAMP_GRANULARITY_MS);
+        const isFresh = (lstatIfExists(path)?.ctimeMs ?? earliest) >= earliest;
+        const hasHeadMoved = start !== undefined && start.head !== head;
+        const wasSkipped = start?.skipped.includes(topFolderOf(root, path));
+        return !wasSkipped && (isFresh || hasHeadMoved);
       });
     });
   }
 
-  #committed(path: string, before: Content): Committed {
-    return committedEarlier(this.#context, path, before, this.#startOf(path)?.head);
+  #committedAtStart(path: string, before: Content): CommittedLookup {
+    return committedBeforeCall(this.#context, path, before, this.#repositoryAtStart(path)?.head);
   }
 
   /** After `git reset`, lines that were committed are no longer in HEAD. That does not make them someone's work. */
@@ -143,20 +158,20 @@ export class CommandReview {
     const current = readContent(path);
     const view = loadView(this.#context, path, current);
     if (view?.unread.length === 0) return;
-    const updated = viewWithCommitted(view, current, this.#committed(path, current)());
+    const updated = viewWithCommitted(view, current, this.#committedAtStart(path, current)());
     if (updated) saveView(this.#context, path, updated);
   }
 
-  #viewToCarry(source: string, target: string): View {
-    const content = this.#context.records.content(this.#pending.files[source]?.content) ?? null;
+  #viewAfterMove(source: string, target: string): View {
+    const content = this.#context.records.loadContent(this.#pending.files[source]?.content) ?? null;
     const view = loadView(this.#context, source, content);
     const known =
-      view?.unread.length === 0 ? view : viewWithCommitted(view, content, this.#committed(source, content)());
+      view?.unread.length === 0 ? view : viewWithCommitted(view, content, this.#committedAtStart(source, content)());
     return viewAfterChange(known, content, readContent(target), () => null);
   }
 
   /** Whether a command of another agent's, which is still running, is the likelier author of a change. */
-  #belongsToAnother(path: string, history: readonly Change[]): boolean {
+  #isByAnotherCommand(path: string, history: readonly Change[]): boolean {
     const { records, agent, clock } = this.#context;
     if (this.#pending.writes.some((write) => write.path === path) || this.#command.includes(basename(path)))
       return false;
@@ -172,76 +187,85 @@ export class CommandReview {
     );
   }
 
-  /** What changed during the command is its own work, unless another hook recorded it. */
-  #stepsOf(path: string, history: readonly Change[], mayClaimLast: boolean): Step[] {
+  /** The command's changes to a file: all that happened while it ran, except what another call's hook recorded. */
+  #changesByCommand(path: string, history: readonly Change[], mayClaimLatest: boolean): CommandChange[] {
     const { records, agent, callId } = this.#context;
-    const steps: Step[] = [];
+    const changes: CommandChange[] = [];
     let before = this.#pending.files[path]?.content;
-    for (const change of history.filter((one) => isSince(one, this.#pending.started))) {
+    for (const change of history.filter((recorded) => isAtOrAfter(recorded, this.#pending.started))) {
       const isOwn = isSameAgent(change.agent, agent);
-      if (isOwn && change.call === callId) steps.push({ before: change.before, after: change.after, isNew: false });
+      if (isOwn && change.call === callId) changes.push({ before: change.before, after: change.after, isNew: false });
       else if (!isOwn && before !== undefined && change.before !== undefined && change.before !== before)
-        steps.push({ before, after: change.before, isNew: false });
+        changes.push({ before, after: change.before, isNew: false });
       before = change.after;
     }
-    const after = mayClaimLast ? records.keep(readContent(path)) : before;
-    return after === before || after === undefined ? steps : [...steps, { before, after, isNew: true }];
+    const after = mayClaimLatest ? records.saveContent(readContent(path)) : before;
+    return after === before || after === undefined ? changes : [...changes, { before, after, isNew: true }];
   }
 
-  #settle(path: string, wasMoved: boolean, carried: View | undefined): Loss[] {
+  /** Records and judges the command's changes to one file. */
+  #reviewFile(path: string, wasMoved: boolean, movedView: View | undefined): Loss[] {
     const context = this.#context;
-    // If another agent has its turn on the file, the latest change is that agent's, and its hook will record it.
-    const hasTurn = tryTurn(context, path) === undefined;
+    // If another agent holds the file's lease, the latest change is that agent's, and its hook will record it.
+    const hasLease = tryAcquireLease(context, path) === undefined;
     try {
       const history = context.records.history(path);
-      const steps = this.#stepsOf(path, history, hasTurn && !this.#belongsToAnother(path, history));
-      return steps.flatMap((step) => this.#applyStep(path, step, history, wasMoved, carried) ?? []);
+      const mayClaimLatest = hasLease && !this.#isByAnotherCommand(path, history);
+      const changes = this.#changesByCommand(path, history, mayClaimLatest);
+      return changes.flatMap((change) => this.#reviewChange(path, change, history, wasMoved, movedView) ?? []);
     } finally {
-      endTurns(context, [path]);
+      releaseLeases(context, [path]);
     }
   }
 
-  #applyStep(
+  #reviewChange(
     path: string,
-    step: Step,
+    change: CommandChange,
     history: readonly Change[],
     wasMoved: boolean,
-    carried: View | undefined,
+    movedView: View | undefined,
   ): Loss | undefined {
     const context = this.#context;
     const { records, agent, callId } = context;
-    const before = records.content(step.before);
-    const after = records.content(step.after) ?? null;
+    const before = records.loadContent(change.before);
+    const after = records.loadContent(change.after) ?? null;
     let view = before === undefined ? undefined : loadView(context, path, before);
-    const committed = this.#committed(path, before ?? null);
-    const lost =
-      before === undefined || wasMoved
-        ? undefined
-        : refusalOf(context, { path, view, current: before, next: after, committed, mode: "review" });
-    const loss =
-      lost && !this.#isSafeInGit(path, before ?? null) ? recordLoss(context, lost, view, before ?? null) : undefined;
-    if (step.isNew) {
-      const commit = step.before === undefined ? this.#startOf(path)?.head : undefined;
-      const change = { agent, call: callId, before: step.before, after: step.after, commit, dropped: lost && true };
-      records.addChange(path, { ...momentOf(context), ...change, via: "command" });
+    const committed = this.#committedAtStart(path, before ?? null);
+    let dropped: Finding | undefined;
+    let loss: Loss | undefined;
+    if (before !== undefined && !wasMoved) {
+      dropped = findRefusal(context, { path, view, current: before, next: after, committed, mode: "review" });
+      if (dropped && !this.#isSafeInGit(path, before)) loss = recordLoss(context, dropped, view, before);
+    }
+    if (change.isNew) {
+      records.addChange(path, {
+        ...currentTimestamp(context),
+        agent,
+        call: callId,
+        before: change.before,
+        after: change.after,
+        commit: change.before === undefined ? this.#repositoryAtStart(path)?.head : undefined,
+        dropped: dropped ? true : undefined,
+        via: "command",
+      });
     }
 
     // Work that went unseen and now comes back, as with `git stash pop`, is still unseen.
-    if (history.some((change) => change.dropped && change.before === step.after && step.after !== null)) return loss;
+    const bringsBackDroppedWork =
+      change.after !== null && history.some((earlier) => earlier.dropped && earlier.before === change.after);
+    if (bringsBackDroppedWork) return loss;
     if (before !== undefined && view?.unread.length !== 0 && this.#hasHeadMoved(path))
       view = viewWithCommitted(view, before, committed());
-    saveView(
-      context,
-      path,
-      carried ?? (before === undefined ? wholeView(after) : viewAfterChange(view, before, after, committed)),
-    );
+    const updated =
+      movedView ?? (before === undefined ? wholeView(after) : viewAfterChange(view, before, after, committed));
+    saveView(context, path, updated);
     return loss;
   }
 
   /** Work that a git command took out of a file is not lost if it is in a commit or a stash. */
   #isSafeInGit(path: string, before: Content): boolean {
-    const root = repositoryOf(dirname(path));
-    if (root === undefined || (!this.#reading.runsGit && !this.#hasHeadMoved(path))) return false;
+    const root = findRepositoryRoot(dirname(path));
+    if (root === undefined || (!this.#analysis.runsGit && !this.#hasHeadMoved(path))) return false;
     if (typeof before === "string") return isStoredInGit(root, path, before);
     return !this.#isUncommitted(path) && !this.#wasUncommitted.has(path);
   }

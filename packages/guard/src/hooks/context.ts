@@ -1,7 +1,7 @@
 import type { Agent } from "../events.js";
 import { judge, type Rule } from "../rule/rule.js";
 import { folderLeases, type Leases } from "../store/leases.js";
-import type { Moment, Records } from "../store/records.js";
+import type { Records, Timestamp } from "../store/records.js";
 import { defaultStoreFolder, folderStore, type Store } from "../store/store.js";
 
 export interface Clock {
@@ -10,7 +10,7 @@ export interface Clock {
   sleep(milliseconds: number): Promise<void>;
 }
 
-/** All that the guard depends on. A suite replaces parts to schedule it, to break it, or to take a protection out. */
+/** All that the guard depends on. A stress suite replaces parts to schedule it, to break it, or to take a protection out. */
 export interface GuardParts {
   readonly store: Store;
   readonly leases: Leases;
@@ -18,9 +18,11 @@ export interface GuardParts {
   readonly clock: Clock;
   /** Whether a stale write may be merged. If not, it is refused. */
   readonly merge: boolean;
-  /** How long a lease lasts, in milliseconds. It is the longest that a killed hook or a failed call holds others up. */
-  readonly leaseTime: number;
+  /** How long a lease lasts. It is the longest that a killed hook or a failed call holds others up. */
+  readonly leaseMs: number;
 }
+
+const DEFAULT_LEASE_MS = 8000;
 
 /** The real parts, with the store in `folder`. */
 export function defaultParts(folder: string = defaultStoreFolder()): GuardParts {
@@ -30,11 +32,11 @@ export function defaultParts(folder: string = defaultStoreFolder()): GuardParts 
     rule: judge,
     clock: { now: Date.now, sleep: (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds)) },
     merge: true,
-    leaseTime: 8000,
+    leaseMs: DEFAULT_LEASE_MS,
   };
 }
 
-/** The parts, and the call that the guard is handling. */
+/** The guard's parts, together with the call that it is handling. */
 export interface Context extends GuardParts {
   readonly records: Records;
   readonly agent: Agent;
@@ -43,6 +45,6 @@ export interface Context extends GuardParts {
   readonly cwd: string;
 }
 
-export function momentOf({ clock }: Context): Moment {
+export function currentTimestamp({ clock }: Context): Timestamp {
   return { at: clock.now(), tick: Number(process.hrtime.bigint() / 1000n) };
 }

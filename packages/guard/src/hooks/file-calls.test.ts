@@ -111,7 +111,7 @@ test("a write whose second hook was killed holds the next agent up only briefly,
   (await project.agent("a").start.write("f.md", "from A\n")).act();
   const start = clock.now();
   expect((await project.agent("b").write("f.md", "x\n")).told).toMatch(/refused.*by claude session a/);
-  expect(clock.now() - start).toBeLessThan(project.parts.leaseTime / 2);
+  expect(clock.now() - start).toBeLessThan(project.parts.leaseMs / 2);
 });
 
 test("an edit that cannot match holds nobody up", async () => {

@@ -2,13 +2,14 @@
 import type { ChangeCall, Decision, FileChange } from "../events.js";
 import { withoutSpace } from "../rule/content.js";
 import type { ContentId } from "../store/records.js";
-import { type Context, momentOf } from "./context.js";
-import { type PlannedFile, pathsOf, planFiles, withRealPaths } from "./file-plan.js";
-import { findingOf, logFinding, refusalOf } from "./findings.js";
-import * as say from "./messages.js";
-import { endTurns, MAX_WAIT_MS, type PendingWrites, takeTurns } from "./turns.js";
+import { type Context, currentTimestamp } from "./context.js";
+import { type PlannedFile, planFiles, touchedPaths, withRealPaths } from "./file-plan.js";
+import { attributeWork, findRefusal, logFinding } from "./findings.js";
+import { acquireLeases, MAX_WAIT_MS, type PendingWrites, releaseLeases } from "./locking.js";
+import * as messages from "./messages.js";
 import { committedNow, loadView } from "./views.js";
 
+/** One file of a call, as the hook before the call stores it for the hook after it. */
 export interface PendingFile extends Pick<PlannedFile, "path" | "action" | "quoted" | "movedFrom"> {
   readonly before: ContentId;
   /** What should be on disk afterwards. */
@@ -25,22 +26,24 @@ export interface PendingFileCall extends PendingWrites {
 
 export async function beforeFileCall(context: Context, call: ChangeCall): Promise<Decision> {
   const changes = withRealPaths(call.changes);
-  const paths = pathsOf(changes);
-  const blocked = await takeTurns(context, paths, MAX_WAIT_MS);
-  if (blocked) return { refusal: say.busyMessage(blocked.path, blocked.holder.agent, context.cwd) };
-  let keepsTurns = false;
+  const paths = touchedPaths(changes);
+  const blocked = await acquireLeases(context, paths, MAX_WAIT_MS);
+  if (blocked) return { refusal: messages.busyMessage(blocked.path, blocked.holder.agent, context.cwd) };
+  let keepsLeases = false;
   try {
     const files = planFiles(changes);
-    const decision = decide(context, files, context.merge && call.rewritable === true && changes.length === 1);
-    // An edit that does not match will most likely fail, and two of the clients then run no hook that could let go.
+    const mayMerge = context.merge && call.rewritable === true && changes.length === 1;
+    const decision = checkFiles(context, files, mayMerge);
+    // An edit that does not match will most likely fail, and two of the clients then run no hook that could release
+    // its leases.
     const willFail = files.some(
       ({ next, quoted, current }) =>
         next === undefined && quoted.length > 0 && typeof current === "string" && !matchesLoosely(current, quoted),
     );
-    keepsTurns = decision.refusal === undefined && !willFail;
+    keepsLeases = decision.refusal === undefined && !willFail;
     return decision;
   } finally {
-    if (!keepsTurns) endTurns(context, paths);
+    if (!keepsLeases) releaseLeases(context, paths);
   }
 }
 
@@ -49,9 +52,10 @@ function matchesLoosely(text: string, quoted: readonly string[]): boolean {
   return quoted.every((part) => squeezed.includes(withoutSpace(part)));
 }
 
-function decide(context: Context, files: readonly PlannedFile[], mayMerge: boolean): Decision {
+/** Asks the rule about each file. Unless it refuses one, this stores the pending call. */
+function checkFiles(context: Context, files: readonly PlannedFile[], mayMerge: boolean): Decision {
   const { records, cwd } = context;
-  const refusals: say.Refused[] = [];
+  const refusals: messages.Refusal[] = [];
   const writes: PendingFile[] = [];
   let merged: string | undefined;
   for (const file of files) {
@@ -62,34 +66,35 @@ function decide(context: Context, files: readonly PlannedFile[], mayMerge: boole
       const committed = committedNow(context, path, current);
       const verdict = context.rule({ path, view, current, next, committed, mode: mayMerge ? "merge" : "refuse" });
       if (verdict.kind === "refuse")
-        refusals.push({ ...findingOf(context, path, current, verdict.work), reason: verdict.reason });
+        refusals.push({ ...attributeWork(context, path, current, verdict.work), reason: verdict.reason });
       else if (verdict.kind === "merge") {
-        const finding = findingOf(context, path, current, verdict.work);
+        const finding = attributeWork(context, path, current, verdict.work);
         logFinding(context, "merge", finding);
         merged = verdict.text;
-        notice = say.mergeMessage(finding, cwd);
-      } else if (current === null && next !== null && view?.content) notice = say.recreatedMessage(path, cwd);
+        notice = messages.mergeMessage(finding, cwd);
+      } else if (current === null && next !== null && view?.content) notice = messages.recreatedMessage(path, cwd);
     }
-    if (refusals.length === 0) writes.push({ ...pendingFileOf(context, file, merged), notice });
+    if (refusals.length === 0) writes.push({ ...toPendingFile(context, file, merged), notice });
   }
   for (const refusal of refusals) logFinding(context, "refusal", refusal);
-  if (refusals.length > 0) return { refusal: say.refusalMessage(refusals, cwd) };
-  const pending: PendingFileCall = { started: momentOf(context), via: "tool", writes };
+  if (refusals.length > 0) return { refusal: messages.refusalMessage(refusals, cwd) };
+  const pending: PendingFileCall = { started: currentTimestamp(context), via: "tool", writes };
   records.putPendingCall(context.agent, context.callId, pending);
   return merged === undefined ? {} : { merged };
 }
 
-export function pendingFileOf(
+/** Saves a planned file's contents in the store, and names them by their ids. */
+export function toPendingFile(
   { records }: Context,
   { current, next, ...file }: PlannedFile,
   merged?: string,
 ): PendingFile {
-  const intended = next === undefined ? undefined : records.keep(next);
+  const intended = next === undefined ? undefined : records.saveContent(next);
   return {
     ...file,
-    before: records.keep(current),
+    before: records.saveContent(current),
     intended,
-    expected: merged === undefined ? intended : records.keep(merged),
+    expected: merged === undefined ? intended : records.saveContent(merged),
   };
 }
 
@@ -99,7 +104,7 @@ export function explainRejection(context: Context, changes: readonly FileChange[
     const view = loadView(context, path, current);
     const committed = committedNow(context, path, current);
     return (
-      refusalOf(context, {
+      findRefusal(context, {
         path,
         view,
         current,
@@ -110,5 +115,5 @@ export function explainRejection(context: Context, changes: readonly FileChange[
     );
   });
   for (const refusal of refusals) logFinding(context, "refusal", refusal);
-  return refusals.length > 0 ? { notice: say.refusalMessage(refusals, context.cwd) } : {};
+  return refusals.length > 0 ? { notice: messages.refusalMessage(refusals, context.cwd) } : {};
 }

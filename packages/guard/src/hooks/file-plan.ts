@@ -1,5 +1,5 @@
 // Works out what a file tool's call will leave in each file.
-import { contentOfText, entryPath, readContent, realPath } from "../disk.js";
+import { contentOfText, readContent, realPath, realPathOfEntry } from "../disk.js";
 import type { FileChange } from "../events.js";
 import { applyEdit } from "../patch.js";
 import type { Content } from "../rule/content.js";
@@ -7,7 +7,7 @@ import type { Content } from "../rule/content.js";
 export interface PlannedFile {
   readonly path: string;
   readonly current: Content;
-  /** It is `undefined` if only the tool can tell, as when an edit does not match exactly. */
+  /** What the file will hold. It is `undefined` if only the tool can tell, as when an edit does not match exactly. */
   next: Content | undefined;
   /** The net effect of the call. `replace` is a whole write, a delete, or a move onto this file. */
   action: "edit" | "replace" | "move_away";
@@ -19,18 +19,18 @@ export interface PlannedFile {
 /** The changes, with their paths made real. */
 export function withRealPaths(changes: readonly FileChange[]): FileChange[] {
   return changes.map((change) => {
-    if (change.kind === "move") return { ...change, path: entryPath(change.path), to: realPath(change.to) };
-    return { ...change, path: change.kind === "delete" ? entryPath(change.path) : realPath(change.path) };
+    if (change.kind === "move") return { ...change, path: realPathOfEntry(change.path), to: realPath(change.to) };
+    return { ...change, path: change.kind === "delete" ? realPathOfEntry(change.path) : realPath(change.path) };
   });
 }
 
-export function pathsOf(changes: readonly FileChange[]): string[] {
+export function touchedPaths(changes: readonly FileChange[]): string[] {
   return [...new Set(changes.flatMap((change) => (change.kind === "move" ? [change.path, change.to] : [change.path])))];
 }
 
 export function planFiles(changes: readonly FileChange[]): PlannedFile[] {
   const files = new Map<string, PlannedFile>();
-  const fileAt = (path: string): PlannedFile => {
+  const planFor = (path: string): PlannedFile => {
     const known = files.get(path);
     if (known) return known;
     const current = readContent(path);
@@ -39,15 +39,15 @@ export function planFiles(changes: readonly FileChange[]): PlannedFile[] {
     return file;
   };
   for (const change of changes) {
-    const file = fileAt(change.path);
+    const file = planFor(change.path);
     if (change.kind === "edit") {
       const { replacements } = change;
-      const canApply = replacements.length > 0 && (typeof file.next === "string" || file.next === null);
-      const text = canApply ? applyEdit((file.next as string | null) ?? "", replacements) : undefined;
+      const base = file.next === null ? "" : file.next;
+      const text = replacements.length > 0 && typeof base === "string" ? applyEdit(base, replacements) : undefined;
       file.next = text === undefined ? undefined : contentOfText(text);
       file.quoted.push(...replacements.map(({ before }) => before));
     } else if (change.kind === "move") {
-      Object.assign(fileAt(change.to), { next: file.next, action: "replace", movedFrom: file.path });
+      Object.assign(planFor(change.to), { next: file.next, action: "replace", movedFrom: file.path });
       file.next = null;
       file.action = "move_away";
     } else {

@@ -1,32 +1,33 @@
+// The way in for every event, from a hook or from the library. It hands each one to the code for its kind of call.
 import { realPath } from "../disk.js";
 import type { CallEvent, Decision, GuardEvent } from "../events.js";
-import { repositoryOf } from "../git.js";
+import { findRepositoryRoot } from "../git.js";
 import { viewAfterRead } from "../rule/view.js";
 import { Records } from "../store/records.js";
 import type { Context, GuardParts } from "./context.js";
 import { beforeFileCall, explainRejection } from "./file-checks.js";
 import { afterFileCall } from "./file-review.js";
+import { withCallLease } from "./locking.js";
 import { faultMessage } from "./messages.js";
-import { oneAtATime } from "./turns.js";
 import { recordRead } from "./views.js";
 
 /** The folder that stands for a project: the repository, or with none, the folder itself. */
 export function projectOf(folder: string): string {
   const real = realPath(folder);
-  return repositoryOf(real) ?? real;
+  return findRepositoryRoot(real) ?? real;
 }
 
 /** Answers one event. It never rejects: on a fault of its own it lets the call through, and says that it did not check. */
 export async function handleEvent(event: GuardEvent, parts: GuardParts): Promise<Decision> {
   try {
-    return await decideOn(event, parts);
+    return await decide(event, parts);
   } catch (error) {
     return event.kind === "end" ? {} : { notice: faultMessage(error) };
   }
 }
 
 /** Answers one event, and rejects on a fault. */
-export async function decideOn(event: GuardEvent, parts: GuardParts): Promise<Decision> {
+async function decide(event: GuardEvent, parts: GuardParts): Promise<Decision> {
   const { agent } = event;
   const { store, clock } = parts;
   store.open();
@@ -40,7 +41,7 @@ export async function decideOn(event: GuardEvent, parts: GuardParts): Promise<De
   };
   if (event.kind === "rejected") return explainRejection(context, event.changes);
   // Tidying comes first, since it is what frees a full disk. It never runs while a call waits to start.
-  if (event.kind !== "before") store.tidy();
+  if (event.kind !== "before") store.sweep();
   records.putLastCall(agent, event.kind === "end" ? undefined : clock.now());
   records.putLastFired(agent.client, projectOf(context.cwd), clock.now());
   return event.kind === "end" ? {} : decideOnCall(context, event);
@@ -48,10 +49,12 @@ export async function decideOn(event: GuardEvent, parts: GuardParts): Promise<De
 
 async function decideOnCall(context: Context, { kind, call }: CallEvent): Promise<Decision> {
   if (call.kind === "change")
-    return kind === "before" ? beforeFileCall(context, call) : oneAtATime(context, () => afterFileCall(context, call));
+    return kind === "before"
+      ? beforeFileCall(context, call)
+      : withCallLease(context, () => afterFileCall(context, call));
   if (call.kind === "command") {
     const { beforeCommand, afterCommand } = await import("./commands.js");
-    return kind === "before" ? beforeCommand(context, call) : oneAtATime(context, () => afterCommand(context, call));
+    return kind === "before" ? beforeCommand(context, call) : withCallLease(context, () => afterCommand(context, call));
   }
   if (kind === "after")
     recordRead(context, realPath(call.path), (view, current) => viewAfterRead(view, current, call.shown));

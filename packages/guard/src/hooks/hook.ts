@@ -1,12 +1,15 @@
 // The program that a client runs on each tool call: one JSON payload on stdin, and at most one reply on stdout.
 import { readSync } from "node:fs";
-import { CLIENT_NAMES, type ClientName, type Fields, fieldsOf } from "../clients/client.js";
+import { failedWith } from "@noclobber/errors";
+import { asFields, CLIENT_NAMES, type ClientName, type Fields } from "../clients/client.js";
 import { CLIENTS } from "../clients/clients.js";
 import { isWithin, realPath } from "../disk.js";
-import { failedWith } from "../errors.js";
+import type { GuardEvent } from "../events.js";
 import { defaultParts, type GuardParts } from "./context.js";
 import { handleEvent } from "./guard.js";
 import { faultMessage } from "./messages.js";
+
+const INPUT_CHUNK_BYTES = 64 * 2 ** 10;
 
 /** What `install` decides, and passes to the hook on its command line. */
 export interface HookSettings {
@@ -17,7 +20,7 @@ export interface HookSettings {
   readonly within: string | undefined;
 }
 
-export function hookArguments({ client, store, merge, within }: HookSettings): string[] {
+export function formatHookArguments({ client, store, merge, within }: HookSettings): string[] {
   return [
     client,
     ...(store ? ["--store", store] : []),
@@ -30,43 +33,34 @@ export function parseHookArguments(args: readonly string[]): HookSettings | unde
   const client = CLIENT_NAMES.find((name) => name === args[0]);
   const valueAfter = (flag: string): string | undefined =>
     args.includes(flag) ? args[args.indexOf(flag) + 1] : undefined;
-  return (
-    client && {
-      client,
-      store: valueAfter("--store"),
-      merge: !args.includes("--no-merge"),
-      within: valueAfter("--within"),
-    }
-  );
+  if (client === undefined) return undefined;
+  return { client, store: valueAfter("--store"), merge: !args.includes("--no-merge"), within: valueAfter("--within") };
 }
 
 /** Answers a client's payload with the text to print, which is nearly always empty. It never rejects. */
 export async function runHook(client: ClientName, input: string, parts: GuardParts, within?: string): Promise<string> {
   let payload: Fields;
-  let event: ReturnType<(typeof CLIENTS)[ClientName]["eventOf"]>;
+  let event: GuardEvent | undefined;
   try {
-    payload = fieldsOf(JSON.parse(input));
-    event = CLIENTS[client].eventOf(payload);
+    payload = asFields(JSON.parse(input));
+    event = CLIENTS[client].parseEvent(payload);
     if (event === undefined || (within !== undefined && !isWithin(within, realPath(event.cwd)))) return "";
   } catch (error) {
-    // With no event to reply to, this goes to the user.
+    // There is no event to reply to, so the message goes to the user.
     return JSON.stringify({ systemMessage: faultMessage(error) });
   }
   const decision = await handleEvent(event, parts);
   const isSilent = Object.values(decision).every((value) => value === undefined);
-  return isSilent ? "" : JSON.stringify(CLIENTS[client].replyTo(payload, decision));
+  return isSilent ? "" : JSON.stringify(CLIENTS[client].formatReply(payload, decision));
 }
 
 /** Runs the hook as a process. It always exits 0, since some clients take any other code as a denial. */
-export async function hookMain(
-  args: readonly string[],
-  adapt = (parts: GuardParts): GuardParts => parts,
-): Promise<void> {
+export async function hookMain(args: readonly string[]): Promise<void> {
   const settings = parseHookArguments(args);
   let reply: string;
   try {
     if (settings === undefined) throw new Error(`The hook's first argument must be one of ${CLIENT_NAMES.join(", ")}.`);
-    const parts = adapt({ ...defaultParts(settings.store), merge: settings.merge });
+    const parts = { ...defaultParts(settings.store), merge: settings.merge };
     reply = await runHook(settings.client, await readInput(), parts, settings.within);
   } catch (error) {
     reply = JSON.stringify({ systemMessage: faultMessage(error) });
@@ -79,7 +73,7 @@ async function readInput(): Promise<string> {
   const chunks: Buffer[] = [];
   try {
     for (;;) {
-      const chunk = Buffer.allocUnsafe(2 ** 16);
+      const chunk = Buffer.allocUnsafe(INPUT_CHUNK_BYTES);
       const length = readSync(0, chunk);
       if (length === 0) break;
       chunks.push(chunk.subarray(0, length));

@@ -1,5 +1,6 @@
 // Every sentence that the guard says to a model. Names and lines are quoted, so that they stay text.
 import { relative } from "node:path";
+import { errorMessage } from "@noclobber/errors";
 import { escapeControls, pluralize, shellQuote, truncate } from "@noclobber/text";
 import { isWithin } from "../disk.js";
 import type { Agent } from "../events.js";
@@ -12,6 +13,14 @@ export const MAX_FILES_SHOWN = 4;
 const MAX_LINES_SHOWN = 6;
 const MAX_LINE_CHARS = 120;
 const MAX_PATH_CHARS = 300;
+const MAX_AUTHORS_SHOWN = 3;
+const MAX_AGENT_NAME_CHARS = 40;
+const MAX_FAULT_CHARS = 400;
+/** A longer id of a session or a subagent is shown by its last `SHORT_ID_CHARS` characters. */
+const MAX_ID_CHARS = 24;
+const SHORT_ID_CHARS = 8;
+/** Quotes and escapes may make a text this much longer before it is cut again. */
+const ESCAPE_ALLOWANCE_CHARS = 20;
 
 /** Someone else's work in one file. With no authors, no agent's hook recorded it. */
 export interface Finding {
@@ -22,34 +31,35 @@ export interface Finding {
 
 export function describeAgent({ client, session, subagent }: Agent): string {
   // The clients' ids differ at their ends: some start with the time.
-  const short = (id: string): string => escapeControls(id.length > 24 ? id.slice(-8) : id);
+  const shorten = (id: string): string => escapeControls(id.length > MAX_ID_CHARS ? id.slice(-SHORT_ID_CHARS) : id);
   if (client === "restore") return "noclobber guard restore";
-  if (client === "library") return `agent ${escapeControls(truncate(session, 40))}`;
-  return `${escapeControls(client)} session ${short(session)}${subagent === undefined ? "" : `, subagent ${short(subagent)}`}`;
+  if (client === "library") return `agent ${escapeControls(truncate(session, MAX_AGENT_NAME_CHARS))}`;
+  const parent = `${escapeControls(client)} session ${shorten(session)}`;
+  return subagent === undefined ? parent : `${parent}, subagent ${shorten(subagent)}`;
 }
 
-function quoted(text: string, length: number): string {
-  return truncate(escapeControls(JSON.stringify(truncate(text, length))), length + 20);
+function quoteText(text: string, length: number): string {
+  return truncate(escapeControls(JSON.stringify(truncate(text, length))), length + ESCAPE_ALLOWANCE_CHARS);
 }
 
 function shortPath(path: string, cwd: string): string {
   return isWithin(cwd, path) ? relative(cwd, path) : path;
 }
 
-function nameOf(path: string, cwd: string): string {
-  return quoted(shortPath(path, cwd), MAX_PATH_CHARS);
+function quotePath(path: string, cwd: string): string {
+  return quoteText(shortPath(path, cwd), MAX_PATH_CHARS);
 }
 
-function whose({ authors }: Finding): string {
+function describeAuthors({ authors }: Finding): string {
   if (authors.length === 0) return "someone else (a person, or a program that the guard does not see)";
-  return authors.slice(0, 3).map(describeAgent).join(" and ");
+  return authors.slice(0, MAX_AUTHORS_SHOWN).map(describeAgent).join(" and ");
 }
 
-function listOf({ work }: Finding): string[] {
+function listLines({ work }: Finding): string[] {
   const list = (verb: string, lines: readonly NumberedLine[]): string[] => [
     ...lines
       .slice(0, MAX_LINES_SHOWN)
-      .map(({ number, text }) => `  ${verb} line ${number}: ${quoted(text, MAX_LINE_CHARS)}`),
+      .map(({ number, text }) => `  ${verb} line ${number}: ${quoteText(text, MAX_LINE_CHARS)}`),
     ...(lines.length > MAX_LINES_SHOWN ? [`  and ${pluralize(lines.length - MAX_LINES_SHOWN, "more line")}`] : []),
   ];
   return [...list("added at", work.added), ...list("removed at", work.removed)];
@@ -66,17 +76,18 @@ const REASONS: Readonly<Record<RefusalReason, string>> = {
   too_large: "The file changed after you last read it, and it is too large to merge.",
 };
 
-const NOT_TEXT = "  It is binary or huge. To count as read, look at it with a command that names it, such as ls -l.";
+const NOT_TEXT_ADVICE =
+  "  It is binary or huge. To count as read, look at it with a command that names it, such as ls -l.";
 
-export type Refused = Finding & { readonly reason: RefusalReason };
+export type Refusal = Finding & { readonly reason: RefusalReason };
 
-export function refusalMessage(findings: readonly Refused[], cwd: string): string {
+export function refusalMessage(findings: readonly Refusal[], cwd: string): string {
   return [
     ...findings
       .slice(0, MAX_FILES_SHOWN)
       .flatMap((finding) => [
-        `noclobber refused this call: it would overwrite work in ${nameOf(finding.path, cwd)} by ${whose(finding)} that you have not seen. ${REASONS[finding.reason]}`,
-        ...(listOf(finding).length > 0 ? listOf(finding) : [NOT_TEXT]),
+        `noclobber refused this call: it would overwrite work in ${quotePath(finding.path, cwd)} by ${describeAuthors(finding)} that you have not seen. ${REASONS[finding.reason]}`,
+        ...(listLines(finding).length > 0 ? listLines(finding) : [NOT_TEXT_ADVICE]),
       ]),
     ...(findings.length > MAX_FILES_SHOWN ? ["More files are affected."] : []),
     "Nothing was changed. Read the whole file again, then make your change so that it keeps this work. The same call will be refused until you do.",
@@ -85,12 +96,13 @@ export function refusalMessage(findings: readonly Refused[], cwd: string): strin
 
 export function mergeMessage(finding: Finding, cwd: string): string {
   return [
-    `noclobber merged your write: ${nameOf(finding.path, cwd)} was changed by ${whose(finding)} after you last read it. The file now has your text and this work too:`,
-    ...listOf(finding),
+    `noclobber merged your write: ${quotePath(finding.path, cwd)} was changed by ${describeAuthors(finding)} after you last read it. The file now has your text and this work too:`,
+    ...listLines(finding),
     "Read the file again before you write all of it again.",
   ].join("\n");
 }
 
+/** Work that is gone. `copy` is the id that `restore` takes, which a binary or huge file does not have. */
 export type Loss = Finding & { readonly copy: string | undefined };
 
 export function lossMessage(losses: readonly Loss[], cwd: string): string {
@@ -98,8 +110,8 @@ export function lossMessage(losses: readonly Loss[], cwd: string): string {
     ...losses
       .slice(0, MAX_FILES_SHOWN)
       .flatMap((loss) => [
-        `noclobber: this call destroyed work in ${nameOf(loss.path, cwd)} by ${whose(loss)} that you had not seen.`,
-        ...listOf(loss),
+        `noclobber: this call destroyed work in ${quotePath(loss.path, cwd)} by ${describeAuthors(loss)} that you had not seen.`,
+        ...listLines(loss),
         loss.copy === undefined
           ? "The file is binary or huge, so there is no copy. Tell the user."
           : `Put it back with: noclobber guard restore ${loss.copy}`,
@@ -127,13 +139,16 @@ export function discardMessage(
   cwd: string,
 ): string {
   const verb = discard.subcommand === "stash" ? "take away" : "destroy";
-  const own = ownPaths.map((path) => escapeControls(shellQuote(shortPath(path, cwd)))).join(" ");
-  const paths = own === "" || own.length > MAX_PATH_CHARS ? "<your files>" : own;
+  const ownArguments = ownPaths.map((path) => escapeControls(shellQuote(shortPath(path, cwd)))).join(" ");
+  const paths = ownArguments === "" || ownArguments.length > MAX_PATH_CHARS ? "<your files>" : ownArguments;
   return [
     `noclobber refused this command: git ${discard.subcommand} would ${verb} uncommitted work that is not yours.`,
     ...findings
       .slice(0, MAX_FILES_SHOWN)
-      .flatMap((finding) => [`In ${nameOf(finding.path, cwd)}, by ${whose(finding)}:`, ...listOf(finding)]),
+      .flatMap((finding) => [
+        `In ${quotePath(finding.path, cwd)}, by ${describeAuthors(finding)}:`,
+        ...listLines(finding),
+      ]),
     ...(findings.length > MAX_FILES_SHOWN ? ["More files are affected."] : []),
     `Nothing was changed. Name only your own files: ${NARROWER_COMMANDS[discard.subcommand]} -- ${paths}`,
     "In a file that you share, read it again and undo your own lines with an edit.",
@@ -141,25 +156,25 @@ export function discardMessage(
 }
 
 export function busyMessage(path: string, holder: Agent, cwd: string): string {
-  return `noclobber refused this call: ${describeAgent(holder)} is writing ${nameOf(path, cwd)} right now. Nothing was changed. Read the file again, then retry.`;
+  return `noclobber refused this call: ${describeAgent(holder)} is writing ${quotePath(path, cwd)} right now. Nothing was changed. Read the file again, then retry.`;
 }
 
 export function staleReadsMessage(paths: readonly string[], cwd: string): string {
-  const names = paths.slice(0, MAX_FILES_SHOWN).map((path) => nameOf(path, cwd));
+  const names = paths.slice(0, MAX_FILES_SHOWN).map((path) => quotePath(path, cwd));
   return `noclobber: ${names.join(", ")} changed after you read it. If this write relied on that, read it again.`;
 }
 
 export function recreatedMessage(path: string, cwd: string): string {
-  return `noclobber: someone deleted or moved ${nameOf(path, cwd)} after you read it, and your write has created it again.`;
+  return `noclobber: someone deleted or moved ${quotePath(path, cwd)} after you read it, and your write has created it again.`;
 }
 
 export function overwrittenMessage(path: string, cwd: string): string {
-  return `noclobber: another write replaced yours in ${nameOf(path, cwd)} at the same moment. Read the file again, and redo your change.`;
+  return `noclobber: another write replaced yours in ${quotePath(path, cwd)} at the same moment. Read the file again, and redo your change.`;
 }
 
 export function faultMessage(error: unknown): string {
-  const cause = error instanceof Error ? error.message : String(error);
-  return `noclobber did not check this call, because of a fault of its own: ${escapeControls(truncate(cause, 400))}`;
+  const cause = escapeControls(truncate(errorMessage(error), MAX_FAULT_CHARS));
+  return `noclobber did not check this call, because of a fault of its own: ${cause}`;
 }
 
 /** Joins the notices of one call. */

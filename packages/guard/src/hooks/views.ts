@@ -1,16 +1,17 @@
 // Loads and saves the calling agent's views, and tells the rule what is committed.
-import { readContent, statOf } from "../disk.js";
+import { lstatIfExists, readContent } from "../disk.js";
 import { isSameAgent } from "../events.js";
-import { contentInCommit, isIgnored, repositoryOf, stateOf } from "../git.js";
+import { contentInCommit, findRepositoryRoot, gitFileState, isIgnored } from "../git.js";
 import { type Content, isRestyled, isSameContent } from "../rule/content.js";
-import { type Committed, type View, viewAfterChange, wholeView } from "../rule/view.js";
-import { type Change, type ContentId, idOf, isSince } from "../store/records.js";
-import { type Context, momentOf } from "./context.js";
+import { type CommittedLookup, type View, viewAfterChange, wholeView } from "../rule/view.js";
+import { type Change, type ContentId, contentIdOf, isAtOrAfter } from "../store/records.js";
+import { type Context, currentTimestamp } from "./context.js";
 
 /** A formatter that the user's own hook or editor starts has finished this soon after the agent's write. */
 const FORMATTER_DELAY_MS = 15_000;
-/** After a write, the agent hears of changes to this many files that it read in this time. */
-const LATELY = { files: 20, milliseconds: 15 * 60_000 };
+/** After a write, the agent is warned of changes to the files that it read within this time, up to this many of them. */
+const STALE_READ_WINDOW_MS = 15 * 60_000;
+const MAX_STALE_READS_CHECKED = 20;
 
 function once<T>(compute: () => T): () => T {
   let result: { value: T } | undefined;
@@ -30,10 +31,10 @@ export function committedIfUnversioned(context: Context, path: string, current: 
 }
 
 /** What is committed of a file that holds `current` on disk right now. */
-export function committedNow(context: Context, path: string, current: Content): Committed {
+export function committedNow(context: Context, path: string, current: Content): CommittedLookup {
   return once(() => {
-    const root = repositoryOf(path);
-    const state = root === undefined ? "ignored" : stateOf(root, path);
+    const root = findRepositoryRoot(path);
+    const state = root === undefined ? "ignored" : gitFileState(root, path);
     if (root === undefined || state === "ignored") return committedIfUnversioned(context, path, current);
     if (state === undefined) return current;
     return state === "untracked" ? null : contentInCommit(root, "HEAD", path);
@@ -41,9 +42,9 @@ export function committedNow(context: Context, path: string, current: Content): 
 }
 
 /** What was committed of a file that held `before` until the call changed it. */
-export function committedEarlier(context: Context, path: string, before: Content, commit = "HEAD"): Committed {
+export function committedBeforeCall(context: Context, path: string, before: Content, commit = "HEAD"): CommittedLookup {
   return once(() => {
-    const root = repositoryOf(path);
+    const root = findRepositoryRoot(path);
     const committed = root === undefined ? null : contentInCommit(root, commit, path);
     if (committed !== null) return committed;
     return root === undefined || isIgnored(root, path) ? committedIfUnversioned(context, path, before) : null;
@@ -55,35 +56,37 @@ export function loadView(context: Context, path: string, current: Content): View
   const { records, agent } = context;
   const stored = records.view(agent, path);
   if (stored === undefined) return undefined;
-  if (stored.content === idOf(current)) return { content: current, unread: stored.unread };
-  const content = records.content(stored.content);
+  if (stored.content === contentIdOf(current)) return { content: current, unread: stored.unread };
+  const content = records.loadContent(stored.content);
   if (content === undefined) return undefined;
   const view = { content, unread: stored.unread };
 
   const history = records.history(path);
-  if (history.some((change) => isSince(change, stored) && !isSameAgent(change.agent, agent))) return view;
+  if (history.some((change) => isAtOrAfter(change, stored) && !isSameAgent(change.agent, agent))) return view;
   if (stored.isOutput) return wholeView(current);
   const last = history.at(-1);
-  const written = last && isSameAgent(last.agent, agent) ? restyledSince(context, path, last, current) : undefined;
-  if (written !== undefined) return viewAfterChange(view, written, current, committedEarlier(context, path, written));
+  const textBeforeFormatter =
+    last && isSameAgent(last.agent, agent) ? textIfOnlyRestyled(context, path, last, current) : undefined;
+  if (textBeforeFormatter !== undefined)
+    return viewAfterChange(view, textBeforeFormatter, current, committedBeforeCall(context, path, textBeforeFormatter));
   // Commands are watched only on recent and uncommitted files. On others, a view goes stale by the agent's own branch switch.
   const isWatched = records.recentFiles(agent).some((file) => file.path === path);
-  return isWatched || !isSameContent(committedEarlier(context, path, current)(), current) ? view : undefined;
+  return isWatched || !isSameContent(committedBeforeCall(context, path, current)(), current) ? view : undefined;
 }
 
 /** The text that a change left, if all that has happened since is that a formatter restyled it at once. */
-function restyledSince({ records }: Context, path: string, change: Change, current: Content): string | undefined {
-  if (typeof current !== "string" || change.after === idOf(current)) return undefined;
-  if ((statOf(path)?.mtimeMs ?? 0) - change.at > FORMATTER_DELAY_MS) return undefined;
-  const written = records.content(change.after);
+function textIfOnlyRestyled({ records }: Context, path: string, change: Change, current: Content): string | undefined {
+  if (typeof current !== "string" || change.after === contentIdOf(current)) return undefined;
+  if ((lstatIfExists(path)?.mtimeMs ?? 0) - change.at > FORMATTER_DELAY_MS) return undefined;
+  const written = records.loadContent(change.after);
   return typeof written === "string" && isRestyled(written, current) ? written : undefined;
 }
 
 export function saveView(context: Context, path: string, view: View, isOutput?: boolean): void {
   const { records, agent } = context;
   records.putView(agent, path, {
-    ...momentOf(context),
-    content: records.keep(view.content),
+    ...currentTimestamp(context),
+    content: records.saveContent(view.content),
     unread: view.unread,
     isOutput: isOutput ?? records.view(agent, path)?.isOutput,
   });
@@ -106,11 +109,11 @@ export function recordRead(
 }
 
 export function markAsRecent({ records, agent }: Context, path: string, readAt?: number): void {
-  records.addRecentFile(agent, { path, readAt, changedAt: statOf(path)?.ctimeMs });
+  records.addRecentFile(agent, { path, readAt, changedAt: lstatIfExists(path)?.ctimeMs });
 }
 
-/** Notes that the agent has heard that the file now holds something else than its view. */
-export function markAsTold({ records, agent }: Context, path: string, toldOf: ContentId): void {
+/** Notes that the agent has been told of this newer content, so that it is not warned of it again. */
+export function markAsNotified({ records, agent }: Context, path: string, toldOf: ContentId): void {
   const stored = records.view(agent, path);
   if (stored) records.putView(agent, path, { ...stored, toldOf });
 }
@@ -118,20 +121,20 @@ export function markAsTold({ records, agent }: Context, path: string, toldOf: Co
 /** The files that the agent read lately and that someone has changed since. Each change is reported once. */
 export function takeStaleReads(context: Context, except: readonly string[]): string[] {
   const { records, agent, clock, rule } = context;
-  const lately = records
+  const recentReads = records
     .recentFiles(agent)
     .filter(
       ({ path, readAt }) =>
-        readAt !== undefined && clock.now() - readAt < LATELY.milliseconds && !except.includes(path),
+        readAt !== undefined && clock.now() - readAt < STALE_READ_WINDOW_MS && !except.includes(path),
     );
-  return lately.slice(-LATELY.files).flatMap(({ path, changedAt }) => {
-    // This is only a hint to the agent, so the time may spare the hook from reading each file.
-    if (statOf(path)?.ctimeMs === changedAt) return [];
+  return recentReads.slice(-MAX_STALE_READS_CHECKED).flatMap(({ path, changedAt }) => {
+    // The warning is only a hint, so an unchanged ctime is enough to spare the hook from reading the file.
+    if (lstatIfExists(path)?.ctimeMs === changedAt) return [];
     const stored = records.view(agent, path);
     const current = readContent(path);
-    if (stored === undefined || [stored.content, stored.toldOf].includes(idOf(current))) return [];
+    if (stored === undefined || [stored.content, stored.toldOf].includes(contentIdOf(current))) return [];
     const view = loadView(context, path, current);
-    markAsTold(context, path, idOf(current));
+    markAsNotified(context, path, contentIdOf(current));
     const verdict = rule({ path, view, current, next: undefined, committed: () => current, mode: "refuse" });
     return current === null || verdict.kind === "refuse" ? [path] : [];
   });

@@ -20,24 +20,24 @@ export interface HookFile {
 
 const EMPTY_SETTINGS = "{}\n";
 
-function quoted(word: string): string {
+function quoteWord(word: string): string {
   return process.platform === "win32" ? `"${word}"` : shellQuote(word);
 }
 
 /** Splits a command that `withHooks` wrote. */
-function wordsOf(command: string): string[] {
+function splitCommand(command: string): string[] {
   const words = command.match(/(?:'[^']*'|"[^"]*"|\\.|\S)+/gs) ?? [];
   return words.map((word) => word.replace(/'([^']*)'|"([^"]*)"|\\(.)/gs, "$1$2$3"));
 }
 
-function isOurs({ within }: HookFile, command: string): boolean {
-  const words = wordsOf(command);
+function isGuardCommand({ within }: HookFile, command: string): boolean {
+  const words = splitCommand(command);
   const folder = words.includes("--within") ? words[words.indexOf("--within") + 1] : undefined;
   return words[1]?.endsWith(HOOK_FILE_NAME) === true && folder === within;
 }
 
 /** The text of a settings file, checked. A missing or blank file has no settings. */
-function settingsOf({ client, path }: HookFile, text: string | null): string {
+function checkedSettings({ client, path }: HookFile, text: string | null): string {
   if (text === null || text.trim() === "") return EMPTY_SETTINGS;
   checkSettings(path, text, Object.keys(SETUPS[client].events));
   return text;
@@ -47,38 +47,43 @@ function settingsOf({ client, path }: HookFile, text: string | null): string {
 export function installedCommand(file: HookFile, text: string | null): string[] | undefined {
   if (file.client === "opencode") return commandInPlugin(text ?? "");
   if (!text?.includes(HOOK_FILE_NAME)) return undefined;
-  const command = hookCommands(settingsOf(file, text)).find((one) => isOurs(file, one));
-  return command === undefined ? undefined : wordsOf(command);
+  const command = hookCommands(checkedSettings(file, text)).find((candidate) => isGuardCommand(file, candidate));
+  return command === undefined ? undefined : splitCommand(command);
 }
 
 /** The text with the guard taken out. It is `null` if nothing else is in the file. */
 export function withoutHooks(file: HookFile, text: string | null): string | null {
   if (text === null || installedCommand(file, text) === undefined) return text;
   if (file.client === "opencode") return null;
-  const rest = removeHooks(text, (command) => isOurs(file, command));
-  return rest === EMPTY_SETTINGS ? null : rest;
+  const remaining = removeHooks(text, (command) => isGuardCommand(file, command));
+  return remaining === EMPTY_SETTINGS ? null : remaining;
 }
 
 /** The text with the guard installed to run this command line. */
 export function withHooks(file: HookFile, text: string | null, argv: readonly string[]): string {
-  const rest = withoutHooks(file, text);
+  const userText = withoutHooks(file, text);
   if (file.client === "opencode") {
-    if (rest === null) return opencodePlugin(argv);
+    if (userText === null) return opencodePlugin(argv);
     throw new NoclobberError(
       "invalid_settings",
       `${file.path} exists, and noclobber did not write it. Rename it, and try again.`,
     );
   }
   const { events, timeout } = SETUPS[file.client];
-  const command = argv.map(quoted).join(" ");
+  const command = argv.map(quoteWord).join(" ");
   // A complete installation is updated in place, so that the order of the hooks stays as it is.
-  const present = hookCommands(settingsOf(file, text)).filter((one) => isOurs(file, one));
-  if (text !== null && present.length === Object.keys(events).length)
-    return present.reduce((edited, old) => edited.replace(JSON.stringify(old), () => JSON.stringify(command)), text);
+  const installedCommands = hookCommands(checkedSettings(file, text)).filter((candidate) =>
+    isGuardCommand(file, candidate),
+  );
+  if (text !== null && installedCommands.length === Object.keys(events).length)
+    return installedCommands.reduce(
+      (edited, old) => edited.replace(JSON.stringify(old), () => JSON.stringify(command)),
+      text,
+    );
   const hooks = [{ type: "command", command, timeout }];
   return addHookGroups(
-    settingsOf(file, rest),
-    Object.entries(events).map(([event, matcher]) => [event, { matcher, hooks }]),
+    checkedSettings(file, userText),
+    Object.entries(events).map(([event, matcher]) => ({ event, group: { matcher, hooks } })),
   );
 }
 

@@ -2,29 +2,32 @@
 import { isUtf8 } from "node:buffer";
 import { chmodSync, existsSync, mkdirSync, readFileSync, renameSync, rmdirSync, rmSync, writeFileSync } from "node:fs";
 import { delimiter, dirname, join } from "node:path";
+import { unlessMissing } from "@noclobber/files";
 import { CLIENT_NAMES, type ClientName } from "../clients/client.js";
-import { digest, isWithin, realPath, statOf } from "../disk.js";
-import { explainingFailure, NoclobberError, unlessMissing } from "../errors.js";
+import { digest, isWithin, lstatIfExists, realPath } from "../disk.js";
+import { NoclobberError, withFileError } from "../errors.js";
 import { projectOf } from "../hooks/guard.js";
-import { hookArguments, parseHookArguments } from "../hooks/hook.js";
+import { formatHookArguments, type HookSettings, parseHookArguments } from "../hooks/hook.js";
 import { Records } from "../store/records.js";
-import { defaultStoreFolder, folderStore, namesIn } from "../store/store.js";
+import { defaultStoreFolder, folderStore, listFolder } from "../store/store.js";
 import { excludeFromGit, stopExcluding } from "./git-exclude.js";
 import { type HookFile, installedCommand, unreadableReason, withHooks, withoutHooks } from "./hook-files.js";
 import { SETUPS } from "./setups.js";
 
-export interface Place {
+/** Where the command runs: its working folder, and its environment variables. */
+export interface Environment {
   readonly cwd: string;
   readonly env: NodeJS.ProcessEnv;
 }
 
-export interface InstallOptions extends Place {
+export interface InstallOptions extends Environment {
   /** By default, `install` takes the clients that it finds, and `uninstall` takes all. */
   readonly clients?: readonly ClientName[] | undefined;
   /** For all of the user's projects, and not only this one. */
   readonly global?: boolean | undefined;
 }
 
+/** What `install` or `uninstall` did for one client. */
 export interface Installed {
   readonly client: ClientName;
   readonly file: string;
@@ -48,14 +51,14 @@ export interface ClientStatus {
 }
 
 /** What `uninstall` needs to put back exactly what `install` found, such as an empty list, or no folder at all. */
-interface Original {
+interface OriginalSettings {
   readonly text: string | null;
   /** The hash of the text that `install` left. */
   readonly installed: string;
   readonly createdFolder: string | undefined;
 }
 
-function hookFileOf(client: ClientName, { cwd, env, global }: InstallOptions): HookFile {
+function locateHookFile(client: ClientName, { cwd, env, global }: InstallOptions): HookFile {
   const { userFolder, userFile, projectFile } = SETUPS[client];
   const project = global ? undefined : projectOf(cwd);
   if (project !== undefined && projectFile !== undefined)
@@ -67,7 +70,7 @@ function isInProject({ within }: HookFile, { global }: InstallOptions): boolean 
   return !global && within === undefined;
 }
 
-function isFound(client: ClientName, { cwd, env }: Place): boolean {
+function isClientPresent(client: ClientName, { cwd, env }: Environment): boolean {
   const programs = (env.PATH ?? "")
     .split(delimiter)
     .flatMap((folder) => ["", ".cmd", ".exe"].map((ending) => join(folder, client + ending)));
@@ -77,7 +80,7 @@ function isFound(client: ClientName, { cwd, env }: Place): boolean {
 }
 
 function readSettings(path: string): string | null {
-  const bytes = explainingFailure("read", path, () => unlessMissing(() => readFileSync(path)));
+  const bytes = withFileError("read", path, () => unlessMissing(() => readFileSync(path)));
   if (bytes === undefined || isUtf8(bytes)) return bytes?.toString() ?? null;
   throw new NoclobberError(
     "invalid_settings",
@@ -87,13 +90,13 @@ function readSettings(path: string): string | null {
 
 /** Replaces a file in one step, through any link to it, and keeps its permissions. Returns the first folder that it made. */
 function writeSettings(path: string, text: string, newMode = 0o644): string | undefined {
-  return explainingFailure("write", path, () => {
+  return withFileError("write", path, () => {
     const real = realPath(path);
     const created = mkdirSync(dirname(real), { recursive: true });
     const temporary = `${real}.${process.pid}.tmp`;
     try {
       writeFileSync(temporary, text, { mode: 0o600 });
-      chmodSync(temporary, statOf(real)?.mode ?? newMode);
+      chmodSync(temporary, lstatIfExists(real)?.mode ?? newMode);
       renameSync(temporary, real);
     } finally {
       rmSync(temporary, { force: true });
@@ -102,34 +105,34 @@ function writeSettings(path: string, text: string, newMode = 0o644): string | un
   });
 }
 
-/** These are kept beside the store's records, which age out. */
+/** Where a file's `OriginalSettings` are kept: beside the store's records and not among them, since those age out. */
 function originalPath({ path, within }: HookFile, env: NodeJS.ProcessEnv): string {
   return join(defaultStoreFolder(env), "installs", digest(JSON.stringify([realPath(path), within])));
 }
 
-function readOriginal(file: HookFile, env: NodeJS.ProcessEnv): Original | undefined {
+function readOriginal(file: HookFile, env: NodeJS.ProcessEnv): OriginalSettings | undefined {
   try {
-    return JSON.parse(readFileSync(originalPath(file, env), "utf8")) as Original;
+    return JSON.parse(readFileSync(originalPath(file, env), "utf8")) as OriginalSettings;
   } catch {
     return undefined;
   }
 }
 
 /** The file as it would be without the guard: exactly as it was, if nobody has edited it since. */
-function uninstalledText(file: HookFile, text: string | null, original: Original | undefined): string | null {
+function uninstalledText(file: HookFile, text: string | null, original: OriginalSettings | undefined): string | null {
   return text !== null && original?.installed === digest(text) ? original.text : withoutHooks(file, text);
 }
 
 function openStore(env: NodeJS.ProcessEnv): string {
   const folder = defaultStoreFolder(env);
-  explainingFailure("write", folder, () => folderStore(folder).open());
+  withFileError("write", folder, () => folderStore(folder).open());
   return folder;
 }
 
 /** Adds the guard's hooks to the clients' settings. `hook` is the path of the hook's program. */
 export function install(options: InstallOptions & { readonly hook: string; readonly merge: boolean }): Installed[] {
   const { env, hook, merge } = options;
-  const clients = options.clients ?? CLIENT_NAMES.filter((client) => isFound(client, options));
+  const clients = options.clients ?? CLIENT_NAMES.filter((client) => isClientPresent(client, options));
   if (clients.length === 0)
     throw new NoclobberError(
       "no_clients",
@@ -138,17 +141,17 @@ export function install(options: InstallOptions & { readonly hook: string; reado
   const store = openStore(env);
   // Every file is checked before any is written.
   const edits = [...new Set(clients)].map((client) => {
-    const file = hookFileOf(client, options);
+    const file = locateHookFile(client, options);
     const text = readSettings(file.path);
     // The command names this Node and this store, since the client may run with another PATH and other variables.
-    const argv = [process.execPath, hook, ...hookArguments({ client, store, merge, within: file.within })];
+    const argv = [process.execPath, hook, ...formatHookArguments({ client, store, merge, within: file.within })];
     return { file, text, installed: withHooks(file, text, argv) };
   });
   return edits.map(({ file, text, installed }) => {
     if (installed !== text) {
       const earlier = readOriginal(file, env);
       const createdFolder = writeSettings(file.path, installed) ?? earlier?.createdFolder;
-      const original: Original = {
+      const original: OriginalSettings = {
         text: uninstalledText(file, text, earlier),
         installed: digest(installed),
         createdFolder,
@@ -169,33 +172,33 @@ export function install(options: InstallOptions & { readonly hook: string; reado
 /** Takes the guard's hooks out of the clients' settings. The store stays, with its copies. */
 export function uninstall(options: InstallOptions): Installed[] {
   const edits = [...new Set(options.clients ?? CLIENT_NAMES)].map((client) => {
-    const file = hookFileOf(client, options);
+    const file = locateHookFile(client, options);
     const text = readSettings(file.path);
     const original = readOriginal(file, options.env);
-    return { file, text, original, rest: uninstalledText(file, text, original) };
+    return { file, text, original, remaining: uninstalledText(file, text, original) };
   });
-  return edits.map(({ file, text, original, rest }) => {
-    if (rest !== text && rest !== null) writeSettings(file.path, rest);
-    if (rest !== text && rest === null)
-      explainingFailure("write", file.path, () => removeFile(realPath(file.path), original?.createdFolder));
+  return edits.map(({ file, text, original, remaining }) => {
+    if (remaining !== text && remaining !== null) writeSettings(file.path, remaining);
+    if (remaining !== text && remaining === null)
+      withFileError("write", file.path, () => removeFile(realPath(file.path), original?.createdFolder));
     if (original?.text === null && isInProject(file, options)) stopExcluding(file.path);
     rmSync(originalPath(file, options.env), { force: true });
-    return { client: file.client, file: file.path, changed: rest !== text };
+    return { client: file.client, file: file.path, changed: remaining !== text };
   });
 }
 
+/** Removes a file, and the folders that `install` created for it, if they are empty. */
 function removeFile(path: string, createdFolder: string | undefined): void {
   rmSync(path);
   if (createdFolder === undefined) return;
-  for (
-    let folder = dirname(path);
-    isWithin(createdFolder, folder) && namesIn(folder).length === 0;
-    folder = dirname(folder)
-  )
+  let folder = dirname(path);
+  while (isWithin(createdFolder, folder) && listFolder(folder).length === 0) {
     rmdirSync(folder);
+    folder = dirname(folder);
+  }
 }
 
-function missingProgram(argv: readonly string[]): string | undefined {
+function describeMissingProgram(argv: readonly string[]): string | undefined {
   const missing = argv.slice(0, 2).find((path) => !existsSync(path));
   return missing && `The hook runs ${missing}, which is gone. Run noclobber guard install again.`;
 }
@@ -205,38 +208,38 @@ interface InstalledHook {
   readonly file: string;
   /** Why the hook cannot work as it is installed. */
   readonly problem: string | undefined;
-  readonly settings: ReturnType<typeof parseHookArguments>;
+  readonly settings: HookSettings | undefined;
 }
 
 /** The guard's hooks that a client would run in this project. It only reads the client's settings. */
-export function installedHooks(client: ClientName, place: Place): InstalledHook[] {
+export function installedHooks(client: ClientName, environment: Environment): InstalledHook[] {
   return (["project", "global"] as const).flatMap((scope) => {
-    const file = hookFileOf(client, { ...place, global: scope === "global" });
+    const file = locateHookFile(client, { ...environment, global: scope === "global" });
     const text = readSettings(file.path);
     const argv = installedCommand(file, text);
     if (argv === undefined) return [];
-    const problem = missingProgram(argv) ?? unreadableReason(file, text ?? "");
+    const problem = describeMissingProgram(argv) ?? unreadableReason(file, text ?? "");
     return [{ scope, file: file.path, problem, settings: parseHookArguments(argv.slice(2)) }];
   });
 }
 
 /** For each client: whether the guard is installed for this project, and when its hook last really ran there. */
-export function status(place: Place): { project: string; store: string; clients: ClientStatus[] } {
-  const project = projectOf(place.cwd);
+export function status(environment: Environment): { project: string; store: string; clients: ClientStatus[] } {
+  const project = projectOf(environment.cwd);
   const clients = CLIENT_NAMES.map((client): ClientStatus => {
-    const hooks = installedHooks(client, place);
-    const folder = hooks[0]?.settings?.store ?? defaultStoreFolder(place.env);
+    const hooks = installedHooks(client, environment);
+    const folder = hooks[0]?.settings?.store ?? defaultStoreFolder(environment.env);
     const store = folderStore(folder);
-    if (hooks.length > 0) explainingFailure("write", folder, () => store.open());
+    if (hooks.length > 0) withFileError("write", folder, () => store.open());
     const fired = new Records(store).lastFired(client, project);
 
     return {
       client,
-      found: isFound(client, place),
+      found: isClientPresent(client, environment),
       installed: hooks.map(({ scope, file, settings }) => ({ scope, file, merge: settings?.merge ?? true })),
       last_fired: fired === undefined ? null : new Date(fired).toISOString(),
       problem: hooks.find(({ problem }) => problem !== undefined)?.problem ?? null,
     };
   });
-  return { project, store: defaultStoreFolder(place.env), clients };
+  return { project, store: defaultStoreFolder(environment.env), clients };
 }

@@ -15,7 +15,7 @@ import { NoclobberError } from "../errors.js";
 const BOM = "\uFEFF";
 
 /** Parses with a space in place of a BOM, so that offsets stay true. */
-function treeOf(text: string): Node {
+function parseSettings(text: string): Node {
   return parseTree(text.replace(BOM, " ")) as Node;
 }
 
@@ -24,13 +24,15 @@ export function checkSettings(path: string, text: string, events: readonly strin
   const errors: ParseError[] = [];
   const root = parseTree(text.replace(BOM, " "), errors, { allowTrailingComma: true });
   const hooks = root && findNodeAtLocation(root, ["hooks"]);
-  const odd = events.find((event) => hooks && (findNodeAtLocation(hooks, [event])?.type ?? "array") !== "array");
+  const nonListEvent = events.find(
+    (event) => hooks && (findNodeAtLocation(hooks, [event])?.type ?? "array") !== "array",
+  );
   let problem: string | undefined;
   if (errors[0])
     problem = `line ${text.slice(0, errors[0].offset).split("\n").length} is not valid JSON (${printParseErrorCode(errors[0].error)})`;
   else if (root?.type !== "object") problem = "it is not a JSON object";
   else if (hooks && hooks.type !== "object") problem = "hooks is not an object";
-  else if (odd) problem = `hooks.${odd} is not a list`;
+  else if (nonListEvent) problem = `hooks.${nonListEvent} is not a list`;
   if (problem)
     throw new NoclobberError(
       "invalid_settings",
@@ -50,22 +52,23 @@ function commaAfter(text: string, node: Node): number | undefined {
   return text[scanner.getTokenOffset()] === "," ? scanner.getTokenOffset() : undefined;
 }
 
-/** Adds a value at the end of a list, or with a key, of an object. */
-function append(text: string, unit: string, parent: Node, depth: number, value: unknown, key?: string): string {
+/** Adds a value at the end of a list or, given a key, of an object. `indent` is one level of the file's indentation. */
+function appendMember(text: string, indent: string, parent: Node, depth: number, value: unknown, key?: string): string {
   const newline = text.includes("\r\n") ? "\r\n" : "\n";
-  const member = `${key === undefined ? "" : `${JSON.stringify(key)}: `}${JSON.stringify(value, null, unit)}`;
-  const indented = `\n${member}`.replaceAll("\n", newline + unit.repeat(depth + 1));
-  const closer = parent.offset + parent.length - 1;
-  const end = text.slice(0, closer).trimEnd().length;
+  const member = `${key === undefined ? "" : `${JSON.stringify(key)}: `}${JSON.stringify(value, null, indent)}`;
+  const indented = `\n${member}`.replaceAll("\n", newline + indent.repeat(depth + 1));
+  const closingBracket = parent.offset + parent.length - 1;
+  const end = text.slice(0, closingBracket).trimEnd().length;
   const last = parent.children?.at(-1);
-  if (last === undefined) return text.slice(0, end) + indented + newline + unit.repeat(depth) + text.slice(closer);
+  if (last === undefined)
+    return text.slice(0, end) + indented + newline + indent.repeat(depth) + text.slice(closingBracket);
   const lastEnd = last.offset + last.length;
   const comma = commaAfter(text, last) === undefined ? "," : "";
   return text.slice(0, lastEnd) + comma + text.slice(lastEnd, end) + indented + text.slice(end);
 }
 
 /** Takes a member out of its list or object, with its comma and the white space before it. */
-function remove(text: string, node: Node): string {
+function removeMember(text: string, node: Node): string {
   const siblings = node.parent?.children ?? [];
   const previous = siblings[siblings.indexOf(node) - 1];
   const comma = commaAfter(text, node) ?? (previous && commaAfter(text, previous));
@@ -78,21 +81,21 @@ function remove(text: string, node: Node): string {
 }
 
 /** Adds a group of hooks for each event, after the user's own, and indented as the file is. */
-export function addHookGroups(text: string, groups: readonly (readonly [event: string, group: object])[]): string {
-  const unit = /^[ \t]+(?=")/m.exec(text)?.[0] ?? "  ";
-  return groups.reduce((edited, [event, group]) => {
-    const root = treeOf(edited);
+export function addHookGroups(text: string, groups: readonly { event: string; group: object }[]): string {
+  const indent = /^[ \t]+(?=")/m.exec(text)?.[0] ?? "  ";
+  return groups.reduce((edited, { event, group }) => {
+    const root = parseSettings(edited);
     const hooks = findNodeAtLocation(root, ["hooks"]);
     const list = findNodeAtLocation(root, ["hooks", event]);
-    if (list) return append(edited, unit, list, 2, group);
-    if (hooks) return append(edited, unit, hooks, 1, [group], event);
-    return append(edited, unit, root, 0, { [event]: [group] }, "hooks");
+    if (list) return appendMember(edited, indent, list, 2, group);
+    if (hooks) return appendMember(edited, indent, hooks, 1, [group], event);
+    return appendMember(edited, indent, root, 0, { [event]: [group] }, "hooks");
   }, text);
 }
 
 /** The nodes of all the command hooks in a settings file, each with its command. */
 function commandHooks(text: string): { node: Node; command: string }[] {
-  const events = findNodeAtLocation(treeOf(text), ["hooks"])?.children ?? [];
+  const events = findNodeAtLocation(parseSettings(text), ["hooks"])?.children ?? [];
   const groups = events.flatMap((event) =>
     event.children?.[1]?.type === "array" ? (event.children[1].children ?? []) : [],
   );
@@ -109,8 +112,8 @@ export function hookCommands(text: string): string[] {
 }
 
 /** Removes the hooks with these commands, and the groups, events and `hooks` object that held nothing else. */
-export function removeHooks(text: string, isOurs: (command: string) => boolean): string {
-  let node = commandHooks(text).find(({ command }) => isOurs(command))?.node;
+export function removeHooks(text: string, shouldRemove: (command: string) => boolean): string {
+  let node = commandHooks(text).find(({ command }) => shouldRemove(command))?.node;
   if (node === undefined) return text;
   const isAlone = (member: Node): boolean => member.parent?.children?.length === 1;
   // From a hook, up through its list and that list's property to the group; from there, through two more properties.
@@ -118,5 +121,5 @@ export function removeHooks(text: string, isOurs: (command: string) => boolean):
     node = node.parent?.parent?.parent as Node;
     for (let level = 0; level < 2 && isAlone(node); level++) node = node.parent?.parent as Node;
   }
-  return removeHooks(remove(text, node), isOurs);
+  return removeHooks(removeMember(text, node), shouldRemove);
 }

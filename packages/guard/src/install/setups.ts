@@ -3,12 +3,12 @@ import { homedir } from "node:os";
 import { join } from "node:path";
 import type { ClientName } from "../clients/client.js";
 
-type Environment = NodeJS.ProcessEnv;
+type Variables = NodeJS.ProcessEnv;
 
-export interface Setup {
+export interface ClientSetup {
   readonly title: string;
   /** The client's folder for this user. */
-  userFolder(env: Environment): string;
+  userFolder(env: Variables): string;
   /** The file in `userFolder` that holds hooks for every project. */
   readonly userFile: string;
   /** The file in a project that holds its hooks. With none, a project's hooks go in the user's file. */
@@ -23,11 +23,11 @@ export interface Setup {
   readonly nextStep: string;
 }
 
-function home(env: Environment): string {
+function home(env: Variables): string {
   return env.HOME || homedir();
 }
 
-export const SETUPS: Readonly<Record<ClientName, Setup>> = {
+export const SETUPS: Readonly<Record<ClientName, ClientSetup>> = {
   claude: {
     title: "Claude Code",
     userFolder: (env) => env.CLAUDE_CONFIG_DIR || join(home(env), ".claude"),

@@ -1,3 +1,4 @@
+// What a file holds, and how two contents are compared line by line.
 import { diffLines, splitLines } from "@noclobber/merge";
 
 /** What a file holds: its text, the hash of a binary or huge file, or `null` if there is no file. */
@@ -9,12 +10,12 @@ export interface NumberedLine {
   readonly text: string;
 }
 
-export function isSameContent(one: Content, other: Content): boolean {
-  return isOpaque(one) && isOpaque(other) ? one.hash === other.hash : one === other;
+export function isSameContent(left: Content, right: Content): boolean {
+  return isHashOnly(left) && isHashOnly(right) ? left.hash === right.hash : left === right;
 }
 
 /** Whether the content is known by its hash alone. */
-export function isOpaque(content: Content | undefined): content is { readonly hash: string } {
+export function isHashOnly(content: Content | undefined): content is { readonly hash: string } {
   return typeof content === "object" && content !== null;
 }
 
@@ -54,7 +55,7 @@ export interface Difference {
 }
 
 /** The differences between two lists of lines. Lines that differ only in white space count as equal. */
-export function differences(before: readonly string[], after: readonly string[]): Difference[] {
+export function diffIgnoringSpace(before: readonly string[], after: readonly string[]): Difference[] {
   const beforeKeys = before.map(withoutSpace);
   const afterKeys = after.map(withoutSpace);
   return diffLines(beforeKeys, afterKeys).map(({ beforeStart, beforeLength, afterStart, afterLength }) => {
@@ -70,14 +71,14 @@ export function differences(before: readonly string[], after: readonly string[])
 export function changedLines(before: Content, after: Content): { added: NumberedLine[]; removed: NumberedLine[] } {
   const beforeLines = linesOf(before);
   const afterLines = linesOf(after);
-  const hunks = differences(beforeLines, afterLines).filter(({ cosmetic }) => !cosmetic);
+  const hunks = diffIgnoringSpace(beforeLines, afterLines).filter(({ cosmetic }) => !cosmetic);
   return {
-    added: hunks.flatMap(({ afterStart, afterEnd }) => numbered(afterLines, afterStart, afterEnd)),
-    removed: hunks.flatMap(({ beforeStart, beforeEnd }) => numbered(beforeLines, beforeStart, beforeEnd)),
+    added: hunks.flatMap(({ afterStart, afterEnd }) => nonBlankLines(afterLines, afterStart, afterEnd)),
+    removed: hunks.flatMap(({ beforeStart, beforeEnd }) => nonBlankLines(beforeLines, beforeStart, beforeEnd)),
   };
 }
 
-function numbered(lines: readonly string[], start: number, end: number): NumberedLine[] {
+function nonBlankLines(lines: readonly string[], start: number, end: number): NumberedLine[] {
   return lines
     .slice(start, end)
     .map((line, offset) => ({ number: start + offset + 1, text: withoutEnding(line) }))

@@ -4,8 +4,8 @@ import {
   type Content,
   changedLines,
   countLines,
-  differences,
-  isOpaque,
+  diffIgnoringSpace,
+  isHashOnly,
   isSameContent,
   linesOf,
   type NumberedLine,
@@ -13,10 +13,10 @@ import {
   withoutSpace,
   withoutStyle,
 } from "./content.js";
-import { type AlignedLine, align, type Committed, linesAtRisk, type View } from "./view.js";
+import { type AlignedLine, align, type CommittedLookup, linesAtRisk, type View } from "./view.js";
 
-/** One agent's change to one file. */
-export interface Situation {
+/** What the rule judges: one agent's change to one file. */
+export interface RuleInput {
   readonly path: string;
   /** What the agent knows of the file, if anything. */
   readonly view: View | undefined;
@@ -24,7 +24,7 @@ export interface Situation {
   readonly current: Content;
   /** The file after the change. It is `undefined` for an overwrite whose text is not known beforehand. */
   readonly next: Content | undefined;
-  readonly committed: Committed;
+  readonly committed: CommittedLookup;
   /**
    * `merge`: a whole write that can still be rewritten. `refuse`: an overwrite or a delete that can only be stopped.
    * `review`: a change that has happened, for which a refusal means that work was lost.
@@ -49,41 +49,53 @@ export type Verdict =
   | { readonly kind: "merge"; readonly text: string; readonly work: Work }
   | { readonly kind: "refuse"; readonly reason: RefusalReason; readonly work: Work };
 
-export type Rule = (situation: Situation) => Verdict;
+export type Rule = (input: RuleInput) => Verdict;
 
 const PASS: Verdict = { kind: "pass" };
 const NO_LINES: Work = { added: [], removed: [] };
 
 /** Decides whether a change destroys unseen work. It does no I/O. */
-export function judge(situation: Situation): Verdict {
-  const { view, current, next, mode } = situation;
+export function judge(input: RuleInput): Verdict {
+  const { view, current, next, mode } = input;
   if (current === null) return PASS;
-  if (isOpaque(current)) return judgeByHash(situation);
+  if (isHashOnly(current)) return judgeByHash(input);
+  // A whole view has no unread lines, though it may be out of date.
   const isWhole = view !== undefined && view.unread.length === 0;
   if (isWhole && view.content === current) return PASS;
 
   const aligned = align(view, current);
-  const unseen = workOf(aligned.filter(({ cosmetic }) => !cosmetic));
-  const destroyed = destroyedWork(situation, aligned, unseen);
+  const unseen = unseenWork(aligned.filter(({ cosmetic }) => !cosmetic));
+  const destroyed = destroyedWork(input, aligned, unseen);
   if (mode !== "review" && typeof next === "string" && view !== undefined && !isEmpty(unseen)) {
     // Two agents that both raise a counter from 5 to 6 write the same text, and one update is lost.
     if (withoutSpace(next) === withoutSpace(current)) return { kind: "refuse", reason: "same_change", work: unseen };
     const keepsEverything = isEmpty(destroyed) && unseen.removed.length === 0;
-    if (isWhole && !keepsEverything && !isOpaque(view.content))
-      return judgeMerge(situation, view.content, next, unseen);
+    if (isWhole && !keepsEverything && !isHashOnly(view.content))
+      return judgeMerge(input, { base: view.content, current, next }, unseen);
   }
   if (isEmpty(destroyed)) return PASS;
-  return { kind: "refuse", reason: isWhole ? "stale" : view ? "partly_read" : "unread", work: destroyed };
+  return { kind: "refuse", reason: refusalReason(view), work: destroyed };
 }
 
-function judgeByHash({ view, current, next, committed }: Situation): Verdict {
+function refusalReason(view: View | undefined): RefusalReason {
+  if (view === undefined) return "unread";
+  return view.unread.length === 0 ? "stale" : "partly_read";
+}
+
+/** A binary or huge file has no lines, so the agent must know it as a whole. */
+function judgeByHash({ view, current, next, committed }: RuleInput): Verdict {
   if (next !== undefined && isSameContent(next, current)) return PASS;
   if (isSameContent(view ? view.content : committed(), current)) return PASS;
   return { kind: "refuse", reason: view ? "stale" : "unread", work: NO_LINES };
 }
 
-function judgeMerge({ path, current, mode }: Situation, base: string | null, next: string, work: Work): Verdict {
-  const merge = mergeText(base ?? "", next, current as string, { path, sameChange: "conflict" });
+/** Judges a whole write from a stale view, by merging it with what others did since. */
+function judgeMerge(
+  { path, mode }: RuleInput,
+  { base, current, next }: { base: string | null; current: string; next: string },
+  work: Work,
+): Verdict {
+  const merge = mergeText(base ?? "", next, current, { path, sameChange: "conflict" });
   if (!merge.clean) return { kind: "refuse", reason: merge.reason, work };
   if (merge.text === next) return PASS;
   // The model may know a line that its view lacks, such as one from a notice. Keeping both appends would double it.
@@ -97,7 +109,7 @@ function judgeMerge({ path, current, mode }: Situation, base: string | null, nex
 function appendedLines(base: Content, text: Content): string[] {
   const baseLines = linesOf(base);
   const lines = linesOf(text);
-  const last = differences(baseLines, lines).at(-1);
+  const last = diffIgnoringSpace(baseLines, lines).at(-1);
   const appended = last?.beforeEnd === baseLines.length ? lines.slice(last.afterStart) : [];
   return appended.filter((line) => /[\p{L}\p{N}]/u.test(line)).map(withoutSpace);
 }
@@ -106,21 +118,21 @@ function isEmpty({ added, removed }: Work): boolean {
   return added.length === 0 && removed.length === 0;
 }
 
-function numbered({ number, text }: AlignedLine): NumberedLine {
+function toNumberedLine({ number, text }: AlignedLine): NumberedLine {
   return { number, text: withoutEnding(text) };
 }
 
-function workOf(aligned: readonly AlignedLine[]): Work {
-  const linesIn = (wanted: AlignedLine["state"]): NumberedLine[] =>
-    aligned.filter(({ state, text }) => state === wanted && text.trim() !== "").map(numbered);
-  return { added: linesIn("added"), removed: linesIn("removed") };
+function unseenWork(aligned: readonly AlignedLine[]): Work {
+  const linesWithState = (wanted: AlignedLine["state"]): NumberedLine[] =>
+    aligned.filter(({ state, text }) => state === wanted && text.trim() !== "").map(toNumberedLine);
+  return { added: linesWithState("added"), removed: linesWithState("removed") };
 }
 
 /** The unseen lines that the change drops, and the unseen removals that it undoes. */
-function destroyedWork(situation: Situation, aligned: readonly AlignedLine[], unseen: Work): Work {
-  const { current, next, committed, mode, quoted = [] } = situation;
+function destroyedWork(input: RuleInput, aligned: readonly AlignedLine[], unseen: Work): Work {
+  const { current, next, committed, mode, quoted = [] } = input;
   if (typeof next !== "string") {
-    const added = linesAtRisk(aligned, current, committed).map(numbered);
+    const added = linesAtRisk(aligned, current, committed).map(toNumberedLine);
     return { added, removed: next === null ? [] : unseen.removed };
   }
 
@@ -128,25 +140,26 @@ function destroyedWork(situation: Situation, aligned: readonly AlignedLine[], un
   const countsAfter = countLines(next);
   const gain = (text: string): number =>
     (countsAfter.get(withoutSpace(text)) ?? 0) - (countsBefore.get(withoutSpace(text)) ?? 0);
-  const isQuoted = quotedTest(quoted);
+  const isQuoted = createQuotedMatcher(quoted);
   // A line that only moved is not gone. Afterwards, nor is one that a formatter restyled.
   const change = changedLines(current, next);
-  const isRestyled = mode === "review" ? restyledTest(change.added) : () => false;
+  const isRestyled = mode === "review" ? createRestyledMatcher(change.added) : () => false;
   const gone = change.removed.filter(({ text }) => gain(text) < 0);
   const goneNumbers = new Set(gone.map(({ number }) => number));
   const dropped = aligned.filter(({ number, text }) => goneNumbers.has(number) && !isQuoted(text));
-  const isBack = ({ text }: NumberedLine): boolean =>
+  // A revived line is one that someone removed, and that this change puts back.
+  const isRevived = ({ text }: NumberedLine): boolean =>
     gain(text) > 0 && (mode !== "review" || (quoted.length === 0 && !countsBefore.has(withoutSpace(text))));
   return {
     added: linesAtRisk(dropped, current, committed)
       .filter(({ text }) => !isRestyled(text))
-      .map(numbered),
-    removed: unseen.removed.filter(isBack),
+      .map(toNumberedLine),
+    removed: unseen.removed.filter(isRevived),
   };
 }
 
-/** An edit may start and end in the middle of a line, so its first and last lines match as parts. */
-function quotedTest(quoted: readonly string[]): (line: string) => boolean {
+/** Tests whether an edit quoted a line. An edit may start and end mid-line, so its first and last lines match as parts. */
+function createQuotedMatcher(quoted: readonly string[]): (line: string) => boolean {
   const quotations = quoted.map((text) => text.split("\n").map(withoutSpace));
   const whole = new Set(quotations.flat());
   const parts = quotations.flatMap((lines) => [lines[0] ?? "", lines.at(-1) ?? ""]).filter((part) => part !== "");
@@ -158,7 +171,8 @@ const MAX_SEARCHED_LINES = 2000;
 /** A shorter line, such as "B", turns up inside new text by chance. */
 const MIN_SEARCHED_CHARS = 8;
 
-function restyledTest(added: readonly NumberedLine[]): (line: string) => boolean {
+/** Tests whether a line survives among the added ones in another style, perhaps wrapped or joined with others. */
+function createRestyledMatcher(added: readonly NumberedLine[]): (line: string) => boolean {
   const keys = added.map(({ text }) => withoutStyle(text));
   const whole = new Set(keys);
   const joined = keys.length <= MAX_SEARCHED_LINES ? keys.join("") : "";

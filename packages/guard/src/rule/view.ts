@@ -1,6 +1,14 @@
 // A view is what one agent knows of one file. These pure functions keep it up to date as the agent reads and writes.
-import type { Shown } from "../events.js";
-import { type Content, changedLines, differences, isOpaque, linesOf, withoutSpace, withoutStyle } from "./content.js";
+import type { ShownContent } from "../events.js";
+import {
+  type Content,
+  changedLines,
+  diffIgnoringSpace,
+  isHashOnly,
+  linesOf,
+  withoutSpace,
+  withoutStyle,
+} from "./content.js";
 
 export interface View {
   /** The file as the agent believes it to be: what it was shown, plus its own changes. It is the base of a merge. */
@@ -10,7 +18,7 @@ export interface View {
 }
 
 /** What git's HEAD has for the file. It is a function because asking git is slow, and seldom needed. */
-export type Committed = () => Content;
+export type CommittedLookup = () => Content;
 
 /** A line of a file or of a view, once the two are lined up. */
 export interface AlignedLine {
@@ -48,7 +56,7 @@ export function align(view: View | undefined, current: Content): AlignedLine[] {
     for (const text of known.slice(position, end))
       aligned.push({ state: isUnread[position++] ? "unread" : "seen", text, number: number++ });
   };
-  for (const hunk of view.content === current ? [] : differences(known, lines)) {
+  for (const hunk of view.content === current ? [] : diffIgnoringSpace(known, lines)) {
     const { cosmetic } = hunk;
     keepUntil(hunk.beforeStart);
     // Unread lines that were only wrapped anew are still unread.
@@ -62,7 +70,7 @@ export function align(view: View | undefined, current: Content): AlignedLine[] {
   return aligned;
 }
 
-function viewOf(aligned: readonly KnownLine[]): View {
+function buildView(aligned: readonly KnownLine[]): View {
   const known = aligned.filter(({ state }) => state !== "added");
   const unread: [number, number][] = [];
   for (const [index, { state }] of known.entries()) {
@@ -71,38 +79,42 @@ function viewOf(aligned: readonly KnownLine[]): View {
     if (run?.[1] === index) run[1]++;
     else unread.push([index, index + 1]);
   }
-  const ended = known.map(({ text }, index) =>
+  const terminatedLines = known.map(({ text }, index) =>
     index === known.length - 1 || text.endsWith("\n") ? text : `${text}\n`,
   );
-  return { content: ended.join(""), unread };
+  return { content: terminatedLines.join(""), unread };
 }
 
 /** The lines in the file that are someone else's work and that the agent has not seen. */
-export function linesAtRisk(aligned: readonly AlignedLine[], current: Content, committed: Committed): AlignedLine[] {
+export function linesAtRisk(
+  aligned: readonly AlignedLine[],
+  current: Content,
+  committed: CommittedLookup,
+): AlignedLine[] {
   const candidates = aligned.filter(
     ({ state, text, cosmetic }) => (state === "unread" || (state === "added" && !cosmetic)) && text.trim() !== "",
   );
   if (candidates.every(({ state }) => state === "added")) return candidates;
-  const uncommitted = uncommittedNumbers(current, committed());
+  const uncommitted = uncommittedLineNumbers(current, committed());
   return candidates.filter(({ state, number }) => state === "added" || uncommitted.has(number));
 }
 
-function uncommittedNumbers(current: Content, committed: Content): Set<number> {
+function uncommittedLineNumbers(current: Content, committed: Content): Set<number> {
   return new Set(current === committed ? [] : changedLines(committed, current).added.map(({ number }) => number));
 }
 
 /** The view after a read tool showed all or part of the file. */
-export function viewAfterRead(view: View | undefined, current: Content, shown: Shown): View | undefined {
+export function viewAfterRead(view: View | undefined, current: Content, shown: ShownContent): View | undefined {
   const { text, whole, firstLine } = shown;
-  if (text === undefined || isOpaque(current)) return wholeView(current);
+  if (text === undefined || isHashOnly(current)) return wholeView(current);
   // What the model saw counts, and not what is on disk by now.
-  const keysOf = (content: Content): string => linesOf(content).map(shownKey).join("");
+  const keysOf = (content: Content): string => linesOf(content).map(comparisonKey).join("");
   if (whole) return wholeView(text === current || keysOf(text) === keysOf(current) ? current : text);
   const lines = linesOf(text);
-  const keys = new Set(lines.map(shownKey));
+  const keys = new Set(lines.map(comparisonKey));
   const isInRange = (number: number): boolean =>
     firstLine === undefined || (number >= firstLine && number < firstLine + lines.length);
-  return viewAfterShowing(view, current, (line) => isInRange(line.number) && keys.has(shownKey(line.text)));
+  return viewAfterShowingLines(view, current, (line) => isInRange(line.number) && keys.has(comparisonKey(line.text)));
 }
 
 /** The view after a command that names the file printed `output`. */
@@ -111,25 +123,26 @@ export function viewAfterOutput(view: View | undefined, current: Content, output
   if (typeof current !== "string") return current === null ? view : wholeView(current);
   const body = current.trim();
   if (body === "" || (body.includes("\n") && body === output.trim())) return wholeView(current);
-  const keys = new Set(linesOf(output).flatMap(spellings).map(shownKey));
+  const keys = new Set(linesOf(output).flatMap(withoutPrefixes).map(comparisonKey));
   // `cat` joins a last line that has no ending to whatever is printed next.
   const isPrintedWhole = !current.endsWith("\n") && body.includes("\n") && output.includes(body);
-  return viewAfterShowing(view, current, ({ state, text }) =>
-    isPrintedWhole && state !== "removed" ? true : keys.has(shownKey(text)),
+  return viewAfterShowingLines(view, current, ({ state, text }) =>
+    isPrintedWhole && state !== "removed" ? true : keys.has(comparisonKey(text)),
   );
 }
 
 /** A line of output as it is, and without the prefixes that `cat -n`, `nl`, `grep` and `diff` add. */
-function spellings(line: string): string[] {
+function withoutPrefixes(line: string): string[] {
   const prefixes = [/^\s*\d+[\t:-]/, /^[^:]+:/, /^[^:]+:\d+:/, /^\+/];
   return [line, ...prefixes.filter((prefix) => prefix.test(line)).map((prefix) => line.replace(prefix, ""))];
 }
 
-function shownKey(line: string): string {
+function comparisonKey(line: string): string {
   return withoutSpace(line).slice(0, COMPARED_CHARS);
 }
 
-function viewAfterShowing(
+/** The view once the lines that pass `wasShown` count as seen. */
+function viewAfterShowingLines(
   view: View | undefined,
   current: Content,
   wasShown: (line: AlignedLine) => boolean,
@@ -141,16 +154,16 @@ function viewAfterShowing(
   const shown = new Set(inFile.filter((line) => !isBlank(line.number) && wasShown(line)).map(({ number }) => number));
   if (shown.size === 0) return view;
   if (inFile.every(({ number }) => shown.has(number) || isBlank(number))) {
-    // Everything was shown. A removed line still counts if it was shown too, since it then went after the read.
+    // Every line was shown. If a removed line was shown too, it was removed after the read, and the view must keep it.
     const present = new Set(lines.map(withoutSpace));
-    const wentSince = (line: AlignedLine): boolean =>
+    const wasRemovedAfterRead = (line: AlignedLine): boolean =>
       line.state === "removed" && line.text.trim() !== "" && !present.has(withoutSpace(line.text)) && wasShown(line);
-    if (!aligned.some(wentSince)) return wholeView(current);
+    if (!aligned.some(wasRemovedAfterRead)) return wholeView(current);
   }
 
   const isVisible = (number: number): boolean => shown.has(number) || isBlank(number);
   const isReplaced = (number: number): boolean => shown.has(number) && inFile[number - 1]?.state === "added";
-  return viewOf(
+  return buildView(
     aligned.flatMap((line): KnownLine[] => {
       const { state, number } = line;
       if (state !== "removed") {
@@ -168,7 +181,12 @@ function viewAfterShowing(
  * The view after the agent itself changed the file from `before` to `after`, by an edit or a command. It then knows
  * the lines that it wrote, and no more of the rest than it did.
  */
-export function viewAfterChange(view: View | undefined, before: Content, after: Content, committed: Committed): View {
+export function viewAfterChange(
+  view: View | undefined,
+  before: Content,
+  after: Content,
+  committed: CommittedLookup,
+): View {
   const isUpToDate = view?.content === before && view.unread.length === 0;
   if (typeof before !== "string" || typeof after !== "string" || isUpToDate) return wholeView(after);
   const aligned = align(view, before);
@@ -181,13 +199,13 @@ export function viewAfterChange(view: View | undefined, before: Content, after: 
   };
 
   const result: KnownLine[] = [];
-  let next = 0;
+  let alignedIndex = 0;
   let afterIndex = 0;
   /** Takes the aligned lines up to a position in `before`, removed ones among them. */
   const takeUntil = (end: number): AlignedLine[] => {
-    const start = next;
-    while (next < aligned.length && (aligned[next] as AlignedLine).number <= end) next++;
-    return aligned.slice(start, next);
+    const start = alignedIndex;
+    while (alignedIndex < aligned.length && (aligned[alignedIndex] as AlignedLine).number <= end) alignedIndex++;
+    return aligned.slice(start, alignedIndex);
   };
   const keepUntil = (end: number): void => {
     for (const line of takeUntil(end)) {
@@ -197,7 +215,7 @@ export function viewAfterChange(view: View | undefined, before: Content, after: 
     }
   };
   const written = new Set<string>();
-  for (const hunk of differences(beforeLines, afterLines)) {
+  for (const hunk of diffIgnoringSpace(beforeLines, afterLines)) {
     keepUntil(hunk.beforeStart);
     const replaced = takeUntil(hunk.beforeEnd);
     for (const line of replaced) if (line.state === "removed") result.push(line);
@@ -212,7 +230,7 @@ export function viewAfterChange(view: View | undefined, before: Content, after: 
   }
   keepUntil(Number.POSITIVE_INFINITY);
   // A line that someone removed and the agent wrote again must not be in the view twice.
-  return viewOf(result.filter(({ state, text }) => state !== "removed" || !written.has(withoutSpace(text))));
+  return buildView(result.filter(({ state, text }) => state !== "removed" || !written.has(withoutSpace(text))));
 }
 
 /**
@@ -232,21 +250,21 @@ function reformattedFrom(replaced: readonly AlignedLine[], inserted: readonly st
   let sourceEnd = 0;
   let insertedEnd = 0;
   return insertedKeys.map((key) => {
-    const first = sourceEnd > insertedEnd ? source - 1 : source;
+    const firstSource = sourceEnd > insertedEnd ? source - 1 : source;
     insertedEnd += key.length;
     while (sourceEnd < insertedEnd) sourceEnd += (sourceKeys[source++] as string).length;
-    return sources.slice(first, source);
+    return sources.slice(firstSource, source);
   });
 }
 
 /**
- * The view with the unread lines that `committed` has counted as known. It keeps them from looking like someone's
+ * The view in which the unread lines that `committed` holds count as seen. Otherwise they would look like someone's
  * uncommitted work once the agent has moved the file or HEAD.
  */
 export function viewWithCommitted(view: View | undefined, current: Content, committed: Content): View | undefined {
-  if (typeof current !== "string") return view ?? (isOpaque(committed) ? wholeView(committed) : undefined);
-  const uncommitted = uncommittedNumbers(current, committed);
-  return viewOf(
+  if (typeof current !== "string") return view ?? (isHashOnly(committed) ? wholeView(committed) : undefined);
+  const uncommitted = uncommittedLineNumbers(current, committed);
+  return buildView(
     align(view, current).map((line) =>
       line.state === "unread" && !uncommitted.has(line.number) ? { ...line, state: "seen" } : line,
     ),

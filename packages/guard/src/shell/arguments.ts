@@ -10,8 +10,8 @@ export interface ParsedArguments {
   has(...names: string[]): boolean;
 }
 
-/** Splits a program's arguments into options and operands. `valued` lists the options that take a value. */
-export function parseArguments(args: readonly Argument[], valued: readonly string[] = []): ParsedArguments {
+/** Splits a program's arguments into options and operands. */
+export function parseArguments(args: readonly Argument[], optionsWithValues: readonly string[] = []): ParsedArguments {
   const options = new Map<string, Argument>();
   const operands: Argument[] = [];
   let beforeDashes: number | undefined;
@@ -21,11 +21,11 @@ export function parseArguments(args: readonly Argument[], valued: readonly strin
     else if (argument === "--") beforeDashes = operands.length;
     else if (argument.startsWith("--")) {
       const [name = "", value] = argument.split(/=(.*)/s);
-      options.set(name, value ?? (valued.includes(name) ? args[++index] : undefined));
+      options.set(name, value ?? (optionsWithValues.includes(name) ? args[++index] : undefined));
     } else {
       for (let position = 1; position < argument.length; position++) {
         const name = `-${argument[position]}`;
-        const takesValue = valued.includes(name);
+        const takesValue = optionsWithValues.includes(name);
         options.set(name, takesValue ? argument.slice(position + 1) || args[++index] : undefined);
         if (takesValue) break;
       }
@@ -34,6 +34,7 @@ export function parseArguments(args: readonly Argument[], valued: readonly strin
   return { options, operands, beforeDashes, has: (...names) => names.some((name) => options.has(name)) };
 }
 
-export function known(args: readonly Argument[]): string[] {
+/** The arguments whose values are known, and not empty. */
+export function knownArguments(args: readonly Argument[]): string[] {
   return args.filter((argument): argument is string => argument !== undefined && argument !== "");
 }

@@ -1,9 +1,9 @@
 import { expect, test } from "vitest";
-import { readPatch } from "../patch.js";
-import { readCommand } from "./command.js";
+import { parsePatch } from "../patch.js";
+import { analyzeCommand } from "./command.js";
 
 function summary(command) {
-  return readCommand(command, "/p", { home: "/home" }).effects.map((effect) => {
+  return analyzeCommand(command, "/p", { home: "/home" }).effects.map((effect) => {
     const { kind, path, source, target, subcommand, pathspecs = [], scope, conditional, derived } = effect;
     const words = [subcommand ?? kind, path, source, target, scope?.join("+"), ...pathspecs];
     return [...words, conditional && "?", derived && "derived"].filter(Boolean).join(" ");
@@ -39,16 +39,16 @@ test.for([
 });
 
 test("the text of a here-document is known, unless it expands something unknown", () => {
-  const textOf = (command) => readCommand(command, "/p").effects[0].text;
+  const textOf = (command) => analyzeCommand(command, "/p").effects[0].text;
   expect(textOf("cat > a <<'EOF'\n$x\nEOF")).toBe("$x\n");
   expect(textOf("cat <<EOF > a\nplain\nEOF")).toBe("plain\n");
   expect(textOf("cat > a <<EOF\n$(date)\nEOF")).toBeUndefined();
 });
 
-test("only a command that may change unlisted files is opaque", () => {
-  const isOpaque = (command) => readCommand(command, "/p").opaque;
-  expect(["cat a | grep b; git diff", "sed -n 1,5p a", "sleep 9", "echo x > a"].filter(isOpaque)).toEqual([]);
-  const opaque = [
+test("only a command that may change unlisted files has unknown effects", () => {
+  const hasUnknownEffects = (command) => analyzeCommand(command, "/p").hasUnknownEffects;
+  expect(["cat a | grep b; git diff", "sed -n 1,5p a", "sleep 9", "echo x > a"].filter(hasUnknownEffects)).toEqual([]);
+  const unpredictable = [
     "npm test",
     "echo $(make)",
     "find . -delete",
@@ -58,13 +58,13 @@ test("only a command that may change unlisted files is opaque", () => {
     "if then ((",
     "$tool",
   ];
-  expect(opaque.filter(isOpaque)).toEqual(opaque);
+  expect(unpredictable.filter(hasUnknownEffects)).toEqual(unpredictable);
 });
 
 test("deep nesting and nested loops are given up on, not followed", () => {
   const loops = `${"for a in 1 2 3 4 5 6 7 8 9; do ".repeat(12)}ls${"; done".repeat(12)}`;
   for (const command of [loops, `${"( ".repeat(20_000)}ls${" )".repeat(20_000)}`])
-    expect(readCommand(command, "/p").opaque).toBe(true);
+    expect(analyzeCommand(command, "/p").hasUnknownEffects).toBe(true);
 });
 
 test("a patch gives its changes in order", () => {
@@ -72,7 +72,7 @@ test("a patch gives its changes in order", () => {
     "*** Begin Patch\n*** Add File: a b\n+x\n*** Update File: c\n*** Move to: d\n@@ name\n *** Delete File: e\n-old\n+new\n*** End of File\n*** Delete File: /f\n*** End Patch\n";
   const replacements = [{ before: "*** Delete File: e\nold\n", after: "*** Delete File: e\nnew\n" }];
   for (const text of [patch, patch.replaceAll("\n", "\r\n")])
-    expect(readPatch(text, "/p")).toEqual([
+    expect(parsePatch(text, "/p")).toEqual([
       { kind: "write", path: "/p/a b", text: "x\n" },
       { kind: "edit", path: "/p/c", replacements },
       { kind: "move", path: "/p/c", to: "/p/d" },

@@ -1,44 +1,46 @@
-// Reads a shell command for what it plainly does to files. It runs nothing, and touches the disk only through `glob`.
+// Works out what a shell command plainly does to files. It runs nothing, and touches the disk only through `glob`.
 import { basename, isAbsolute, resolve } from "node:path";
 import { type Command, forEachChild, parse, type Redirection, type SyntaxNode } from "unbash";
-import { readPatch } from "../patch.js";
-import { type Argument, known } from "./arguments.js";
-import type { CommandEffect, CommandReading, Effect } from "./effects.js";
-import { discardOf, readGit, removedWorktreeOf } from "./git-commands.js";
-import { effectsOf, unwrap } from "./programs.js";
-import { expandWord, type Glob, type Scope, textOf, valueOfWord } from "./words.js";
+import { parsePatch } from "../patch.js";
+import { type Argument, knownArguments } from "./arguments.js";
+import type { CommandAnalysis, CommandEffect, Effect } from "./effects.js";
+import { parseDiscard, parseGitCommand, parseRemovedWorktree } from "./git-commands.js";
+import { programEffects, stripWrappers } from "./programs.js";
+import { expandParts, expandWord, type Glob, type ShellScope, valueOfWord } from "./words.js";
 
-export interface ReadOptions {
+export interface AnalysisOptions {
   /** The value of `~` and `$HOME`. */
   readonly home?: string | undefined;
-  /** Without it, a pattern counts as an unknown argument. */
+  /** Expands patterns. Without it, a pattern counts as an unknown argument. */
   readonly glob?: Glob | undefined;
 }
 
-/** Loops and nested shells multiply the work. Past this many nodes, the rest of the command counts as opaque. */
+/** Loops and nested shells multiply the work. Past this many nodes, the rest of the command has unknown effects. */
 const MAX_NODES = 20_000;
+/** The operators that write to a file: `>`, `>>`, `&>`, `&>>` and `>|`. */
+export const OUTPUT_REDIRECT = /^(&?>>?|>\|)$/;
 
-interface Context {
-  readonly scope: Scope;
+interface VisitContext {
+  readonly scope: ShellScope;
   readonly conditional: boolean;
   readonly background: boolean;
   /** The files that the enclosing pipeline has read so far. */
   readonly inputs: Set<string>;
 }
 
-export function readCommand(command: string, cwd: string, options: ReadOptions = {}): CommandReading {
-  const reader = new CommandReader(options.glob);
+export function analyzeCommand(command: string, cwd: string, options: AnalysisOptions = {}): CommandAnalysis {
+  const analyzer = new CommandAnalyzer(options.glob);
   const scope = { cwd, variables: new Map([["HOME", options.home]]) };
-  reader.readScript(command, { scope, conditional: false, background: false, inputs: new Set() });
-  const { effects, named, folders, opaque, runsGit } = reader;
-  return { effects, named: [...named], folders: [...folders], opaque, runsGit };
+  analyzer.readScript(command, { scope, conditional: false, background: false, inputs: new Set() });
+  const { effects, namedPaths, folders, hasUnknownEffects, runsGit } = analyzer;
+  return { effects, namedPaths: [...namedPaths], folders: [...folders], hasUnknownEffects, runsGit };
 }
 
-function inSubshell(context: Context): Context {
+function inSubshell(context: VisitContext): VisitContext {
   return { ...context, scope: { cwd: context.scope.cwd, variables: new Map(context.scope.variables) } };
 }
 
-function pathIn({ cwd }: Pick<Scope, "cwd">, argument: Argument): Argument {
+function resolveArgument({ cwd }: Pick<ShellScope, "cwd">, argument: Argument): Argument {
   if (!argument) return undefined;
   if (isAbsolute(argument)) return resolve(argument);
   return cwd === undefined ? undefined : resolve(cwd, argument);
@@ -50,42 +52,43 @@ function isTest(node: SyntaxNode): boolean {
   return node.type === "TestCommand" || (node.type === "Command" && /^(\[|test)$/.test(node.name?.value ?? ""));
 }
 
-function hereDocumentOf(redirects: readonly Redirection[], scope: Scope): Argument {
+function hereDocumentText(redirects: readonly Redirection[], scope: ShellScope): Argument {
   const document = redirects.findLast((redirect) => redirect.type === "HereDoc");
   if (document === undefined) return undefined;
   const { parts, text } = document.body;
-  const body = parts ? textOf(parts, scope) : text;
+  const body = parts ? expandParts(parts, scope) : text;
   return document.operator === "<<-" ? body?.replace(/^\t+/gm, "") : body;
 }
 
-class CommandReader {
+class CommandAnalyzer {
   readonly effects: CommandEffect[] = [];
-  readonly named = new Set<string>();
+  readonly namedPaths = new Set<string>();
   readonly folders = new Set<string>();
-  opaque = false;
+  hasUnknownEffects = false;
   runsGit = false;
   readonly #glob: Glob | undefined;
   /** For each file that the command writes, the files that went into it. */
   readonly #madeFrom = new Map<string, ReadonlySet<string>>();
-  #nodes = 0;
+  #nodesVisited = 0;
 
   constructor(glob: Glob | undefined) {
     this.#glob = glob;
   }
 
-  readScript(source: string, context: Context): void {
+  readScript(source: string, context: VisitContext): void {
     const script = parse(source);
     // The tree of a command in another shell's language may be misleading, so nothing in it is taken as certain.
-    if (script.errors?.length) this.opaque = true;
+    if (script.errors?.length) this.hasUnknownEffects = true;
     this.#visit(script, { ...context, conditional: context.conditional || Boolean(script.errors?.length) });
   }
 
-  #visit(node: SyntaxNode, context: Context): void {
-    if (++this.#nodes > MAX_NODES) {
-      this.opaque = true;
+  #visit(node: SyntaxNode, context: VisitContext): void {
+    this.#nodesVisited++;
+    if (this.#nodesVisited > MAX_NODES) {
+      this.hasUnknownEffects = true;
       return;
     }
-    const visitChildren = (inner: Context): void => forEachChild(node, (child) => this.#visit(child, inner));
+    const visitChildren = (inner: VisitContext): void => forEachChild(node, (child) => this.#visit(child, inner));
     switch (node.type) {
       case "Command":
         this.#readSimpleCommand(node, context);
@@ -105,7 +108,8 @@ class CommandReader {
         for (const command of node.commands) this.#visit(command, inSubshell(context));
         break;
       case "Redirected":
-        this.#readRedirects(node.redirects, this.#visitCollecting(node.command, context), undefined);
+        this.#visitCollectingInputs(node.command, context);
+        this.#readRedirects(node.redirects, context, undefined);
         break;
       case "For":
         for (const value of node.wordlist?.flatMap((word) => this.#expand(word, context)) ?? [undefined]) {
@@ -118,7 +122,7 @@ class CommandReader {
         break;
       case "CommandExpansion":
       case "ProcessSubstitution":
-        if (node.script) this.#visitCollecting(node.script, inSubshell(context));
+        if (node.script) this.#visitCollectingInputs(node.script, inSubshell(context));
         break;
       case "If":
       case "While":
@@ -132,27 +136,26 @@ class CommandReader {
   }
 
   /** Visits a group or a substitution, and counts the files that it reads as inputs of the enclosing pipeline. */
-  #visitCollecting(node: SyntaxNode, context: Context): Context {
-    const outer = [...this.named];
-    this.named.clear();
+  #visitCollectingInputs(node: SyntaxNode, context: VisitContext): void {
+    const outer = [...this.namedPaths];
+    this.namedPaths.clear();
     this.#visit(node, context);
-    for (const path of this.named) context.inputs.add(path);
-    for (const path of outer) this.named.add(path);
-    return context;
+    for (const path of this.namedPaths) context.inputs.add(path);
+    for (const path of outer) this.namedPaths.add(path);
   }
 
-  #expand(word: Command["args"][number], context: Context): Argument[] {
+  #expand(word: Command["args"][number], context: VisitContext): Argument[] {
     this.#visit(word, context);
     return word.type === "Word" ? expandWord(word, context.scope, this.#glob) : [word.text];
   }
 
-  #add(effect: Effect, { conditional, background }: Context): void {
+  #addEffect(effect: Effect, { conditional, background }: VisitContext): void {
     this.effects.push({ ...effect, conditional, background });
   }
 
-  #readSimpleCommand(node: Command, context: Context): void {
+  #readSimpleCommand(node: Command, context: VisitContext): void {
     const { scope } = context;
-    const argv = unwrap(
+    const argv = stripWrappers(
       [...(node.name ? [node.name] : []), ...node.args].flatMap((word) => this.#expand(word, context)),
     );
     for (const assignment of [...node.prefix, ...node.args]) {
@@ -164,13 +167,15 @@ class CommandReader {
     }
     const [program, ...args] = argv;
     const name = basename(program ?? "");
-    const input = hereDocumentOf(node.redirects, scope);
+    const input = hereDocumentText(node.redirects, scope);
     const redirected = node.redirects.flatMap((redirect) =>
       redirect.operator === "<" && redirect.target ? [valueOfWord(redirect.target, scope)] : [],
     );
     const printsItsArguments = name === "echo" || name === "printf";
-    for (const path of known([...(printsItsArguments ? [] : args), ...redirected].map((word) => pathIn(scope, word)))) {
-      this.named.add(path);
+    for (const path of knownArguments(
+      [...(printsItsArguments ? [] : args), ...redirected].map((word) => resolveArgument(scope, word)),
+    )) {
+      this.namedPaths.add(path);
       if (name !== "tee") context.inputs.add(path);
     }
     if (scope.cwd !== undefined) this.folders.add(scope.cwd);
@@ -178,45 +183,45 @@ class CommandReader {
     if (argv.length > 0) this.#readProgram(name, args, input, context);
   }
 
-  #readRedirects(redirects: readonly Redirection[], context: Context, text: string | undefined): void {
+  #readRedirects(redirects: readonly Redirection[], context: VisitContext, text: string | undefined): void {
     for (const redirect of redirects) {
       this.#visit(redirect, context);
-      if (redirect.type !== "Redirect" || !redirect.target || !/^(&?>>?|>\|)$/.test(redirect.operator)) continue;
-      const path = pathIn(context.scope, valueOfWord(redirect.target, context.scope));
-      if (path === undefined) this.opaque = true;
+      if (redirect.type !== "Redirect" || !redirect.target || !OUTPUT_REDIRECT.test(redirect.operator)) continue;
+      const path = resolveArgument(context.scope, valueOfWord(redirect.target, context.scope));
+      if (path === undefined) this.hasUnknownEffects = true;
       else if (path.startsWith("/dev/") && !path.startsWith("/dev/shm/")) continue;
-      else if (redirect.operator.endsWith(">>")) this.#add({ kind: "modify", path }, context);
+      else if (redirect.operator.endsWith(">>")) this.#addEffect({ kind: "modify", path }, context);
       else {
         const isOutput = redirect.descriptor === undefined;
-        this.#add({ kind: "overwrite", path, text: isOutput ? text : undefined, derived: false }, context);
+        this.#addEffect({ kind: "overwrite", path, text: isOutput ? text : undefined, derived: false }, context);
         this.#madeFrom.set(path, context.inputs);
       }
     }
   }
 
-  #readProgram(name: string, args: readonly Argument[], input: string | undefined, context: Context): void {
+  #readProgram(name: string, args: readonly Argument[], input: string | undefined, context: VisitContext): void {
     const { scope } = context;
     const script = /^(ba|z|da)?sh$/.test(name) && /^-\w*c$/.test(args[0] ?? "") ? args[1] : undefined;
     if (script !== undefined) this.readScript(script, inSubshell(context));
     else if (name === "cd" || name === "pushd" || name === "popd") {
       const folder = args.length === 0 && name === "cd" ? scope.variables.get("HOME") : args.at(-1);
-      scope.cwd = folder === "-" ? undefined : pathIn(scope, folder);
+      scope.cwd = folder === "-" ? undefined : resolveArgument(scope, folder);
     } else if (name === "apply_patch" && scope.cwd !== undefined) {
-      this.#add({ kind: "patch", changes: readPatch(input ?? args[0] ?? "", scope.cwd) }, context);
+      this.#addEffect({ kind: "patch", changes: parsePatch(input ?? args[0] ?? "", scope.cwd) }, context);
     } else if (name === "git") this.#readGit(args, context);
     else this.#readFileProgram(name, args, input, context);
   }
 
-  #readGit(args: readonly Argument[], context: Context): void {
-    const git = readGit(args, context.scope.cwd);
+  #readGit(args: readonly Argument[], context: VisitContext): void {
+    const git = parseGitCommand(args, context.scope.cwd);
     if (git.readOnly) return;
-    this.opaque = true;
+    this.hasUnknownEffects = true;
     this.runsGit = true;
     if (git.cwd !== undefined) this.folders.add(git.cwd);
-    const discard = discardOf(git);
-    if (discard) this.#add(discard, context);
-    const worktree = pathIn(git, removedWorktreeOf(git));
-    if (worktree !== undefined) this.#add({ kind: "remove", path: worktree, recursive: true }, context);
+    const discard = parseDiscard(git);
+    if (discard) this.#addEffect(discard, context);
+    const worktree = resolveArgument(git, parseRemovedWorktree(git));
+    if (worktree !== undefined) this.#addEffect({ kind: "remove", path: worktree, recursive: true }, context);
     if (git.subcommand === "rm" || git.subcommand === "mv")
       this.#readFileProgram(git.subcommand, git.args, undefined, {
         ...context,
@@ -224,21 +229,22 @@ class CommandReader {
       });
   }
 
-  #readFileProgram(name: string, args: readonly Argument[], input: string | undefined, context: Context): void {
-    const effects = effectsOf({
+  #readFileProgram(name: string, args: readonly Argument[], input: string | undefined, context: VisitContext): void {
+    const effects = programEffects({
       name,
       args,
       input,
-      pathOf: (argument) => pathIn(context.scope, argument),
+      resolvePath: (argument) => resolveArgument(context.scope, argument),
       isPipelineInput: (path) => context.inputs.has(path),
       isMadeFrom: (source, target) => this.#madeFrom.get(source)?.has(target) ?? false,
     });
     for (const effect of effects ?? []) {
-      this.#add(effect, context);
+      this.#addEffect(effect, context);
       if (effect.kind === "copy") this.#madeFrom.set(effect.target, new Set([effect.source]));
     }
     // Where a program that writes has a folder or an unknown argument, it reaches files that are not listed.
-    if (effects === undefined || effects.length > 0 || /^(rm|cp|mv|tee)$/.test(name)) this.opaque = true;
-    if (name === "sed" && args.some((argument) => /^(-[a-zA-Z]*i|--in-place)/.test(argument ?? ""))) this.opaque = true;
+    if (effects === undefined || effects.length > 0 || /^(rm|cp|mv|tee)$/.test(name)) this.hasUnknownEffects = true;
+    if (name === "sed" && args.some((argument) => /^(-[a-zA-Z]*i|--in-place)/.test(argument ?? "")))
+      this.hasUnknownEffects = true;
   }
 }

@@ -35,14 +35,14 @@ export type CommandEffect = Effect & {
 };
 
 /** What can be told about a shell command without running it. */
-export interface CommandReading {
+export interface CommandAnalysis {
   readonly effects: readonly CommandEffect[];
   /** Every argument and input, as the path that it would be if it named a file. */
-  readonly named: readonly string[];
+  readonly namedPaths: readonly string[];
   /** The folders in which its parts run. */
   readonly folders: readonly string[];
   /** Whether it may change files that `effects` does not list, as a script or a build does. */
-  readonly opaque: boolean;
+  readonly hasUnknownEffects: boolean;
   /** Whether it runs a git command that can change the working tree. */
   readonly runsGit: boolean;
 }

@@ -7,7 +7,7 @@ export interface Excerpt {
 }
 
 /** Finds what `grep -r`, `rg` and `git diff` printed of each file. A name in the result need not be a file's. */
-export function excerptsIn(output: string): Excerpt[] {
+export function findExcerpts(output: string): Excerpt[] {
   const excerpts: Excerpt[] = [];
   let isInDiff = false;
   for (const line of output.split("\n")) {

@@ -1,5 +1,6 @@
+// What git's subcommands do to the working tree.
 import { resolve } from "node:path";
-import { type Argument, known, parseArguments } from "./arguments.js";
+import { type Argument, knownArguments, parseArguments } from "./arguments.js";
 import type { Discard } from "./effects.js";
 
 /** These leave the working tree as it is. `commit` and `push` are not among them, since their hooks run formatters. */
@@ -18,7 +19,7 @@ export interface GitCommand {
 }
 
 /** Reads past git's own options to its subcommand. */
-export function readGit(args: readonly Argument[], start: string | undefined): GitCommand {
+export function parseGitCommand(args: readonly Argument[], start: string | undefined): GitCommand {
   let cwd = start;
   let index = 0;
   for (let option = args[0]; option?.startsWith("-"); option = args[++index]) {
@@ -34,34 +35,34 @@ export function readGit(args: readonly Argument[], start: string | undefined): G
 }
 
 /** What a git command throws away or puts aside, if anything. */
-export function discardOf({ subcommand, args, cwd }: GitCommand): Discard | undefined {
-  const valued = ["-b", "-B", "-c", "-C", "-e", "--exclude", "--message", "--source", "--orphan"];
-  if (subcommand === "stash") valued.push("-m");
-  if (subcommand === "restore") valued.push("-s");
-  const { operands, beforeDashes, has } = parseArguments(args, valued);
+export function parseDiscard({ subcommand, args, cwd }: GitCommand): Discard | undefined {
+  const optionsWithValues = ["-b", "-B", "-c", "-C", "-e", "--exclude", "--message", "--source", "--orphan"];
+  if (subcommand === "stash") optionsWithValues.push("-m");
+  if (subcommand === "restore") optionsWithValues.push("-s");
+  const { operands, beforeDashes, has } = parseArguments(args, optionsWithValues);
   if (cwd === undefined || has("-h", "--help", "-p", "--patch", "--pathspec-from-file")) return undefined;
-  const everything = { kind: "discard", cwd, pathspecs: [], scope: ["tracked"] } as const;
+  const allTracked = { kind: "discard", cwd, pathspecs: [], scope: ["tracked"] } as const;
   const limitedTo = (paths: readonly Argument[], discard: Discard): Discard | undefined =>
-    known(paths).length === 0 ? undefined : { ...discard, pathspecs: known(paths) };
+    knownArguments(paths).length === 0 ? undefined : { ...discard, pathspecs: knownArguments(paths) };
 
   switch (subcommand) {
     case "reset":
-      return has("--hard") ? { ...everything, subcommand } : undefined;
+      return has("--hard") ? { ...allTracked, subcommand } : undefined;
     case "switch":
-      return has("-f", "--force", "--discard-changes") ? { ...everything, subcommand } : undefined;
+      return has("-f", "--force", "--discard-changes") ? { ...allTracked, subcommand } : undefined;
     case "checkout": {
       const paths = operands.slice(beforeDashes ?? 0);
       const isSwitch = paths.length === 0 || has("-b", "-B", "--orphan", "--detach");
       const force = has("-f", "--force");
-      if (isSwitch) return force ? { ...everything, subcommand } : undefined;
-      const scope = beforeDashes || force ? everything.scope : (["unstaged"] as const);
+      if (isSwitch) return force ? { ...allTracked, subcommand } : undefined;
+      const scope = beforeDashes || force ? allTracked.scope : (["unstaged"] as const);
       const mayStartWithRevision = beforeDashes === undefined && paths[0] !== undefined;
-      return limitedTo(paths, { ...everything, subcommand, scope, mayStartWithRevision });
+      return limitedTo(paths, { ...allTracked, subcommand, scope, mayStartWithRevision });
     }
     case "restore": {
       if (has("-S", "--staged") && !has("-W", "--worktree")) return undefined;
-      const scope = has("-s", "--source", "-S", "--staged") ? everything.scope : (["unstaged"] as const);
-      return limitedTo(operands, { ...everything, subcommand, scope });
+      const scope = has("-s", "--source", "-S", "--staged") ? allTracked.scope : (["unstaged"] as const);
+      return limitedTo(operands, { ...allTracked, subcommand, scope });
     }
     case "stash": {
       const action = beforeDashes === 0 || operands.length === 0 ? "push" : operands[0];
@@ -70,13 +71,15 @@ export function discardOf({ subcommand, args, cwd }: GitCommand): Discard | unde
       if (has("-u", "--include-untracked", "-a", "--all")) scope.push("untracked");
       if (has("-a", "--all")) scope.push("ignored");
       const paths = action === "save" ? [] : operands.slice(beforeDashes === 0 ? 0 : 1);
-      const discard = { ...everything, subcommand, scope };
+      const discard = { ...allTracked, subcommand, scope };
       return paths.length === 0 ? discard : limitedTo(paths, discard);
     }
     case "clean": {
       if (has("-n", "--dry-run", "-i", "--interactive") || !has("-f", "--force")) return undefined;
-      const scope: Discard["scope"] = has("-X") ? ["ignored"] : has("-x") ? ["untracked", "ignored"] : ["untracked"];
-      const discard = { ...everything, subcommand, scope, sparesFolders: !has("-d") && operands.length === 0 };
+      let scope: Discard["scope"] = ["untracked"];
+      if (has("-X")) scope = ["ignored"];
+      else if (has("-x")) scope = ["untracked", "ignored"];
+      const discard = { ...allTracked, subcommand, scope, sparesFolders: !has("-d") && operands.length === 0 };
       return limitedTo(operands.length === 0 ? ["."] : operands, discard);
     }
     default:
@@ -85,7 +88,7 @@ export function discardOf({ subcommand, args, cwd }: GitCommand): Discard | unde
 }
 
 /** The folder that `git worktree remove --force` deletes. Without force, git itself keeps uncommitted work. */
-export function removedWorktreeOf({ subcommand, args }: GitCommand): Argument {
+export function parseRemovedWorktree({ subcommand, args }: GitCommand): Argument {
   const { operands, has } = parseArguments(args);
   return subcommand === "worktree" && operands[0] === "remove" && has("-f", "--force") ? operands[1] : undefined;
 }

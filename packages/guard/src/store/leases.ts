@@ -1,13 +1,14 @@
-// A lease gives one agent its turn on a file, from the hook before a call to the hook after it.
+// A lease gives one agent a file to itself, from the hook before a call to the hook after it.
 //
 // It is a folder that holds one file, which is named after the holder. Renaming a folder succeeds only onto a
 // missing or empty one, so one taker wins. Removing the holder's file by its name can never end a later holder's lease.
 import { mkdirSync, readFileSync, renameSync, rmdirSync, rmSync, unlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { failedWith } from "@noclobber/errors";
+import { unlessMissing } from "@noclobber/files";
 import { digest } from "../disk.js";
-import { failedWith, unlessMissing } from "../errors.js";
 import type { Agent } from "../events.js";
-import { creating, namesIn, temporaryPath } from "./store.js";
+import { listFolder, temporaryPath, withParentFolder } from "./store.js";
 
 export interface Lease {
   /** Unique to this lease, and fit to be a file's name. It starts with the id of the process that took it. */
@@ -32,7 +33,7 @@ const MAX_ATTEMPTS = 100;
 export function folderLeases(folder: string): Leases {
   const folderFor = (path: string): string => join(folder, "leases", digest(path));
   const holderOf = (path: string): Lease | undefined => {
-    const [token] = namesIn(folderFor(path));
+    const [token] = listFolder(folderFor(path));
     if (token === undefined) return undefined;
     const text = unlessMissing(() => readFileSync(join(folderFor(path), token), "utf8"));
     return text === undefined ? undefined : parseLease(token, text);
@@ -44,14 +45,14 @@ export function folderLeases(folder: string): Leases {
       for (let attempt = 1; ; attempt++) {
         const holder = holderOf(path);
         if (holder) return holder;
-        const draft = temporaryPath(folder);
+        const temporary = temporaryPath(folder);
         try {
-          mkdirSync(draft, { recursive: true, mode: 0o700 });
-          writeFileSync(join(draft, lease.token), JSON.stringify(lease), { mode: 0o600 });
-          creating(target, () => renameSync(draft, target));
+          mkdirSync(temporary, { recursive: true, mode: 0o700 });
+          writeFileSync(join(temporary, lease.token), JSON.stringify(lease), { mode: 0o600 });
+          withParentFolder(target, () => renameSync(temporary, target));
           return undefined;
         } catch (error) {
-          rmSync(draft, { recursive: true, force: true });
+          rmSync(temporary, { recursive: true, force: true });
           if (!failedWith(error, "ENOTEMPTY", "EEXIST", "EPERM") || attempt === MAX_ATTEMPTS) throw error;
           // Windows cannot rename onto a folder, even an empty one.
           removeIfEmpty(target);
@@ -73,7 +74,7 @@ function removeIfEmpty(folder: string): void {
   }
 }
 
-/** A damaged lease counts as one that has run out. */
+/** A damaged lease counts as an expired one. */
 function parseLease(token: string, text: string): Lease {
   try {
     const lease = JSON.parse(text) as Lease;

@@ -14,8 +14,10 @@ import {
 } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, isAbsolute, join } from "node:path";
-import { digest, statOf } from "../disk.js";
-import { failedWith, NoclobberError, unlessMissing } from "../errors.js";
+import { failedWith } from "@noclobber/errors";
+import { unlessMissing } from "@noclobber/files";
+import { digest, lstatIfExists } from "../disk.js";
+import { NoclobberError } from "../errors.js";
 
 export const STORE_VERSION = 1;
 export const MAX_AGE_MS = 14 * 24 * 60 * 60_000;
@@ -25,6 +27,8 @@ const SHARDS = [..."0123456789abcdef"];
 const SWEEP_INTERVAL_MS = 5 * 60_000;
 /** A temporary file or a lease that is this old was left by a killed hook. */
 const MAX_LEFTOVER_MS = 60 * 60_000;
+/** The unit in which `stat` counts a file's blocks. */
+const BLOCK_BYTES = 512;
 
 /** Text records, by table and key. */
 export interface Store {
@@ -35,12 +39,12 @@ export interface Store {
   write(table: string, key: string, text: string): void;
   /** Adds to the end of a record, and returns its size in bytes. */
   append(table: string, key: string, text: string): number;
-  /** Makes a record young again. Returns whether it exists. */
+  /** Sets a record's time to now, so that it does not age out. Returns whether it exists. */
   touch(table: string, key: string): boolean;
   /** Returns whether this call was the one that removed it. */
   remove(table: string, key: string): boolean;
   /** Does a small part of the work of keeping the store within its age and size. */
-  tidy(): void;
+  sweep(): void;
 }
 
 /** Where the store is, unless another folder is named: one for each user. */
@@ -54,7 +58,7 @@ export function defaultStoreFolder(env: NodeJS.ProcessEnv = process.env): string
 }
 
 /** Runs an operation that creates `path`, making its folder first if that turns out to be missing. */
-export function creating<T>(path: string, operation: () => T): T {
+export function withParentFolder<T>(path: string, operation: () => T): T {
   try {
     return operation();
   } catch (error) {
@@ -68,7 +72,8 @@ export function temporaryPath(folder: string): string {
   return join(folder, "tmp", `${process.pid}-${Math.random().toString(36).slice(2)}`);
 }
 
-export function namesIn(folder: string): string[] {
+/** The names in a folder. A missing folder has none. */
+export function listFolder(folder: string): string[] {
   return existsSync(folder) ? (unlessMissing(() => readdirSync(folder)) ?? []) : [];
 }
 
@@ -85,12 +90,16 @@ export function versionPath(folder: string): string {
 export function folderStore(folder: string, maxBytes: number = MAX_BYTES): Store {
   const pathOf = (table: string, key: string): string => recordPath(folder, table, key);
   const read = (path: string): string | undefined => unlessMissing(() => readFileSync(path, "utf8"));
-  const succeeds = (operation: () => void): boolean => unlessMissing(() => operation() ?? true) ?? false;
+  const didFindFile = (operation: () => void): boolean =>
+    unlessMissing(() => {
+      operation();
+      return true;
+    }) ?? false;
   const replace = (path: string, text: string): void => {
     const temporary = temporaryPath(folder);
     try {
-      creating(temporary, () => writeFileSync(temporary, text, { mode: 0o600 }));
-      creating(path, () => renameSync(temporary, path));
+      withParentFolder(temporary, () => writeFileSync(temporary, text, { mode: 0o600 }));
+      withParentFolder(path, () => renameSync(temporary, path));
     } catch (error) {
       unlessMissing(() => unlinkSync(temporary));
       throw error;
@@ -109,42 +118,43 @@ export function folderStore(folder: string, maxBytes: number = MAX_BYTES): Store
     read: (table, key) => read(pathOf(table, key)),
     readAll: (table) =>
       SHARDS.map((shard) => join(folder, "records", shard, table)).flatMap((shard) =>
-        namesIn(shard).flatMap((name) => read(join(shard, name)) ?? []),
+        listFolder(shard).flatMap((name) => read(join(shard, name)) ?? []),
       ),
     write: (table, key, text) => replace(pathOf(table, key), text),
     append(table, key, text) {
       const path = pathOf(table, key);
-      creating(path, () => appendFileSync(path, text, { mode: 0o600 }));
-      return statOf(path)?.size ?? 0;
+      withParentFolder(path, () => appendFileSync(path, text, { mode: 0o600 }));
+      return lstatIfExists(path)?.size ?? 0;
     },
-    touch: (table, key) => succeeds(() => utimesSync(pathOf(table, key), new Date(), new Date())),
-    remove: (table, key) => succeeds(() => unlinkSync(pathOf(table, key))),
-    tidy() {
+    touch: (table, key) => didFindFile(() => utimesSync(pathOf(table, key), new Date(), new Date())),
+    remove: (table, key) => didFindFile(() => unlinkSync(pathOf(table, key))),
+    sweep() {
       const shard = SHARDS[Math.floor(Math.random() * SHARDS.length)] as string;
       const stamp = join(folder, "swept", shard);
-      if (Math.abs(Date.now() - (statOf(stamp)?.mtimeMs ?? 0)) < SWEEP_INTERVAL_MS) return;
-      creating(stamp, () => writeFileSync(stamp, "", { mode: 0o600 }));
+      if (Math.abs(Date.now() - (lstatIfExists(stamp)?.mtimeMs ?? 0)) < SWEEP_INTERVAL_MS) return;
+      withParentFolder(stamp, () => writeFileSync(stamp, "", { mode: 0o600 }));
       sweepShard(join(folder, "records", shard), maxBytes / SHARDS.length);
-      for (const { path, age } of [...filesIn(join(folder, "tmp")), ...filesIn(join(folder, "leases"))])
-        if (age > MAX_LEFTOVER_MS) rmSync(path, { recursive: true, force: true });
+      for (const { path, ageMs } of [...statEntries(join(folder, "tmp")), ...statEntries(join(folder, "leases"))])
+        if (ageMs > MAX_LEFTOVER_MS) rmSync(path, { recursive: true, force: true });
     },
   };
 }
 
-function filesIn(folder: string): { path: string; age: number; bytes: number }[] {
-  return namesIn(folder).flatMap((name) => {
+function statEntries(folder: string): { path: string; ageMs: number; bytes: number }[] {
+  return listFolder(folder).flatMap((name) => {
     const path = join(folder, name);
-    const stats = statOf(path);
-    return stats ? { path, age: Date.now() - stats.mtimeMs, bytes: Math.max(stats.size, stats.blocks * 512) } : [];
+    const stats = lstatIfExists(path);
+    if (stats === undefined) return [];
+    return { path, ageMs: Date.now() - stats.mtimeMs, bytes: Math.max(stats.size, stats.blocks * BLOCK_BYTES) };
   });
 }
 
 /** Keeps the youngest records that fit. */
 function sweepShard(shard: string, maxBytes: number): void {
-  const files = namesIn(shard).flatMap((table) => filesIn(join(shard, table)));
+  const files = listFolder(shard).flatMap((table) => statEntries(join(shard, table)));
   let total = 0;
-  for (const { path, age, bytes } of files.sort((one, other) => one.age - other.age)) {
+  for (const { path, ageMs, bytes } of files.sort((left, right) => left.ageMs - right.ageMs)) {
     total += bytes;
-    if (age > MAX_AGE_MS || total > maxBytes) rmSync(path, { recursive: true, force: true });
+    if (ageMs > MAX_AGE_MS || total > maxBytes) rmSync(path, { recursive: true, force: true });
   }
 }

@@ -48,7 +48,7 @@ export const HOOKS = {
     return realHook({ ...parts, store: { ...store, write } });
   },
   "no-lease": (parts) => realHook({ ...parts, leases: { ...parts.leases, take: () => undefined } }),
-  "expired-lease": (parts) => realHook({ ...parts, leaseTime: 0 }),
+  "expired-lease": (parts) => realHook({ ...parts, leaseMs: 0 }),
 } satisfies Record<string, (parts: GuardParts) => Hook>;
 
 export type Flaw = keyof typeof HOOKS;

@@ -3,13 +3,13 @@ import { existsSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { shellQuote } from "@noclobber/text";
-import { type Fields, fieldsOf, optionalNumber, optionalText } from "../../clients/client.js";
+import { asFields, type Fields, optionalNumber, optionalText } from "../../clients/client.js";
 import type { Agent, Call, FileChange } from "../../events.js";
 import { SETUPS } from "../../install/setups.js";
-import { readPatch } from "../../patch.js";
-import type { CallStep, PlacedReplacement, Search, Step, Transcript } from "../steps.js";
-import { parseRecord, recordsOf, textOfContent, timeOf, transcriptsUnder } from "./records.js";
-import { unknownEdit } from "./tools.js";
+import { parsePatch } from "../../patch.js";
+import type { CallStep, PositionedReplacement, Step, Transcript, TranscriptSearch } from "../steps.js";
+import { findTranscriptFiles, parseRecord, parseTime, readRecords, textOfContent } from "./records.js";
+import { guessUnknownEdit } from "./tools.js";
 
 /** A fork starts with a copy of its parent's records, all stamped with the time of the fork. */
 const COPYING_TIME_MS = 1000;
@@ -21,19 +21,19 @@ export function codexFolder(env: NodeJS.ProcessEnv): string {
   return join(SETUPS.codex.userFolder(env), "sessions");
 }
 
-export function findCodex(search: Search): Transcript[] {
+export function findCodexTranscripts(search: TranscriptSearch): Transcript[] {
   const folders = [codexFolder(search.env), join(SETUPS.codex.userFolder(search.env), "archived_sessions")];
   return folders.flatMap((folder) =>
-    transcriptsUnder(folder, /\.jsonl(\.zst)?$/, search, (path) => {
+    findTranscriptFiles(folder, /\.jsonl(\.zst)?$/, search, (path) => {
       if (path.endsWith(".zst") && existsSync(path.slice(0, -".zst".length))) return undefined;
-      const [first] = recordsOf(path);
-      const meta = fieldsOf(first?.payload);
+      const [first] = readRecords(path);
+      const meta = asFields(first?.payload);
       const cwd = optionalText(meta.cwd);
       if (cwd === undefined) throw new Error("its first line does not say which folder it is about");
-      const startedAt = timeOf(first?.timestamp) ?? 0;
+      const startedAt = parseTime(first?.timestamp) ?? 0;
       const agent = { client: "codex", session: optionalText(meta.id) ?? path };
       const steps = (onBytes: (bytes: number) => void): Iterable<Step> =>
-        new RolloutReader(agent, meta, cwd, startedAt).stepsOf(recordsOf(path, onBytes));
+        new RolloutReader(agent, meta, cwd, startedAt).readSteps(readRecords(path, onBytes));
       return { client: "codex", cwd, startedAt, steps };
     }),
   );
@@ -46,7 +46,7 @@ class RolloutReader {
   readonly #hasItems: boolean;
   readonly #startedAt: number;
   readonly #pending = new Map<string, { request: Fields; startedAt: number }>();
-  /** The calls that an event has told of, so that their results are not read too. */
+  /** The ids of the calls that had an event of their own, so that their results are not read as a second call. */
   readonly #reported = new Set<string>();
   #cwd: string;
   #at: number;
@@ -54,7 +54,7 @@ class RolloutReader {
 
   constructor(agent: Agent, meta: Fields, cwd: string, startedAt: number) {
     this.#agent = agent;
-    const spawn = fieldsOf(fieldsOf(fieldsOf(meta.source).subagent).thread_spawn);
+    const spawn = asFields(asFields(asFields(meta.source).subagent).thread_spawn);
     this.#isFork = typeof (meta.forked_from_id ?? spawn.forked_from_id) === "string";
     this.#hasItems = meta.history_mode === "paginated";
     this.#turn = optionalText(meta.forked_from_id) ?? agent.session;
@@ -63,7 +63,7 @@ class RolloutReader {
     this.#at = startedAt;
   }
 
-  *stepsOf(records: Iterable<Fields | undefined>): Generator<Step> {
+  *readSteps(records: Iterable<Fields | undefined>): Generator<Step> {
     if (this.#isFork) yield { kind: "gap", cause: "history", agent: this.#agent, at: this.#at };
     for (const record of records) {
       if (record === undefined) yield { kind: "gap", cause: "damage", agent: this.#agent, at: this.#at };
@@ -71,19 +71,19 @@ class RolloutReader {
     }
     for (const [id, { request, startedAt }] of this.#pending) {
       const call = this.#requestedCall(request, "");
-      if (call) yield { ...this.#step(id, call, {}), startedAt, uncertain: true };
+      if (call) yield { ...this.#callStep(id, call, {}), startedAt, uncertain: true };
     }
   }
 
   #read(record: Fields): Step[] {
-    const payload = fieldsOf(record.payload);
-    this.#at = timeOf(record.timestamp) ?? this.#at;
+    const payload = asFields(record.payload);
+    this.#at = parseTime(record.timestamp) ?? this.#at;
     this.#turn = optionalText(payload.turn_id) ?? this.#turn;
     if (record.type === "turn_context") this.#cwd = optionalText(payload.cwd) ?? this.#cwd;
     const id = optionalText(payload.call_id) ?? "";
     switch (payload.type) {
       case "item_completed":
-        return this.#readItem(fieldsOf(payload.item), payload);
+        return this.#readItem(asFields(payload.item), payload);
       case "patch_apply_end":
         return this.#readItem(
           { ...payload, type: "FileChange", id, status: payload.success ? "completed" : "failed" },
@@ -92,7 +92,7 @@ class RolloutReader {
       case "exec_command_end":
         return this.#readItem({ ...payload, type: "CommandExecution", id }, {});
       case "user_message":
-        return [this.#shown(optionalText(payload.message) ?? "")];
+        return [this.#shownStep(optionalText(payload.message) ?? "")];
       case "function_call":
       case "custom_tool_call":
         if (!this.#hasItems) this.#pending.set(id, { request: payload, startedAt: this.#at });
@@ -105,11 +105,11 @@ class RolloutReader {
     }
   }
 
-  #shown(text: string): Step {
+  #shownStep(text: string): Step {
     return { kind: "shown", agent: this.#agent, at: this.#at, text };
   }
 
-  #step(id: string, call: Call, event: Fields): CallStep {
+  #callStep(id: string, call: Call, event: Fields): CallStep {
     const thread = optionalText(event.thread_id) ?? this.#agent.session;
     const startedAt = optionalNumber(event.started_at_ms);
     const isCopied = (startedAt ?? this.#at - COPYING_TIME_MS) < this.#startedAt;
@@ -126,10 +126,10 @@ class RolloutReader {
 
   #readItem(item: Fields, event: Fields): Step[] {
     const id = optionalText(item.id) ?? "";
-    if (item.type === "UserMessage") return [this.#shown(textOfContent(item.content))];
+    if (item.type === "UserMessage") return [this.#shownStep(textOfContent(item.content))];
     if (item.type === "McpToolCall") {
-      const edit = unknownEdit(item.tool, fieldsOf(item.arguments), this.#cwd);
-      return [edit ? this.#step(id, edit, event) : this.#shown(textOfContent(fieldsOf(item.result).content))];
+      const edit = guessUnknownEdit(item.tool, asFields(item.arguments), this.#cwd);
+      return [edit ? this.#callStep(id, edit, event) : this.#shownStep(textOfContent(asFields(item.result).content))];
     }
     if (item.type !== "CommandExecution" && item.type !== "FileChange") return [];
     if (this.#pending.delete(id)) this.#reported.add(id);
@@ -138,24 +138,24 @@ class RolloutReader {
       const output = optionalText(item.aggregated_output);
       const call = {
         kind: "command",
-        command: commandOf(item.command),
-        cwd: this.#folderOf(item.cwd),
+        command: parseCommand(item.command),
+        cwd: this.#resolveFolder(item.cwd),
         output,
       } as const;
-      return [{ ...this.#step(id, call, event), uncertain: item.exit_code !== 0 }];
+      return [{ ...this.#callStep(id, call, event), uncertain: item.exit_code !== 0 }];
     }
-    return Object.entries(fieldsOf(item.changes)).map(([name, value]) => {
-      const change = fieldsOf(value);
-      const changes = changesOf(resolve(this.#cwd, name), change, this.#cwd);
+    return Object.entries(asFields(item.changes)).map(([name, value]) => {
+      const change = asFields(value);
+      const changes = parseFileChange(resolve(this.#cwd, name), change, this.#cwd);
       return {
-        ...this.#step(`${id} ${name}`, { kind: "change", changes }, event),
+        ...this.#callStep(`${id} ${name}`, { kind: "change", changes }, event),
         uncertain: item.status === "failed",
         before: change.type === "delete" ? optionalText(change.content) : undefined,
       };
     });
   }
 
-  #folderOf(folder: unknown): string {
+  #resolveFolder(folder: unknown): string {
     const text = optionalText(folder) ?? "";
     return text.startsWith("file:///") ? fileURLToPath(text) : resolve(this.#cwd, text);
   }
@@ -165,11 +165,11 @@ class RolloutReader {
     this.#pending.delete(id);
     if (this.#reported.delete(id)) return [];
     if (request?.name === "exec")
-      return [this.#shown(text), { kind: "gap", cause: "script", agent: this.#agent, at: this.#at }];
-    const { output, exitCode } = resultOf(text);
+      return [this.#shownStep(text), { kind: "gap", cause: "script", agent: this.#agent, at: this.#at }];
+    const { output, exitCode } = parseResult(text);
     const call = request && this.#requestedCall(request, output);
-    if (!call) return [this.#shown(output)];
-    const step = { ...this.#step(id, call, {}), startedAt };
+    if (!call) return [this.#shownStep(output)];
+    const step = { ...this.#callStep(id, call, {}), startedAt };
     if (exitCode === undefined && NOT_RUN.test(text)) return [];
     if (call.kind === "command") return [{ ...step, uncertain: exitCode !== 0 }];
     return exitCode ? [] : [{ ...step, uncertain: !/^Success\b/m.test(output) }];
@@ -179,49 +179,49 @@ class RolloutReader {
     const input = parseRecord(optionalText(request.arguments) ?? "{}") ?? {};
     if (request.name === "apply_patch") {
       const patch = optionalText(request.input ?? input.input ?? input.patch) ?? "";
-      return { kind: "change", changes: readPatch(patch, this.#cwd) };
+      return { kind: "change", changes: parsePatch(patch, this.#cwd) };
     }
-    if (!SHELL_TOOLS.has(optionalText(request.name) ?? "")) return unknownEdit(request.name, input, this.#cwd);
+    if (!SHELL_TOOLS.has(optionalText(request.name) ?? "")) return guessUnknownEdit(request.name, input, this.#cwd);
     return {
       kind: "command",
-      command: commandOf(input.cmd ?? input.command),
-      cwd: this.#folderOf(input.workdir),
+      command: parseCommand(input.cmd ?? input.command),
+      cwd: this.#resolveFolder(input.workdir),
       output,
     };
   }
 }
 
 /** A result is a header and the output, or in the oldest rollouts a JSON object. */
-function resultOf(text: string): { output: string; exitCode: number | undefined } {
+function parseResult(text: string): { output: string; exitCode: number | undefined } {
   const record = text.startsWith('{"output"') ? parseRecord(text) : undefined;
   if (record)
-    return { output: textOfContent(record.output), exitCode: optionalNumber(fieldsOf(record.metadata).exit_code) };
+    return { output: textOfContent(record.output), exitCode: optionalNumber(asFields(record.metadata).exit_code) };
   const header = /^(?:.*\n){0,6}?Output:\n/.exec(text)?.[0] ?? "";
   const code = /^(?:Exit code:|Process exited with code) (-?\d+)/m.exec(header)?.[1];
   return { output: text.slice(header.length), exitCode: code === undefined ? undefined : Number(code) };
 }
 
-function commandOf(command: unknown): string {
+function parseCommand(command: unknown): string {
   if (!Array.isArray(command)) return optionalText(command) ?? "";
   const words = command.map(String);
   const [program = "", flag = "", script] = words;
   return script !== undefined && /sh$/.test(program) && /^-\w*c$/.test(flag) ? script : words.map(shellQuote).join(" ");
 }
 
-function changesOf(path: string, change: Fields, cwd: string): FileChange[] {
+function parseFileChange(path: string, change: Fields, cwd: string): FileChange[] {
   const text = optionalText(change.content);
   if (change.type === "add" && text !== undefined) return [{ kind: "write", path, text }];
   if (change.type === "delete") return [{ kind: "delete", path }];
   const edit: FileChange = {
     kind: "edit",
     path,
-    replacements: replacementsOf(optionalText(change.unified_diff) ?? ""),
+    replacements: parseUnifiedDiff(optionalText(change.unified_diff) ?? ""),
   };
   const target = optionalText(change.move_path);
   return target === undefined ? [edit] : [edit, { kind: "move", path, to: resolve(cwd, target) }];
 }
 
-function replacementsOf(diff: string): PlacedReplacement[] {
+function parseUnifiedDiff(diff: string): PositionedReplacement[] {
   const hunks: { before: string; after: string; line: number }[] = [];
   for (const line of diff.split("\n")) {
     const hunk = hunks.at(-1);

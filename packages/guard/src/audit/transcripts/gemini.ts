@@ -2,23 +2,23 @@
 import { createHash } from "node:crypto";
 import { readFileSync, statSync } from "node:fs";
 import { basename, extname, join } from "node:path";
-import { type Fields, fieldsOf, optionalText } from "../../clients/client.js";
-import { geminiCall } from "../../clients/gemini.js";
-import { unlessMissing } from "../../errors.js";
+import { unlessMissing } from "@noclobber/files";
+import { asFields, type Fields, optionalText } from "../../clients/client.js";
+import { parseGeminiCall } from "../../clients/gemini.js";
 import type { Agent } from "../../events.js";
 import { SETUPS } from "../../install/setups.js";
-import type { Search, Step, Transcript } from "../steps.js";
+import type { Step, Transcript, TranscriptSearch } from "../steps.js";
 import {
-  entriesOf,
-  listOf,
+  asFieldsList,
+  findTranscriptFiles,
+  listEntries,
   MAX_RECORD_BYTES,
   parseRecord,
-  recordsOf,
+  parseTime,
+  readRecords,
   textOfContent,
-  timeOf,
-  transcriptsUnder,
 } from "./records.js";
-import { readCall } from "./tools.js";
+import { parseCallLeniently } from "./tools.js";
 
 const FINAL_STATES = new Set<unknown>(["success", "error", "cancelled"]);
 /** What Gemini prints after a command's own output. */
@@ -29,26 +29,26 @@ export function geminiFolder(env: NodeJS.ProcessEnv): string {
   return join(SETUPS.gemini.userFolder(env), "tmp");
 }
 
-export function findGemini(search: Search): Transcript[] {
+export function findGeminiTranscripts(search: TranscriptSearch): Transcript[] {
   const top = geminiFolder(search.env);
-  return entriesOf(top, search).flatMap(({ name }) => {
-    const cwd = projectOf(join(top, name), search);
+  return listEntries(top, search).flatMap(({ name }) => {
+    const cwd = readProjectRoot(join(top, name), search);
     if (cwd === undefined || !search.isWanted(cwd)) return [];
-    return transcriptsUnder(join(top, name, "chats"), /\.jsonl?$/, search, (path) => {
-      const [first] = recordsIn(path, () => {});
+    return findTranscriptFiles(join(top, name, "chats"), /\.jsonl?$/, search, (path) => {
+      const [first] = readSessionRecords(path, () => {});
       const agent = { client: "gemini", session: optionalText(first?.sessionId) ?? basename(path, extname(path)) };
-      const startedAt = timeOf(first?.startTime ?? first?.timestamp) ?? 0;
+      const startedAt = parseTime(first?.startTime ?? first?.timestamp) ?? 0;
       return {
         client: "gemini",
         cwd,
         startedAt,
-        steps: (onBytes) => stepsOf(recordsIn(path, onBytes), agent, cwd, startedAt),
+        steps: (onBytes) => readSteps(readSessionRecords(path, onBytes), agent, cwd, startedAt),
       };
     });
   });
 }
 
-function projectOf(folder: string, search: Search): string | undefined {
+function readProjectRoot(folder: string, search: TranscriptSearch): string | undefined {
   // Older versions name the folder after a hash of the project's path.
   if (basename(folder) === createHash("sha256").update(search.folder).digest("hex")) return search.folder;
   try {
@@ -60,15 +60,15 @@ function projectOf(folder: string, search: Search): string | undefined {
 }
 
 /** Older versions keep a session as one JSON document. */
-function recordsIn(path: string, onBytes: (bytes: number) => void): Iterable<Fields | undefined> {
-  if (path.endsWith(".jsonl")) return recordsOf(path, onBytes);
+function readSessionRecords(path: string, onBytes: (bytes: number) => void): Iterable<Fields | undefined> {
+  if (path.endsWith(".jsonl")) return readRecords(path, onBytes);
   const { size } = statSync(path);
   if (size > MAX_RECORD_BYTES) throw new Error(`it is one JSON document of over ${MAX_RECORD_BYTES / 2 ** 20} MiB`);
   onBytes(size);
   return [parseRecord(readFileSync(path, "utf8").trim())];
 }
 
-function* stepsOf(
+function* readSteps(
   records: Iterable<Fields | undefined>,
   agent: Agent,
   cwd: string,
@@ -79,44 +79,44 @@ function* stepsOf(
   let at = startedAt;
   for (const record of records) {
     if (record === undefined) yield { kind: "gap", cause: "damage", agent, at };
-    const listed = record?.messages ?? fieldsOf(record?.$set).messages;
-    for (const message of listed === undefined ? [record ?? {}] : listOf(listed)) {
+    const listed = record?.messages ?? asFields(record?.$set).messages;
+    for (const message of listed === undefined ? [record ?? {}] : asFieldsList(listed)) {
       if (message.type !== "user" && message.toolCalls === undefined) continue;
-      const sentAt = timeOf(message.timestamp) ?? at;
+      const sentAt = parseTime(message.timestamp) ?? at;
       if (message.type === "user") yield { kind: "shown", agent, at: sentAt, text: textOfContent(message.content) };
-      for (const [index, toolCall] of listOf(message.toolCalls).entries()) {
+      for (const [index, toolCall] of asFieldsList(message.toolCalls).entries()) {
         const id = `${optionalText(message.id)} ${optionalText(toolCall.id) ?? index}`;
         if (finished.has(id)) continue;
-        at = timeOf(toolCall.timestamp) ?? sentAt;
+        at = parseTime(toolCall.timestamp) ?? sentAt;
         pending.set(id, toolCall);
         if (!FINAL_STATES.has(toolCall.status)) continue;
         pending.delete(id);
         finished.add(id);
         if (toolCall.status === "success")
-          yield stepOf(toolCall, { agent, id: `${id} ${sentAt}`, startedAt: sentAt, at }, cwd);
+          yield toolCallToStep(toolCall, { agent, id: `${id} ${sentAt}`, startedAt: sentAt, at }, cwd);
       }
     }
   }
   for (const toolCall of pending.values()) {
-    const step = stepOf(toolCall, { agent, id: undefined, startedAt: at, at }, cwd);
+    const step = toolCallToStep(toolCall, { agent, id: undefined, startedAt: at, at }, cwd);
     if (step.kind === "call" && step.call.kind !== "read") yield { ...step, uncertain: true };
   }
 }
 
-function stepOf(
+function toolCallToStep(
   toolCall: Fields,
   base: { agent: Agent; id: string | undefined; startedAt: number; at: number },
   cwd: string,
 ): Step {
   const { name } = toolCall;
-  const input = fieldsOf(toolCall.args);
-  const display = fieldsOf(toolCall.resultDisplay);
-  const { output } = fieldsOf(fieldsOf(listOf(toolCall.result)[0]?.functionResponse).response);
+  const input = asFields(toolCall.args);
+  const display = asFields(toolCall.resultDisplay);
+  const { output } = asFields(asFields(asFieldsList(toolCall.result)[0]?.functionResponse).response);
   const text = optionalText(output)?.split("\n\n<hook_context>", 1)[0];
   const trailer =
     name === "run_shell_command" ? (COMMAND_TRAILER.exec(text?.slice(-TRAILER_CHARS) ?? "")?.[0] ?? "") : "";
   const llmContent = trailer === "" ? text : text?.slice(0, -trailer.length);
-  const call = readCall(() => geminiCall(name, input, { llmContent }, cwd), name, input, cwd);
+  const call = parseCallLeniently(() => parseGeminiCall(name, input, { llmContent }, cwd), name, input, cwd);
   if (call === "damaged") return { kind: "gap", cause: "damage", ...base };
   // This tool's result holds the files beside its output.
   if (name === "read_many_files") return { kind: "gap", cause: "history", ...base };

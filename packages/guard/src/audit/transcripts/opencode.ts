@@ -2,12 +2,12 @@
 import { existsSync, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
-import { type Fields, fieldsOf, optionalNumber, optionalText } from "../../clients/client.js";
-import { opencodeCall } from "../../clients/opencode.js";
+import { asFields, type Fields, optionalNumber, optionalText } from "../../clients/client.js";
+import { parseOpencodeCall } from "../../clients/opencode.js";
 import type { Agent } from "../../events.js";
-import type { Search, Step, Transcript } from "../steps.js";
-import { entriesOf, parseRecord } from "./records.js";
-import { MERGE_NOTICE, readCall } from "./tools.js";
+import type { Step, Transcript, TranscriptSearch } from "../steps.js";
+import { listEntries, parseRecord } from "./records.js";
+import { MERGE_NOTICE, parseCallLeniently } from "./tools.js";
 
 /** The part of better-sqlite3 that is used. The caller supplies it, so that the guard installs without a compiler. */
 export interface Database {
@@ -21,19 +21,20 @@ export function opencodeFolder(env: NodeJS.ProcessEnv): string {
   return join(env.XDG_DATA_HOME || join(env.HOME || homedir(), ".local", "share"), "opencode");
 }
 
-export function findOpencode(search: Search, openDatabase: OpenDatabase): Transcript[] {
+export function findOpencodeTranscripts(search: TranscriptSearch, openDatabase: OpenDatabase): Transcript[] {
   const folder = opencodeFolder(search.env);
-  const names = entriesOf(folder, search).map(({ name }) => name);
+  const names = listEntries(folder, search).map(({ name }) => name);
   const databases = names.filter((name) => /^opencode.*\.db$/.test(name));
   if (databases.length === 0 && existsSync(join(folder, "storage", "message")))
     search.skip(join(folder, "storage"), "it is in the format from before opencode used SQLite");
   return databases.flatMap((name) => {
     const path = join(folder, name);
     try {
-      // A read-only connection would leave the log's two files behind. If they are there, opencode may be running.
+      // A read-only connection would leave the write-ahead log's two files behind. If they are there already, opencode
+      // may be running.
       const database = openDatabase(path, { readonly: existsSync(`${path}-wal`), fileMustExist: true });
       database.pragma("query_only = ON");
-      return sessionsIn(database, path, search);
+      return readSessions(database, path, search);
     } catch (error) {
       search.skip(path, error);
       return [];
@@ -41,11 +42,11 @@ export function findOpencode(search: Search, openDatabase: OpenDatabase): Transc
   });
 }
 
-function sessionsIn(database: Database, path: string, search: Search): Transcript[] {
+function readSessions(database: Database, path: string, search: TranscriptSearch): Transcript[] {
   const sessions = database
     .prepare("SELECT id, directory, time_created, time_updated FROM session")
     .all()
-    .map(fieldsOf);
+    .map(asFields);
   const averageBytes = Math.ceil(statSync(path).size / sessions.length);
   return sessions.flatMap(({ id, directory, time_created, time_updated }): Transcript[] => {
     const cwd = String(directory);
@@ -53,7 +54,7 @@ function sessionsIn(database: Database, path: string, search: Search): Transcrip
     const agent = { client: "opencode", session: String(id) };
     const createdAt = Number(time_created);
     const steps = function* (onBytes: (bytes: number) => void): Generator<Step> {
-      yield* stepsOf(database, agent, cwd, createdAt);
+      yield* readSteps(database, agent, cwd, createdAt);
       onBytes(averageBytes);
     };
     return [{ client: "opencode", path, cwd, startedAt: createdAt, createdAt, bytes: averageBytes, steps }];
@@ -61,41 +62,41 @@ function sessionsIn(database: Database, path: string, search: Search): Transcrip
 }
 
 /** Each row is a query of its own, so that no long read keeps a running opencode from trimming its log. */
-function* stepsOf(database: Database, agent: Agent, cwd: string, createdAt: number): Generator<Step> {
+function* readSteps(database: Database, agent: Agent, cwd: string, createdAt: number): Generator<Step> {
   const rows = database
     .prepare("SELECT id, time_created FROM part WHERE session_id = ? ORDER BY time_created, id")
     .all(agent.session);
   const readPart = database.prepare("SELECT data FROM part WHERE id = ?");
-  for (const { id, time_created } of rows.map(fieldsOf)) {
-    const part = parseRecord(optionalText(fieldsOf(readPart.get(id)).data) ?? "");
+  for (const { id, time_created } of rows.map(asFields)) {
+    const part = parseRecord(optionalText(asFields(readPart.get(id)).data) ?? "");
     const at = Number(time_created);
     if (part === undefined) yield { kind: "gap", cause: "damage", agent, at };
     // A part with no time is the user's. The files that the user mentions are among them.
     else if (part.type === "text" && part.time === undefined)
       yield { kind: "shown", agent, at, text: optionalText(part.text) ?? "" };
     else if (part.type === "tool") {
-      const step = stepOf(part, agent, cwd, at);
+      const step = toolPartToStep(part, agent, cwd, at);
       // A fork's copies keep their times.
       if (step) yield step.kind === "call" && step.at < createdAt ? { ...step, inherited: true } : step;
     }
   }
 }
 
-function stepOf(
+function toolPartToStep(
   { tool, callID, state: value }: Fields,
   agent: Agent,
   cwd: string,
   createdAt: number,
 ): Step | undefined {
-  const state = fieldsOf(value);
+  const state = asFields(value);
   const isFinished = state.status === "completed";
   if (!isFinished && (state.status !== "running" || tool === "read")) return undefined;
-  const input = fieldsOf(state.input);
-  const metadata = fieldsOf(state.metadata);
+  const input = asFields(state.input);
+  const metadata = asFields(state.metadata);
   const output = optionalText(state.output) ?? "";
-  const startedAt = optionalNumber(fieldsOf(state.time).start) ?? createdAt;
-  const at = optionalNumber(fieldsOf(state.time).end) ?? startedAt;
-  const call = readCall(() => opencodeCall(tool, input, state, cwd), tool, input, cwd);
+  const startedAt = optionalNumber(asFields(state.time).start) ?? createdAt;
+  const at = optionalNumber(asFields(state.time).end) ?? startedAt;
+  const call = parseCallLeniently(() => parseOpencodeCall(tool, input, state, cwd), tool, input, cwd);
   if (call === "damaged") return { kind: "gap", cause: "damage", agent, at };
   if (call === undefined) return { kind: "shown", agent, at, text: output };
   return {

@@ -1,10 +1,10 @@
 // Streams the records of JSON Lines files, plain or compressed.
 import { closeSync, type Dirent, openSync, readdirSync, readSync, statSync } from "node:fs";
 import { join } from "node:path";
+import { unlessMissing } from "@noclobber/files";
 import { Decompress } from "fzstd";
-import { type Fields, fieldsOf } from "../../clients/client.js";
-import { unlessMissing } from "../../errors.js";
-import type { Search, Transcript } from "../steps.js";
+import { asFields, type Fields } from "../../clients/client.js";
+import type { Transcript, TranscriptSearch } from "../steps.js";
 
 /** A longer line is counted as damaged, and is not held in memory. */
 export const MAX_RECORD_BYTES = 64 * 2 ** 20;
@@ -27,7 +27,7 @@ function readChunk(path: string, position: number, size: number): Buffer {
   }
 }
 
-function* chunksOf(path: string, onBytes: (bytes: number) => void): Generator<Buffer> {
+function* readChunks(path: string, onBytes: (bytes: number) => void): Generator<Buffer> {
   // A compressed chunk grows many times over.
   const largest = path.endsWith(".zst") ? MIN_CHUNK_BYTES : MAX_CHUNK_BYTES;
   filesBeingRead++;
@@ -46,7 +46,7 @@ function* chunksOf(path: string, onBytes: (bytes: number) => void): Generator<Bu
   }
 }
 
-function* decompressed(chunks: Iterable<Buffer>): Generator<Buffer> {
+function* decompress(chunks: Iterable<Buffer>): Generator<Buffer> {
   const output: Buffer[] = [];
   const decompressor = new Decompress((data) => output.push(Buffer.from(data)));
   for (const chunk of chunks) {
@@ -60,15 +60,15 @@ function* decompressed(chunks: Iterable<Buffer>): Generator<Buffer> {
 /** The fields of a JSON text, or `undefined` if it is damaged. */
 export function parseRecord(text: string): Fields | undefined {
   try {
-    return fieldsOf(JSON.parse(text));
+    return asFields(JSON.parse(text));
   } catch {
     return undefined;
   }
 }
 
 /** Yields each record, and `undefined` for each line that is cut or damaged. */
-export function* recordsOf(path: string, onBytes: (bytes: number) => void = () => {}): Generator<Fields | undefined> {
-  const chunks = chunksOf(path, onBytes);
+export function* readRecords(path: string, onBytes: (bytes: number) => void = () => {}): Generator<Fields | undefined> {
+  const chunks = readChunks(path, onBytes);
   let pieces: Buffer[] = [];
   let length = 0;
   const endLine = (last: Buffer): string | undefined => {
@@ -79,7 +79,7 @@ export function* recordsOf(path: string, onBytes: (bytes: number) => void = () =
     // Trimming also takes off a byte order mark.
     return line?.trim();
   };
-  for (const chunk of path.endsWith(".zst") ? decompressed(chunks) : chunks) {
+  for (const chunk of path.endsWith(".zst") ? decompress(chunks) : chunks) {
     let start = 0;
     for (let end = chunk.indexOf(NEWLINE); end !== -1; end = chunk.indexOf(NEWLINE, start)) {
       const line = endLine(chunk.subarray(start, end));
@@ -93,7 +93,7 @@ export function* recordsOf(path: string, onBytes: (bytes: number) => void = () =
   if (line !== "") yield line === undefined ? undefined : parseRecord(line);
 }
 
-export function entriesOf(folder: string, search: Search): Dirent[] {
+export function listEntries(folder: string, search: TranscriptSearch): Dirent[] {
   try {
     return unlessMissing(() => readdirSync(folder, { withFileTypes: true })) ?? [];
   } catch (error) {
@@ -102,23 +102,23 @@ export function entriesOf(folder: string, search: Search): Dirent[] {
   }
 }
 
-/** The deepest transcripts, those of Claude Code's workflows, are five folders down. It also ends a loop of links. */
+/** The deepest transcripts, those of Claude Code's workflows, are five folders down. The limit also ends a loop of links. */
 const MAX_DEPTH = 6;
 
-type Head = Pick<Transcript, "client" | "cwd" | "startedAt" | "steps">;
+type TranscriptHead = Pick<Transcript, "client" | "cwd" | "startedAt" | "steps">;
 
 /** The wanted transcripts among the files under a folder. `readHead` tells what a file is from its first records. */
-export function transcriptsUnder(
+export function findTranscriptFiles(
   folder: string,
   names: RegExp,
-  search: Search,
-  readHead: (path: string) => Head | undefined,
+  search: TranscriptSearch,
+  readHead: (path: string) => TranscriptHead | undefined,
   depth = 0,
 ): Transcript[] {
-  return entriesOf(folder, search).flatMap((entry): Transcript[] => {
+  return listEntries(folder, search).flatMap((entry): Transcript[] => {
     const path = join(folder, entry.name);
     if (!names.test(entry.name))
-      return entry.isFile() || depth === MAX_DEPTH ? [] : transcriptsUnder(path, names, search, readHead, depth + 1);
+      return entry.isFile() || depth === MAX_DEPTH ? [] : findTranscriptFiles(path, names, search, readHead, depth + 1);
     try {
       const stats = statSync(path);
       if (!stats.isFile() || stats.size === 0 || stats.mtimeMs < search.writtenSince) return [];
@@ -132,20 +132,20 @@ export function transcriptsUnder(
   });
 }
 
-export function timeOf(timestamp: unknown): number | undefined {
+export function parseTime(timestamp: unknown): number | undefined {
   const time = typeof timestamp === "string" ? Date.parse(timestamp) : Number.NaN;
   return Number.isNaN(time) ? undefined : time;
 }
 
 /** A value as a list of objects. Anything else is an empty one. */
-export function listOf(value: unknown): Fields[] {
-  return Array.isArray(value) ? value.map(fieldsOf) : [];
+export function asFieldsList(value: unknown): Fields[] {
+  return Array.isArray(value) ? value.map(asFields) : [];
 }
 
 /** The text of a message's content, which is a string or a list of parts. */
 export function textOfContent(content: unknown): string {
   if (typeof content === "string") return content;
-  return listOf(content)
+  return asFieldsList(content)
     .flatMap(({ text }) => (typeof text === "string" ? [text] : []))
     .join("\n");
 }
