@@ -1,4 +1,4 @@
-// Broken versions of the checker's own rules, for its seams.
+// Broken versions of the checker's rules, which the mutants put in place of the real ones.
 import type { Anomaly, Model } from "@noclobber/anomaly";
 import { CHECKS, type Checks, type OnlineChecks, OnlineRules, type Rule } from "@noclobber/anomaly/internal";
 
@@ -10,16 +10,18 @@ export interface Flaw {
 
 type Table = Parameters<Rule>[0];
 
-/** One rule runs as it is, but takes the wrong column of the trace for one that it needs. */
-export function misreading(model: Model, anomaly: Anomaly, mistake: (table: Table) => Partial<Table>): Flaw {
+/** Runs one rule unchanged, on a trace in which `mistake` has replaced some of the columns that the rule needs. */
+export function withWrongColumns(model: Model, anomaly: Anomaly, mistake: (table: Table) => Partial<Table>): Flaw {
   const rule = CHECKS.rules[model][anomaly];
   const broken: Rule = (table, history, emit) => rule({ ...table, ...mistake(table) }, history, emit);
   return { checks: { ...CHECKS, rules: { ...CHECKS.rules, [model]: { ...CHECKS.rules[model], [anomaly]: broken } } } };
 }
 
-/** The same for a column that only the `paper` model has. */
-export function misreadingPaper(anomaly: Anomaly, mistake: (table: Table) => Partial<Table["paper"]>): Flaw {
-  return misreading("paper", anomaly, (table) => ({ paper: table.paper && { ...table.paper, ...mistake(table) } }));
+/** Like `withWrongColumns`, for the columns that only the `paper` model has. */
+export function withWrongPaperColumns(anomaly: Anomaly, mistake: (table: Table) => Partial<Table["paper"]>): Flaw {
+  return withWrongColumns("paper", anomaly, (table) => ({
+    paper: table.paper && { ...table.paper, ...mistake(table) },
+  }));
 }
 
 /** The monitor drops what one of its rules finds. */
@@ -37,7 +39,7 @@ export function monitorWithout(anomaly: Anomaly): Flaw {
 }
 
 /** Finds a cycle only if two of its ops wrote the same key, and so misses write skew. */
-export const needsTwoWriters: Checks["checkSerializability"] = (table, history) => {
+export const checkWithoutWriteSkew: Checks["checkSerializability"] = (table, history) => {
   const found = CHECKS.checkSerializability(table, history);
   return found.cycle?.some(({ kind }) => kind === "ww") ? found : { ...found, cycle: null };
 };

@@ -5,20 +5,20 @@ import type { Task, World } from "@noclobber/stress";
 /** Runs one schedule of a race. */
 export type Scenario = (world: World) => Promise<{ isHarmed: boolean; trace: TraceOp[] }>;
 
-function counter(): () => number {
+function createLogicalClock(): () => number {
   let now = 0;
   return () => ++now;
 }
 
 /** The stores here answer at once, so with this clock the trace has the exact order of the calls. */
-function exactRecorder(): Recorder {
-  return createRecorder({ clock: counter() });
+function createExactRecorder(): Recorder {
+  return createRecorder({ clock: createLogicalClock() });
 }
 
 /** Two agents each add one to a number. */
 export const lostIncrement: Scenario = async (world) => {
   const store = new Map([["total", 0]]);
-  const recorder = exactRecorder();
+  const recorder = createExactRecorder();
   const add = (task: Task): Promise<void> =>
     recorder.op({ agent: task.name }, async (op) => {
       const total = op.wrap(store).get("total") ?? 0;
@@ -32,7 +32,7 @@ export const lostIncrement: Scenario = async (world) => {
 /** A report depends on facts that another agent is still gathering. */
 export const reportBeforeFacts: Scenario = async (world) => {
   const store = new Map<string, string>();
-  const recorder = exactRecorder();
+  const recorder = createExactRecorder();
   const publish = (key: string, dependsOn: string[]) => (task: Task) =>
     recorder.op({ agent: task.name, id: key, dependsOn }, async (op) => {
       op.wrap(store).get(key);
@@ -48,7 +48,7 @@ export const reportBeforeFacts: Scenario = async (world) => {
 export const replacedTool: Scenario = async (world) => {
   const registry = new Map([["search", "v1"]]);
   const store = new Map<string, string | undefined>();
-  const recorder = exactRecorder();
+  const recorder = createExactRecorder();
   let isHarmed = false;
   await world.run({
     ann: (task) =>
@@ -66,7 +66,7 @@ export const replacedTool: Scenario = async (world) => {
 /** Three agents write one key. Bob declares that he follows Ann, so only Cy is unordered with the others. */
 export const unorderedWriters: Scenario = async (world) => {
   const store = new Map<string, string>();
-  const recorder = exactRecorder();
+  const recorder = createExactRecorder();
   const running = new Set<string>();
   let isHarmed = false;
   const write = (dependsOn: string[]) => (task: Task) =>
@@ -88,7 +88,7 @@ export const nobodyOnCall: Scenario = async (world) => {
     ["ann", true],
     ["bob", true],
   ]);
-  const recorder = exactRecorder();
+  const recorder = createExactRecorder();
   const leaveTo = (colleague: string) => (task: Task) =>
     recorder.op({ agent: task.name }, async (op) => {
       if (!op.wrap(onCall).get(colleague)) return;
@@ -100,16 +100,24 @@ export const nobodyOnCall: Scenario = async (world) => {
 };
 
 /** The recorder writes only the `schedule` model, so scenarios of the `paper` model write their own records. */
-function paperTrace(): { trace: PaperOp[]; begin(task: Task): (fields: Partial<PaperOp>) => void } {
+function createPaperTrace(): { trace: PaperOp[]; begin(task: Task): (fields: Partial<PaperOp>) => void } {
   const trace: PaperOp[] = [];
-  const now = counter();
+  const now = createLogicalClock();
   return {
     trace,
     begin(task) {
       const read_time = now();
-      return ({ read_values = {}, write_values = {}, ...rest }) => {
+      return ({ read_values = {}, write_values = {}, ...otherFields }) => {
         const sets = { read_set: Object.keys(read_values), write_set: Object.keys(write_values) };
-        trace.push({ agent: task.name, ...sets, read_values, write_values, read_time, write_time: now(), ...rest });
+        trace.push({
+          agent: task.name,
+          ...sets,
+          read_values,
+          write_values,
+          read_time,
+          write_time: now(),
+          ...otherFields,
+        });
       };
     },
   };
@@ -117,7 +125,7 @@ function paperTrace(): { trace: PaperOp[]; begin(task: Task): (fields: Partial<P
 
 /** An agent quotes a price while the price is set. */
 export const stalePrice: Scenario = async (world) => {
-  const { trace, begin } = paperTrace();
+  const { trace, begin } = createPaperTrace();
   let price = "NULL";
   let isHarmed = false;
   await world.run({
@@ -138,7 +146,7 @@ export const stalePrice: Scenario = async (world) => {
 
 /** An agent copies a draft that its author then takes back. */
 export const copyOfAbortedDraft: Scenario = async (world) => {
-  const { trace, begin } = paperTrace();
+  const { trace, begin } = createPaperTrace();
   let draft = "NULL";
   let copy = "NULL";
   await world.run({
@@ -158,7 +166,8 @@ export const copyOfAbortedDraft: Scenario = async (world) => {
 
 /** One op issues two effects, and each travels by itself. */
 export const overtakenEffect: Scenario = async (world) => {
-  const { trace, begin } = paperTrace();
+  const { trace, begin } = createPaperTrace();
+  // In the paper's records, `io` is the order in which effects were issued, and `co` that in which they completed.
   const io = [
     ["status", "started"],
     ["status", "done"],
@@ -175,7 +184,7 @@ export const overtakenEffect: Scenario = async (world) => {
 
 /** A tool is removed between an agent's plan and its call. */
 export const removedTool: Scenario = async (world) => {
-  const { trace, begin } = paperTrace();
+  const { trace, begin } = createPaperTrace();
   const tools = new Set(["mail"]);
   let isHarmed = false;
   await world.run({

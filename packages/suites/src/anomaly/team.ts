@@ -1,3 +1,4 @@
+// Agents that add notes to a store with no transactions, while a recorder writes their trace.
 import { createRecorder, type Recorder, type RecordingOp, type ScheduleOp } from "@noclobber/anomaly";
 import type { Task, World } from "@noclobber/stress";
 
@@ -7,30 +8,30 @@ export interface Store {
   set(key: string, notes: readonly string[]): Promise<void>;
 }
 
-/** One read, generate, write. It is handed a way to reach the store for each call. */
-export type Work = (reach: () => Store) => Promise<void>;
+/** One read, followed by one write. It calls `getStore` for each, so that a mutant can record the two apart. */
+export type Work = (getStore: () => Store) => Promise<void>;
 
 /** The seams at which a mutant puts a broken part. */
-export interface Parts {
+export interface TeamParts {
   createRecorder(): Recorder;
   /** Returns the function that records each piece of work of one run. */
   recording(recorder: Recorder): (agent: string, id: string, store: Store, work: Work) => Promise<void>;
-  /** Decides when an agent may do a piece of work. */
-  admit(world: World, task: Task, work: () => Promise<void>): Promise<void>;
+  /** Runs a piece of work under whatever lock the mode uses. */
+  withLock(world: World, task: Task, work: () => Promise<void>): Promise<void>;
 }
 
-export const SOUND_PARTS: Parts = {
+export const DEFAULT_PARTS: TeamParts = {
   createRecorder,
   recording: (recorder) => (agent, id, store, work) =>
     recorder.op({ agent, id }, (op: RecordingOp) => work(() => op.wrap(store))),
-  admit: (_world, _task, work) => work(),
+  withLock: (_world, _task, work) => work(),
 };
 
 /** For each agent, the keys that it adds a note to, one op each. */
 export type Plan = Readonly<Record<string, readonly string[]>>;
 
-/** A note that the store acknowledged and no longer has. Its text is the id of the op that wrote it. */
-export interface Loss {
+/** A note that the store acknowledged. Its text is the id of the op that wrote it. */
+export interface Note {
   readonly key: string;
   readonly note: string;
 }
@@ -52,26 +53,26 @@ function remoteStore(values: Map<string, readonly string[]>, task: Task): Store 
 export async function runTeam(
   world: World,
   plan: Plan,
-  parts: Parts,
-): Promise<{ losses: Loss[]; trace: ScheduleOp[] }> {
+  parts: TeamParts,
+): Promise<{ losses: Note[]; trace: ScheduleOp[] }> {
   const values = new Map<string, readonly string[]>();
   const recorder = parts.createRecorder();
   const record = parts.recording(recorder);
-  const acknowledged: Loss[] = [];
+  const acknowledged: Note[] = [];
 
-  const agentOf =
+  const createAgent =
     (keys: readonly string[]) =>
     async (task: Task): Promise<void> => {
       for (const [index, key] of keys.entries()) {
         const note = `${task.name}-${index}`;
-        const addNote: Work = async (reach) => {
-          const notes = await reach().get(key);
-          await reach().set(key, [...notes, note]);
+        const addNote: Work = async (getStore) => {
+          const notes = await getStore().get(key);
+          await getStore().set(key, [...notes, note]);
         };
-        await parts.admit(world, task, () => record(task.name, note, remoteStore(values, task), addNote));
+        await parts.withLock(world, task, () => record(task.name, note, remoteStore(values, task), addNote));
         acknowledged.push({ key, note });
       }
     };
-  await world.run(Object.fromEntries(Object.entries(plan).map(([agent, keys]) => [agent, agentOf(keys)])));
+  await world.run(Object.fromEntries(Object.entries(plan).map(([agent, keys]) => [agent, createAgent(keys)])));
   return { losses: acknowledged.filter(({ key, note }) => !values.get(key)?.includes(note)), trace: recorder.ops() };
 }

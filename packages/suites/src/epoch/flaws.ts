@@ -1,3 +1,4 @@
+// Broken parts of the full-text index, which the mutants put in place of the real ones.
 import { type Catalog, type Locks, NO_EPOCH, type Seams, stampOf } from "@noclobber/epoch-index/internal";
 
 export type Flaw =
@@ -12,7 +13,7 @@ export type Flaw =
   | "no-late-catch-up";
 
 /** Activates a generation in the transaction that creates it. */
-function swappingEarly(real: Locks): Locks {
+function withEarlySwap(real: Locks): Locks {
   const swapToUnfinished = (catalog: Catalog): void => {
     const unfinished = catalog.head()?.active ? catalog.rows().find(({ built_at }) => built_at === null) : undefined;
     if (unfinished && catalog.head()?.active !== unfinished.id)
@@ -36,15 +37,15 @@ const FLAWS: Record<Flaw, Seams> = {
   "constant-stamp": { stamp: () => "c0ffee00" },
   "unstamped-mode": { stamp: (head, { mode }) => (mode === "whole_word" ? NO_EPOCH : stampOf(head)) },
   "refuse-all": { stamp: () => String(++stamps).padStart(8, "0") },
-  "early-swap": { locks: swappingEarly },
+  "early-swap": { locks: withEarlySwap },
   "empty-when-locked": { scan: async () => [] },
   "reversed-locks": { locks: (real) => ({ ...real, build: () => real.write(() => real.build()) }) },
   "blind-cache": { freshness: ({ revision }) => revision },
   "no-late-catch-up": { catchUpLate: () => {} },
 };
 
-/** A scenario's own view of the locks goes beneath the flaw's, so that it sees what the flaw does. */
-export function seamsOf(flaw: Flaw, { locks: watch = (real) => real }: Pick<Seams, "locks">): Seams {
+/** The seams for a flaw. A scenario's own wrapper of the locks goes beneath the flaw's, so that it sees what the flaw does. */
+export function seamsFor(flaw: Flaw, { locks: watch = (real) => real }: Pick<Seams, "locks">): Seams {
   const seams = FLAWS[flaw];
   return { ...seams, locks: (real) => seams.locks?.(watch(real)) ?? watch(real) };
 }

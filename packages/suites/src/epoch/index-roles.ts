@@ -1,24 +1,25 @@
 // What the threads and processes of the suite do.
 import assert from "node:assert/strict";
-import type { EpochIndex } from "@noclobber/epoch-index";
+import type { EpochIndex, Page, SearchOptions } from "@noclobber/epoch-index";
 import type { Locks } from "@noclobber/epoch-index/internal";
+import { failedWith } from "@noclobber/errors";
 import { openDatabase } from "@noclobber/sqlite";
 import type { Role, Victim } from "@noclobber/stress";
-import { DOCUMENTS, editionsIn, everything, fileOf, open, type Site, TERM, writeEdition } from "./corpus.js";
+import { DOCUMENTS, editionsIn, type Fixture, indexFile, openIndex, searchAll, TERM, writeEdition } from "./corpus.js";
 import type { Flaw } from "./flaws.js";
 
 export const LAST_EDITION = 12;
-const MODES = [{}, { wholeWord: true }, { ranked: true }];
+const SEARCH_MODES: SearchOptions[] = [{}, { wholeWord: true }, { ranked: true }];
 
 /** How many swaps a reader met: between a query's snapshot and its end, and between two of its pages. */
-export interface Sightings {
+export interface SwapCounts {
   duringQuery: number;
   betweenPages: number;
 }
 
 /** The files change only between builds, so each generation holds exactly one edition. */
-export async function rebuilder({ data, work, barrier }: Role<Site>): Promise<void> {
-  const index = open(data);
+export async function rebuilder({ data, work, barrier }: Role<Fixture>): Promise<void> {
+  const index = openIndex(data);
   await barrier();
   for (let edition = 1; edition <= LAST_EDITION; edition++) {
     writeEdition(data.folder, edition);
@@ -29,7 +30,7 @@ export async function rebuilder({ data, work, barrier }: Role<Site>): Promise<vo
 }
 
 /** Pages through everything. Returns the edition, or null if a swap refused the cursor. */
-async function readThrough(index: EpochIndex, mode: object): Promise<number | null> {
+async function readAllPages(index: EpochIndex, mode: SearchOptions): Promise<number | null> {
   const hits = [];
   let cursor: string | null = null;
   try {
@@ -40,7 +41,7 @@ async function readThrough(index: EpochIndex, mode: object): Promise<number | nu
       cursor = page.next_cursor;
     } while (cursor !== null);
   } catch (error) {
-    if ((error as { code?: string }).code === "invalid_cursor") return null;
+    if (failedWith(error, "invalid_cursor")) return null;
     throw error;
   }
   assert.equal(hits.length, DOCUMENTS, "a term that every generation holds was missing");
@@ -49,9 +50,9 @@ async function readThrough(index: EpochIndex, mode: object): Promise<number | nu
   return editionsIn(hits)[0] as number;
 }
 
-export async function reader({ data, work, barrier, index: number }: Role<Site>): Promise<Sightings> {
-  const seen: Sightings = { duringQuery: 0, betweenPages: 0 };
-  const witness = open({ ...data, flaw: "none" });
+export async function reader({ data, work, barrier, index: readerIndex }: Role<Fixture>): Promise<SwapCounts> {
+  const swaps: SwapCounts = { duringQuery: 0, betweenPages: 0 };
+  const observer = openIndex({ ...data, flaw: "none" });
   // A second connection sees the present, while the query's own is still in its snapshot.
   const locks = (real: Locks): Locks => ({
     ...real,
@@ -59,27 +60,29 @@ export async function reader({ data, work, barrier, index: number }: Role<Site>)
       real.snapshot((catalog) => {
         const { active } = catalog.head() ?? {};
         const result = section(catalog);
-        if (witness.status().generations.find(({ role }) => role === "active")?.id !== active) seen.duringQuery++;
+        if (observer.status().generations.find(({ role }) => role === "active")?.id !== active) swaps.duringQuery++;
         return result;
       }),
   });
-  const index = open(data, { cache: number === 0 }, { locks });
-  witness.status();
+  const index = openIndex(data, { cache: readerIndex === 0 }, { locks });
+  observer.status();
   await barrier();
-  for (let [round, newest] = [0, 0]; newest < LAST_EDITION; round++) {
-    const floor = editionsIn((await everything(witness, { limit: 1 })).hits)[0] ?? 0;
-    const edition = await work(() => readThrough(index, MODES[round % MODES.length] as object));
-    if (edition === null) seen.betweenPages++;
-    else assert(edition >= floor, "a search gave a generation that had been replaced before it began");
-    newest = edition ?? newest;
+  let newestEdition = 0;
+  for (let round = 0; newestEdition < LAST_EDITION; round++) {
+    const editionAtStart = editionsIn((await searchAll(observer, { limit: 1 })).hits)[0] ?? 0;
+    const edition = await work(() => readAllPages(index, SEARCH_MODES[round % SEARCH_MODES.length] ?? {}));
+    if (edition === null) swaps.betweenPages++;
+    else assert(edition >= editionAtStart, "a search gave a generation that had been replaced before it began");
+    newestEdition = edition ?? newestEdition;
   }
-  for (const each of [index, witness]) each.close();
-  return seen;
+  index.close();
+  observer.close();
+  return swaps;
 }
 
-/** Holds the database with some SQL, from before the other role opens it until that has searched. */
-export async function locker({ data, barrier }: Role<Site & { sql: string }>): Promise<void> {
-  const database = openDatabase(fileOf(data));
+/** Locks the database with some SQL, from before the visitor opens it until the visitor has searched. */
+export async function locker({ data, barrier }: Role<Fixture & { sql: string }>): Promise<void> {
+  const database = openDatabase(indexFile(data));
   database.exec(data.sql);
   await barrier();
   await barrier();
@@ -87,14 +90,14 @@ export async function locker({ data, barrier }: Role<Site & { sql: string }>): P
   await barrier();
 }
 
-/** Returns a hit and a miss under the lock, and a hit after it, all through one handle. */
-export async function visitor({ data, barrier }: Role<Site>): Promise<unknown> {
+/** Returns the pages of a hit and a miss under the lock, and of a hit after it, all through one handle. */
+export async function visitor({ data, barrier }: Role<Fixture>): Promise<Page[]> {
   await barrier();
-  const index = open(data);
-  const pages = [await everything(index), await index.search("no such text")];
+  const index = openIndex(data);
+  const pages = [await searchAll(index), await index.search("no such text")];
   await barrier();
   await barrier();
-  pages.push(await everything(index));
+  pages.push(await searchAll(index));
   index.close();
   return pages;
 }
@@ -112,7 +115,7 @@ export async function victim({ folder, data: flaw, point, acknowledge }: Victim<
       });
     },
   });
-  const index = open({ folder, flaw }, {}, { locks });
+  const index = openIndex({ folder, flaw }, {}, { locks });
   await index.build({ promote: false });
   index.promote();
   acknowledge("promoted");

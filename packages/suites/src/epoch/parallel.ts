@@ -3,38 +3,46 @@ import assert from "node:assert/strict";
 import type { Page } from "@noclobber/epoch-index";
 import { openDatabase } from "@noclobber/sqlite";
 import { type Result, runCrashes, runParallel, type Trial } from "@noclobber/stress";
-import { inSequence } from "../results.js";
-import { DOCUMENTS, editionsIn, everything, fileOf, open, writeEdition } from "./corpus.js";
+import { runInSequence } from "../results.js";
+import {
+  DOCUMENTS,
+  editionsIn,
+  indexFile,
+  openIndex,
+  prepareFolder,
+  searchAll,
+  withFixture,
+  writeEdition,
+} from "./corpus.js";
 import type { Flaw } from "./flaws.js";
-import type { Sightings } from "./index-roles.js";
-import { prepare, withSite } from "./site.js";
+import type { SwapCounts } from "./index-roles.js";
 
 const ROLES = new URL("./index-roles.js", import.meta.url);
-const TIMEOUT = 120_000;
+const TIMEOUT_MS = 120_000;
 /** Whether a swap lands inside a query is up to the system, so a run that saw none is made again. */
 const MAX_TRIES = 5;
 
 async function swapOnce(flaw: Flaw, using: "threads" | "processes", { signal }: Trial): Promise<Result> {
-  const seen: Sightings = { duringQuery: 0, betweenPages: 0 };
+  const swaps: SwapCounts = { duringQuery: 0, betweenPages: 0 };
   const check = ({ reader = [] }: Record<string, unknown[]>): void => {
-    for (const { duringQuery, betweenPages } of reader as Sightings[]) {
-      seen.duringQuery += duringQuery;
-      seen.betweenPages += betweenPages;
+    for (const { duringQuery, betweenPages } of reader as SwapCounts[]) {
+      swaps.duringQuery += duringQuery;
+      swaps.betweenPages += betweenPages;
     }
   };
-  const result = await withSite(flaw, (data) =>
-    runParallel({ module: ROLES, roles: { rebuilder: 1, reader: 3 }, using, data, check, timeout: TIMEOUT, signal }),
+  const result = await withFixture(flaw, (data) =>
+    runParallel({ module: ROLES, roles: { rebuilder: 1, reader: 3 }, using, data, check, timeout: TIMEOUT_MS, signal }),
   );
   if (result.verdict !== "passed") return result;
-  const explanation = `In ${using}, ${seen.duringQuery} queries had a swap land during them, and ${seen.betweenPages} cursors were refused.`;
-  const isExercised = seen.duringQuery > 0 && seen.betweenPages > 0;
+  const explanation = `In ${using}, ${swaps.duringQuery} queries had a swap land during them, and ${swaps.betweenPages} cursors were refused.`;
+  const isExercised = swaps.duringQuery > 0 && swaps.betweenPages > 0;
   return isExercised
     ? { ...result, explanation }
     : { ...result, verdict: "inconclusive", reason: "not_exercised", explanation };
 }
 
-export function swap(flaw: Flaw, trial: Trial): Promise<Result> {
-  return inSequence(["threads", "processes"] as const, async (using) => {
+export function runSwaps(flaw: Flaw, trial: Trial): Promise<Result> {
+  return runInSequence(["threads", "processes"] as const, async (using) => {
     for (let tries = 1; ; tries++) {
       const result = await swapOnce(flaw, using, trial);
       if (result.reason !== "not_exercised" || tries === MAX_TRIES) return result;
@@ -42,14 +50,14 @@ export function swap(flaw: Flaw, trial: Trial): Promise<Result> {
   });
 }
 
-const HOLDS = [
+const LOCK_CASES = [
   { name: "An exclusive lock", sql: "PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE", source: "live_scan" },
   { name: "A write lock", sql: "BEGIN IMMEDIATE", source: "index" },
 ];
 
-export function locked(flaw: Flaw, { signal }: Trial): Promise<Result> {
-  return inSequence(HOLDS, ({ name, sql, source }) =>
-    withSite(flaw, async (site) => {
+export function runLocked(flaw: Flaw, { signal }: Trial): Promise<Result> {
+  return runInSequence(LOCK_CASES, ({ name, sql, source }) =>
+    withFixture(flaw, async (fixture) => {
       const check = ({ visitor = [] }: Record<string, unknown[]>): void => {
         const [hit, miss, after] = visitor[0] as [Page, Page, Page];
         assert.deepEqual([after.source, after.hits.length], ["index", DOCUMENTS], "the index did not come back");
@@ -64,10 +72,10 @@ export function locked(flaw: Flaw, { signal }: Trial): Promise<Result> {
         module: ROLES,
         roles,
         using: "processes",
-        data: { ...site, sql },
+        data: { ...fixture, sql },
         check,
         minOverlaps: 0,
-        timeout: TIMEOUT,
+        timeout: TIMEOUT_MS,
         signal,
       });
       return result.verdict === "passed"
@@ -77,12 +85,12 @@ export function locked(flaw: Flaw, { signal }: Trial): Promise<Result> {
   );
 }
 
-async function checkRemains(folder: string, wasPromoted: boolean): Promise<void> {
-  const site = { folder, flaw: "none" } as const;
-  const index = open(site);
-  const database = openDatabase(fileOf(site));
+async function checkAfterCrash(folder: string, wasPromoted: boolean): Promise<void> {
+  const fixture = { folder, flaw: "none" } as const;
+  const index = openIndex(fixture);
+  const database = openDatabase(indexFile(fixture));
   try {
-    const { source, hits } = await everything(index);
+    const { source, hits } = await searchAll(index);
     assert.deepEqual([source, hits.length], ["index", DOCUMENTS], "the active generation is not whole");
     assert.equal(editionsIn(hits).length, 1, "the active generation is a mix");
     assert(!wasPromoted || editionsIn(hits)[0] === 1, "a promotion was undone");
@@ -105,16 +113,16 @@ async function checkRemains(folder: string, wasPromoted: boolean): Promise<void>
   }
 }
 
-export function crash(flaw: Flaw, { seed, seeds, replay, signal, onProgress }: Trial): Promise<Result> {
+export function runCrash(flaw: Flaw, { seed, seeds, replay, signal, onProgress }: Trial): Promise<Result> {
   return runCrashes({
     module: ROLES,
     work: "victim",
     data: flaw,
     async setup(folder) {
-      await prepare(folder);
+      await prepareFolder(folder);
       writeEdition(folder, 1);
     },
-    check: ({ folder, acknowledged }) => checkRemains(folder, acknowledged.length > 0),
+    check: ({ folder, acknowledged }) => checkAfterCrash(folder, acknowledged.length > 0),
     maxRuns: seeds,
     seed,
     replay,

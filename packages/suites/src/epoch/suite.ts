@@ -1,32 +1,41 @@
 import type { Mutant, Result, Suite, Trial } from "@noclobber/stress";
 import type { Flaw } from "./flaws.js";
 
-type Play = (flaw: Flaw, trial: Trial) => Promise<Result>;
+type RunMode = (flaw: Flaw, trial: Trial) => Promise<Result>;
 
 // Loaded when run, so that the other suites need no SQLite.
-const parallel =
-  (name: "swap" | "locked" | "crash"): Play =>
-  async (flaw, trial) =>
-    (await import("./parallel.js"))[name](flaw, trial);
-const sequential =
-  (name: "cursors" | "lockOrder" | "updates"): Play =>
-  async (flaw) =>
-    (await import("./sequential.js"))[name](flaw);
+const loadParallel = () => import("./parallel.js");
+const loadSequential = () => import("./sequential.js");
 
 const MODES = {
-  swap: [parallel("swap"), "Readers, as threads and as processes, page while a writer rebuilds and promotes"],
-  locked: [parallel("locked"), "Under another process's exclusive lock, a flagged scan gives the same hits"],
-  cursors: [
-    sequential("cursors"),
-    "Every mode and filter, in both dialects, keeps its cursors until a swap and no longer",
-  ],
-  updates: [sequential("updates"), "An update at any point of a build outlives the promotion"],
-  "lock-order": [sequential("lockOrder"), "Locks are taken in the documented order"],
-  crash: [parallel("crash"), "SIGKILL during a build, a promotion or a rollback leaves a whole index"],
-} as const;
+  swap: {
+    description: "Readers, as threads and as processes, page while a writer rebuilds and promotes",
+    run: async (flaw, trial) => (await loadParallel()).runSwaps(flaw, trial),
+  },
+  locked: {
+    description: "Under another process's exclusive lock, a flagged scan gives the same hits",
+    run: async (flaw, trial) => (await loadParallel()).runLocked(flaw, trial),
+  },
+  cursors: {
+    description: "Every mode and filter, in both dialects, keeps its cursors until a swap and no longer",
+    run: async (flaw) => (await loadSequential()).runCursors(flaw),
+  },
+  updates: {
+    description: "An update at any point of a build outlives the promotion",
+    run: async (flaw) => (await loadSequential()).runUpdates(flaw),
+  },
+  "lock-order": {
+    description: "Locks are taken in the documented order",
+    run: async (flaw) => (await loadSequential()).runLockOrder(flaw),
+  },
+  crash: {
+    description: "SIGKILL during a build, a promotion or a rollback leaves a whole index",
+    run: async (flaw, trial) => (await loadParallel()).runCrash(flaw, trial),
+  },
+} satisfies Record<string, { description: string; run: RunMode }>;
 
 function mutant(mode: keyof typeof MODES, flaw: Flaw, caughtBy: RegExp, description: string): Mutant {
-  return { mode, description, caughtBy, run: (trial) => MODES[mode][0](flaw, trial) };
+  return { mode, description, caughtBy, run: (trial) => MODES[mode].run(flaw, trial) };
 }
 
 /** Proves that the full-text index never gives a wrong page in silence. */
@@ -34,9 +43,9 @@ export const indexSuite: Suite = {
   name: "index",
   description: "The full-text index is rebuilt, locked and killed under its readers",
   modes: Object.fromEntries(
-    Object.entries(MODES).map(([name, [play, description]]) => [
+    Object.entries(MODES).map(([name, { description, run }]) => [
       name,
-      { description, run: (trial: Trial) => play("none", trial) },
+      { description, run: (trial: Trial) => run("none", trial) },
     ]),
   ),
   mutants: {

@@ -1,19 +1,19 @@
-// A model that works from its memory of the notes, however old or partial that is.
+// A simulated model, which writes from what it remembers of the notes, however old or partial that is.
 import assert from "node:assert/strict";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { type GuardParts, restoreCopy } from "@noclobber/guard/internal";
 import type { Task } from "@noclobber/stress";
-import { copiesIn, type Hook, type Outcome, SimulatedClient } from "./client.js";
+import { findCopyIds, type Hook, type Outcome, SimulatedClient } from "./client.js";
 import type { Oracle } from "./oracle.js";
 import type { Action } from "./programs.js";
-import { COMMITTED_LINES, linesOf, type Project, textOf } from "./project.js";
+import { COMMITTED_LINES, joinLines, type Project, splitLines } from "./project.js";
 
 /** A partial read shows this many lines. */
 const PART_LINES = 2;
 
 /** How often agents got in each other's way. A search that met none of one kind has not tested it. */
-export type Contests = Record<"merges" | "refusals" | "waits for a lease" | "restored losses", number>;
+export type ContentionCounts = Record<"merges" | "refusals" | "waits for a lease" | "restored losses", number>;
 
 export interface AgentOptions {
   readonly task: Task;
@@ -23,7 +23,7 @@ export interface AgentOptions {
   readonly hook: Hook;
   readonly parts: GuardParts;
   readonly oracle: Oracle;
-  readonly contests: Contests;
+  readonly contention: ContentionCounts;
 }
 
 export class Agent {
@@ -31,7 +31,7 @@ export class Agent {
   readonly #client: SimulatedClient;
   readonly #name: string;
   /** The notes as the model believes them to be. */
-  #memory: string[] = [];
+  #believedLines: string[] = [];
   #linesWritten = 0;
   /** The unseen lines that the current call has removed. */
   #lost: string[] = [];
@@ -55,11 +55,11 @@ export class Agent {
     const client = this.#client;
     switch (kind) {
       case "read":
-        return this.#remember(linesOf(await client.read(notes)));
+        return this.#remember(splitLines(await client.read(notes)));
       case "read part":
-        return this.#remember(linesOf(await client.read(notes, PART_LINES)));
+        return this.#remember(splitLines(await client.read(notes, PART_LINES)));
       case "cat":
-        return this.#remember(linesOf((await client.run("cat notes.md")).output));
+        return this.#remember(splitLines((await client.run("cat notes.md")).output));
       case "write":
         return this.#overwrite(this.#withNewLine(position), (text) => client.write(notes, text));
       case "write without a line":
@@ -71,7 +71,8 @@ export class Agent {
       case "append":
         return this.#append();
       case "git checkout":
-        return void (await this.#preventable(() => client.run("git checkout -- notes.md")));
+        await this.#callWithoutLoss(() => client.run("git checkout -- notes.md"));
+        return;
       case "script":
         return this.#runScript(this.#withNewLine(position));
       case "increment":
@@ -80,43 +81,46 @@ export class Agent {
   }
 
   #remember(lines: string[]): void {
-    this.#options.oracle.show(this.#name, lines);
-    this.#memory = lines;
+    this.#options.oracle.markAsSeen(this.#name, lines);
+    this.#believedLines = lines;
   }
 
   #newLine(): string {
-    const line = `- note ${++this.#linesWritten} of ${this.#name}.`;
-    this.#options.oracle.show(this.#name, [line]);
+    this.#linesWritten++;
+    const line = `- note ${this.#linesWritten} of ${this.#name}.`;
+    this.#options.oracle.markAsSeen(this.#name, [line]);
     return line;
   }
 
   #withNewLine(position: number): string[] {
-    return this.#memory.toSpliced(position % (this.#memory.length + 1), 0, this.#newLine());
+    return this.#believedLines.toSpliced(position % (this.#believedLines.length + 1), 0, this.#newLine());
   }
 
   #withoutLine(position: number): string[] {
-    return this.#memory.filter((_line, index) => index !== position % this.#memory.length);
+    return this.#believedLines.filter((_line, index) => index !== position % this.#believedLines.length);
   }
 
-  #checkNoFault({ told }: Outcome): void {
-    assert.ok(!told.includes("did not check"), told);
+  #checkNoFault({ messages }: Outcome): void {
+    assert.ok(!messages.includes("did not check"), messages);
   }
 
   /** Makes a call that the guard can judge beforehand, so that it must lose nothing at all. */
-  async #preventable(call: () => Promise<Outcome>): Promise<Outcome> {
+  async #callWithoutLoss(call: () => Promise<Outcome>): Promise<Outcome> {
     this.#lost = [];
     const outcome = await call();
     this.#checkNoFault(outcome);
     assert.ok(this.#lost.length === 0, `A line was lost: ${this.#name} removed ${JSON.stringify(this.#lost)} unseen.`);
-    if (outcome.refused) this.#options.contests.refusals++;
-    if (outcome.merged) this.#options.contests.merges++;
+    if (outcome.refused) this.#options.contention.refusals++;
+    if (outcome.merged) this.#options.contention.merges++;
     return outcome;
   }
 
   /** Models retry a refused call as it is, so this one does that once. */
   async #overwrite(lines: string[], write: (text: string) => Promise<Outcome>): Promise<void> {
-    const attempt = async (): Promise<boolean> => !(await this.#preventable(() => write(textOf(lines)))).refused;
-    if ((await attempt()) || (await attempt())) this.#memory = lines;
+    const attempt = (): Promise<Outcome> => this.#callWithoutLoss(() => write(joinLines(lines)));
+    let outcome = await attempt();
+    if (outcome.refused) outcome = await attempt();
+    if (!outcome.refused) this.#believedLines = lines;
   }
 
   /** Adds a line below a heading. The edit changes nothing if the heading has gone. */
@@ -124,39 +128,39 @@ export class Agent {
     const heading = COMMITTED_LINES[position % COMMITTED_LINES.length] as string;
     const line = this.#newLine();
     const { notes } = this.#options.project;
-    await this.#preventable(() => this.#client.edit(notes, textOf([heading]), textOf([heading, line])));
-    this.#memory = this.#memory.toSpliced(this.#memory.indexOf(heading) + 1, 0, line);
+    await this.#callWithoutLoss(() => this.#client.edit(notes, joinLines([heading]), joinLines([heading, line])));
+    this.#believedLines = this.#believedLines.toSpliced(this.#believedLines.indexOf(heading) + 1, 0, line);
   }
 
   async #append(): Promise<void> {
     const line = this.#newLine();
-    await this.#preventable(() => this.#client.run(`echo '${line}' >> notes.md`));
-    this.#memory.push(line);
+    await this.#callWithoutLoss(() => this.#client.run(`echo '${line}' >> notes.md`));
+    this.#believedLines.push(line);
   }
 
   /** The guard cannot see into a script. So the script may remove unseen lines, if its own call says so, with a copy. */
   async #runScript(lines: string[]): Promise<void> {
-    const { project, parts, oracle, contests } = this.#options;
+    const { project, parts, oracle, contention } = this.#options;
     const script = join(project.scratch, `${this.#name}.sh`);
-    writeFileSync(script, `cat > notes.md <<'END'\n${textOf(lines)}END\n`);
+    writeFileSync(script, `cat > notes.md <<'END'\n${joinLines(lines)}END\n`);
     this.#lost = [];
     const outcome = await this.#client.run(`sh '${script}'`);
     this.#checkNoFault(outcome);
-    this.#memory = lines;
+    this.#believedLines = lines;
     const lost = this.#lost;
     if (lost.length === 0) return;
-    const [copy] = copiesIn(outcome.told);
+    const [copy] = findCopyIds(outcome.messages);
     assert.ok(copy, `A line was lost in silence: a script of ${this.#name} removed ${JSON.stringify(lost)} unseen.`);
     await restoreCopy(copy, parts).catch((error: Error) => assert.fail(`The copy did not restore: ${error.message}`));
     oracle.checkRestored(this.#name, lost);
-    contests["restored losses"]++;
+    contention["restored losses"]++;
   }
 
   async #increment(): Promise<void> {
     const { project, oracle, task } = this.#options;
     const count = Number(await this.#client.read(project.counter));
     await task.point("think");
-    const { refused } = await this.#preventable(() => this.#client.write(project.counter, `${count + 1}\n`));
+    const { refused } = await this.#callWithoutLoss(() => this.#client.write(project.counter, `${count + 1}\n`));
     if (!refused) oracle.countIncrement();
   }
 }

@@ -3,7 +3,7 @@
 import { spawnSync } from "node:child_process";
 import { readFileSync, renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { environmentOf, type Project } from "./project.js";
+import { commandEnvironment, type Project } from "./project.js";
 
 export interface Payload {
   readonly hook_event_name: "PreToolUse" | "PostToolUse";
@@ -29,7 +29,7 @@ export interface Outcome {
   readonly refused: boolean;
   readonly merged: boolean;
   /** All that the hooks told the model. */
-  readonly told: string;
+  readonly messages: string;
 }
 
 export interface ClientOptions {
@@ -59,8 +59,8 @@ export function readResponse(path: string, limit?: number): { type: "text"; file
 }
 
 /** The ids in a message that `noclobber guard restore` takes. */
-export function copiesIn(told: string): string[] {
-  return told.match(/(?<=noclobber guard restore )[0-9a-f]{10}/g) ?? [];
+export function findCopyIds(messages: string): string[] {
+  return messages.match(/(?<=noclobber guard restore )[0-9a-f]{10}/g) ?? [];
 }
 
 export class SimulatedClient {
@@ -85,9 +85,9 @@ export class SimulatedClient {
     return this.#call("Write", { file_path: path, content }, (merged) => {
       const originalFile = readFileSync(path, "utf8");
       // Two writes in place at one instant would tear each other's lines, which no hook can repair.
-      const draft = join(this.#options.project.scratch, `draft-${process.pid}`);
-      writeFileSync(draft, merged ?? content);
-      renameSync(draft, path);
+      const temporary = join(this.#options.project.scratch, `draft-${process.pid}`);
+      writeFileSync(temporary, merged ?? content);
+      renameSync(temporary, path);
       return { type: "update", originalFile };
     });
   }
@@ -104,7 +104,7 @@ export class SimulatedClient {
     const { project } = this.#options;
     let output = "";
     const outcome = await this.#call("Bash", { command }, () => {
-      const options = { cwd: project.root, env: environmentOf(project), encoding: "utf8" } as const;
+      const options = { cwd: project.root, env: commandEnvironment(project), encoding: "utf8" } as const;
       const { stdout, stderr } = spawnSync("sh", ["-c", command], options);
       output = stdout;
       return { stdout, stderr };
@@ -129,7 +129,7 @@ export class SimulatedClient {
     const before = parseReply(
       tool === "Read" ? "" : await hook({ ...call, hook_event_name: "PreToolUse", tool_input: input }),
     );
-    if (before.refusal !== undefined) return { refused: true, merged: false, told: before.refusal };
+    if (before.refusal !== undefined) return { refused: true, merged: false, messages: before.refusal };
 
     let response = {};
     await runTool(tool, () => {
@@ -140,6 +140,6 @@ export class SimulatedClient {
     const after = parseReply(
       await hook({ ...call, hook_event_name: "PostToolUse", tool_input: finalInput, tool_response: response }),
     );
-    return { refused: false, merged, told: [before.notice, after.notice].filter(Boolean).join("\n") };
+    return { refused: false, merged, messages: [before.notice, after.notice].filter(Boolean).join("\n") };
   }
 }

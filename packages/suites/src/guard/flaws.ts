@@ -11,7 +11,7 @@ function withRule(rule: Rule): (parts: GuardParts) => Hook {
 }
 
 /** After each hook that `matches`, the guard is told that the agent has read the whole file. */
-function countingAsRead(matches: (payload: Payload, reply: Reply) => boolean): (parts: GuardParts) => Hook {
+function withFalseRead(matches: (payload: Payload, reply: Reply) => boolean): (parts: GuardParts) => Hook {
   return (parts) => async (payload) => {
     const hook = realHook(parts);
     const printed = await hook(payload);
@@ -29,17 +29,17 @@ const PASS = { kind: "pass" } as const;
 export const HOOKS = {
   none: realHook,
   "no-guard": () => async () => "",
-  "edit-is-read": countingAsRead((payload) => payload.tool_name === "Edit" && payload.tool_response !== undefined),
-  "refusal-is-read": countingAsRead((_payload, { refusal }) => refusal !== undefined),
-  "merge-is-read": countingAsRead((_payload, { notice }) => notice?.includes("merged your write") === true),
-  "part-is-whole": countingAsRead((payload) => payload.tool_input.limit !== undefined),
+  "edit-is-read": withFalseRead((payload) => payload.tool_name === "Edit" && payload.tool_response !== undefined),
+  "refusal-is-read": withFalseRead((_payload, { refusal }) => refusal !== undefined),
+  "merge-is-read": withFalseRead((_payload, { notice }) => notice?.includes("merged your write") === true),
+  "part-is-whole": withFalseRead((payload) => payload.tool_input.limit !== undefined),
   "shared-view": (parts) => (payload) => realHook(parts)({ ...payload, agent_id: undefined }),
-  "blind-write-passes": withRule((situation) => (situation.view === undefined ? PASS : judge(situation))),
-  "same-change-folded": withRule((situation) => {
-    const verdict = judge(situation);
+  "blind-write-passes": withRule((input) => (input.view === undefined ? PASS : judge(input))),
+  "same-change-folded": withRule((input) => {
+    const verdict = judge(input);
     return verdict.kind === "refuse" && verdict.reason === "same_change" ? PASS : verdict;
   }),
-  "no-review": withRule((situation) => (situation.mode === "review" ? PASS : judge(situation))),
+  "no-review": withRule((input) => (input.mode === "review" ? PASS : judge(input))),
   "no-copy": (parts) => {
     const { store } = parts;
     const write: typeof store.write = (table, key, text) => {

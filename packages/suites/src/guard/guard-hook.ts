@@ -16,13 +16,14 @@ function die(): void {
   process.kill(process.pid, "SIGKILL");
 }
 
-function dyingAfter(changes: number, parts: GuardParts): GuardParts {
+function withKillAfter(changes: number, parts: GuardParts): GuardParts {
   const { store, leases } = parts;
-  let left = changes;
+  let changesLeft = changes;
   const counted =
     <Args extends unknown[], Value>(change: (...args: Args) => Value) =>
     (...args: Args): Value => {
-      if (left-- === 0) die();
+      if (changesLeft === 0) die();
+      changesLeft--;
       return change(...args);
     };
   return {
@@ -34,7 +35,7 @@ function dyingAfter(changes: number, parts: GuardParts): GuardParts {
 
 process.on("message", async ({ payload, store, merge, flaw, killAfter }: HookRequest) => {
   const parts = { ...defaultParts(store), merge };
-  const printed = await HOOKS[flaw](killAfter === undefined ? parts : dyingAfter(killAfter, parts))(payload);
+  const printed = await HOOKS[flaw](killAfter === undefined ? parts : withKillAfter(killAfter, parts))(payload);
   if (killAfter === undefined) process.send?.(printed);
   else die();
 });

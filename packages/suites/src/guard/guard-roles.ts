@@ -4,10 +4,10 @@ import { defaultParts, restoreCopy } from "@noclobber/guard/internal";
 import type { Role } from "@noclobber/stress";
 import { uniformInt } from "pure-rand/distribution/uniformInt";
 import { mersenne } from "pure-rand/generator/mersenne";
-import { copiesIn, type Hook, type Payload, SimulatedClient } from "./client.js";
+import { findCopyIds, type Hook, type Payload, SimulatedClient } from "./client.js";
 import type { Flaw } from "./flaws.js";
 import { askInstalledHook, HookProcess } from "./hook-process.js";
-import { linesOf, type Project } from "./project.js";
+import { type Project, splitLines } from "./project.js";
 
 /** One hook in this many is killed. */
 const HOOKS_PER_KILL = 25;
@@ -29,29 +29,29 @@ export interface Job {
   readonly installedHook: string | undefined;
 }
 
-export type Tally = Record<"merges" | "refusals" | "repairs" | `kills ${HookPoint}`, number>;
+export type EventCounts = Record<"merges" | "refusals" | "repairs" | `kills ${HookPoint}`, number>;
 
-export function lineOf(agent: number, change: number): string {
+export function lineAddedBy(agent: number, change: number): string {
   return `- change ${change} of agent ${agent}.`;
 }
 
-function pointOf({ tool_name, hook_event_name }: Payload): HookPoint {
+function hookPointOf({ tool_name, hook_event_name }: Payload): HookPoint {
   if (tool_name === "Read") return "after a read";
   return hook_event_name === "PreToolUse" ? "before a write" : "after a write";
 }
 
 /** A hook that is killed at seeded points. At most one of a call's two hooks is. */
-function killedHook({ data, index }: Role<Job>, hookProcess: HookProcess, tally: Tally): Hook {
+function createKillableHook({ data, index }: Role<Job>, hookProcess: HookProcess, counts: EventCounts): Hook {
   const { project, flaw, seed, kills, installedHook } = data;
   const generator = mersenne(1000 * seed + index);
   let lastKilledCall = "";
   return (payload) => {
     const call = payload.tool_use_id;
-    const point = pointOf(payload);
+    const point = hookPointOf(payload);
     const isKilled = uniformInt(generator, 1, HOOKS_PER_KILL) === 1 && kills.includes(point) && call !== lastKilledCall;
     if (isKilled) {
       lastKilledCall = call;
-      tally[`kills ${point}`]++;
+      counts[`kills ${point}`]++;
     }
     const killAfter = isKilled ? uniformInt(generator, 0, MAX_CHANGES_IN_HOOK) : undefined;
     const request = { payload, store: project.store, merge: index % AGENTS_PER_NO_MERGE !== 0, flaw, killAfter };
@@ -60,10 +60,10 @@ function killedHook({ data, index }: Role<Job>, hookProcess: HookProcess, tally:
 }
 
 /** Adds its lines one at a time, by reading the notes and writing them whole. It does what the guard says, and no more. */
-export async function agent(role: Role<Job>): Promise<Tally> {
+export async function agent(role: Role<Job>): Promise<EventCounts> {
   const { data, index, name, barrier, work } = role;
   const { project } = data;
-  const tally = {
+  const counts = {
     merges: 0,
     refusals: 0,
     repairs: 0,
@@ -72,7 +72,7 @@ export async function agent(role: Role<Job>): Promise<Tally> {
     "kills after a write": 0,
   };
   const hookProcess = new HookProcess();
-  const client = new SimulatedClient({ project, session: name, hook: killedHook(role, hookProcess, tally) });
+  const client = new SimulatedClient({ project, session: name, hook: createKillableHook(role, hookProcess, counts) });
   let hasRead = false;
 
   async function add(line: string): Promise<void> {
@@ -81,23 +81,23 @@ export async function agent(role: Role<Job>): Promise<Tally> {
       // All read before any writes, once, so that they are sure to clash.
       if (!hasRead) await barrier();
       hasRead = true;
-      if (linesOf(text).includes(line)) return;
-      const { refused, merged, told } = await client.write(project.notes, `${text}${line}\n`);
-      assert.ok(!told.includes("did not check"), told);
-      if (merged) tally.merges++;
-      if (refused) tally.refusals++;
-      const copies = copiesIn(told);
+      if (splitLines(text).includes(line)) return;
+      const { refused, merged, messages } = await client.write(project.notes, `${text}${line}\n`);
+      assert.ok(!messages.includes("did not check"), messages);
+      if (merged) counts.merges++;
+      if (refused) counts.refusals++;
+      const copies = findCopyIds(messages);
       for (const copy of copies) await restoreCopy(copy, defaultParts(project.store));
-      const needsRedo = copies.length > 0 || told.includes("redo your change");
-      if (needsRedo) tally.repairs++;
+      const needsRedo = copies.length > 0 || messages.includes("redo your change");
+      if (needsRedo) counts.repairs++;
       if (!refused && !needsRedo) return;
     }
   }
 
   try {
-    for (let change = 1; change <= data.changes; change++) await work(() => add(lineOf(index, change)));
+    for (let change = 1; change <= data.changes; change++) await work(() => add(lineAddedBy(index, change)));
   } finally {
     hookProcess.close();
   }
-  return tally;
+  return counts;
 }

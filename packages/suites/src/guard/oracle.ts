@@ -2,7 +2,7 @@
 // in a run is unique, so sets of lines are enough, with no diff and no view.
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
-import { COMMITTED_LINES, linesOf, type Project } from "./project.js";
+import { COMMITTED_LINES, type Project, splitLines } from "./project.js";
 
 export class Oracle {
   readonly #project: Project;
@@ -15,7 +15,7 @@ export class Oracle {
   }
 
   #lines(): string[] {
-    return linesOf(readFileSync(this.#project.notes, "utf8"));
+    return splitLines(readFileSync(this.#project.notes, "utf8"));
   }
 
   #knownTo(agent: string): Set<string> {
@@ -24,7 +24,7 @@ export class Oracle {
     return known;
   }
 
-  show(agent: string, lines: readonly string[]): void {
+  markAsSeen(agent: string, lines: readonly string[]): void {
     for (const line of lines) this.#knownTo(agent).add(line);
   }
 

@@ -3,18 +3,20 @@ import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { type Result, runParallel, type Trial } from "@noclobber/stress";
 import { withScratch } from "@noclobber/stress/internal";
-import { exercised } from "../results.js";
-import { type Job, lineOf, type Tally } from "./guard-roles.js";
-import { COMMITTED_LINES, createProject, linesOf } from "./project.js";
+import { requireCoverage } from "../results.js";
+import { type EventCounts, type Job, lineAddedBy } from "./guard-roles.js";
+import { COMMITTED_LINES, createProject, splitLines } from "./project.js";
 
 const AGENTS = 8;
 const TIMEOUT_MS = 30 * 60_000;
 
-export type Load = Pick<Job, "flaw" | "changes" | "kills"> & Partial<Pick<Job, "installedHook">>;
+export type Workload = Pick<Job, "flaw" | "changes" | "kills"> & Partial<Pick<Job, "installedHook">>;
 
 function checkNotes({ project, changes }: Job): void {
-  const added = Array.from({ length: AGENTS * changes }, (_, at) => lineOf(at % AGENTS, Math.floor(at / AGENTS) + 1));
-  const found = linesOf(readFileSync(project.notes, "utf8"));
+  const added = Array.from({ length: AGENTS * changes }, (_, index) =>
+    lineAddedBy(index % AGENTS, Math.floor(index / AGENTS) + 1),
+  );
+  const found = splitLines(readFileSync(project.notes, "utf8"));
   const missing = added.filter((line) => !found.includes(line));
   assert.ok(missing.length === 0, `A line was lost: ${missing.length} of ${added.length}, such as "${missing[0]}"`);
   const repeated = found.filter((line, index) => found.indexOf(line) !== index);
@@ -23,27 +25,39 @@ function checkNotes({ project, changes }: Job): void {
 }
 
 /** `seeds`, if it is given, is the number of changes that each agent makes. */
-export function inProcesses(load: Load, { seed = 1, seeds, signal }: Partial<Trial>): Promise<Result> {
+export function runInProcesses(workload: Workload, { seed = 1, seeds, signal }: Partial<Trial>): Promise<Result> {
   return withScratch(async (folder) => {
-    const changes = seeds ?? load.changes;
-    const job: Job = { ...load, installedHook: load.installedHook, changes, seed, project: createProject(folder) };
-    let tallies: Tally[] = [];
+    const changes = seeds ?? workload.changes;
+    const job: Job = {
+      ...workload,
+      installedHook: workload.installedHook,
+      changes,
+      seed,
+      project: createProject(folder),
+    };
+    let countsByAgent: EventCounts[] = [];
     const result = await runParallel({
       module: new URL("./guard-roles.js", import.meta.url),
       roles: { agent: AGENTS },
       using: "processes",
       data: job,
       check({ agent }) {
-        tallies = agent as Tally[];
+        countsByAgent = agent as EventCounts[];
         checkNotes(job);
       },
       timeout: TIMEOUT_MS,
       signal,
     });
-    const total = (kind: keyof Tally): number => tallies.reduce((sum, tally) => sum + tally[kind], 0);
-    const counts = (Object.keys(tallies[0] ?? {}) as (keyof Tally)[]).map((kind) => `${total(kind)} ${kind}`);
+    const total = (kind: keyof EventCounts): number => countsByAgent.reduce((sum, counts) => sum + counts[kind], 0);
+    const totals = (Object.keys(countsByAgent[0] ?? {}) as (keyof EventCounts)[]).map(
+      (kind) => `${total(kind)} ${kind}`,
+    );
     const wasContested =
-      total("merges") > 0 && total("refusals") > 0 && load.kills.every((point) => total(`kills ${point}`) > 0);
-    return exercised(result, wasContested, `All ${AGENTS * changes} lines are there once, after ${counts.join(", ")}.`);
+      total("merges") > 0 && total("refusals") > 0 && workload.kills.every((point) => total(`kills ${point}`) > 0);
+    return requireCoverage(
+      result,
+      wasContested,
+      `All ${AGENTS * changes} lines are there once, after ${totals.join(", ")}.`,
+    );
   });
 }

@@ -30,12 +30,12 @@ const KINDS = Object.entries(WEIGHTS).flatMap(([kind, weight]) =>
 );
 
 /** Returns a function that gives the next agent's actions. Most agents start by reading the notes. */
-export function programsFor(seed: number): () => Action[] {
+export function createProgramGenerator(seed: number): () => Action[] {
   const generator = mersenne(seed);
-  const below = (limit: number): number => uniformInt(generator, 0, limit - 1);
+  const randomBelow = (limit: number): number => uniformInt(generator, 0, limit - 1);
   return () =>
     Array.from({ length: ACTIONS_PER_AGENT }, (_, index) => ({
-      kind: index === 0 && below(3) > 0 ? "read" : (KINDS[below(KINDS.length)] as Action["kind"]),
-      position: below(1000),
+      kind: index === 0 && randomBelow(3) > 0 ? "read" : (KINDS[randomBelow(KINDS.length)] as Action["kind"]),
+      position: randomBelow(1000),
     }));
 }

@@ -15,15 +15,15 @@ export interface Project {
   readonly counter: string;
 }
 
-export function textOf(lines: readonly string[]): string {
+export function joinLines(lines: readonly string[]): string {
   return lines.map((line) => `${line}\n`).join("");
 }
 
-export function linesOf(text: string): string[] {
+export function splitLines(text: string): string[] {
   return text.split("\n").filter((line) => line !== "");
 }
 
-export function environmentOf({ scratch }: Project): NodeJS.ProcessEnv {
+export function commandEnvironment({ scratch }: Project): NodeJS.ProcessEnv {
   return { PATH: process.env.PATH, HOME: scratch, GIT_CONFIG_NOSYSTEM: "1" };
 }
 
@@ -39,7 +39,8 @@ export function createProject(folder: string): Project {
   };
   mkdirSync(root);
   resetProject(project);
-  const git = (...args: string[]): unknown => execFileSync("git", args, { cwd: root, env: environmentOf(project) });
+  const git = (...args: string[]): unknown =>
+    execFileSync("git", args, { cwd: root, env: commandEnvironment(project) });
   git("init", "--quiet", "--initial-branch=main");
   git("add", ".");
   git("-c", "user.name=suite", "-c", "user.email=suite@example.com", "commit", "--quiet", "--message=Start");
@@ -49,6 +50,6 @@ export function createProject(folder: string): Project {
 /** Puts the files back as they were committed, and empties the guard's store. */
 export function resetProject({ store, notes, counter }: Project): void {
   rmSync(store, { recursive: true, force: true });
-  writeFileSync(notes, textOf(COMMITTED_LINES));
+  writeFileSync(notes, joinLines(COMMITTED_LINES));
   writeFileSync(counter, "0\n");
 }

@@ -4,12 +4,13 @@ import { appendFileSync } from "node:fs";
 import { defaultParts, type GuardParts } from "@noclobber/guard/internal";
 import { explore, type Result, type Task, type Trial, type World } from "@noclobber/stress";
 import { withScratch } from "@noclobber/stress/internal";
-import { exercised, passed } from "../results.js";
-import { Agent, type Contests } from "./agent.js";
+import { passedResult, requireCoverage } from "../results.js";
+import { deriveSeed, parseSeedToken } from "../seeds.js";
+import { Agent, type ContentionCounts } from "./agent.js";
 import { SimulatedClient } from "./client.js";
 import { type Flaw, HOOKS } from "./flaws.js";
 import { Oracle } from "./oracle.js";
-import { type Action, programsFor } from "./programs.js";
+import { type Action, createProgramGenerator } from "./programs.js";
 import { createProject, type Project, resetProject } from "./project.js";
 
 const DEFAULT_SEEDS = 40;
@@ -28,7 +29,7 @@ const TEAM = [
 ];
 
 /** Gives each task the real parts, on a clock that all share. It moves so slowly that no lease runs out. */
-function scheduledParts(project: Project, contests: Contests): (task: Task) => GuardParts {
+function scheduledParts(project: Project, contention: ContentionCounts): (task: Task) => GuardParts {
   const parts = defaultParts(project.store);
   let time = Date.now();
   let releases = 0;
@@ -39,52 +40,64 @@ function scheduledParts(project: Project, contests: Contests): (task: Task) => G
   return (task) => {
     const sleep = async (): Promise<void> => {
       const releasesBefore = releases;
-      contests["waits for a lease"]++;
+      contention["waits for a lease"]++;
       await task.until(() => releases > releasesBefore, "wait for a lease");
     };
     return { ...parts, leases: { ...parts.leases, release }, clock: { now: () => ++time, sleep } };
   };
 }
 
-async function play(world: World, project: Project, seed: number, flaw: Flaw, contests: Contests): Promise<void> {
+async function runOnce(
+  world: World,
+  project: Project,
+  seed: number,
+  flaw: Flaw,
+  contention: ContentionCounts,
+): Promise<void> {
   resetProject(project);
   const oracle = new Oracle(project);
-  const partsFor = scheduledParts(project, contests);
-  const nextProgram = programsFor(seed);
+  const partsFor = scheduledParts(project, contention);
+  const nextProgram = createProgramGenerator(seed);
   /** The agents that are in an action, and whether that action runs alone. */
-  const underWay = new Map<string, boolean>();
+  const activeAgents = new Map<string, boolean>();
 
   const agents = TEAM.map(({ name, session, subagent, merge }) => {
     const program = nextProgram();
     const run = async (task: Task): Promise<void> => {
       const parts = { ...partsFor(task), merge };
-      const agent = new Agent({ task, project, session, subagent, parts, oracle, contests, hook: HOOKS[flaw](parts) });
+      const agent = new Agent({
+        task,
+        project,
+        session,
+        subagent,
+        parts,
+        oracle,
+        contention,
+        hook: HOOKS[flaw](parts),
+      });
       for (const action of program) {
         const isAlone = RUN_ALONE.has(action.kind);
-        await task.until(() => (isAlone ? underWay.size === 0 : ![...underWay.values()].includes(true)), action.kind);
-        underWay.set(name, isAlone);
-        await agent.act(action).finally(() => underWay.delete(name));
+        await task.until(
+          () => (isAlone ? activeAgents.size === 0 : ![...activeAgents.values()].includes(true)),
+          action.kind,
+        );
+        activeAgents.set(name, isAlone);
+        await agent.act(action).finally(() => activeAgents.delete(name));
       }
     };
     return [name, run] as const;
   });
   // No hook runs for a person, so the guard can protect only what they save between calls.
   const person = async (task: Task): Promise<void> => {
-    await task.until(() => underWay.size === 0, "save in an editor");
+    await task.until(() => activeAgents.size === 0, "save in an editor");
     appendFileSync(project.notes, "- a note of a person.\n");
   };
   await world.run({ ...Object.fromEntries(agents), person });
   oracle.checkCounter();
 }
 
-/** A token of this suite is a seed, which decides both the programs and their schedules. */
-function seedOf(token: string): number {
-  if (/^g1\.\d{1,10}$/.test(token)) return Number(token.slice(3));
-  throw Object.assign(new Error("That is not a token of the guard suite."), {
-    name: "NoclobberError",
-    code: "invalid_replay",
-  });
-}
+/** A replay token of this suite is a seed, which decides both the programs and their schedules. */
+const TOKEN_PREFIX = "g1.";
 
 /** The guard loads its code for commands on first use, and that wait would make the first run unlike the others. */
 async function warmUp(project: Project): Promise<void> {
@@ -107,36 +120,33 @@ const exploreWithoutShrinking: typeof explore = async (scenario, options) => {
   return { ...result, verdict: "failed", reason: "assertion", explanation: "An assertion failed.", failure };
 };
 
-export function scheduled(flaw: Flaw, trial: Trial): Promise<Result> {
+export function runScheduled(flaw: Flaw, trial: Trial): Promise<Result> {
   const { seed: firstSeed = 1, seeds = DEFAULT_SEEDS, replay, signal, onProgress } = trial;
   return withScratch(async (folder) => {
     const project = createProject(folder);
     await warmUp(project);
-    const contests: Contests = { merges: 0, refusals: 0, "waits for a lease": 0, "restored losses": 0 };
+    const contention: ContentionCounts = { merges: 0, refusals: 0, "waits for a lease": 0, "restored losses": 0 };
     const search = async (seed: number, explorer: typeof explore): Promise<Result> => {
-      const result = await explorer((world) => play(world, project, seed, flaw, contests), {
+      const result = await explorer((world) => runOnce(world, project, seed, flaw, contention), {
         strategy: "pct",
         maxRuns: SCHEDULES_PER_SEED,
         seed,
         timeout: STEP_TIMEOUT_MS,
         signal,
       });
-      return result.failure ? { ...result, failure: { ...result.failure, replay: `g1.${seed}` } } : result;
+      return result.failure ? { ...result, failure: { ...result.failure, replay: TOKEN_PREFIX + seed } } : result;
     };
-    if (replay !== undefined) return search(seedOf(replay), explore);
+    if (replay !== undefined) return search(parseSeedToken("guard", TOKEN_PREFIX, replay), explore);
 
     let runs = 0;
     for (let index = 0; index < seeds; index++) {
-      const result = await search(
-        (1000 * firstSeed + index) % 2 ** 32,
-        flaw === "none" ? explore : exploreWithoutShrinking,
-      );
+      const result = await search(deriveSeed(firstSeed, index), flaw === "none" ? explore : exploreWithoutShrinking);
       runs += result.runs;
       if (result.verdict !== "passed") return { ...result, runs };
       onProgress?.({ runs, total: seeds * SCHEDULES_PER_SEED });
     }
-    const counts = Object.entries(contests).map(([kind, count]) => `${count} ${kind}`);
-    const result = passed(runs, `No unseen line was lost in silence in ${runs} runs.`);
-    return exercised(result, !Object.values(contests).includes(0), `They had ${counts.join(", ")}.`);
+    const counts = Object.entries(contention).map(([kind, count]) => `${count} ${kind}`);
+    const result = passedResult(runs, `No unseen line was lost in silence in ${runs} runs.`);
+    return requireCoverage(result, !Object.values(contention).includes(0), `They had ${counts.join(", ")}.`);
   });
 }

@@ -1,16 +1,16 @@
 import type { Mode, Mutant, Suite } from "@noclobber/stress";
 import type { Flaw } from "./flaws.js";
-import type { Load } from "./processes.js";
+import type { Workload } from "./processes.js";
 
 const LOST = /line was lost/;
 
 // Loaded when run, so that the other suites do not load the guard.
 function scheduled(flaw: Flaw): Mode["run"] {
-  return async (trial) => (await import("./scheduled.js")).scheduled(flaw, trial);
+  return async (trial) => (await import("./scheduled.js")).runScheduled(flaw, trial);
 }
 
-function inProcesses(load: Load): Mode["run"] {
-  return async (trial) => (await import("./processes.js")).inProcesses(load, trial);
+function inProcesses(workload: Workload): Mode["run"] {
+  return async (trial) => (await import("./processes.js")).runInProcesses(workload, trial);
 }
 
 function mutant(flaw: Flaw, description: string, caughtBy = LOST): [string, Mutant] {

@@ -1,40 +1,44 @@
-// An agent's way to a store. It notes what each acknowledged transaction saw and did, for the replay.
+// An agent's connection to a store. It records what each acknowledged transaction read and wrote, for the replay.
 import type { Json, Memory, Transaction } from "@noclobber/memory";
 
-/** What the loads use of a transaction. A plain store has the first two. */
-export type Work = Pick<Transaction, "get" | "put" | "list" | "search" | "append" | "tool" | "putTool" | "effect">;
+/** The calls of a transaction that the workloads use. */
+export type WorkloadTransaction = Pick<
+  Transaction,
+  "get" | "put" | "list" | "search" | "append" | "tool" | "putTool" | "effect"
+>;
 
 export type Call =
-  | { call: "get" | "tool" | "list" | "search"; argument: string; saw: unknown }
+  | { call: "get" | "tool" | "list" | "search"; argument: string; result: unknown }
   | { call: "put" | "append" | "putTool" | "effect"; argument: string; value: Json };
 
 /** One acknowledged transaction. Its name is its op's agent. */
-export interface Testimony {
+export interface TransactionRecord {
   readonly name: string;
   readonly attempts: number;
   readonly calls: readonly Call[];
 }
 
 /** What an agent is given by the scheduler, or by its process. */
-export interface Surroundings {
+export interface Environment {
   /** Stands in for a call to a model. */
   think(): Promise<void>;
   /** Stands in for the world outside, which effects reach. */
   deliver(value: Json): void;
 }
 
-export interface Client extends Surroundings {
+export interface Client extends Environment {
   readonly memory: Memory;
-  readonly testimonies: Testimony[];
-  transact<Result>(callback: (tx: Work) => Promise<Result>): Promise<Result>;
+  readonly records: TransactionRecord[];
+  transact<Result>(callback: (tx: WorkloadTransaction) => Promise<Result>): Promise<Result>;
 }
 
-function noting(tx: Transaction, calls: Call[], sendEarly: Surroundings["deliver"] | null): Work {
+/** Wraps a transaction so that its calls go into `calls`. With `sendEarly`, an effect is sent before the commit. */
+function withRecording(tx: Transaction, calls: Call[], sendEarly: Environment["deliver"] | null): WorkloadTransaction {
   const read =
-    <Value>(call: "get" | "tool" | "list" | "search", digest: (value: Value) => unknown) =>
+    <Value>(call: "get" | "tool" | "list" | "search", summarize: (value: Value) => unknown) =>
     async (argument: string) => {
       const value = (await tx[call](argument)) as Value;
-      calls.push({ call, argument, saw: digest(value) ?? null });
+      calls.push({ call, argument, result: summarize(value) ?? null });
       return value;
     };
   const write = (call: "put" | "append" | "putTool" | "effect") => (argument: string, value: Json) => {
@@ -53,21 +57,25 @@ function noting(tx: Transaction, calls: Call[], sendEarly: Surroundings["deliver
     append: write("append"),
     putTool: write("putTool"),
     effect: write("effect"),
-  } as Work;
+  } as WorkloadTransaction;
 }
 
-export function clientOf(memory: Memory, agent: string, surroundings: Surroundings, sendsEarly = false): Client {
-  const testimonies: Testimony[] = [];
-  async function transact<Result>(callback: (tx: Work) => Promise<Result>): Promise<Result> {
-    const name = `${agent} #${testimonies.length}`;
-    let last: Testimony | undefined;
+export function createClient(memory: Memory, agent: string, environment: Environment, sendsEarly = false): Client {
+  const records: TransactionRecord[] = [];
+  async function transact<Result>(callback: (tx: WorkloadTransaction) => Promise<Result>): Promise<Result> {
+    const name = `${agent} #${records.length}`;
+    let lastAttempt: TransactionRecord | undefined;
     const result = await memory.transact({ agent: name, maxAttempts: 1000 }, (tx) => {
       const calls: Call[] = [];
-      last = { name, attempts: tx.attempt, calls };
-      return callback(noting(tx, calls, sendsEarly ? surroundings.deliver : null));
+      lastAttempt = { name, attempts: tx.attempt, calls };
+      return callback(withRecording(tx, calls, sendsEarly ? environment.deliver : null));
     });
-    testimonies.push(last as Testimony);
+    records.push(lastAttempt as TransactionRecord);
     return result;
   }
-  return { ...surroundings, memory, testimonies, transact };
+  return { ...environment, memory, records, transact };
+}
+
+export function countRetries(records: readonly TransactionRecord[]): number {
+  return records.reduce((sum, { attempts }) => sum + attempts - 1, 0);
 }

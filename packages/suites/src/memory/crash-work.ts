@@ -4,7 +4,7 @@ import { appendFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import type { Driver, Seams, Session } from "@noclobber/memory/internal";
 import type { Victim } from "@noclobber/stress";
-import { type Flaw, open, overriding, writingThrough } from "./flaws.js";
+import { type Flaw, openMemory, override, withWriteSession } from "./flaws.js";
 
 const COMMITS = 10;
 export const BATCH_CALLERS = ["ann", "bob", "cy"];
@@ -18,7 +18,7 @@ export interface CrashJob {
   readonly url: string | undefined;
 }
 
-export function storeOf(folder: string, { url }: CrashJob): string {
+export function storeLocation(folder: string, { url }: CrashJob): string {
   const schema = `crash_${Buffer.from(basename(dirname(folder)).slice(-20)).toString("hex")}`;
   return url === undefined ? join(folder, "agents.db") : `${url}?schema=${schema}`;
 }
@@ -30,19 +30,19 @@ export function embed(texts: string[]): number[][] {
   );
 }
 
-function withPoints(real: Driver, point: Victim["point"]): Driver {
-  const pointed = (session: Session): Partial<Session> => {
+function withCrashPoints(real: Driver, point: Victim["point"]): Driver {
+  const withPointPerStatement = (session: Session): Partial<Session> => {
     const before =
       (name: "all" | "insert" | "index") =>
-      (first: unknown, ...rest: unknown[]) => {
+      (first: unknown, ...otherArguments: unknown[]) => {
         point(`${name} ${String(first).slice(0, 24)}`);
-        return Reflect.apply(session[name], session, [first, ...rest]);
+        return Reflect.apply(session[name], session, [first, ...otherArguments]);
       };
     return { all: before("all"), insert: before("insert"), index: before("index") };
   };
-  const inner = writingThrough(real, pointed);
+  const inner = withWriteSession(real, withPointPerStatement);
   const tryAppend = real.tryAppend?.bind(real);
-  return overriding(real, {
+  return override(real, {
     write: (section, options) =>
       inner
         .write(function* (session, head) {
@@ -53,24 +53,24 @@ function withPoints(real: Driver, point: Victim["point"]): Driver {
         .finally(() => point("after COMMIT")),
     tryAppend:
       tryAppend &&
-      ((...given) => {
+      ((...args) => {
         point("before an append");
-        return tryAppend(...given).finally(() => point("after an append"));
+        return tryAppend(...args).finally(() => point("after an append"));
       }),
   });
 }
 
 export async function victim({ folder, data, point, acknowledge }: Victim<CrashJob>): Promise<void> {
-  const note = (entry: JournalEntry): void => acknowledge(entry);
+  const writeJournal = (entry: JournalEntry): void => acknowledge(entry);
   const seams: Seams = {
-    driver: (real) => withPoints(real, point),
+    driver: (real) => withCrashPoints(real, point),
     independent(count, waiting) {
-      if (waiting > 1) note("batch");
+      if (waiting > 1) writeJournal("batch");
       return count;
     },
   };
   point("before the store is created");
-  const memory = await open(storeOf(folder, data), data.flaw, seams, { embed });
+  const memory = await openMemory(storeLocation(folder, data), data.flaw, seams, { embed });
 
   async function count(number: number): Promise<void> {
     await memory.transact(async (tx) => {
@@ -79,14 +79,14 @@ export async function victim({ folder, data, point, acknowledge }: Victim<CrashJ
       tx.append("log", number);
       tx.effect("announce", number);
     });
-    note({ caller: "counter", number });
+    writeJournal({ caller: "counter", number });
   }
   async function mark(caller: string, number: number): Promise<void> {
     await memory.transact((tx) => {
       tx.append(`marks/${caller}`, number);
       tx.increment("marks/total");
     });
-    note({ caller, number });
+    writeJournal({ caller, number });
     point("between the replies of a batch");
   }
 

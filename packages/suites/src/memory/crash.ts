@@ -3,10 +3,10 @@ import { join } from "node:path";
 import { analyze } from "@noclobber/anomaly";
 import type { Memory } from "@noclobber/memory";
 import { type Result, runCrashes, type Trial } from "@noclobber/stress";
-import { exercised } from "../results.js";
-import { BATCH_CALLERS, type CrashJob, embed, type JournalEntry, storeOf } from "./crash-work.js";
-import { type Flaw, open } from "./flaws.js";
-import { linesIn, ROLES } from "./processes.js";
+import { requireCoverage } from "../results.js";
+import { BATCH_CALLERS, type CrashJob, embed, type JournalEntry, storeLocation } from "./crash-work.js";
+import { type Flaw, openMemory } from "./flaws.js";
+import { ROLES, readJsonLines } from "./processes.js";
 
 const DEFAULT_KILLS = 200;
 
@@ -40,7 +40,7 @@ function diedInBatch(journal: readonly JournalEntry[]): boolean {
   return start !== -1 && journal.length - start <= BATCH_CALLERS.length;
 }
 
-async function checkRemains(memory: Memory, folder: string, journal: readonly JournalEntry[]): Promise<void> {
+async function checkAfterCrash(memory: Memory, folder: string, journal: readonly JournalEntry[]): Promise<void> {
   // A write waits for the lock, and so for a COMMIT that a server is still carrying out.
   await memory.increment("reopened");
   assert.deepEqual((await memory.verify()).problems, [], "The store is not whole");
@@ -60,12 +60,12 @@ async function checkRemains(memory: Memory, folder: string, journal: readonly Jo
   }
   assert.ok(analyze(await memory.history()).serializable);
 
-  const delivered = linesIn(join(folder, "outside"));
+  const delivered = readJsonLines(join(folder, "outside"));
   await memory.dispatch(({ input }) => delivered.push(input));
   assert.deepEqual([...new Set(delivered)], numbers, "Each commit's effect should be delivered, first in order");
 }
 
-export async function crash(
+export async function runCrash(
   flaw: Flaw,
   { seeds = DEFAULT_KILLS, ...trial }: Partial<Trial>,
   url?: string,
@@ -78,15 +78,15 @@ export async function crash(
     work: "victim",
     data: job,
     async check({ folder, acknowledged }) {
-      const memory = await open(storeOf(folder, job), "none", {}, { embed });
+      const memory = await openMemory(storeLocation(folder, job), "none", {}, { embed });
       const journal = acknowledged as JournalEntry[];
       killsInBatch += Number(diedInBatch(journal));
-      await checkRemains(memory, folder, journal).finally(() => memory.close());
+      await checkAfterCrash(memory, folder, journal).finally(() => memory.close());
     },
     maxRuns: seeds,
     // So that some kills land inside SQLite's own writes.
     jitter: flaw === "none" ? 1 : 0,
   });
   const measured = `${killsInBatch} came in a flush that several callers shared.`;
-  return trial.replay === undefined ? exercised(result, killsInBatch > 0, measured) : result;
+  return trial.replay === undefined ? requireCoverage(result, killsInBatch > 0, measured) : result;
 }

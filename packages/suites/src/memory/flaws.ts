@@ -1,4 +1,4 @@
-// Broken parts, for the mutants.
+// Broken parts of the memory, which the mutants put in place of the real ones.
 import type { Backend, Memory, MemoryOptions, MemorySession, SessionOptions } from "@noclobber/memory";
 import {
   type Driver,
@@ -31,21 +31,23 @@ export type Flaw =
   | "torn-commit";
 
 /** `real`, with some of its members replaced. */
-export function overriding<Real extends object>(real: Real, own: Partial<Real>): Real {
+export function override<Real extends object>(real: Real, replacements: Partial<Real>): Real {
   const member = (name: keyof Real): unknown => (typeof real[name] === "function" ? real[name].bind(real) : real[name]);
-  return new Proxy(own, { get: (_, name) => own[name as keyof Real] ?? member(name as keyof Real) }) as Real;
+  return new Proxy(replacements, {
+    get: (_, name) => replacements[name as keyof Real] ?? member(name as keyof Real),
+  }) as Real;
 }
 
-/** A driver whose writes go through another session. */
-export function writingThrough(real: Driver, alter: (session: Session) => Partial<Session>): Driver {
-  return overriding(real, {
+/** A driver whose write transactions use a session that `alter` has changed. */
+export function withWriteSession(real: Driver, alter: (session: Session) => Partial<Session>): Driver {
+  return override(real, {
     write: (section, options) =>
-      real.write((session, head) => section(overriding(session, alter(session)), head), options),
+      real.write((session, head) => section(override(session, alter(session)), head), options),
   });
 }
 
 /** Every row that has this column is read with an empty list in it. */
-function blanking(column: string): Seams {
+function withEmptyColumn(column: string): Seams {
   const alter = (session: Session): Partial<Session> => ({
     *all<Row>(sql: string, ...values: unknown[]): Program<Row[]> {
       return (yield* session.all<Row>(sql, ...values)).map((row) =>
@@ -53,10 +55,11 @@ function blanking(column: string): Seams {
       );
     },
   });
-  return { driver: (real) => writingThrough(real, alter) };
+  return { driver: (real) => withWriteSession(real, alter) };
 }
 
-function keeping(isKept: (key: string, written: readonly string[]) => boolean): Seams {
+/** A commit validates only those of the keys it read that pass `isKept`, and no ranges or searches. */
+function validateOnlyKeys(isKept: (key: string, written: readonly string[]) => boolean): Seams {
   const validated = (reads: ReadSet, written: readonly string[]): ReadSet => ({
     keys: reads.keys.filter(([key]) => isKept(key, written)),
     implied: [],
@@ -66,7 +69,8 @@ function keeping(isKept: (key: string, written: readonly string[]) => boolean): 
   return { validated };
 }
 
-const tearing = (session: Session): Partial<Session> => ({
+/** Commits the database transaction as soon as the versions are in, and writes the rest in a second one. */
+const commitAfterVersions = (session: Session): Partial<Session> => ({
   *insert(table, rows, clause) {
     yield* session.insert(table, rows, clause);
     if (table === "versions") yield* session.define("COMMIT; BEGIN IMMEDIATE");
@@ -84,18 +88,18 @@ const withTimelessSnapshot: NonNullable<Seams["proposed"]> = (proposal) => ({
 });
 
 const SEAMS: Partial<Record<Flaw, Seams>> = {
-  "no-read-validation": keeping(() => false),
-  "write-write-only": keeping((key, written) => written.includes(key)),
-  "no-tool-validation": keeping((key) => !key.endsWith("mail")),
+  "no-read-validation": validateOnlyKeys(() => false),
+  "write-write-only": validateOnlyKeys((key, written) => written.includes(key)),
+  "no-tool-validation": validateOnlyKeys((key) => !key.endsWith("mail")),
   "no-search-validation": { validated: (reads) => ({ ...reads, searches: [] }) },
   "no-cursor-validation": { validated: (reads) => ({ ...reads, implied: [] }) },
   "caught-restart-commits": { failedReads: () => [] },
   "dependent-batch": { independent: (_, waiting) => waiting },
   "no-expiry-validation": { proposed: withTimelessSnapshot },
   "shared-scope": { proposed: inDefaultScope },
-  "no-dispatch-check": blanking("pins"),
-  "no-cascade": blanking("reads"),
-  "torn-commit": { driver: (real) => writingThrough(real, tearing) },
+  "no-dispatch-check": withEmptyColumn("pins"),
+  "no-cascade": withEmptyColumn("reads"),
+  "torn-commit": { driver: (real) => withWriteSession(real, commitAfterVersions) },
 };
 
 const SESSION_SEAMS: Partial<Record<Flaw, SessionSeams>> = {
@@ -108,16 +112,17 @@ export function openSession(memory: Memory, flaw: Flaw, options: SessionOptions)
   return seams === undefined ? memory.session(options) : new SessionRunner(memory, options, seams);
 }
 
-/** `place` may be a PostgreSQL URL. `own` seams go around the flaw's. */
-export async function open(
-  place: string | Backend,
+/** `location` is a file, a PostgreSQL URL or a backend. `extraSeams` go around the flaw's. */
+export async function openMemory(
+  location: string | Backend,
   flaw: Flaw,
-  own: Seams = {},
+  extraSeams: Seams = {},
   options: MemoryOptions = {},
 ): Promise<Memory> {
   const flawed = SEAMS[flaw] ?? {};
-  const driver = (real: Driver): Driver => [flawed, own].reduce((inner, seams) => seams.driver?.(inner) ?? inner, real);
-  const isUrl = typeof place === "string" && place.startsWith("postgres://");
-  const backend = isUrl ? (await import("@noclobber/memory-postgres")).postgres(place) : place;
-  return openWithSeams(backend, { lockTimeout: 60_000, ...options }, { ...flawed, ...own, driver });
+  const driver = (real: Driver): Driver =>
+    [flawed, extraSeams].reduce((inner, seams) => seams.driver?.(inner) ?? inner, real);
+  const isUrl = typeof location === "string" && location.startsWith("postgres://");
+  const backend = isUrl ? (await import("@noclobber/memory-postgres")).postgres(location) : location;
+  return openWithSeams(backend, { lockTimeout: 60_000, ...options }, { ...flawed, ...extraSeams, driver });
 }

@@ -1,39 +1,54 @@
-// What runs in other processes.
+// What runs in the other processes of the memory suite.
 import { appendFileSync } from "node:fs";
 import { setTimeout } from "node:timers/promises";
 import type { Role } from "@noclobber/stress";
-import { clientOf, type Surroundings, type Testimony } from "./client.js";
-import { type Flaw, open } from "./flaws.js";
-import { LOADS, type LoadName, type Size } from "./loads.js";
-import { openPlain } from "./plain.js";
+import { type Client, createClient, type Environment, type TransactionRecord } from "./client.js";
+import { type Flaw, openMemory } from "./flaws.js";
+import { openPlainStore } from "./plain-store.js";
+import { type Size, WORKLOADS, type WorkloadName } from "./workloads.js";
 
 export { victim } from "./crash-work.js";
 
 export interface Job {
-  readonly name: LoadName;
+  readonly name: WorkloadName;
   readonly flaw: Flaw;
   readonly size: Size;
   readonly store: string;
-  /** The file that stands in for the world outside. */
-  readonly outside: string;
+  /** The file to which delivered effects are appended. */
+  readonly effectsFile: string;
 }
 
-export async function agent({ data, index, name, barrier, work }: Role<Job>): Promise<Testimony[]> {
-  let hasThought = false;
-  const surroundings: Surroundings = {
-    // All read before any writes, once, so that they are sure to clash.
-    think() {
-      const thought = hasThought ? setTimeout(1) : barrier();
-      hasThought = true;
-      return thought;
-    },
-    deliver: (value) => appendFileSync(data.outside, `${JSON.stringify(value)}\n`),
+/** Opens the job's store, and closes it once `use` is done with a client of it. */
+export async function withClient<Value>(
+  { store: location, flaw, effectsFile }: Job,
+  name: string,
+  think: Environment["think"],
+  use: (client: Client) => Promise<Value>,
+): Promise<Value> {
+  const environment: Environment = {
+    think,
+    deliver: (value) => appendFileSync(effectsFile, `${JSON.stringify(value)}\n`),
   };
-  // Where the load has no setup, they also create the store at once.
-  const store = data.flaw === "plain-store" ? openPlain(data.store) : await open(data.store, data.flaw);
-  const client = "clientOf" in store ? store.clientOf(surroundings) : clientOf(store, name, surroundings);
-  for (let round = 0; round < data.size.rounds; round++)
-    await work(() => LOADS[data.name].act(client, index, round, data.size));
-  await store.close();
-  return client.testimonies;
+  if (flaw === "plain-store") {
+    const store = openPlainStore(location);
+    return use(store.createClient(environment)).finally(() => store.close());
+  }
+  const memory = await openMemory(location, flaw);
+  return use(createClient(memory, name, environment)).finally(() => memory.close());
+}
+
+export function agent({ data, index, name, barrier, work }: Role<Job>): Promise<TransactionRecord[]> {
+  let hasThought = false;
+  // In the first round all read before any writes, so that they are sure to conflict.
+  const think = (): Promise<void> => {
+    const thought = hasThought ? setTimeout(1) : barrier();
+    hasThought = true;
+    return thought;
+  };
+  // Where the workload has no setup, the agents also race to create the store.
+  return withClient(data, name, think, async (client) => {
+    for (let round = 0; round < data.size.rounds; round++)
+      await work(() => WORKLOADS[data.name].act(client, index, round, data.size));
+    return client.records;
+  });
 }

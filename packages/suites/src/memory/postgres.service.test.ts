@@ -1,24 +1,24 @@
 import { formatResult } from "@noclobber/stress";
 import { newStoreName } from "@noclobber-tooling/testing/stores";
 import { expect, inject, test } from "vitest";
-import { crash } from "../../dist/memory/crash.js";
+import { runCrash } from "../../dist/memory/crash.js";
 import { runGenerated } from "../../dist/memory/generated/run.js";
-import { LOADS } from "../../dist/memory/loads.js";
-import { inProcesses } from "../../dist/memory/processes.js";
+import { runInProcesses } from "../../dist/memory/processes.js";
+import { WORKLOADS } from "../../dist/memory/workloads.js";
 
-test.for(Object.keys(LOADS))("the load %s holds in processes on PostgreSQL", async (name) => {
-  const result = await inProcesses(name, "none", {}, newStoreName());
+test.for(Object.keys(WORKLOADS))("the workload %s holds in processes on PostgreSQL", async (name) => {
+  const result = await runInProcesses(name, "none", {}, newStoreName());
   expect(result.verdict, formatResult(result)).toBe("passed");
 });
 
 test("control: with no validation, the counter loses writes there too", async () => {
-  expect((await inProcesses("counter", "no-read-validation", {}, newStoreName())).failure.error).toMatch(
+  expect((await runInProcesses("counter", "no-read-validation", {}, newStoreName())).failure.error).toMatch(
     /write was lost/,
   );
 });
 
 test("a client that is killed leaves each commit whole or absent", async () => {
-  const result = await crash("none", { seeds: process.env.LONG_TESTS ? 200 : 20 }, inject("postgres").url);
+  const result = await runCrash("none", { seeds: process.env.LONG_TESTS ? 200 : 20 }, inject("postgres").url);
   expect(result.verdict, formatResult(result)).toBe("passed");
 });
 

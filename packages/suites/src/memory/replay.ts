@@ -1,39 +1,39 @@
-// The oracles that every load shares: history replayed one op at a time must give what the clients saw.
+// The oracle that every workload shares: history, replayed one op at a time, must give what the clients read.
 import assert from "node:assert/strict";
 import { isDeepStrictEqual } from "node:util";
 import { analyze } from "@noclobber/anomaly";
 import type { Json, Memory } from "@noclobber/memory";
-import type { Call, Testimony } from "./client.js";
+import type { Call, TransactionRecord } from "./client.js";
 
 interface State {
   readonly values: Record<string, Json>;
   readonly tools: Record<string, Json>;
 }
 
-function answerOf({ values, tools }: State, { call, argument }: Call): unknown {
+function expectedResult({ values, tools }: State, { call, argument }: Call): unknown {
   if (call === "get" || call === "tool") return (call === "get" ? values : tools)[argument] ?? null;
   const matches = ([key, value]: [string, Json]): boolean =>
     call === "list" ? key.startsWith(argument) : value === argument;
   return Object.fromEntries(Object.entries(values).filter(matches));
 }
 
-/** No load reads after it writes. */
-function explains(state: State, { calls }: Testimony): boolean {
-  return calls.every((call) => !("saw" in call) || isDeepStrictEqual(answerOf(state, call), call.saw));
+/** Whether a transaction's reads all agree with a state. No workload reads after it writes. */
+function readsMatch(state: State, { calls }: TransactionRecord): boolean {
+  return calls.every((call) => !("result" in call) || isDeepStrictEqual(expectedResult(state, call), call.result));
 }
 
-function perform({ values, tools }: State, { calls }: Testimony): void {
-  for (const one of calls) {
-    if (one.call === "put") values[one.argument] = one.value;
-    if (one.call === "putTool") tools[one.argument] = one.value;
-    if (one.call === "append") values[one.argument] = [...((values[one.argument] as Json[]) ?? []), one.value];
+function applyWrites({ values, tools }: State, { calls }: TransactionRecord): void {
+  for (const call of calls) {
+    if (call.call === "put") values[call.argument] = call.value;
+    if (call.call === "putTool") tools[call.argument] = call.value;
+    if (call.call === "append") values[call.argument] = [...((values[call.argument] as Json[]) ?? []), call.value];
   }
 }
 
-export async function checkHistory(memory: Memory, testimonies: readonly Testimony[]): Promise<void> {
-  const writes = ({ calls }: Testimony): boolean => calls.some((call) => "value" in call);
-  const writers = new Map(testimonies.filter(writes).map((one) => [one.name, one]));
-  let readers = testimonies.filter((one) => !writes(one));
+export async function checkHistory(memory: Memory, records: readonly TransactionRecord[]): Promise<void> {
+  const hasWrites = ({ calls }: TransactionRecord): boolean => calls.some((call) => "value" in call);
+  const writers = new Map(records.filter(hasWrites).map((record) => [record.name, record]));
+  let readers = records.filter((record) => !hasWrites(record));
   const history = await memory.history();
   const commits = history.filter(({ kind }) => kind === "commit");
   assert.deepEqual(
@@ -43,23 +43,23 @@ export async function checkHistory(memory: Memory, testimonies: readonly Testimo
   );
 
   let state: State = { values: {}, tools: {} };
-  const undone = new Set<string | undefined>();
+  const retractions = new Set<string | undefined>();
   for (const op of history) {
-    readers = readers.filter((reader) => !explains(state, reader));
+    readers = readers.filter((reader) => !readsMatch(state, reader));
     if (op.kind === "commit") {
-      const testimony = writers.get(op.agent as string) as Testimony;
-      assert.ok(explains(state, testimony), `In a serial replay, ${op.agent} would have seen something else`);
-      perform(state, testimony);
+      const record = writers.get(op.agent as string) as TransactionRecord;
+      assert.ok(readsMatch(state, record), `In a serial replay, ${op.agent} would have seen something else`);
+      applyWrites(state, record);
       continue;
     }
-    undone.add(op.id);
+    retractions.add(op.id);
     state = { values: {}, tools: {} };
-    for (const earlier of commits.filter(
-      ({ version, retracted_by }) => version < op.version && !undone.has(retracted_by),
-    ))
-      perform(state, writers.get(earlier.agent as string) as Testimony);
+    const surviving = commits.filter(
+      ({ version, retracted_by }) => version < op.version && !retractions.has(retracted_by),
+    );
+    for (const commit of surviving) applyWrites(state, writers.get(commit.agent as string) as TransactionRecord);
   }
-  const [unexplained] = readers.filter((reader) => !explains(state, reader));
+  const [unexplained] = readers.filter((reader) => !readsMatch(state, reader));
   assert.equal(unexplained?.name, undefined, "A reader saw a state that never was");
   const { items } = await memory.list();
   assert.deepEqual(

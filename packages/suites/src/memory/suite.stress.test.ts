@@ -1,6 +1,6 @@
-import { LOADS } from "../../dist/memory/loads.js";
+import { WORKLOADS } from "../../dist/memory/workloads.js";
 import { testSuite } from "../testing/suite-tests.js";
 
-const schedules = Object.fromEntries(Object.keys(LOADS).map((name) => [name, 40]));
+const schedules = Object.fromEntries(Object.keys(WORKLOADS).map((name) => [name, 40]));
 
 testSuite("memory", { ...schedules, crash: 30 });

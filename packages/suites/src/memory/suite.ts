@@ -1,35 +1,35 @@
 import type { Mode, Mutant, Result, Suite, Trial } from "@noclobber/stress";
-import { inSequence } from "../results.js";
+import { runInSequence } from "../results.js";
 import type { Flaw } from "./flaws.js";
-import type { LoadName } from "./loads.js";
+import type { WorkloadName } from "./workloads.js";
 
-type Play = (name: LoadName, flaw: Flaw, trial: Trial) => Promise<Result>;
+type RunWorkload = (name: WorkloadName, flaw: Flaw, trial: Trial) => Promise<Result>;
 
 // Loaded when run, so that the other suites need no SQLite.
-const scheduled: Play = async (...args) => (await import("./scheduled.js")).scheduled(...args);
-const inProcesses: Play = async (...args) => (await import("./processes.js")).inProcesses(...args);
-const crash = async (flaw: Flaw, trial: Trial): Promise<Result> => (await import("./crash.js")).crash(flaw, trial);
+const scheduled: RunWorkload = async (...args) => (await import("./scheduled.js")).runScheduled(...args);
+const inProcesses: RunWorkload = async (...args) => (await import("./processes.js")).runInProcesses(...args);
+const crash = async (flaw: Flaw, trial: Trial): Promise<Result> => (await import("./crash.js")).runCrash(flaw, trial);
 const generated = async (flaw: Flaw, trial: Trial): Promise<Result> =>
   (await import("./generated/run.js")).runGenerated(flaw, trial);
 
-function both(name: LoadName, description: string): Mode {
+function workloadMode(name: WorkloadName, description: string): Mode {
   const run = (trial: Trial): Promise<Result> =>
-    inSequence(trial.replay === undefined ? [scheduled, inProcesses] : [scheduled], (play) =>
-      play(name, "none", trial),
+    runInSequence(trial.replay === undefined ? [scheduled, inProcesses] : [scheduled], (runWorkload) =>
+      runWorkload(name, "none", trial),
     );
   return { description, run };
 }
 
-function control(play: Play, description: string): Mode {
+function control(runWorkload: RunWorkload, description: string): Mode {
   return {
     description,
     expected: "failed",
     caughtBy: /write was lost/,
-    run: (trial) => play("counter", "plain-store", trial),
+    run: (trial) => runWorkload("counter", "plain-store", trial),
   };
 }
 
-function mutant(mode: LoadName, flaw: Flaw, caughtBy: RegExp, description: string): Mutant {
+function mutant(mode: WorkloadName, flaw: Flaw, caughtBy: RegExp, description: string): Mutant {
   return { mode, description, caughtBy, run: (trial) => scheduled(mode, flaw, trial) };
 }
 
@@ -37,18 +37,18 @@ function generatedMutant(flaw: Flaw, caughtBy: RegExp, description: string): Mut
   return { mode: "generated", description, caughtBy, run: (trial) => generated(flaw, trial) };
 }
 
-/** Proves that the memory commits only serializable histories. Each load runs under the scheduler, then in processes. */
+/** Proves that the memory commits only serializable histories. Each workload runs under the scheduler, then in processes. */
 export const memorySuite: Suite = {
   name: "memory",
   description: "Agents read, think and write in the transactional memory, and nothing is lost",
   modes: {
-    counter: both("counter", "All add one to one counter"),
-    transfer: both("transfer", "Money moves between accounts, and every reader sees the same total"),
-    "write-skew": both("write-skew", "Each leaves only if another stays on duty"),
-    "search-then-insert": both("search-then-insert", "Each adds a fact unless a search finds it"),
-    tools: both("tools", "A tool is replaced while calls to it are planned"),
-    effects: both("effects", "Effects are delivered by several dispatchers, in the order of their commits"),
-    retract: both("retract", "Wrong facts are retracted while others pass them on"),
+    counter: workloadMode("counter", "All add one to one counter"),
+    transfer: workloadMode("transfer", "Money moves between accounts, and every reader sees the same total"),
+    "write-skew": workloadMode("write-skew", "Each leaves only if another stays on duty"),
+    "search-then-insert": workloadMode("search-then-insert", "Each adds a fact unless a search finds it"),
+    tools: workloadMode("tools", "A tool is replaced while calls to it are planned"),
+    effects: workloadMode("effects", "Effects are delivered by several dispatchers, in the order of their commits"),
+    retract: workloadMode("retract", "Wrong facts are retracted while others pass them on"),
     generated: {
       description: "Agents make generated calls of every kind, and a serial replay explains every answer",
       run: (trial) => generated("none", trial),

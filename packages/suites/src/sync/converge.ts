@@ -1,50 +1,63 @@
+// The `converge` mode: users edit both sides of one client, and every pass must bring the two together.
 import assert from "node:assert/strict";
 import type { Result, Step, Trial } from "@noclobber/stress";
 import type { Side } from "@noclobber/sync/internal";
 import {
+  checkFixpoint,
+  checkState,
+  createClient,
+  createMemoryFolder,
+  createRemote,
+  type Flaw,
+  runOnePass,
+} from "./clients.js";
+import {
   checkConverged,
-  type Desk,
+  createRandom,
   describeEdit,
-  diceOf,
   type Edit,
   Ledger,
   randomEdits,
   type Texts,
+  type UserFolder,
 } from "./edits.js";
-import { overSeeds, tally } from "./seeds.js";
-import { checkFixpoint, checkState, clientOf, type Flaw, memoryDesk, passOf, remoteFor } from "./world.js";
+import { type Coverage, countEvent, runSeeds } from "./run-seeds.js";
 
-const [ROUNDS, SETTLING_PASSES] = [12, 5];
+const ROUNDS = 12;
+const SETTLING_PASSES = 5;
 
 /** Makes an empty remote. */
-export type NewRemote = (seed: number) => Promise<Desk & { side: Side }>;
+export type NewRemote = (seed: number) => Promise<UserFolder & { side: Side }>;
 
 /** An edit, or null for a pass. */
 type Event = Edit | null;
 
-async function play(
+async function runEvents(
   events: readonly Event[],
-  making: ReturnType<NewRemote>,
+  pendingRemote: ReturnType<NewRemote>,
   flaw: Flaw,
   steps: Step[],
-  met: Record<string, number>,
+  coverage: Coverage,
 ): Promise<void> {
-  const [local, remote] = [memoryDesk("local"), await making];
-  const desks = [local, remote];
-  const client = clientOf(local.side, remote.side, flaw);
+  const local = createMemoryFolder("local");
+  const remote = await pendingRemote;
+  const folders = [local, remote];
+  const client = createClient(local.side, remote.side, flaw);
   const ledger = new Ledger();
-  const read = (): Promise<Texts[]> => Promise.all(desks.map((desk) => desk.texts()));
+  const read = (): Promise<Texts[]> => Promise.all(folders.map((folder) => folder.texts()));
   let synced: Texts = new Map();
 
   async function checkedPass(): Promise<void> {
-    const fresh = (await read()).flatMap((texts) => [...texts].filter(([name, body]) => synced.get(name) !== body));
+    const changedFiles = (await read()).flatMap((texts) =>
+      [...texts].filter(([name, body]) => synced.get(name) !== body),
+    );
     if (steps.at(-1)?.task !== "sync") steps.push({ task: "sync", point: "pass", fault: null });
-    const { conflicts, moved, deleted, errors } = await passOf(client);
+    const { conflicts, moved, deleted, errors } = await runOnePass(client);
     for (const [what, count] of Object.entries({ conflicts: conflicts.length, moves: moved, deletes: deleted }))
-      tally(met, what, count);
+      countEvent(coverage, what, count);
     const after = await read();
     for (const texts of after) ledger.checkNothingInvented(texts);
-    for (const [, body] of fresh)
+    for (const [, body] of changedFiles)
       assert(
         after.every((texts) => [...texts.values()].includes(body)),
         `Lost: ${body}`,
@@ -61,10 +74,10 @@ async function play(
         await checkedPass();
         continue;
       }
-      const desk = desks[event.desk] as Desk;
-      const saves = ledger.note(event, await desk.texts());
-      if (saves !== null) steps.push({ task: desk.name, point: describeEdit(event), fault: null });
-      for (const save of saves ?? []) await desk.save(...save);
+      const folder = folders[event.folder] as UserFolder;
+      const saves = ledger.record(event, await folder.texts());
+      if (saves !== null) steps.push({ task: folder.name, point: describeEdit(event), fault: null });
+      for (const save of saves ?? []) await folder.save(...save);
     }
     ledger.checkSettled(await read());
     await checkFixpoint(client, synced);
@@ -80,35 +93,37 @@ async function shrink(
   run: (events: readonly Event[]) => Promise<void>,
 ): Promise<readonly Event[]> {
   const invariantOf = ({ message }: Error): string | undefined => message.split(":")[0];
-  for (let at = events.length - 1; at >= 0; at--) {
-    const fewer = events.toSpliced(at, 1);
+  for (let index = events.length - 1; index >= 0; index--) {
+    const fewer = events.toSpliced(index, 1);
     const stillFails = await run(fewer).then(
       () => false,
-      (other) => invariantOf(other) === invariantOf(error),
+      (otherError) => invariantOf(otherError) === invariantOf(error),
     );
     if (stillFails) return shrink(fewer, error, run);
   }
   return events;
 }
 
-export function converge(
+export function runConverge(
   flaw: Flaw,
   trial: Partial<Trial>,
-  newRemote: NewRemote = async (seed) => remoteFor(seed),
+  newRemote: NewRemote = async (seed) => createRemote(seed),
 ): Promise<Result> {
-  return overSeeds(trial, ["conflicts", "moves", "deletes"], async (seed, steps, met) => {
-    const below = diceOf(seed);
+  return runSeeds(trial, ["conflicts", "moves", "deletes"], async (seed, steps, coverage) => {
+    const randomBelow = createRandom(seed);
     const events = Array.from({ length: ROUNDS }, (_, round): Event[] => [
-      ...randomEdits(below, 2, String(round)),
+      ...randomEdits(randomBelow, 2, String(round)),
       null,
     ]).flat();
     try {
-      await play(events, newRemote(seed), flaw, steps, met);
+      await runEvents(events, newRemote(seed), flaw, steps, coverage);
     } catch (error) {
-      const fewest = await shrink(events, error as Error, (some) => play(some, newRemote(seed), flaw, [], {}));
+      const fewest = await shrink(events, error as Error, (fewerEvents) =>
+        runEvents(fewerEvents, newRemote(seed), flaw, [], {}),
+      );
       const shrunk: Step[] = [];
       // On a real server it may not happen again, and then the first history is the only one.
-      await play(fewest, newRemote(seed), flaw, shrunk, {}).catch((again) => {
+      await runEvents(fewest, newRemote(seed), flaw, shrunk, {}).catch((again) => {
         steps.splice(0, Infinity, ...shrunk);
         throw again;
       });

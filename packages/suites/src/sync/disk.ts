@@ -1,37 +1,41 @@
+// Reads, edits and syncs real folders. The clients' folders and one called `remote` lie side by side in `parent`.
 import { mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
 import { folder, type Report } from "@noclobber/sync";
 import { engineOf } from "@noclobber/sync/internal";
+import { runOnePass } from "./clients.js";
 import type { Texts } from "./edits.js";
-import { passOf } from "./world.js";
 
-export function textsIn(root: string, from = root): Texts {
+export function readTexts(root: string, from = root): Texts {
   const children = readdirSync(from, { withFileTypes: true }).filter(({ name }) => name !== ".noclobber");
   return new Map(
     children.flatMap((child): [string, string][] => {
       const path = join(from, child.name);
-      return child.isDirectory() ? [...textsIn(root, path)] : [[relative(root, path), readFileSync(path, "utf8")]];
+      return child.isDirectory() ? [...readTexts(root, path)] : [[relative(root, path), readFileSync(path, "utf8")]];
     }),
   );
 }
 
-/** Null deletes a file, or a folder and all in it. */
-export function saveIn(root: string, saves: Iterable<readonly [string, string | null]>): void {
+/** Saves files in a folder. A body of null deletes a file, or a folder and all in it. */
+export function saveTexts(root: string, saves: Iterable<readonly [string, string | null]>): void {
   mkdirSync(root, { recursive: true });
   for (const [name, body] of saves) {
     const path = join(root, name);
-    if (body !== null) mkdirSync(dirname(path), { recursive: true });
-    if (body === null) rmSync(path, { recursive: true, force: true });
-    else writeFileSync(path, body);
+    if (body === null) {
+      rmSync(path, { recursive: true, force: true });
+    } else {
+      mkdirSync(dirname(path), { recursive: true });
+      writeFileSync(path, body);
+    }
   }
 }
 
-/** The engine of the client `name`, among folders side by side with one called `remote`. */
-export function engineIn(site: string, name: string): ReturnType<typeof engineOf> {
-  mkdirSync(join(site, name), { recursive: true });
-  return engineOf({ local: join(site, name), remote: folder(join(site, "remote")) });
+/** The engine of the client `name`. */
+export function createDiskEngine(parent: string, name: string): ReturnType<typeof engineOf> {
+  mkdirSync(join(parent, name), { recursive: true });
+  return engineOf({ local: join(parent, name), remote: folder(join(parent, "remote")) });
 }
 
-export function syncIn(site: string, name: string, merges = false): Promise<Report> {
-  return passOf({ ...engineIn(site, name), merges });
+export function syncOnDisk(parent: string, name: string, merges = false): Promise<Report> {
+  return runOnePass({ ...createDiskEngine(parent, name), merges });
 }

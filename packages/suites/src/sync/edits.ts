@@ -8,61 +8,66 @@ const NAMES = ["a.txt", "b.txt", "dir/c.txt"];
 /** Each file's body, by name. */
 export type Texts = ReadonlyMap<string, string>;
 
-/** A user's way to a side, which goes round the engine. */
-export interface Desk {
+/** A side as its user sees it, who reads and saves files without the engine. */
+export interface UserFolder {
   readonly name: string;
   texts(): Texts | Promise<Texts>;
-  /** Null deletes. */
+  /** A body of null deletes the file. */
   save(name: string, body: string | null): unknown;
 }
 
-export type Edit = { desk: number; name: string } & (
+/** `folder` is the index of the folder in which a user makes the edit. */
+export type Edit = { folder: number; name: string } & (
   | { kind: "write"; body: string }
   | { kind: "delete" }
   | { kind: "rename"; to: string }
 );
 
-export type Dice = (bound: number) => number;
+/** Gives a seeded random whole number from 0 up to `bound`, which is left out. */
+export type RandomBelow = (bound: number) => number;
 
-export function diceOf(seed: number): Dice {
+export function createRandom(seed: number): RandomBelow {
   const generator = mersenne(seed);
   return (bound) => uniformInt(generator, 0, bound - 1);
 }
 
 /** One to three operations. `label` makes their bodies unique; half are of one length, so that sizes give nothing away. */
-export function randomEdits(below: Dice, desks: number, label: string): Edit[] {
-  const pick = (): string => NAMES[below(NAMES.length)] as string;
-  return Array.from({ length: 1 + below(3) }).flatMap((_, number): Edit[] => {
-    const [desk, name, to] = [below(desks), pick(), pick()];
-    const body = `body ${label}.${number}`.padEnd(20 + below(2) * below(9), "-");
-    const rename: Edit = { desk, name, kind: "rename", to };
+export function randomEdits(randomBelow: RandomBelow, folderCount: number, label: string): Edit[] {
+  const pickName = (): string => NAMES[randomBelow(NAMES.length)] as string;
+  return Array.from({ length: 1 + randomBelow(3) }).flatMap((_, number): Edit[] => {
+    const folder = randomBelow(folderCount);
+    const name = pickName();
+    const to = pickName();
+    const body = `body ${label}.${number}`.padEnd(20 + randomBelow(2) * randomBelow(9), "-");
+    const rename: Edit = { folder, name, kind: "rename", to };
+    // A choice is listed several times to make it likelier.
     const choices: Edit[][] = [
-      ...Array(3).fill([{ desk, name, kind: "write", body }]),
-      [{ desk, name, kind: "delete" }],
-      ...Array(4).fill([rename]),
-      [rename, { desk, name: below(2) === 0 ? name : to, kind: "write", body }],
+      ...Array<Edit[]>(3).fill([{ folder, name, kind: "write", body }]),
+      [{ folder, name, kind: "delete" }],
+      ...Array<Edit[]>(4).fill([rename]),
+      [rename, { folder, name: randomBelow(2) === 0 ? name : to, kind: "write", body }],
     ];
-    return choices[below(choices.length)] as Edit[];
+    return choices[randomBelow(choices.length)] as Edit[];
   });
 }
 
 /** Every body that was written, and those that a user overwrote or deleted. */
 export class Ledger {
   readonly written: Set<string>;
-  readonly doomed: Set<string>;
+  readonly discarded: Set<string>;
 
-  constructor(written: Iterable<string> = [], doomed: Iterable<string> = []) {
+  constructor(written: Iterable<string> = [], discarded: Iterable<string> = []) {
     this.written = new Set(written);
-    this.doomed = new Set(doomed);
+    this.discarded = new Set(discarded);
   }
 
-  /** `texts` is what the desk holds now. Returns the saves that make the edit, or null if it can have no effect. */
-  note(edit: Edit, texts: Texts): [name: string, body: string | null][] | null {
+  /** Records an edit of a folder that holds `texts`. Returns the saves that make it, or null if it can have no effect. */
+  record(edit: Edit, texts: Texts): [name: string, body: string | null][] | null {
     const body = edit.kind === "write" ? edit.body : texts.get(edit.name);
     if (body === undefined) return null;
     const target = edit.kind === "rename" ? edit.to : edit.name;
     const old = texts.get(target);
-    if (old !== undefined && !(edit.kind === "rename" && target === edit.name)) this.doomed.add(old);
+    if (old !== undefined && !(edit.kind === "rename" && target === edit.name)) this.discarded.add(old);
     if (edit.kind === "write") this.written.add(body);
     if (edit.kind === "delete") return [[target, null]];
     return target === edit.name
@@ -80,20 +85,21 @@ export class Ledger {
 
   checkNothingLost(texts: Texts): void {
     const bodies = new Set(texts.values());
-    for (const body of this.written) assert(bodies.has(body) || this.doomed.has(body), `Lost: ${body}`);
+    for (const body of this.written) assert(bodies.has(body) || this.discarded.has(body), `Lost: ${body}`);
   }
 
-  /** Invariants 1 to 3, once all has settled. */
-  checkSettled(all: readonly Texts[]): void {
-    for (const texts of all) this.checkNothingInvented(texts);
-    checkConverged(all);
-    this.checkNothingLost(all[0] as Texts);
+  /** Once all passes are over, nothing may be invented, the sides must agree, and nothing may be lost. */
+  checkSettled(sides: readonly Texts[]): void {
+    for (const texts of sides) this.checkNothingInvented(texts);
+    checkConverged(sides);
+    this.checkNothingLost(sides[0] as Texts);
   }
 }
 
 export function checkConverged([first, ...others]: readonly Texts[]): void {
-  const shown = (texts: Texts | undefined): string => JSON.stringify([...(texts ?? [])].sort());
-  for (const other of others) assert(shown(other) === shown(first), `Diverged: ${shown(first)} beside ${shown(other)}`);
+  const format = (texts: Texts | undefined): string => JSON.stringify([...(texts ?? [])].sort());
+  for (const other of others)
+    assert(format(other) === format(first), `Diverged: ${format(first)} beside ${format(other)}`);
 }
 
 export function describeEdit(edit: Edit): string {

@@ -4,10 +4,10 @@ import { formatResult } from "@noclobber/stress";
 import { s3, webdav } from "@noclobber/sync";
 import { DAV_USER, S3_KEYS, startApache, startSeaweed } from "@noclobber-tooling/testing/servers";
 import { expect, onTestFinished, test } from "vitest";
-import { converge } from "./converge.js";
+import { runConverge } from "./converge.js";
 
 /** A user who works on the server through its side, with nobody else at work. */
-function deskOn(side) {
+function userFolderOn(side) {
   const files = async () =>
     (await side.list((name) => name !== ".noclobber")).filter(
       ({ kind, name }) => kind === "file" && !name.startsWith("."),
@@ -26,11 +26,11 @@ function deskOn(side) {
 
 async function expectConverges(server, newSide) {
   onTestFinished(server.stop);
-  const result = await converge("none", { seeds: 4 }, async () => {
+  const result = await runConverge("none", { seeds: 4 }, async () => {
     const side = newSide();
-    // It makes the root.
+    // A probe creates the side's root folder.
     await side.probe();
-    return deskOn(side);
+    return userFolderOn(side);
   });
   expect(result.verdict, formatResult(result)).toBe("passed");
 }

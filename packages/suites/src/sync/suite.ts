@@ -1,5 +1,5 @@
 import type { Mutant, Suite, Trial } from "@noclobber/stress";
-import type { Flaw } from "./world.js";
+import type { Flaw } from "./clients.js";
 
 type Run = Mutant["run"];
 
@@ -7,25 +7,32 @@ type Run = Mutant["run"];
 const converge =
   (flaw: Flaw): Run =>
   async (trial: Trial) =>
-    (await import("./converge.js")).converge(flaw, trial);
+    (await import("./converge.js")).runConverge(flaw, trial);
 const faults =
   (flaw: Flaw): Run =>
   async (trial: Trial) =>
-    (await import("./faults.js")).faults(flaw, trial);
+    (await import("./faults.js")).runFaults(flaw, trial);
 const merging =
   (mode: "merging" | "agents", flaw: Flaw): Run =>
-  async (trial: Trial) =>
-    (await import("./merging.js"))[mode](flaw, trial);
+  async (trial: Trial) => {
+    const { runMerging, runAgents } = await import("./merging.js");
+    return mode === "merging" ? runMerging(flaw, trial) : runAgents(flaw, trial);
+  };
 const crash =
   (hasJournal: boolean): Run =>
   async (trial: Trial) =>
-    (await import("./real.js")).crash(hasJournal, trial);
+    (await import("./real-folders.js")).runCrash(hasJournal, trial);
 
-function ofConverge(flaw: Flaw, caughtBy: RegExp, description: string): [string, Mutant] {
+function convergeMutant(flaw: Flaw, caughtBy: RegExp, description: string): [string, Mutant] {
   return [flaw, { mode: "converge", description, caughtBy, run: converge(flaw) }];
 }
 
-function ofMerging(mode: "merging" | "agents", flaw: Flaw, caughtBy: RegExp, description: string): [string, Mutant] {
+function mergingMutant(
+  mode: "merging" | "agents",
+  flaw: Flaw,
+  caughtBy: RegExp,
+  description: string,
+): [string, Mutant] {
   return [flaw, { mode, description, caughtBy, run: merging(mode, flaw) }];
 }
 
@@ -50,24 +57,24 @@ export const syncSuite: Suite = {
     },
     "merge-crash": {
       description: "SIGKILL before each change of a pass that merges, among three clients",
-      run: async (trial) => (await import("./merge-crash.js")).mergeCrash(trial),
+      run: async (trial) => (await import("./merge-crash.js")).runMergeCrash(trial),
     },
     processes: {
       description: "Two real processes share one remote folder",
-      run: async (trial) => (await import("./real.js")).processes(trial),
+      run: async (trial) => (await import("./real-folders.js")).runInProcesses(trial),
     },
   },
   mutants: Object.fromEntries([
-    ofConverge("truncated-upload", /Invented/, "An upload loses its last byte"),
-    ofConverge("unsettled-move", /No fixpoint/, "A move is not written to the state"),
-    ofConverge("no-delete-remote", /Diverged/, "A local delete never reaches the remote"),
-    ofConverge("edit-edit-loses", /Lost/, "Of two edits, the remote's wins"),
-    ofConverge("edit-delete-loses", /Lost/, "A remote delete beats a local edit"),
-    ofConverge("delete-edit-loses", /Lost/, "A local delete beats a remote edit"),
-    ofConverge("overwriting-copy", /Lost/, "A conflict copy replaces an earlier one"),
-    ofMerging("merging", "clash-takes-ours", /Lost/, "A merge that clashes keeps only the local text"),
-    ofMerging("merging", "merge-concatenates", /Invented/, "A merge puts one text after the other"),
-    ofMerging("agents", "stale-edit-unnoticed", /Lost/, "A save from an older version is taken as meant"),
+    convergeMutant("truncated-upload", /Invented/, "An upload loses its last byte"),
+    convergeMutant("unsettled-move", /No fixpoint/, "A move is not written to the state"),
+    convergeMutant("no-delete-remote", /Diverged/, "A local delete never reaches the remote"),
+    convergeMutant("edit-edit-loses", /Lost/, "Of two edits, the remote's wins"),
+    convergeMutant("edit-delete-loses", /Lost/, "A remote delete beats a local edit"),
+    convergeMutant("delete-edit-loses", /Lost/, "A local delete beats a remote edit"),
+    convergeMutant("overwriting-copy", /Lost/, "A conflict copy replaces an earlier one"),
+    mergingMutant("merging", "clash-takes-ours", /Lost/, "A merge that clashes keeps only the local text"),
+    mergingMutant("merging", "merge-concatenates", /Invented/, "A merge puts one text after the other"),
+    mergingMutant("agents", "stale-edit-unnoticed", /Lost/, "A save from an older version is taken as meant"),
     [
       "unconditional-put",
       {

@@ -3,9 +3,9 @@ import assert from "node:assert/strict";
 import { join } from "node:path";
 import type { Role, Victim } from "@noclobber/stress";
 import { DISK, type Disk, FolderSide } from "@noclobber/sync/internal";
-import { engineIn, saveIn, syncIn, textsIn } from "./disk.js";
-import { diceOf, Ledger, randomEdits } from "./edits.js";
-import { passOf } from "./world.js";
+import { runOnePass } from "./clients.js";
+import { createDiskEngine, readTexts, saveTexts, syncOnDisk } from "./disk.js";
+import { createRandom, Ledger, randomEdits } from "./edits.js";
 
 const ROUNDS = 25;
 
@@ -23,34 +23,44 @@ async function killablePass({ folder, point }: Victim, merges: boolean): Promise
     local: new FolderSide(join(folder, "local"), { disk }),
     remote: new FolderSide(join(folder, "remote"), { disk }),
   };
-  await passOf({ ...engineIn(folder, "local"), sides, merges });
+  await runOnePass({ ...createDiskEngine(folder, "local"), sides, merges });
 }
 
-export function victim(given: Victim): Promise<void> {
-  return killablePass(given, false);
+export function victim(context: Victim): Promise<void> {
+  return killablePass(context, false);
 }
 
-export function mergingVictim(given: Victim): Promise<void> {
-  return killablePass(given, true);
+export function mergingVictim(context: Victim): Promise<void> {
+  return killablePass(context, true);
 }
 
-/** Edits its own folder and syncs it, again and again. Returns its ledger, and how many conflicts it met. */
+/** What a client's process returns: its ledger, and how many conflicts it met. */
+export interface ClientResult {
+  readonly written: string[];
+  readonly discarded: string[];
+  readonly conflicts: number;
+}
+
+/** Edits its own folder and syncs it, again and again. */
 export async function client({
   name,
   index,
   data,
   work,
   barrier,
-}: Role<{ site: string; seed: number }>): Promise<[string[], string[], number]> {
-  const [root, below, ledger] = [join(data.site, name), diceOf(2 * data.seed + index), new Ledger()];
+}: Role<{ parent: string; seed: number }>): Promise<ClientResult> {
+  const root = join(data.parent, name);
+  const randomBelow = createRandom(2 * data.seed + index);
+  const ledger = new Ledger();
   let conflicts = 0;
-  saveIn(root, []);
+  saveTexts(root, []);
   for (let round = 0; round < ROUNDS; round++) {
-    for (const edit of randomEdits(below, 1, `${index}.${round}`)) saveIn(root, ledger.note(edit, textsIn(root)) ?? []);
+    for (const edit of randomEdits(randomBelow, 1, `${index}.${round}`))
+      saveTexts(root, ledger.record(edit, readTexts(root)) ?? []);
     await barrier();
-    const report = await work(() => syncIn(data.site, name));
+    const report = await work(() => syncOnDisk(data.parent, name));
     assert.deepEqual(report.errors, []);
     conflicts += report.conflicts.length;
   }
-  return [[...ledger.written], [...ledger.doomed], conflicts];
+  return { written: [...ledger.written], discarded: [...ledger.discarded], conflicts };
 }

@@ -7,7 +7,7 @@ export const IN_OWN_FILE = ["memory", "sync", "guard"];
 
 /** Adds a test for each mode and each mutant of a suite. `seeds` has the modes that make fewer runs, unless `LONG_TESTS` is set. */
 export function testSuite(name, seeds = {}) {
-  const suite = suites.find((one) => one.name === name);
+  const suite = suites.find((candidate) => candidate.name === name);
   const expectOk = async (options) => {
     const { results } = await runSuite(suite, options);
     expect(

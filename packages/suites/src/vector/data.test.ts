@@ -13,7 +13,7 @@ function squaredDistance(a, b) {
 }
 
 /** `stored` maps ids to vectors. A hit counts if it is no further than the true tenth. */
-function recallOf(index, stored, queries) {
+function measureRecall(index, stored, queries) {
   const found = queries.flatMap((query) => {
     const tenth = Float64Array.from(stored.values(), (vector) => squaredDistance(query, vector)).sort()[9];
     return index.search(query, 10).filter(({ id }) => squaredDistance(query, stored.get(id)) <= tenth);
@@ -21,14 +21,14 @@ function recallOf(index, stored, queries) {
   return found.length / (10 * queries.length);
 }
 
-async function indexOf(stored) {
+async function buildIndex(stored) {
   const index = await VectorIndex.create({ dimensions: 128 });
   for (const [id, vector] of stored) index.upsert(id, vector);
   return index;
 }
 
-/** The ids that a query at their vector, or a hair from it, does not return. */
-function lostIn(index, stored) {
+/** The ids that a query at their own vector, or very close to it, does not return. */
+function findUnreachableIds(index, stored) {
   const finds = (id, query) => index.search(query, 64).some((hit) => hit.id === id);
   return [...stored]
     .filter(([id, vector]) => !finds(id, vector) || !finds(id, vector.with(0, vector[0] + 1e-6)))
@@ -37,21 +37,21 @@ function lostIn(index, stored) {
 
 describe.for([1, 2, 3])("on the suite's data of seed %i", (seed) => {
   const { vectors, queries } = clusteredData({ count: 10_500, dimensions: 128 }, seed);
-  const firstOnes = () => new Map(vectors.slice(0, 3000).entries());
+  const initialVectors = () => new Map(vectors.slice(0, 3000).entries());
 
   test("every vector can be found, and recall is at least 0.99", async () => {
-    const stored = firstOnes();
-    const index = await indexOf(stored);
-    expect(lostIn(index, stored)).toEqual([]);
-    expect(recallOf(index, stored, queries)).toBeGreaterThanOrEqual(0.99);
+    const stored = initialVectors();
+    const index = await buildIndex(stored);
+    expect(findUnreachableIds(index, stored)).toEqual([]);
+    expect(measureRecall(index, stored, queries)).toBeGreaterThanOrEqual(0.99);
   });
 
   test("after half is replaced five times over, recall is a fresh build's and memory has not doubled", async () => {
-    const stored = firstOnes();
-    const index = await indexOf(stored);
+    const stored = initialVectors();
+    const index = await buildIndex(stored);
     const bytes = index.byteLength;
     for (let next = 3000; next < vectors.length; ) {
-      for (const id of [...stored.keys()].filter((_, place) => place % 2 === 0)) {
+      for (const id of [...stored.keys()].filter((_, position) => position % 2 === 0)) {
         index.remove(id);
         stored.delete(id);
       }
@@ -60,10 +60,10 @@ describe.for([1, 2, 3])("on the suite's data of seed %i", (seed) => {
         stored.set(next, vectors[next]);
       }
     }
-    expect(recallOf(index, stored, queries)).toBeGreaterThanOrEqual(
-      recallOf(await indexOf(stored), stored, queries) - 0.02,
+    expect(measureRecall(index, stored, queries)).toBeGreaterThanOrEqual(
+      measureRecall(await buildIndex(stored), stored, queries) - 0.02,
     );
-    expect(lostIn(index, stored)).toEqual([]);
+    expect(findUnreachableIds(index, stored)).toEqual([]);
     expect(index.byteLength).toBeLessThan(1.5 * bytes);
   });
 });

@@ -1,7 +1,8 @@
+// Broken parts of the vector index, which the mutants put in place of the real ones.
 import type { Guard, Seams } from "@noclobber/vector-index/internal";
 
 /** The real boundary, with some of its methods replaced. */
-function altered(change: (real: Guard) => Partial<Guard>): Seams {
+function overrideBoundary(change: (real: Guard) => Partial<Guard>): Seams {
   return {
     guard: (real) => ({
       shared: real.shared.bind(real),
@@ -19,17 +20,17 @@ export type Flaw = "none" | "no boundary" | "no boundary, one scratch" | "early 
 /** What a thread's parts are swapped for. `commonScratch` is an address that all threads are given. */
 export const FLAWS: Record<Flaw, (commonScratch: number) => Seams> = {
   none: () => ({}),
-  "no boundary": () => altered(() => ({ shared: unguarded, inTurn: unguarded, exclusive: unguarded })),
+  "no boundary": () => overrideBoundary(() => ({ shared: unguarded, inTurn: unguarded, exclusive: unguarded })),
   "no boundary, one scratch": (commonScratch) => ({
-    ...altered(() => ({ shared: unguarded })),
+    ...overrideBoundary(() => ({ shared: unguarded })),
     scratch: () => commonScratch,
   }),
   "early release": () =>
-    altered((real) => ({
+    overrideBoundary((real) => ({
       shared(timeout, section) {
         real.shared(timeout, () => {});
         return section();
       },
     })),
-  "owner takes it shared": () => altered((real) => ({ exclusive: real.shared.bind(real) })),
+  "owner takes it shared": () => overrideBoundary((real) => ({ exclusive: real.shared.bind(real) })),
 };

@@ -13,14 +13,15 @@ import {
 } from "@noclobber/vector-index/internal";
 import { clusteredData, type Shape } from "./data.js";
 import type { Flaw } from "./flaws.js";
-import type { Load } from "./vector-roles.js";
+import type { ThreadData } from "./vector-roles.js";
 
 const ROLES = new URL("./vector-roles.js", import.meta.url);
 const MIN_OVERLAPS = 100;
+const TIMEOUT_MS = 600_000;
 /** A run that races may also loop for ever, and has made its point long before. */
-const [TIMEOUT, RACING_TIMEOUT] = [600_000, 20_000];
+const RACING_TIMEOUT_MS = 20_000;
 
-/** One load on one index. */
+/** One workload on one index. */
 export interface Scenario {
   readonly roles: Readonly<{ alone?: 1; owner?: 1; reader?: number }>;
   readonly shape: Shape;
@@ -29,7 +30,9 @@ export interface Scenario {
   readonly searches: number;
   readonly k: number;
   readonly flaw: Flaw;
+  /** Whether the first search and the first insert are forced to overlap. See `ThreadData.gate`. */
   readonly isGated?: boolean;
+  /** Whether a race is the expected result. */
   readonly isRacing?: boolean;
 }
 
@@ -41,12 +44,15 @@ export async function runScenario(scenario: Scenario, { seed = 1, signal }: Part
   const maxBytes = 2 ** 24 + shape.count * (8 * shape.dimensions + 1024);
   let commonScratch = 0;
   const attachment = new Attachment(createShared(await graphModule(), settings, maxBytes), {
-    scratch: (own) => (commonScratch = own),
+    scratch(address) {
+      commonScratch = address;
+      return address;
+    },
   });
   const index = indexOn(attachment, 0);
   for (const [id, vector] of vectors.slice(0, preloaded).entries()) index.upsert(id, vector);
 
-  const data: Load = {
+  const data: ThreadData = {
     shared: { ...attachment.share(), module: await watchedModule() },
     flaw,
     commonScratch,
@@ -65,7 +71,7 @@ export async function runScenario(scenario: Scenario, { seed = 1, signal }: Part
     watch: { memory: Math.ceil(maxBytes / LINE) },
     locks: ["turn", "boundary"],
     minOverlaps: roles.alone ? 0 : MIN_OVERLAPS,
-    timeout: scenario.isRacing ? RACING_TIMEOUT : TIMEOUT,
+    timeout: scenario.isRacing ? RACING_TIMEOUT_MS : TIMEOUT_MS,
     signal,
     check({ reader: sizesSeen = [] }) {
       const lost = vectors.filter((vector, id) => !index.has(id) || index.search(vector, 1)[0]?.distance !== 0);

@@ -7,12 +7,12 @@ export const SINGLE: Scenario = { ...BASE, roles: { alone: 1 }, preloaded: 0, se
 const READERS: Scenario = { ...BASE, roles: { reader: 4 }, preloaded: 3000, searches: 20_000, flaw: "no boundary" };
 const PUBLISHED: Scenario = { ...BASE, roles: { owner: 1, reader: 4 }, searches: 5000 };
 
-function clean(scenario: Scenario): Omit<Mode, "description"> {
+function expectClean(scenario: Scenario): Omit<Mode, "description"> {
   return { expected: "clean", run: (trial) => runScenario(scenario, trial) };
 }
 
 /** The detector needs no luck, so a short run shows a race as surely as a long one. */
-function racing(scenario: Scenario): Omit<Mode, "description"> {
+function expectRace(scenario: Scenario): Omit<Mode, "description"> {
   return { expected: "race", run: (trial) => runScenario({ ...scenario, searches: 500, isRacing: true }, trial) };
 }
 
@@ -23,37 +23,37 @@ export const vectorSuite: Suite = {
   modes: {
     single: {
       description: "One thread inserts, then searches. It tells faults of logic from races",
-      ...clean(SINGLE),
+      ...expectClean(SINGLE),
     },
     readers: {
       description: "Four readers, with no writer and no boundary, get the answers that one thread gets",
-      ...clean(READERS),
+      ...expectClean(READERS),
     },
     unsynchronized: {
       description: "The control: a writer and a reader on the bare graph",
       aliases: ["concurrent"],
-      ...racing({ ...PUBLISHED, roles: { owner: 1, reader: 1 }, flaw: "no boundary" }),
+      ...expectRace({ ...PUBLISHED, roles: { owner: 1, reader: 1 }, flaw: "no boundary" }),
     },
     published: {
       description: "An owner and four readers, through the boundary. Every insert lands",
-      ...clean(PUBLISHED),
+      ...expectClean(PUBLISHED),
     },
   },
   mutants: {
     "shared-scratch": {
       mode: "readers",
       description: "All searches use one visited set and one beam",
-      ...racing({ ...READERS, flaw: "no boundary, one scratch" }),
+      ...expectRace({ ...READERS, flaw: "no boundary, one scratch" }),
     },
     "early-release": {
       mode: "published",
       description: "A view lets go of the boundary before its search",
-      ...racing({ ...PUBLISHED, flaw: "early release", isGated: true }),
+      ...expectRace({ ...PUBLISHED, flaw: "early release", isGated: true }),
     },
     "shared-owner": {
       mode: "published",
       description: "The owner takes the boundary shared",
-      ...racing({ ...PUBLISHED, flaw: "owner takes it shared", isGated: true }),
+      ...expectRace({ ...PUBLISHED, flaw: "owner takes it shared", isGated: true }),
     },
   },
 };

@@ -6,7 +6,7 @@ import { Attachment, indexOn, type Shared, watching } from "@noclobber/vector-in
 import { FLAWS, type Flaw } from "./flaws.js";
 
 /** What every thread is given. */
-export interface Load {
+export interface ThreadData {
   readonly shared: Shared;
   readonly flaw: Flaw;
   readonly commonScratch: number;
@@ -22,19 +22,21 @@ export interface Load {
   readonly gate: Int32Array | null;
 }
 
-const [IN_VIEW, PUBLISHED] = [0, 1];
+/** The gate's two flags: a reader is in its view, and the owner has published an insert. */
+const IN_VIEW = 0;
+const PUBLISHED = 1;
 
-function pass(gate: Int32Array | null, step: number): void {
+function setFlag(gate: Int32Array | null, flag: number): void {
   if (gate === null) return;
-  Atomics.store(gate, step, 1);
-  Atomics.notify(gate, step);
+  Atomics.store(gate, flag, 1);
+  Atomics.notify(gate, flag);
 }
 
-function waitFor(gate: Int32Array | null, step: number): void {
-  if (gate !== null) Atomics.wait(gate, step, 0);
+function waitForFlag(gate: Int32Array | null, flag: number): void {
+  if (gate !== null) Atomics.wait(gate, flag, 0);
 }
 
-function join({ data, probe }: Role<Load>): VectorIndex {
+function attachIndex({ data, probe }: Role<ThreadData>): VectorIndex {
   const attachment = new Attachment(data.shared, {
     instantiate: watching((line, isWrite, site) => (isWrite ? probe.write : probe.read)("memory", line, 1, site)),
     observer: probe,
@@ -43,24 +45,24 @@ function join({ data, probe }: Role<Load>): VectorIndex {
   return indexOn(attachment, Infinity);
 }
 
-function insertAll(index: VectorIndex, { data: { vectors, firstId, gate }, work }: Role<Load>): void {
-  waitFor(gate, IN_VIEW);
+function insertAll(index: VectorIndex, { data: { vectors, firstId, gate }, work }: Role<ThreadData>): void {
+  waitForFlag(gate, IN_VIEW);
   for (let id = firstId; id < vectors.length; id++) {
     work(() => index.upsert(id, vectors[id] as Float32Array));
-    pass(gate, PUBLISHED);
+    setFlag(gate, PUBLISHED);
   }
 }
 
 /** Ids are inserted in order, so a view holds exactly those below its size. */
-function searchOnce(view: View, { vectors, queries, k, answers, gate }: Load, number: number): number {
+function searchOnce(view: View, { vectors, queries, k, answers, gate }: ThreadData, queryIndex: number): number {
   const { size } = view;
-  pass(gate, IN_VIEW);
-  waitFor(gate, PUBLISHED);
-  const query = queries[number] as Float32Array;
+  setFlag(gate, IN_VIEW);
+  waitForFlag(gate, PUBLISHED);
+  const query = queries[queryIndex] as Float32Array;
   const hits = view.search(query, k);
   if (answers !== null) {
-    const isSame = answers[number]?.every(
-      ({ id, distance }, at) => hits[at]?.id === id && hits[at].distance === distance,
+    const isSame = answers[queryIndex]?.every(
+      ({ id, distance }, rank) => hits[rank]?.id === id && hits[rank].distance === distance,
     );
     assert(isSame, "a search gave another answer than it does on one thread");
     return size;
@@ -76,7 +78,7 @@ function searchOnce(view: View, { vectors, queries, k, answers, gate }: Load, nu
 }
 
 /** Returns how many different sizes it saw. */
-function searchAll(index: VectorIndex, { data, work, index: reader }: Role<Load>): number {
+function searchAll(index: VectorIndex, { data, work, index: reader }: Role<ThreadData>): number {
   const sizes: number[] = [];
   for (let search = 0; search < data.searches; search++) {
     const size = work(() => index.view((view) => searchOnce(view, data, (search + 50 * reader) % data.queries.length)));
@@ -86,20 +88,20 @@ function searchAll(index: VectorIndex, { data, work, index: reader }: Role<Load>
   return sizes.length;
 }
 
-export async function owner(role: Role<Load>): Promise<void> {
-  const index = join(role);
+export async function owner(role: Role<ThreadData>): Promise<void> {
+  const index = attachIndex(role);
   await role.barrier();
   insertAll(index, role);
 }
 
-export async function reader(role: Role<Load>): Promise<number> {
-  const index = join(role);
+export async function reader(role: Role<ThreadData>): Promise<number> {
+  const index = attachIndex(role);
   await role.barrier();
   return searchAll(index, role);
 }
 
-export function alone(role: Role<Load>): void {
-  const index = join(role);
+export function alone(role: Role<ThreadData>): void {
+  const index = attachIndex(role);
   insertAll(index, role);
   searchAll(index, role);
 }

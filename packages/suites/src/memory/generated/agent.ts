@@ -15,17 +15,17 @@ import {
   TOOL,
   type TransactionCommand,
 } from "./commands.js";
-import type { CommandRecord, Moment, SeenItem, SeenPage, StepRecord } from "./records.js";
+import type { CommandRecord, ReturnedItem, ReturnedPage, StepRecord, StorePosition } from "./records.js";
 
 /** What the agents of one scope share. */
 export interface Run {
-  now(): Moment;
+  now(): StorePosition;
   readonly records: CommandRecord[];
   /** The ids of the effects that were delivered, in order. */
   readonly delivered: string[];
 }
 
-/** One agent's way to its scope. */
+/** One agent's connection to its scope. */
 export interface Actor {
   readonly name: string;
   readonly memory: Memory;
@@ -40,12 +40,12 @@ const LEASE_MS = 600_000;
 type Reader = Memory | Transaction | MemorySession;
 
 /** The code of an expected error. Any other error is a fault, and fails the run. */
-function codeOf(error: unknown): string {
+function expectedErrorCode(error: unknown): string {
   if (isNoclobberError(error)) return error.code;
   throw error;
 }
 
-function pageOf(items: readonly (Item | undefined)[], hasMore = false): SeenPage {
+function toPage(items: readonly (Item | undefined)[], hasMore = false): ReturnedPage {
   const present = items.filter((item) => item !== undefined);
   return {
     items: present.map(({ key, value, version, expires_at }) => ({ key, value, version, expires_at })),
@@ -53,7 +53,7 @@ function pageOf(items: readonly (Item | undefined)[], hasMore = false): SeenPage
   };
 }
 
-function pageOfValue(key: string, value: unknown): SeenPage {
+function toSingleValuePage(key: string, value: unknown): ReturnedPage {
   return { items: value === undefined ? [] : [{ key, value }], hasMore: false };
 }
 
@@ -61,38 +61,38 @@ async function fetchPage(
   reader: Reader,
   step: Listing | Search,
   cursor: string | null,
-): Promise<[Item[], string | null]> {
+): Promise<{ items: Item[]; nextCursor: string | null }> {
   const { prefix, limit } = step;
   if (step.call === "list") {
     const { items, next_cursor } = await reader.list(prefix, { limit, cursor, order: step.order });
-    return [items, next_cursor];
+    return { items, nextCursor: next_cursor };
   }
   const { mode, word } = step;
   const minSimilarity = mode === "vector" || mode === "hybrid" ? step.minSimilarity : undefined;
   const { hits, next_cursor } = await reader.search(word, { prefix, limit, cursor, mode, minSimilarity });
-  return [hits, next_cursor];
+  return { items: hits, nextCursor: next_cursor };
 }
 
 async function read(reader: Reader, step: KeyRead, { pages }: StepRecord): Promise<void> {
-  if (step.call === "get") pages.push(pageOfValue(step.key, await reader.get(step.key)));
-  else if (step.call === "items") pages.push(pageOf(await reader.items(step.keys)));
+  if (step.call === "get") pages.push(toSingleValuePage(step.key, await reader.get(step.key)));
+  else if (step.call === "items") pages.push(toPage(await reader.items(step.keys)));
   else {
     let cursor: string | null = null;
     do {
-      const [items, next] = await fetchPage(reader, step, cursor);
-      cursor = next;
-      pages.push(pageOf(items, cursor !== null));
+      const { items, nextCursor } = await fetchPage(reader, step, cursor);
+      cursor = nextCursor;
+      pages.push(toPage(items, cursor !== null));
     } while (cursor !== null && pages.length < step.pages);
   }
 }
 
-async function exportEntries(memory: Memory): Promise<SeenPage> {
+async function exportEntries(memory: Memory): Promise<ReturnedPage> {
   const stream = new PassThrough();
   const exported = text(stream);
   await memory.export(stream, { entriesOnly: true });
   stream.end();
   const lines = (await exported).split("\n").filter((line) => line !== "");
-  return { items: lines.map((line): SeenItem => JSON.parse(line)), hasMore: false };
+  return { items: lines.map((line): ReturnedItem => JSON.parse(line)), hasMore: false };
 }
 
 /** `options` are those that only a memory's writes take. */
@@ -115,7 +115,7 @@ function write(writer: Reader, step: KeyWrite, { ifVersion }: StepRecord, option
   }
 }
 
-async function takeStep(tx: Transaction, step: Step, record: StepRecord, name: string): Promise<unknown> {
+async function runStep(tx: Transaction, step: Step, record: StepRecord, name: string): Promise<unknown> {
   switch (step.call) {
     case "get":
     case "items":
@@ -123,11 +123,11 @@ async function takeStep(tx: Transaction, step: Step, record: StepRecord, name: s
     case "search":
       return read(tx, step, record);
     case "peek":
-      return record.pages.push(pageOfValue(step.key, await tx.peek(step.key)));
+      return record.pages.push(toSingleValuePage(step.key, await tx.peek(step.key)));
     case "tool":
-      return record.pages.push(pageOfValue(TOOL, await tx.tool(TOOL)));
+      return record.pages.push(toSingleValuePage(TOOL, await tx.tool(TOOL)));
     case "tools":
-      return record.pages.push(pageOf(await tx.tools()));
+      return record.pages.push(toPage(await tx.tools()));
     case "expect":
       return tx.expect(step.key, record.ifVersion ?? null);
     case "put-invalid":
@@ -147,7 +147,7 @@ function conditionKeyOf(step: Step): string | undefined {
   return step.call === "expect" || ("isConditional" in step && step.isConditional) ? step.key : undefined;
 }
 
-/** Asks for the version of each key that a step has a condition on. Returns the way to start a step's record. */
+/** Asks for the version of each key that a step has a condition on. Returns a function that starts a step's record. */
 async function readConditions(memory: Memory, steps: readonly Step[]): Promise<(step: Step) => StepRecord> {
   const versions = new Map<string | undefined, number | null>();
   for (const key of new Set(steps.map(conditionKeyOf))) {
@@ -157,15 +157,15 @@ async function readConditions(memory: Memory, steps: readonly Step[]): Promise<(
 }
 
 async function runTransaction(memory: Memory, command: TransactionCommand, record: CommandRecord): Promise<unknown> {
-  const recordOf = await readConditions(memory, command.steps);
+  const startRecord = await readConditions(memory, command.steps);
   const callback = async (tx: Transaction): Promise<string> => {
     const attempt: StepRecord[] = [];
     record.attempts.push(attempt);
     for (const step of command.steps) {
-      const stepRecord = recordOf(step);
+      const stepRecord = startRecord(step);
       attempt.push(stepRecord);
-      await takeStep(tx, step, stepRecord, record.name).catch((error) => {
-        stepRecord.error = codeOf(error);
+      await runStep(tx, step, stepRecord, record.name).catch((error) => {
+        stepRecord.error = expectedErrorCode(error);
         if (!command.catchesErrors) throw error;
       });
     }
@@ -248,7 +248,7 @@ export async function runCommand(actor: Actor, name: string, command: Command, r
   try {
     record.result = await execute(actor, command, record, run);
   } catch (error) {
-    record.error = codeOf(error);
+    record.error = expectedErrorCode(error);
     if (record.error === "conflict") record.conflicts.push((error as ConflictError).conflict);
   }
   record.endedAt = run.now();

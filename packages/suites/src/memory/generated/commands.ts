@@ -55,7 +55,7 @@ export interface TransactionCommand {
   readonly claim?: readonly string[] | undefined;
 }
 
-export type Upkeep =
+export type MaintenanceCommand =
   | { call: "purge"; key: string }
   /** `back` counts commits back from the latest. */
   | { call: "retract"; back: number }
@@ -70,9 +70,9 @@ export type Command =
   | { call: "session-write"; step: KeyWrite }
   /** Moves the store's clock on. */
   | { call: "tick" }
-  | Upkeep;
+  | MaintenanceCommand;
 
-/** Commands that an agent starts at one moment, on one `Memory`. */
+/** A move is the commands that an agent starts at the same moment, on one `Memory`. */
 export type Move = readonly Command[];
 
 export interface Agent {

@@ -3,10 +3,10 @@ import assert from "node:assert/strict";
 import { PassThrough } from "node:stream";
 import { analyze } from "@noclobber/anomaly";
 import type { Change, Memory } from "@noclobber/memory";
-import { type Clock, onClock } from "../clock.js";
-import { open } from "../flaws.js";
+import { type Clock, driverWithClock } from "../clock.js";
+import { openMemory } from "../flaws.js";
 import { KEYS } from "./commands.js";
-import { judgeRead, liveAt, type State } from "./model.js";
+import { judgeRead, type State, withoutExpired } from "./model.js";
 import { lastAttemptOf } from "./records.js";
 import type { Replay } from "./replay.js";
 
@@ -17,11 +17,11 @@ function valuesOf({ keys }: State): Map<string, unknown> {
   return new Map([...keys].map(([key, { value }]) => [key, value]));
 }
 
-async function checkEntries(memory: Memory, state: State, what: string): Promise<void> {
+async function checkEntries(memory: Memory, state: State, storeName: string): Promise<void> {
   const step = { call: "list", order: "created", prefix: "", limit: Infinity, pages: 1 } as const;
   const { items } = await memory.list("", { order: "created" });
   const problem = judgeRead(state, { step, pages: [{ items, hasMore: false }] });
-  assert.ok(problem === undefined, `The replay ends elsewhere than ${what}: ${problem}`);
+  assert.ok(problem === undefined, `The replay ends elsewhere than ${storeName}: ${problem}`);
 }
 
 function checkChange({ key, value, version }: Change, replay: Replay): void {
@@ -31,12 +31,12 @@ function checkChange({ key, value, version }: Change, replay: Replay): void {
 async function checkEffects(memory: Memory, replay: Replay, delivered: string[]): Promise<void> {
   await memory.dispatch(({ id }) => delivered.push(id));
   const effects = await memory.effects();
-  const asked = replay.commits.flatMap(({ op, record }) =>
+  const expectedOps = replay.commits.flatMap(({ op, record }) =>
     (record === null ? [] : lastAttemptOf(record)).flatMap(({ step }) => (step.call === "effect" ? [op.id] : [])),
   );
   assert.deepEqual(
     effects.map(({ op }) => op),
-    asked,
+    expectedOps,
     "The outbox should hold the effects of the commits",
   );
   assert.deepEqual(
@@ -48,7 +48,7 @@ async function checkEffects(memory: Memory, replay: Replay, delivered: string[])
 }
 
 async function checkExport(memory: Memory, state: State, clock: Clock): Promise<void> {
-  const copy = await open(":memory:", "none", { driver: (real) => onClock(clock, real) });
+  const copy = await openMemory(":memory:", "none", { driver: (real) => driverWithClock(clock, real) });
   try {
     const stream = new PassThrough();
     await Promise.all([memory.export(stream).finally(() => stream.end()), copy.import(stream)]);
@@ -85,7 +85,7 @@ export async function checkFinalState(
   delivered: string[],
   clock: Clock,
 ): Promise<void> {
-  const state = liveAt(replay.stateAt(Infinity), clock.now);
+  const state = withoutExpired(replay.stateAt(Infinity), clock.now);
   await checkEntries(memory, state, "the store");
   for (const key of KEYS) {
     for (const change of await memory.versions(key)) checkChange(change, replay);

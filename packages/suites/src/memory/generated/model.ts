@@ -1,7 +1,7 @@
 // The memory as it would be with one caller at a time: two maps, and what each call does to them.
 import { isDeepStrictEqual } from "node:util";
 import { COUNTER_KEY, LIST_KEY, type Search, TOOL, WORDS } from "./commands.js";
-import type { Moment, SeenItem, SeenPage, StepRecord } from "./records.js";
+import type { ReturnedItem, ReturnedPage, StepRecord, StorePosition } from "./records.js";
 
 export interface Entry {
   readonly value: unknown;
@@ -26,13 +26,13 @@ export function emptyState(): State {
   return { keys: new Map(), tools: new Map(), isCreationOrderKnown: true };
 }
 
-export function copyOf(state: State): State {
+export function copyState(state: State): State {
   return { ...state, keys: new Map(state.keys), tools: new Map(state.tools) };
 }
 
 /** A copy of a state without the keys that have expired by `time`. */
-export function liveAt(state: State, time: number): State {
-  return { ...copyOf(state), keys: new Map([...state.keys].filter(([, { expires }]) => expires > time)) };
+export function withoutExpired(state: State, time: number): State {
+  return { ...copyState(state), keys: new Map([...state.keys].filter(([, { expires }]) => expires > time)) };
 }
 
 /** The words lie on a circle. Neighbours have a cosine of 0.70, and the first and the last of -0.03. */
@@ -45,7 +45,11 @@ export function embed(texts: string[]): number[][] {
 }
 
 /** Does what a step writes, if anything, to a state that has no expired key. */
-export function applyWrite({ keys, tools }: State, { step, error }: StepRecord, { version, time }: Moment): void {
+export function applyWrite(
+  { keys, tools }: State,
+  { step, error }: StepRecord,
+  { version, time }: StorePosition,
+): void {
   if (error !== undefined) return;
   // None of these values has a word in it.
   const entry = (value: unknown, expires = Infinity): Entry => ({ value, version, isSearchable: false, expires });
@@ -86,7 +90,7 @@ export function conditionHolds({ keys }: State, { step, ifVersion }: StepRecord)
 /** Where a key comes in a read's answer, or undefined if it is not in it. Keys of one rank may come in any order. */
 type Ranking = (key: string, entry: Entry) => number | undefined;
 
-function rankIn(keys: readonly string[]): Ranking {
+function rankByPosition(keys: readonly string[]): Ranking {
   return (key) => (keys.includes(key) ? keys.indexOf(key) : undefined);
 }
 
@@ -103,41 +107,47 @@ function searchRanking({ mode, word, minSimilarity }: Search, keysInOrder: reado
 }
 
 function rankingOf(state: State, { step }: Pick<StepRecord, "step">): Ranking {
-  if (step.call === "get" || step.call === "peek") return rankIn([step.key]);
-  if (step.call === "items") return rankIn(step.keys);
+  if (step.call === "get" || step.call === "peek") return rankByPosition([step.key]);
+  if (step.call === "items") return rankByPosition(step.keys);
   if (step.call !== "list" && step.call !== "search") return () => 0;
   const underPrefix = [...state.keys.keys()].filter((key) => key.startsWith(step.prefix));
   if (step.call === "search") return searchRanking(step, underPrefix.sort());
-  if (step.order === "key") return rankIn(underPrefix.sort());
-  return state.isCreationOrderKnown ? rankIn(underPrefix) : (key) => (underPrefix.includes(key) ? 0 : undefined);
+  if (step.order === "key") return rankByPosition(underPrefix.sort());
+  return state.isCreationOrderKnown
+    ? rankByPosition(underPrefix)
+    : (key) => (underPrefix.includes(key) ? 0 : undefined);
 }
 
 /** All that a search would find in a state, on however many pages. */
-export function hitsOf(state: State, step: Search): [key: string, entry: Entry][] {
+export function searchHits(state: State, step: Search): [key: string, entry: Entry][] {
   const rankOf = rankingOf(state, { step });
   return [...state.keys].filter(([key, entry]) => rankOf(key, entry) !== undefined);
 }
 
-function isSame(item: SeenItem, entry: Entry): boolean {
+function matchesEntry(item: ReturnedItem, entry: Entry): boolean {
   // A transaction's own write gets its time of expiry at the commit.
   const expires = item.expires_at === undefined ? Infinity : Date.parse(item.expires_at);
   if ((item.version ?? OWN_VERSION) !== OWN_VERSION && expires !== entry.expires) return false;
   return isDeepStrictEqual(item.value, entry.value) && (item.version ?? entry.version) === entry.version;
 }
 
-/** Says what is wrong with a page, or else takes its items out of `unserved`. */
-function judgePage(page: SeenPage, limit: number, unserved: Map<string, Entry & { rank: number }>): string | undefined {
-  const dueRanks = [...unserved.values()].map(({ rank }) => rank).sort((a, b) => a - b);
-  const dueLength = Math.min(limit, dueRanks.length);
-  if (page.items.length !== dueLength) return `gave ${page.items.length} items, and not ${dueLength}`;
+/** Says what is wrong with a page, or else takes its items out of `remaining`, the entries that no page has had yet. */
+function judgePage(
+  page: ReturnedPage,
+  limit: number,
+  remaining: Map<string, Entry & { rank: number }>,
+): string | undefined {
+  const expectedRanks = [...remaining.values()].map(({ rank }) => rank).sort((a, b) => a - b);
+  const expectedLength = Math.min(limit, expectedRanks.length);
+  if (page.items.length !== expectedLength) return `gave ${page.items.length} items, and not ${expectedLength}`;
   for (const [index, item] of page.items.entries()) {
-    const entry = unserved.get(item.key);
-    if (entry === undefined || entry.rank !== dueRanks[index]) return `gave ${item.key} where it does not belong`;
-    if (!isSame(item, entry)) return `gave ${JSON.stringify(item)}, and not ${JSON.stringify(entry)}`;
-    unserved.delete(item.key);
+    const entry = remaining.get(item.key);
+    if (entry === undefined || entry.rank !== expectedRanks[index]) return `gave ${item.key} where it does not belong`;
+    if (!matchesEntry(item, entry)) return `gave ${JSON.stringify(item)}, and not ${JSON.stringify(entry)}`;
+    remaining.delete(item.key);
   }
-  if (page.hasMore && unserved.size === 0) return "promised one more page, where there is none";
-  if (!page.hasMore && unserved.size > 0) return "called a page the last page, where there is another";
+  if (page.hasMore && remaining.size === 0) return "promised one more page, where there is none";
+  if (!page.hasMore && remaining.size > 0) return "called a page the last page, where there is another";
   return undefined;
 }
 
@@ -145,13 +155,13 @@ function judgePage(page: SeenPage, limit: number, unserved: Map<string, Entry & 
 export function judgeRead(state: State, record: StepRecord): string | undefined {
   const { step, pages } = record;
   const rankOf = rankingOf(state, record);
-  const unserved = new Map<string, Entry & { rank: number }>();
+  const remaining = new Map<string, Entry & { rank: number }>();
   for (const [key, entry] of step.call === "tool" || step.call === "tools" ? state.tools : state.keys) {
     const rank = rankOf(key, entry);
-    if (rank !== undefined) unserved.set(key, { ...entry, rank });
+    if (rank !== undefined) remaining.set(key, { ...entry, rank });
   }
   for (const page of pages) {
-    const problem = judgePage(page, "limit" in step ? step.limit : Infinity, unserved);
+    const problem = judgePage(page, "limit" in step ? step.limit : Infinity, remaining);
     if (problem !== undefined) return `${JSON.stringify(step)} ${problem}`;
   }
   return undefined;
@@ -166,7 +176,7 @@ export function judgeAttempt(
   attempt: readonly StepRecord[],
   isJudged = (record: StepRecord): boolean => record.step.call !== "peek",
 ): string | undefined {
-  const state = copyOf(before);
+  const state = copyState(before);
   for (const record of attempt) {
     const problem = isJudged(record) ? judgeRead(state, record) : undefined;
     if (problem !== undefined) return problem;

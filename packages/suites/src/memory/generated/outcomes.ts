@@ -31,7 +31,10 @@ function hasWritten(record: CommandRecord): boolean {
   return lastAttemptOf(record).some(({ step, error }) => WRITES.has(step.call) && error === undefined);
 }
 
-/** What a write outside a transaction asked for. Its condition is no part of that, since a retry may renew it. Nor is its `ttl`. */
+/**
+ * What a write outside a transaction asked for. Its condition and its `ttl` are no part of that, since a retry may
+ * renew them.
+ */
 function requestOf(record: CommandRecord): unknown {
   return lastAttemptOf(record).map(({ step }) => ({ ...step, isConditional: undefined, ttl: undefined }));
 }
@@ -41,7 +44,9 @@ function checkSnapshots(record: CommandRecord, replay: Replay): void {
   const states = replay.statesDuring(record);
   for (const attempt of record.attempts) {
     for (const peek of attempt.filter(({ step }) => step.call === "peek")) {
-      const isExplained = states.some((state) => judgeAttempt(state, attempt, (one) => one === peek) === undefined);
+      const isExplained = states.some(
+        (state) => judgeAttempt(state, attempt, (stepRecord) => stepRecord === peek) === undefined,
+      );
       assert.ok(isExplained, `${record.name} peeked at a value that never was`);
     }
     const problems = states.map((state) => judgeAttempt(state, attempt));
@@ -88,14 +93,14 @@ function checkAcknowledged(record: CommandRecord, replay: Replay, records: reado
 }
 
 /** One command commits under a key. After a direct write, another is a repeat if it asks for the same, and else refused. */
-function checkIdempotency(sharers: readonly CommandRecord[], replay: Replay): void {
-  const [first, second] = sharers.filter((record) => replay.commitOf(record) !== undefined);
+function checkIdempotency(recordsWithKey: readonly CommandRecord[], replay: Replay): void {
+  const [first, second] = recordsWithKey.filter((record) => replay.commitOf(record) !== undefined);
   assert.ok(second === undefined, `${first?.name} and ${second?.name} both committed under one idempotency key`);
   // A transaction that only read takes the key too, though it is not in history.
-  const hasReader = sharers.some((record) => record.error === undefined && !hasWritten(record));
+  const hasReader = recordsWithKey.some((record) => record.error === undefined && !hasWritten(record));
   const firstVersion = first && replay.commitOf(first)?.op.version;
 
-  for (const record of sharers.filter((other) => other !== first)) {
+  for (const record of recordsWithKey.filter((other) => other !== first)) {
     const { name, command, result, error } = record;
     if (error === undefined)
       assert.ok(first || hasReader, `A write was lost: ${name} repeated a commit that never was`);
@@ -125,7 +130,7 @@ export function checkOutcomes(records: readonly CommandRecord[], replay: Replay,
     else checkError(record, replay, hasReembed);
   }
   for (const key of new Set(records.map(idempotencyKeyOf))) {
-    const sharers = records.filter((record) => idempotencyKeyOf(record) === key);
-    if (key !== undefined) checkIdempotency(sharers, replay);
+    const recordsWithKey = records.filter((record) => idempotencyKeyOf(record) === key);
+    if (key !== undefined) checkIdempotency(recordsWithKey, replay);
   }
 }

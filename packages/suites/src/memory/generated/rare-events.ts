@@ -1,17 +1,17 @@
 // The rare things that a pass has to have met. A run in which one never happened has shown nothing about it.
 import type { StaleRead } from "@noclobber/memory";
-import type { Played } from "./play.js";
 import { type CommandRecord, lastAttemptOf } from "./records.js";
+import type { ScopeResult } from "./run-program.js";
 
-type Count = (scope: Played) => number;
+type Count = (scope: ScopeResult) => number;
 
-function commands(isOne: (record: CommandRecord) => unknown): Count {
-  return ({ records }) => records.filter(isOne).length;
+function countCommands(matches: (record: CommandRecord) => unknown): Count {
+  return ({ records }) => records.filter(matches).length;
 }
 
-function conflicts(call: string, isOne: (change: StaleRead) => boolean): Count {
-  return commands(
-    (record) => record.command.call === call && record.conflicts.some(({ changes }) => changes.some(isOne)),
+function countConflicts(call: string, matches: (change: StaleRead) => boolean): Count {
+  return countCommands(
+    (record) => record.command.call === call && record.conflicts.some(({ changes }) => changes.some(matches)),
   );
 }
 
@@ -20,26 +20,26 @@ const sharedFlushes: Count = ({ replay: { commits }, flushes }) =>
   commits.filter(({ op }, index) => !flushes.includes(op.version) && commits[index + 1]?.record).length;
 
 const RARE_EVENTS: Readonly<Record<string, Count>> = {
-  retries: commands(({ attempts }) => attempts.length > 1),
-  "caught restarts": commands(
+  retries: countCommands(({ attempts }) => attempts.length > 1),
+  "caught restarts": countCommands(
     ({ command, attempts }) =>
       "catchesErrors" in command && command.catchesErrors && attempts.flat().some(({ error }) => error === "conflict"),
   ),
-  "later pages": commands(({ attempts }) => attempts.flat().some(({ pages }) => pages.length > 1)),
-  "failed conditions": commands(
+  "later pages": countCommands(({ attempts }) => attempts.flat().some(({ pages }) => pages.length > 1)),
+  "failed conditions": countCommands(
     ({ command, error }) => (command.call === "transact" || command.call === "write") && error === "conflict",
   ),
-  "reused idempotency keys": commands(({ error }) => error === "idempotency_mismatch"),
+  "reused idempotency keys": countCommands(({ error }) => error === "idempotency_mismatch"),
   "shared flushes": sharedFlushes,
-  "conflicts by expiry": conflicts("transact", ({ expired }) => expired === true),
+  "conflicts by expiry": countConflicts("transact", ({ expired }) => expired === true),
   sweeps: ({ replay }) => replay.commits.filter(({ record }) => record === null).length,
-  claims: commands(({ command }) => command.call === "transact" && command.claim !== undefined),
-  peeks: commands((record) => lastAttemptOf(record).some(({ step }) => step.call === "peek")),
-  "stale session writes": conflicts("session-write", ({ via }) => via === "key"),
-  "session phantoms": conflicts("session-write", ({ via }) => via === "search"),
+  claims: countCommands(({ command }) => command.call === "transact" && command.claim !== undefined),
+  peeks: countCommands((record) => lastAttemptOf(record).some(({ step }) => step.call === "peek")),
+  "stale session writes": countConflicts("session-write", ({ via }) => via === "key"),
+  "session phantoms": countConflicts("session-write", ({ via }) => via === "search"),
 };
 
-export function countRareEvents(scopes: readonly Played[]): [name: string, count: number][] {
+export function countRareEvents(scopes: readonly ScopeResult[]): [name: string, count: number][] {
   const counts = Object.entries(RARE_EVENTS).map(([name, count]): [string, number] => [
     name,
     scopes.reduce((sum, scope) => sum + count(scope), 0),

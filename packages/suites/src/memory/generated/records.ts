@@ -2,7 +2,7 @@
 import type { Conflict } from "@noclobber/memory";
 import type { Command, Step } from "./commands.js";
 
-export interface SeenItem {
+export interface ReturnedItem {
   readonly key: string;
   readonly value: unknown;
   /** Left out by the calls that give no version. */
@@ -10,15 +10,15 @@ export interface SeenItem {
   readonly expires_at?: string | undefined;
 }
 
-export interface SeenPage {
-  readonly items: readonly SeenItem[];
+export interface ReturnedPage {
+  readonly items: readonly ReturnedItem[];
   readonly hasMore: boolean;
 }
 
 export interface StepRecord {
   readonly step: Step | { call: "export" };
   /** What a read returned. A read that has no pages counts as one page. */
-  readonly pages: SeenPage[];
+  readonly pages: ReturnedPage[];
   /** The condition of a write, or of `expect`. */
   ifVersion?: number | null | undefined;
   /** The code of the error that it threw. */
@@ -26,7 +26,7 @@ export interface StepRecord {
 }
 
 /** A scope's version, and the store's clock. */
-export interface Moment {
+export interface StorePosition {
   readonly version: number;
   readonly time: number;
 }
@@ -37,8 +37,8 @@ export interface CommandRecord {
   /** The name of the agent, which has one session. */
   readonly agent: string;
   readonly command: Command;
-  readonly startedAt: Moment;
-  endedAt: Moment;
+  readonly startedAt: StorePosition;
+  endedAt: StorePosition;
   /** The steps of each attempt. A read or a write outside a transaction is one attempt of one step. */
   readonly attempts: StepRecord[][];
   /** The conflicts that ended its attempts. */

@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import type { HistoryOp, Retraction } from "@noclobber/memory";
 import { TICK_MS } from "./commands.js";
-import { applyWrite, conditionHolds, emptyState, judgeAttempt, liveAt, type State } from "./model.js";
+import { applyWrite, conditionHolds, emptyState, judgeAttempt, type State, withoutExpired } from "./model.js";
 import { type CommandRecord, lastAttemptOf, type StepRecord } from "./records.js";
 
 /** One op of history, the command that made it, and the model's state after it. */
@@ -26,7 +26,7 @@ export function judgeStepError({ step, error }: StepRecord): string | undefined 
 /** A sweep changes nothing that anyone can read. */
 function afterOp(before: State, { op, record }: Pick<Commit, "op" | "record">): State {
   const time = Date.parse(op.at);
-  const state = liveAt(before, time);
+  const state = withoutExpired(before, time);
   if (record === null) return state;
   if (record.command.call === "purge") state.keys.delete(record.command.key);
   for (const step of lastAttemptOf(record)) applyWrite(state, step, { version: op.version, time });
@@ -40,10 +40,12 @@ function afterRetraction(op: HistoryOp, { restored }: Retraction, earlier: reado
   for (const commit of earlier) {
     if (!retractions.has(commit.op.retracted_by ?? "")) state = afterOp(state, commit);
   }
-  state = liveAt(state, Date.parse(op.at));
+  state = withoutExpired(state, Date.parse(op.at));
   for (const kind of ["keys", "tools"] as const) {
     for (const [key, entry] of state[kind]) {
-      const version = restored.some((one) => one.key === key) ? op.version : before[kind].get(key)?.version;
+      const version = restored.some((restoredEntry) => restoredEntry.key === key)
+        ? op.version
+        : before[kind].get(key)?.version;
       assert.ok(version !== undefined, `${op.id} should have restored ${key}`);
       state[kind].set(key, { ...entry, version });
     }
@@ -75,7 +77,7 @@ export class Replay {
   /** Throws if some op could not have got its answers at its place in history. */
   constructor(history: readonly HistoryOp[], records: readonly CommandRecord[]) {
     for (const op of history) {
-      const before = liveAt(this.stateAt(op.version - 1), Date.parse(op.at));
+      const before = withoutExpired(this.stateAt(op.version - 1), Date.parse(op.at));
       if (op.agent === undefined) {
         checkSweep(op, before);
         this.commits.push({ op, record: null, before, state: before });
@@ -105,10 +107,10 @@ export class Replay {
   statesDuring({ startedAt, endedAt }: CommandRecord): State[] {
     const during = this.commits.filter(({ op }) => op.version > startedAt.version && op.version <= endedAt.version);
     return [this.stateAt(startedAt.version), ...during.map(({ state }) => state)].flatMap((state) => {
-      // By how many keys are left, since time only takes keys away.
+      // States are told apart by how many keys they have, since time only takes keys away.
       const distinct = new Map<number, State>();
       for (let time = startedAt.time; time <= endedAt.time; time += TICK_MS) {
-        const live = liveAt(state, time);
+        const live = withoutExpired(state, time);
         distinct.set(live.keys.size, live);
       }
       return [...distinct.values()];

@@ -1,7 +1,8 @@
-// A session's two rules, judged from what its agent was shown: every write that landed kept them, and every refusal had a cause.
+// Judges a session's two rules: it replaces only what it has read, and it creates a key only if its searches would find
+// nothing new. Every committed write must have kept them, and every refusal must have had a cause.
 import assert from "node:assert/strict";
 import { COUNTER_KEY, type KeyWrite, LIST_KEY, type Search } from "./commands.js";
-import { conditionHolds, hitsOf, type State } from "./model.js";
+import { conditionHolds, type State, searchHits } from "./model.js";
 import { type CommandRecord, lastAttemptOf, type StepRecord } from "./records.js";
 import type { Replay } from "./replay.js";
 
@@ -13,17 +14,17 @@ interface PastSearch {
 }
 
 /** What one agent has seen through its session. */
-class Seen {
+class SessionReadSet {
   /** The version of each key as it was last read, or null if it was absent. */
   readonly versions = new Map<string, number | null>();
   /** The last search for each question. */
   readonly searches = new Map<string, PastSearch>();
   /** The versions of its own commits. */
-  readonly own = new Set<number>();
+  readonly ownVersions = new Set<number>();
   /** Whether a write or a conflict may have shown it a key that it has not read. */
   hasTriedToWrite = false;
 
-  noteRead(record: CommandRecord, { step, pages }: StepRecord): void {
+  recordRead(record: CommandRecord, { step, pages }: StepRecord): void {
     if (step.call === "search" && pages.length > 0) {
       const isByMeaning = step.mode === "vector" || step.mode === "hybrid";
       const question = [step.word, step.prefix, step.mode, isByMeaning && step.minSimilarity].join();
@@ -58,21 +59,28 @@ function creates(step: KeyWrite, { keys }: State): boolean {
   return step.call !== "delete" && !keys.has(keyOf(step));
 }
 
-function checkCommitted(name: string, step: KeyWrite, written: StepRecord, before: State, seen: Seen): void {
+function checkCommitted(
+  name: string,
+  step: KeyWrite,
+  written: StepRecord,
+  before: State,
+  readSet: SessionReadSet,
+): void {
   const key = keyOf(step);
   if (needsRead(step, written))
     assert.ok(
-      seen.isAsRead(before, key),
+      readSet.isAsRead(before, key),
       `A write was lost: ${name} replaced a state of ${key} that its session had not read`,
     );
   if (!creates(step, before)) return;
-  for (const { step: search, record, known } of seen.searchesOver(key)) {
-    const hits = hitsOf(before, search);
+  for (const { step: search, record, known } of readSet.searchesOver(key)) {
+    const hits = searchHits(before, search);
     // Hits of one rank come in any order, so which of them fit on a full page is not known.
     if (hits.length > search.limit) continue;
     const [phantom] =
       hits.find(
-        ([hit, { version }]) => version > record.endedAt.version && !known.has(hit) && !seen.own.has(version),
+        ([hit, { version }]) =>
+          version > record.endedAt.version && !known.has(hit) && !readSet.ownVersions.has(version),
       ) ?? [];
     assert.ok(
       phantom === undefined,
@@ -81,33 +89,35 @@ function checkCommitted(name: string, step: KeyWrite, written: StepRecord, befor
   }
 }
 
-function isRefusable(step: KeyWrite, written: StepRecord, state: State, seen: Seen): boolean {
+function isRefusable(step: KeyWrite, written: StepRecord, state: State, readSet: SessionReadSet): boolean {
   const key = keyOf(step);
-  const mayHaveSeenPresent = !seen.versions.has(key) && seen.hasTriedToWrite;
-  if (needsRead(step, written) && (!seen.isAsRead(state, key) || mayHaveSeenPresent)) return true;
+  const mayHaveSeenPresent = !readSet.versions.has(key) && readSet.hasTriedToWrite;
+  if (needsRead(step, written) && (!readSet.isAsRead(state, key) || mayHaveSeenPresent)) return true;
   // An earlier search for the same question counts too if it went further down, so any hit will do as a cause.
-  const hasHit = seen.searchesOver(key).some((search) => hitsOf(state, search.step).length > 0);
+  const hasHit = readSet.searchesOver(key).some((search) => searchHits(state, search.step).length > 0);
   return !conditionHolds(state, written) || (creates(step, state) && hasHit);
 }
 
 export function checkSessions(records: readonly CommandRecord[], replay: Replay, hasReembed: boolean): void {
-  const sessions = new Map<string, Seen>();
+  const sessions = new Map<string, SessionReadSet>();
   const mayRestart = hasReembed || records.some(({ command }) => command.call === "purge");
   for (const record of records) {
     const { name, agent, command } = record;
-    const seen = sessions.get(agent) ?? new Seen();
-    sessions.set(agent, seen);
+    const readSet = sessions.get(agent) ?? new SessionReadSet();
+    sessions.set(agent, readSet);
     const stepRecord = lastAttemptOf(record)[0] as StepRecord;
-    if (command.call === "session-read") seen.noteRead(record, stepRecord);
+    if (command.call === "session-read") readSet.recordRead(record, stepRecord);
     if (command.call !== "session-write") continue;
     const commit = replay.commitOf(record);
     if (commit === undefined) {
-      const hasCause = replay.statesDuring(record).some((state) => isRefusable(command.step, stepRecord, state, seen));
+      const hasCause = replay
+        .statesDuring(record)
+        .some((state) => isRefusable(command.step, stepRecord, state, readSet));
       assert.ok(hasCause || mayRestart, `${name} was refused, although it kept both of its session's rules`);
     } else {
-      checkCommitted(name, command.step, stepRecord, commit.before, seen);
-      seen.own.add(commit.op.version);
+      checkCommitted(name, command.step, stepRecord, commit.before, readSet);
+      readSet.ownVersions.add(commit.op.version);
     }
-    seen.hasTriedToWrite = true;
+    readSet.hasTriedToWrite = true;
   }
 }

@@ -2,11 +2,11 @@
 import assert from "node:assert/strict";
 import { checkConverged, type Texts } from "./edits.js";
 
-export function linesOf(text: string): string[] {
+export function splitLines(text: string): string[] {
   return text.split("\n").slice(0, -1);
 }
 
-export function textOf(lines: readonly string[]): string {
+export function joinLines(lines: readonly string[]): string {
   return lines.map((line) => `${line}\n`).join("");
 }
 
@@ -21,17 +21,17 @@ export class LineLedger {
 
   checkNothingInvented(texts: Texts): void {
     for (const [name, text] of texts) {
-      const lines = linesOf(text);
-      assert(textOf(lines) === text, `Invented: ${name} ends in the middle of a line`);
+      const lines = splitLines(text);
+      assert(joinLines(lines) === text, `Invented: ${name} ends in the middle of a line`);
       for (const line of lines) assert(this.written.has(line), `Invented: ${name} holds "${line}", which nobody wrote`);
       assert(new Set(lines).size === lines.length, `Invented: ${name} holds a line twice: ${JSON.stringify(text)}`);
     }
   }
 
-  checkSettled(all: readonly Texts[]): void {
-    for (const texts of all) this.checkNothingInvented(texts);
-    checkConverged(all);
-    const live = new Set([...(all[0] ?? []).values()].flatMap(linesOf));
+  checkSettled(sides: readonly Texts[]): void {
+    for (const texts of sides) this.checkNothingInvented(texts);
+    checkConverged(sides);
+    const live = new Set([...(sides[0] ?? []).values()].flatMap(splitLines));
     for (const line of this.written) assert(live.has(line) || this.removed.has(line), `Lost: ${line}`);
   }
 }

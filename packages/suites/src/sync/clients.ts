@@ -11,13 +11,13 @@ import {
   type Side,
   TEXT_RULES,
 } from "@noclobber/sync/internal";
-import type { Desk, Texts } from "./edits.js";
+import type { Texts, UserFolder } from "./edits.js";
 
 export type Client = ReturnType<typeof engineInMemory>;
 export type Flaw = keyof typeof FLAWS;
 
 /** A side with some of its methods replaced. */
-export function altered(side: Side, changes: Partial<Side>): Side {
+export function overrideSide(side: Side, changes: Partial<Side>): Side {
   return new Proxy(side, {
     get(real, name: keyof Side) {
       const member = changes[name] ?? real[name];
@@ -26,22 +26,26 @@ export function altered(side: Side, changes: Partial<Side>): Side {
   });
 }
 
-function onSides(client: Client, change: (side: Side) => Partial<Side>): Client {
+function overrideBothSides(client: Client, change: (side: Side) => Partial<Side>): Client {
   const { local, remote } = client.sides;
-  return { ...client, sides: { local: altered(local, change(local)), remote: altered(remote, change(remote)) } };
+  return {
+    ...client,
+    sides: { local: overrideSide(local, change(local)), remote: overrideSide(remote, change(remote)) },
+  };
 }
 
-function withRow(row: Partial<Rules["table"]>): (client: Client) => Client {
-  return (client) => ({ ...client, rules: { ...RULES, table: { ...RULES.table, ...row } } });
+/** Replaces rows of the planner's decision table. */
+function withTableRows(rows: Partial<Rules["table"]>): (client: Client) => Client {
+  return (client) => ({ ...client, rules: { ...RULES, table: { ...RULES.table, ...rows } } });
 }
 
 function withTextRules(changes: Partial<typeof TEXT_RULES>): (client: Client) => Client {
   return (client) => ({ ...client, textRules: { ...TEXT_RULES, ...changes } });
 }
 
-async function clear(side: Side, name: string): Promise<void> {
-  const there = (await side.list(() => true)).find((entry) => entry.name === name);
-  if (there?.kind === "file") await side.remove({ ...there, hash: "" });
+async function removeIfPresent(side: Side, name: string): Promise<void> {
+  const existing = (await side.list(() => true)).find((entry) => entry.name === name);
+  if (existing?.kind === "file") await side.remove({ ...existing, hash: "" });
 }
 
 async function* withoutLastByte(bytes: Parameters<Side["write"]>[1]): AsyncGenerator<Uint8Array> {
@@ -53,7 +57,7 @@ const FLAWS = {
   "truncated-upload": (client: Client): Client => {
     const { local, remote } = client.sides;
     const write: Side["write"] = (name, bytes, ...rest) => remote.write(name, withoutLastByte(bytes), ...rest);
-    return { ...client, sides: { local, remote: altered(remote, { write }) } };
+    return { ...client, sides: { local, remote: overrideSide(remote, { write }) } };
   },
   "unsettled-move": (client: Client): Client => {
     const moved = new Set<string>();
@@ -65,12 +69,12 @@ const FLAWS = {
         if (!to.includes("conflict")) moved.add(to);
         return side.move(file, to);
       };
-    return onSides(client, (side) => ({ move: move(side) }));
+    return overrideBothSides(client, (side) => ({ move: move(side) }));
   },
-  "no-delete-remote": withRow({ "delete/same": "nothing" }),
-  "edit-edit-loses": withRow({ "edit/edit": "download" }),
-  "edit-delete-loses": withRow({ "edit/delete": "delete_local" }),
-  "delete-edit-loses": withRow({ "delete/edit": "delete_remote" }),
+  "no-delete-remote": withTableRows({ "delete/same": "nothing" }),
+  "edit-edit-loses": withTableRows({ "edit/edit": "download" }),
+  "edit-delete-loses": withTableRows({ "edit/delete": "delete_local" }),
+  "delete-edit-loses": withTableRows({ "delete/edit": "delete_remote" }),
   "clash-takes-ours": withTextRules({
     mergeTexts(path, ancestor, ours, theirs) {
       const result = TEXT_RULES.mergeTexts(path, ancestor, ours, theirs);
@@ -82,33 +86,35 @@ const FLAWS = {
   }),
   "stale-edit-unnoticed": withTextRules({ findStaleEdit: () => null }),
   "unconditional-put": (client: Client): Client =>
-    onSides(client, (side) => ({
-      write: (name, bytes, like) => clear(side, name).then(() => side.write(name, bytes, like, null)),
+    overrideBothSides(client, (side) => ({
+      write: (name, bytes, like) => removeIfPresent(side, name).then(() => side.write(name, bytes, like, null)),
     })),
   "overwriting-copy": (client: Client): Client => ({
-    ...onSides(client, (side) => ({ move: (file, to) => clear(side, to).then(() => side.move(file, to)) })),
+    ...overrideBothSides(client, (side) => ({
+      move: (file, to) => removeIfPresent(side, to).then(() => side.move(file, to)),
+    })),
     rules: { ...RULES, conflictName: (path) => RULES.conflictName(path, () => false) },
   }),
 };
 
-export function memoryDesk(
+export function createMemoryFolder(
   name: string,
   traits: ConstructorParameters<typeof MemorySide>[1] = {},
-): { side: MemorySide; texts(): Texts } & Desk {
+): { side: MemorySide; texts(): Texts } & UserFolder {
   const side = new MemorySide(name, traits);
   return { name, side, texts: () => side.texts(), save: (path, body) => side.save(path, body) };
 }
 
-/** By turns, the remote is like a folder, like S3, and like one that cannot move. */
-export function remoteFor(seed: number): ReturnType<typeof memoryDesk> {
-  return memoryDesk("remote", [{}, { hasFolders: false }, { hasFolders: false, canMove: false }][seed % 3]);
+/** An empty remote. Depending on the seed, it is like a folder, like S3, or like a server that cannot move files. */
+export function createRemote(seed: number): ReturnType<typeof createMemoryFolder> {
+  return createMemoryFolder("remote", [{}, { hasFolders: false }, { hasFolders: false, canMove: false }][seed % 3]);
 }
 
-export function clientOf(local: Side, remote: Side, flaw: Flaw): Client {
+export function createClient(local: Side, remote: Side, flaw: Flaw): Client {
   return FLAWS[flaw](engineInMemory(local, remote));
 }
 
-export function passOf(engine: Engine): ReturnType<typeof runPass> {
+export function runOnePass(engine: Engine): ReturnType<typeof runPass> {
   return runPass(engine, { allowMassDelete: true });
 }
 
@@ -119,7 +125,7 @@ export async function checkState({ state }: Client, texts: Texts): Promise<void>
 }
 
 export async function checkFixpoint(client: Client, texts: Texts): Promise<void> {
-  const { actions, errors } = await passOf(client);
+  const { actions, errors } = await runOnePass(client);
   assert(
     actions.length + errors.length === 0,
     `No fixpoint: one more pass gave ${JSON.stringify([...actions, ...errors])}`,

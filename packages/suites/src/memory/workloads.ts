@@ -8,14 +8,15 @@ export interface Size {
   readonly rounds: number;
 }
 
-export interface Load {
+export interface Workload {
   setup?(client: Client): Promise<unknown>;
   act(client: Client, agent: number, round: number, size: Size): Promise<unknown>;
   check(client: Client, size: Size, delivered: () => Json[]): Promise<void>;
 }
 
-const upTo = (count: number): number[] => [...Array(count).keys()];
-const sumOf = ({ items }: { items: { value: number }[] }): number => items.reduce((sum, { value }) => sum + value, 0);
+const range = (count: number): number[] => [...Array(count).keys()];
+const sumValues = ({ items }: { items: { value: number }[] }): number =>
+  items.reduce((sum, { value }) => sum + value, 0);
 
 function addOne(client: Client, announces: boolean): Promise<void> {
   return client.transact(async (tx) => {
@@ -26,7 +27,7 @@ function addOne(client: Client, announces: boolean): Promise<void> {
   });
 }
 
-const counter: Load = {
+const counter: Workload = {
   act: (client) => addOne(client, false),
   async check(client, { agents, rounds }) {
     const count = await client.transact((tx) => tx.get("n"));
@@ -34,47 +35,54 @@ const counter: Load = {
   },
 };
 
-const [ACCOUNTS, BALANCE] = [3, 100];
-const audit = (client: Client): Promise<void> =>
+const ACCOUNTS = 3;
+const BALANCE = 100;
+const checkTotal = (client: Client): Promise<void> =>
   client.transact(async (tx) => {
     let total = 0;
-    for (const account of upTo(ACCOUNTS)) total += (await tx.get<number>(`accounts/${account}`)) as number;
-    assert.deepEqual([total, sumOf(await tx.list("accounts/"))], [ACCOUNTS * BALANCE, total], "The total has changed");
+    for (const account of range(ACCOUNTS)) total += (await tx.get<number>(`accounts/${account}`)) as number;
+    assert.deepEqual(
+      [total, sumValues(await tx.list("accounts/"))],
+      [ACCOUNTS * BALANCE, total],
+      "The total has changed",
+    );
   });
 
-const transfer: Load = {
+const transfer: Workload = {
   setup: (client) =>
-    client.transact(async (tx) => upTo(ACCOUNTS).map((account) => tx.put(`accounts/${account}`, BALANCE))),
+    client.transact(async (tx) => range(ACCOUNTS).map((account) => tx.put(`accounts/${account}`, BALANCE))),
   async act(client, agent, round) {
-    const [from, to] = [0, 1].map((step) => `accounts/${(agent + round + step) % ACCOUNTS}`) as [string, string];
+    const from = `accounts/${(agent + round) % ACCOUNTS}`;
+    const to = `accounts/${(agent + round + 1) % ACCOUNTS}`;
     await client.transact(async (tx) => {
-      const [paying, paid] = [(await tx.get<number>(from)) as number, (await tx.get<number>(to)) as number];
+      const fromBalance = (await tx.get<number>(from)) as number;
+      const toBalance = (await tx.get<number>(to)) as number;
       await client.think();
-      const amount = Math.min(paying, 7 + agent);
-      tx.put(from, paying - amount);
-      tx.put(to, paid + amount);
+      const amount = Math.min(fromBalance, 7 + agent);
+      tx.put(from, fromBalance - amount);
+      tx.put(to, toBalance + amount);
     });
-    await audit(client);
+    await checkTotal(client);
   },
-  check: audit,
+  check: checkTotal,
 };
 
 /** In each round, an agent may leave if another is still on duty. No two write one key. */
-const writeSkew: Load = {
+const writeSkew: Workload = {
   act: (client, agent, round, { agents }) =>
     client.transact(async (tx) => {
-      const others = upTo(agents).filter((other) => other !== agent);
+      const others = range(agents).filter((other) => other !== agent);
       const hasLeft = await Promise.all(others.map((other) => tx.get(`left/${round}/${other}`)));
       await client.think();
       if (!hasLeft.every(Boolean)) tx.put(`left/${round}/${agent}`, 1);
     }),
   async check({ memory }, { agents, rounds }) {
-    for (const round of upTo(rounds))
-      assert.equal(agents - sumOf(await memory.list(`left/${round}/`)), 1, "Exactly one should be left on duty");
+    for (const round of range(rounds))
+      assert.equal(agents - sumValues(await memory.list(`left/${round}/`)), 1, "Exactly one should be left on duty");
   },
 };
 
-const searchThenInsert: Load = {
+const searchThenInsert: Workload = {
   act: (client, agent, round) =>
     client.transact(async (tx) => {
       const { hits } = await tx.search(`fact${round}`);
@@ -82,13 +90,13 @@ const searchThenInsert: Load = {
       if (hits.length === 0) tx.put(`notes/${round}/${agent}`, `fact${round}`);
     }),
   async check({ memory }, { rounds }) {
-    for (const round of upTo(rounds))
+    for (const round of range(rounds))
       assert.equal((await memory.list(`notes/${round}/`)).items.length, 1, "A fact should be stored once");
   },
 };
 
 /** The first agent replaces a tool. The others plan calls with the definition that they saw. */
-const tools: Load = {
+const tools: Workload = {
   setup: (client) => client.transact(async (tx) => tx.putTool("mail", 0)),
   act: (client, agent, round) =>
     client.transact(async (tx) => {
@@ -113,19 +121,19 @@ const tools: Load = {
 };
 
 /** Every agent is a dispatcher too. */
-const effects: Load = {
+const effects: Workload = {
   async act(client) {
     await addOne(client, true);
     await client.memory.dispatch(({ input }) => client.deliver(input), { lease: 600_000 });
   },
   async check(_, { agents, rounds }, delivered) {
-    const due = upTo(agents * rounds).map((index) => index + 1);
-    assert.deepEqual(delivered(), due, "Effects should be those of the commits, in their order");
+    const expected = range(agents * rounds).map((index) => index + 1);
+    assert.deepEqual(delivered(), expected, "Effects should be those of the commits, in their order");
   },
 };
 
 /** The first agent states wrong facts, and retracts each. The others pass on what they read, also second hand. */
-const retract: Load = {
+const retract: Workload = {
   setup: (client) => client.transact(async (tx) => tx.put("said/0", "right")),
   async act(client, agent, round) {
     await client.transact(async (tx) => {
@@ -144,7 +152,7 @@ const retract: Load = {
   },
 };
 
-export const LOADS = {
+export const WORKLOADS = {
   counter,
   transfer,
   "write-skew": writeSkew,
@@ -153,4 +161,4 @@ export const LOADS = {
   effects,
   retract,
 };
-export type LoadName = keyof typeof LOADS;
+export type WorkloadName = keyof typeof WORKLOADS;

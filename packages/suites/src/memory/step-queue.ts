@@ -1,5 +1,5 @@
 // A memory does several things at once: callers share a flush, and a dispatcher waits while its lanes deliver. The
-// scheduler cannot tell when such a task has come to rest, so a turnstile shows it one point at a time.
+// scheduler cannot tell when such a task has come to rest, so this queue shows it the task's steps one at a time.
 import { setImmediate } from "node:timers/promises";
 import type { Task } from "@noclobber/stress";
 
@@ -10,7 +10,7 @@ interface Waiter {
   run(): Promise<void>;
 }
 
-export class Turnstile {
+export class StepQueue {
   readonly #task: Task;
   readonly #waiters: Waiter[] = [];
   #wake = (): void => {};
@@ -21,7 +21,7 @@ export class Turnstile {
   }
 
   /** Runs `action` as one step of the task. Steps that are ready go in the order in which they were asked for. */
-  pass<Value>(label: string, action: () => Promise<Value>, isReady = (): boolean => true): Promise<Value> {
+  step<Value>(label: string, action: () => Promise<Value>, isReady = (): boolean => true): Promise<Value> {
     if (this.#hasEnded) return action();
     return new Promise((resolve, reject) => {
       this.#waiters.push({ label, isReady, run: () => action().then(resolve, reject) });
@@ -42,12 +42,12 @@ export class Turnstile {
       // A committer gathers its batch for one turn of the event loop, which may begin after the first of these.
       await setImmediate();
       await setImmediate();
-      await this.#letOneThrough();
+      await this.#runNextStep();
     }
     return result;
   }
 
-  async #letOneThrough(): Promise<void> {
+  async #runNextStep(): Promise<void> {
     const firstReady = (): Waiter | undefined => this.#waiters.find(({ isReady }) => isReady());
     const expected = firstReady() ?? this.#waiters[0];
     if (expected === undefined) return;
