@@ -29,14 +29,7 @@ export function replayCommand(replay: Replay, actorCall: ActorCall, call: Comman
   const isFullyKnown = areEffectsKnown(analysis, command);
   if (!isFullyKnown) {
     actor.lastUnknownCommandAt = step.at;
-    const written = new Set(analysis.effects.flatMap((effect) => ("path" in effect ? [effect.path] : [])));
-    const mentioned = new Set([
-      ...namedPaths,
-      ...mentionedPaths(command, cwd).map((path) => replay.scope.cachedRealPath(path)),
-    ]);
-    if (!analysis.runsGit && !analysis.effects.some(({ kind }) => kind === "copy" || kind === "move"))
-      for (const path of mentioned)
-        if (!written.has(path) && replay.files.get(path)) replay.recordUnknownChange(actorCall, path, command, false);
+    markMentionedFiles(replay, actorCall, call, analysis);
   }
   if (analysis.effects.length === 0 && PRINTS_FILES.test(command))
     markUncertainUnlessPrinted(replay, namedPaths, output, step.at);
@@ -56,6 +49,21 @@ export function replayCommand(replay: Replay, actorCall: ActorCall, call: Comman
   replay.actors.recordShown(actor, step.at, output, namedPaths);
   recordGitTimes(replay, actorCall, analysis, command);
   return isFullyKnown;
+}
+
+/** A command with unknown effects, such as a script, may have changed any known file that it mentions. */
+function markMentionedFiles(
+  replay: Replay,
+  actorCall: ActorCall,
+  { command, cwd }: CommandCall,
+  { effects, namedPaths, runsGit }: CommandAnalysis,
+): void {
+  // What git, a copy and a move do to the files that they name is replayed from their effects.
+  if (runsGit || effects.some(({ kind }) => kind === "copy" || kind === "move")) return;
+  const written = new Set(effects.flatMap((effect) => ("path" in effect ? [effect.path] : [])));
+  const mentioned = [...namedPaths, ...mentionedPaths(command, cwd)].map((path) => replay.scope.cachedRealPath(path));
+  for (const path of new Set(mentioned))
+    if (!written.has(path) && replay.files.get(path)) replay.recordUnknownChange(actorCall, path, command, false);
 }
 
 /** One command that the parser cannot take must not end the audit. It counts as not followed. */
@@ -103,6 +111,7 @@ function replayEffect(
   switch (effect.kind) {
     case "overwrite":
     case "modify": {
+      // The literal writes are in the same order as the effects, so each is used up by the first effect with its name.
       const index = literals.findIndex(({ name }) => name === basename(effect.path));
       const literal = index === -1 ? undefined : literals.splice(index, 1)[0]?.text;
       if (effect.kind === "overwrite" && !effect.derived)

@@ -167,6 +167,7 @@ export class Replay {
     });
   }
 
+  /** Asks the rule whether replacing the file's text with `next` drops unseen work, and keeps what it finds. */
   review({ actor, step, uncertain }: ActorCall, path: string, file: KnownFile, next: string | null | undefined): void {
     this.#unconfirmed.delete(file);
     if (step.at < this.since) return;
@@ -177,6 +178,7 @@ export class Replay {
     if (step.call.kind === "command" && findings.length > 0) this.#unconfirmed.set(file, findings);
   }
 
+  /** Runs `action` on what is known of a file, unless the audit does not cover that file. */
   #update({ actor }: ActorCall, name: string, action: (file: KnownFile, path: string) => void): void {
     const path = this.scope.realPath(name);
     if (this.scope.contains(path)) this.involvedTranscripts.add(actor.transcript);

@@ -98,7 +98,7 @@ test("the store drops old records, and the oldest ones when it is too large", ()
     const time = new Date(Date.now() - days * 86_400_000);
     for (const path of filesIn(folder)) utimesSync(path, time, time);
   };
-  const tidyAll = () => {
+  const sweepAll = () => {
     do store.sweep();
     while (
       readdirSync(join(folder, "swept")).some(
@@ -110,11 +110,11 @@ test("the store drops old records, and the oldest ones when it is too large", ()
   for (let index = 0; index < 200; index++) store.write("texts", String(index), "x".repeat(8000));
   age(1);
   store.write("texts", "young", "kept");
-  tidyAll();
+  sweepAll();
   expect(store.readAll("texts").join("").length).toBeLessThan(maxBytes);
   expect(store.read("texts", "young")).toBe("kept");
   age(15);
-  tidyAll();
+  sweepAll();
   expect(store.readAll("texts")).toEqual([]);
 });
 

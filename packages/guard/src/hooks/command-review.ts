@@ -74,7 +74,7 @@ export class CommandReview {
   run(): Loss[] {
     const { files } = this.#pending;
     const changed = new Map<string, ContentId>();
-    const candidates = new Set([...Object.keys(files), ...this.#newlyUncommitted(), ...this.#changedByOthers()]);
+    const candidates = new Set([...Object.keys(files), ...this.#newlyUncommitted(), ...this.#changedDuringCommand()]);
     for (const path of candidates) {
       const state = files[path];
       const isUntouched =
@@ -108,7 +108,7 @@ export class CommandReview {
   }
 
   /** The files that agents changed while the command ran. If it then reset one, git would no longer list it. */
-  #changedByOthers(): string[] {
+  #changedDuringCommand(): string[] {
     const changes = this.#context.records.latestChanges().filter(({ at }) => at >= this.#pending.started.at);
     return changes
       .map(({ path }) => path)
@@ -170,16 +170,23 @@ export class CommandReview {
     return viewAfterChange(known, content, readContent(target), () => null);
   }
 
+  /** The commands that other agents are running. The records of those that must be over are removed on the way. */
+  #loadOtherCommands(): RunningCommand[] {
+    const { records, agent, clock } = this.#context;
+    const commands: RunningCommand[] = [];
+    for (const command of records.runningCommands()) {
+      const isOver = clock.now() - command.at > MAX_COMMAND_MS || records.lastCallOf(command.agent) === undefined;
+      if (isOver) records.removeRunningCommand(command.agent, command.call);
+      else if (!isSameAgent(command.agent, agent)) commands.push(command);
+    }
+    return commands;
+  }
+
   /** Whether a command of another agent's, which is still running, is the likelier author of a change. */
   #isByAnotherCommand(path: string, history: readonly Change[]): boolean {
-    const { records, agent, clock } = this.#context;
     if (this.#pending.writes.some((write) => write.path === path) || this.#command.includes(basename(path)))
       return false;
-    this.#otherCommands ??= records.runningCommands().filter((other) => {
-      const isOver = clock.now() - other.at > MAX_COMMAND_MS || records.lastCallOf(other.agent) === undefined;
-      if (isOver) records.removeRunningCommand(other.agent, other.call);
-      return !isOver && !isSameAgent(other.agent, agent);
-    });
+    this.#otherCommands ??= this.#loadOtherCommands();
     const lastAuthor = history.at(-1)?.agent;
     return this.#otherCommands.some(
       (other) =>
@@ -194,9 +201,13 @@ export class CommandReview {
     let before = this.#pending.files[path]?.content;
     for (const change of history.filter((recorded) => isAtOrAfter(recorded, this.#pending.started))) {
       const isOwn = isSameAgent(change.agent, agent);
-      if (isOwn && change.call === callId) changes.push({ before: change.before, after: change.after, isNew: false });
-      else if (!isOwn && before !== undefined && change.before !== undefined && change.before !== before)
+      if (isOwn && change.call === callId) {
+        // An agent that waited for the lease has recorded this change in the command's name.
+        changes.push({ before: change.before, after: change.after, isNew: false });
+      } else if (!isOwn && before !== undefined && change.before !== undefined && change.before !== before) {
+        // Another agent's change did not start from the last known content, so the command came between the two.
         changes.push({ before, after: change.before, isNew: false });
+      }
       before = change.after;
     }
     const after = mayClaimLatest ? records.saveContent(readContent(path)) : before;

@@ -21,8 +21,8 @@ export async function afterFileCall(context: Context, call: ChangeCall): Promise
     await acquireLeases(context, paths, context.leaseMs);
     const pending = records.pendingCall<PendingFileCall>(agent, callId);
     if (!pending && paths.some((path) => isAlreadyRecorded(context, path))) return {};
-    const writes =
-      pending?.writes ?? (call.failed ? [] : planFiles(changes).map((file) => reconstructPendingFile(context, file)));
+    let writes = pending?.writes ?? [];
+    if (!pending && !call.failed) writes = planFiles(changes).map((file) => reconstructPendingFile(context, file));
     // A moved file takes its view along, so the views are loaded before any is changed.
     const movedViews = writes.map(({ movedFrom }) => {
       const source = writes.find(({ path }) => path === movedFrom);
@@ -32,10 +32,9 @@ export async function afterFileCall(context: Context, call: ChangeCall): Promise
       reviewWrite(context, call, write, pending?.started, movedViews[index]),
     );
     records.removePendingCall(agent, callId);
-    const stale = call.failed ? [] : takeStaleReads(context, paths);
-    return {
-      notice: messages.joinNotices([...notices, stale.length > 0 ? messages.staleReadsMessage(stale, cwd) : undefined]),
-    };
+    const staleReads = call.failed ? [] : takeStaleReads(context, paths);
+    if (staleReads.length > 0) notices.push(messages.staleReadsMessage(staleReads, cwd));
+    return { notice: messages.joinNotices(notices) };
   } finally {
     releaseLeases(context, paths);
   }
@@ -155,7 +154,9 @@ function reviewWrite(
     if (!history.some(({ via }) => via === "tool")) records.addWrittenFile(path);
     recordChange(context, write, outcome, loss !== undefined);
   }
-  let updated = wholeView(intended === expected ? after : (records.loadContent(intended) ?? after));
+  // After a merge the agent knows only the text that it meant to write, and not the lines that were merged in.
+  const believed = intended === expected ? after : (records.loadContent(intended) ?? after);
+  let updated = wholeView(believed);
   if (movedView) updated = viewAfterChange(movedView.view, movedView.content, after, () => null);
   else if (action === "edit") updated = viewAfterChange(view, before, after, committed);
   saveView(context, path, updated, false);

@@ -40,7 +40,7 @@ async function decide(event: GuardEvent, parts: GuardParts): Promise<Decision> {
     callId: "id" in event ? event.id : "",
   };
   if (event.kind === "rejected") return explainRejection(context, event.changes);
-  // Tidying comes first, since it is what frees a full disk. It never runs while a call waits to start.
+  // The sweep comes first, since it is what frees a full disk. It never runs while a call waits to start.
   if (event.kind !== "before") store.sweep();
   records.putLastCall(agent, event.kind === "end" ? undefined : clock.now());
   records.putLastFired(agent.client, projectOf(context.cwd), clock.now());

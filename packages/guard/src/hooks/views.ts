@@ -82,6 +82,7 @@ function textIfOnlyRestyled({ records }: Context, path: string, change: Change, 
   return typeof written === "string" && isRestyled(written, current) ? written : undefined;
 }
 
+/** `isOutput` marks a file that a background command of the agent's writes. If it is absent, the mark stays as it is. */
 export function saveView(context: Context, path: string, view: View, isOutput?: boolean): void {
   const { records, agent } = context;
   records.putView(agent, path, {
@@ -108,6 +109,7 @@ export function recordRead(
   if (isDeliberate) markAsRecent(context, path, context.clock.now());
 }
 
+/** Adds a file to those that are watched around the agent's commands. `readAt` is given if the agent read it. */
 export function markAsRecent({ records, agent }: Context, path: string, readAt?: number): void {
   records.addRecentFile(agent, { path, readAt, changedAt: lstatIfExists(path)?.ctimeMs });
 }
@@ -118,7 +120,7 @@ export function markAsNotified({ records, agent }: Context, path: string, toldOf
   if (stored) records.putView(agent, path, { ...stored, toldOf });
 }
 
-/** The files that the agent read lately and that someone has changed since. Each change is reported once. */
+/** The files that the agent read recently and that someone has changed since. Each change is returned only once. */
 export function takeStaleReads(context: Context, except: readonly string[]): string[] {
   const { records, agent, clock, rule } = context;
   const recentReads = records

@@ -116,7 +116,8 @@ export function removeHooks(text: string, shouldRemove: (command: string) => boo
   let node = commandHooks(text).find(({ command }) => shouldRemove(command))?.node;
   if (node === undefined) return text;
   const isAlone = (member: Node): boolean => member.parent?.children?.length === 1;
-  // From a hook, up through its list and that list's property to the group; from there, through two more properties.
+  // A hook that is alone takes its group with it, which is three nodes up: its list, the list's property, the group.
+  // A group that is alone takes its event, and an event that is alone takes `hooks`. Each of those is two nodes up.
   if (isAlone(node)) {
     node = node.parent?.parent?.parent as Node;
     for (let level = 0; level < 2 && isAlone(node); level++) node = node.parent?.parent as Node;

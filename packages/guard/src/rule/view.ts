@@ -245,7 +245,8 @@ function reformattedFrom(replaced: readonly AlignedLine[], inserted: readonly st
     const byKey = new Map(sources.map((line, index) => [sourceKeys[index], [line]]));
     return insertedKeys.map((key) => (key === "" ? [] : (byKey.get(key) ?? [])));
   }
-  // Both sides spell the same characters, so each inserted line comes from the lines that hold its stretch of them.
+  // Without their style, both sides are the same string. So each inserted line comes from the replaced lines that
+  // hold its stretch of that string.
   let source = 0;
   let sourceEnd = 0;
   let insertedEnd = 0;

@@ -22,7 +22,7 @@ import { NoclobberError } from "../errors.js";
 export const STORE_VERSION = 1;
 export const MAX_AGE_MS = 14 * 24 * 60 * 60_000;
 const MAX_BYTES = 2 ** 30;
-/** Records are spread over this many folders by their hash, so that one hook tidies only a part of the store. */
+/** Records are spread over this many folders by their hash, so that one hook sweeps only a part of the store. */
 const SHARDS = [..."0123456789abcdef"];
 const SWEEP_INTERVAL_MS = 5 * 60_000;
 /** A temporary file or a lease that is this old was left by a killed hook. */

@@ -53,7 +53,7 @@ export function createProject(files = {}, { git = true, name = "project", ...par
 }
 
 const prefixed = (prefix, text) => text.replace(/^(?=.*\n)/gm, prefix);
-const patchOf = (body) => ["apply_patch", { command: `*** Begin Patch\n${body}*** End Patch\n` }];
+const patchCall = (body) => ["apply_patch", { command: `*** Begin Patch\n${body}*** End Patch\n` }];
 
 /** For each client: its tools' names and inputs, and the responses that the hook after a call gets. */
 const TOOLS = {
@@ -69,9 +69,9 @@ const TOOLS = {
     output: (stdout) => ({ stdout, stderr: "" }),
   },
   codex: {
-    write: (path, content) => patchOf(`*** Add File: ${path}\n${prefixed("+", content)}`),
+    write: (path, content) => patchCall(`*** Add File: ${path}\n${prefixed("+", content)}`),
     edit: (path, before, after) =>
-      patchOf(`*** Update File: ${path}\n@@\n${prefixed("-", before)}${prefixed("+", after)}`),
+      patchCall(`*** Update File: ${path}\n@@\n${prefixed("-", before)}${prefixed("+", after)}`),
     shell: (command) => ["Bash", { command }],
     output: (stdout) => stdout,
   },
@@ -109,14 +109,14 @@ function createAgent(project, client, session, subagent) {
   const tools = TOOLS[client];
   const common = { session_id: session, agent_id: subagent, cwd: project.root };
 
-  function payloadOf(phase, id, tool, input, response) {
+  function createPayload(phase, id, tool, input, response) {
     if (client === "opencode") {
       const call = { tool, sessionID: session, callID: id };
-      const both =
+      const hookArguments =
         phase === "before"
           ? { input: call, output: { args: input } }
           : { input: { ...call, args: input }, output: response };
-      return { hook: `tool.execute.${phase}`, directory: project.root, ...both };
+      return { hook: `tool.execute.${phase}`, directory: project.root, ...hookArguments };
     }
     const names =
       client === "gemini"
@@ -145,14 +145,14 @@ function createAgent(project, client, session, subagent) {
   /** Runs the hook before a call. The test then runs the tool with `act`, and the hook after it with `report`. */
   async function begin([tool, input], perform) {
     const id = `call-${++calls}`;
-    const before = await send(payloadOf("before", id, tool, input));
+    const before = await send(createPayload("before", id, tool, input));
     let response = {};
     const step = {
       ...before,
       act(merged = before.merged) {
         response = perform(merged) ?? {};
       },
-      report: () => send(payloadOf("after", id, tool, input, response)),
+      report: () => send(createPayload("after", id, tool, input, response)),
       async finish() {
         if (before.refusal !== undefined) return { refused: true, told: before.refusal };
         step.act();

@@ -12,7 +12,7 @@ import { COMMITTED_LINES, joinLines, type Project, splitLines } from "./project.
 /** A partial read shows this many lines. */
 const PART_LINES = 2;
 
-/** How often agents got in each other's way. A search that met none of one kind has not tested it. */
+/** How often agents got in each other's way. If one count stays at zero, the result is inconclusive. */
 export type ContentionCounts = Record<"merges" | "refusals" | "waits for a lease" | "restored losses", number>;
 
 export interface AgentOptions {

@@ -21,6 +21,7 @@ export async function openScheduledStore(
   options: MemoryOptions = {},
 ): Promise<ScheduledStore> {
   const clock = { now: 1 };
+  // The owner opens the one real driver, which every task's memory then shares.
   let shared!: Driver;
   const owner = await openMemory(
     location,

@@ -25,7 +25,7 @@ export interface Run {
   readonly delivered: string[];
 }
 
-/** One agent's connection to its scope. */
+/** One agent's connection to its scope, with its session and the clock. */
 export interface Actor {
   readonly name: string;
   readonly memory: Memory;

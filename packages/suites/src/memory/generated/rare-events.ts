@@ -1,4 +1,4 @@
-// The rare things that a pass has to have met. A run in which one never happened has shown nothing about it.
+// The rare events that the programs must reach. If one never happened, the result is inconclusive and not a pass.
 import type { StaleRead } from "@noclobber/memory";
 import { type CommandRecord, lastAttemptOf } from "./records.js";
 import type { ScopeResult } from "./run-program.js";
