@@ -18,7 +18,7 @@ import { unlessMissing } from "@noclobber/files";
 import type { Content } from "./rule/content.js";
 
 /** A larger file is known by its hash alone, and no copy of it is kept. */
-export const MAX_TEXT_BYTES = 4 * 2 ** 20;
+const MAX_TEXT_BYTES = 4 * 2 ** 20;
 /** Hashing more than this would hold the agent up, so a larger file is hashed by its size and evenly spread samples. */
 export const MAX_HASHED_BYTES = 32 * 2 ** 20;
 const SAMPLE_COUNT = 256;

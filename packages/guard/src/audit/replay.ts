@@ -19,7 +19,7 @@ export interface ActorCall {
   readonly uncertain: boolean;
 }
 
-export function authorshipOf({ actor, step }: ActorCall): Authorship {
+function authorshipOf({ actor, step }: ActorCall): Authorship {
   return { agent: step.agent, transcript: actor.transcript.path, at: step.at };
 }
 

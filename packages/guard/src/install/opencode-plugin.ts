@@ -1,5 +1,5 @@
 /** The first line of the plugin, by which `uninstall` knows that the file is ours. */
-export const PLUGIN_HEADER = "// Written by noclobber guard install. Remove it with noclobber guard uninstall.";
+const PLUGIN_HEADER = "// Written by noclobber guard install. Remove it with noclobber guard uninstall.";
 
 /** The source of the plugin that passes opencode's hooks to the guard, which runs in a process of its own. */
 export function opencodePlugin(argv: readonly string[]): string {

@@ -19,7 +19,7 @@ import { unlessMissing } from "@noclobber/files";
 import { digest, lstatIfExists } from "../disk.js";
 import { NoclobberError } from "../errors.js";
 
-export const STORE_VERSION = 1;
+const STORE_VERSION = 1;
 export const MAX_AGE_MS = 14 * 24 * 60 * 60_000;
 const MAX_BYTES = 2 ** 30;
 /** Records are spread over this many folders by their hash, so that one hook sweeps only a part of the store. */

@@ -8,7 +8,7 @@ import type { Role, Victim } from "@noclobber/stress";
 import { DOCUMENTS, editionsIn, type Fixture, indexFile, openIndex, searchAll, TERM, writeEdition } from "./corpus.js";
 import type { Flaw } from "./flaws.js";
 
-export const LAST_EDITION = 12;
+const LAST_EDITION = 12;
 const SEARCH_MODES: SearchOptions[] = [{}, { wholeWord: true }, { ranked: true }];
 
 /** How many swaps a reader met: between a query's snapshot and its end, and between two of its pages. */

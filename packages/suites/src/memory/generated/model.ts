@@ -20,13 +20,13 @@ export interface State {
 }
 
 /** The version that a transaction sees on its own writes. */
-export const OWN_VERSION = 0;
+const OWN_VERSION = 0;
 
 export function emptyState(): State {
   return { keys: new Map(), tools: new Map(), isCreationOrderKnown: true };
 }
 
-export function copyState(state: State): State {
+function copyState(state: State): State {
   return { ...state, keys: new Map(state.keys), tools: new Map(state.tools) };
 }
 
