@@ -21,7 +21,7 @@ function isStillLocked(path) {
   return existsSync(`${path}-wal`);
 }
 
-async function site(exclude) {
+async function setUp(exclude) {
   const [local, remote] = [scratchFolder(), scratchFolder()];
   const sync = await openSync({ local, remote: folder(remote), exclude });
   const copied = () => readdirSync(remote).filter((name) => name !== ".noclobber");
@@ -31,7 +31,7 @@ async function site(exclude) {
 test.for([[["*-wal", "*-shm"]], [["*", "!agents*"]]])(
   "an open database is skipped, and keeps its locks, under the patterns %j",
   async ([exclude]) => {
-    const { sync, store, copied } = await site(exclude);
+    const { sync, store, copied } = await setUp(exclude);
     openStore(store);
     const { skipped } = await sync.once();
     expect([isStillLocked(store), copied()]).toEqual([true, []]);
@@ -43,7 +43,7 @@ test.for([
   ["before it is read", 0],
   ["while it is read", 2 ** 20],
 ])("a database that is opened in mid-pass, %s, is not copied and keeps its locks", async ([, padding]) => {
-  const { local, sync, store, copied } = await site();
+  const { local, sync, store, copied } = await setUp();
   openStore(store)
     .exec(`INSERT INTO notes VALUES (zeroblob(${padding + 2 ** 16}))`)
     .close();
@@ -56,7 +56,7 @@ test.for([
 });
 
 test("an empty file that this process uses as a lock stays locked", async () => {
-  const { sync, store } = await site();
+  const { sync, store } = await setUp();
   const lock = new Sqlite(store).exec("PRAGMA journal_mode = MEMORY; BEGIN IMMEDIATE");
   onTestFinished(() => lock.close());
   expect((await sync.once()).uploaded).toBe(1);
@@ -66,7 +66,7 @@ test("an empty file that this process uses as a lock stays locked", async () => 
 });
 
 test("a version is not restored over an open database", async () => {
-  const { local, sync, store } = await site();
+  const { local, sync, store } = await setUp();
   for (const text of ["one", "two"]) {
     openStore(store).exec(`INSERT INTO notes VALUES ('${text}')`).close();
     await sync.once();
@@ -77,7 +77,7 @@ test("a version is not restored over an open database", async () => {
 });
 
 test("a database with a journal that a pattern lets in is copied with a warning", async () => {
-  const { local, sync } = await site(["!app"]);
+  const { local, sync } = await setUp(["!app"]);
   write(local, { app: "1", "app-journal": "2" });
   expect((await sync.once()).warnings).toEqual([expect.stringMatching(/^app seems to be a SQLite database in use/)]);
 });

@@ -1,17 +1,19 @@
-// Ties two sides and their state together, and runs passes on them.
+// Runs a pass: checks that both roots are the ones that were paired, locks them, pairs them if this is the first pass,
+// and hands over to `pass/pass.ts`.
+
 import { randomBytes } from "node:crypto";
 import { shortHash } from "./bytes.js";
-import { explained, NoclobberError } from "./errors.js";
-import { beginBoth } from "./locking.js";
-import { retrying, type Sleep, sleep } from "./pace.js";
+import { NoclobberError, toUserError } from "./errors.js";
+import type { Excludes } from "./exclude-patterns.js";
+import { lockBothSides } from "./locking.js";
 import { runRounds } from "./pass/pass.js";
-import { checkSafety, markerMissing } from "./pass/safety-stops.js";
-import type { TextRules } from "./pass/setup.js";
-import type { Excludes } from "./pass/survey.js";
+import { checkConditionalWrites, markerMissingError } from "./pass/safety-stops.js";
+import type { PassSettings, TextRules } from "./pass/setup.js";
 import { RULES, type Rules } from "./plan/plan.js";
 import type { SideName } from "./plan/trees.js";
 import type { Progress, Report } from "./report.js";
-import type { Abilities, Side } from "./side.js";
+import { type Sleep, sleepWithJitter, withRetries } from "./retry.js";
+import type { Capabilities, Side } from "./side.js";
 import { EMPTY_BASE, type Pairing, type State } from "./state.js";
 import { mergeTexts } from "./text/merge.js";
 import { findStaleEdit } from "./text/stale.js";
@@ -29,24 +31,25 @@ export interface PassOptions {
 
 /** Where a pair's state is kept. */
 export interface StateStore {
-  /** With `mayCreate` false, it is null if there is none. */
+  /** Returns null if there is no state and `mayCreate` is false. */
   open(mayCreate: boolean): State | null;
   release(state: State): void;
   discard(): void;
 }
 
+/** A local folder, its remote, their state and the user's settings: all that a pass needs. */
 export interface Engine {
   readonly sides: Record<SideName, Side>;
   readonly store: StateStore;
-  /** Names this machine's local folder, even when that is an empty mount point. */
+  /** Identifies the local folder by host and path, which holds even when the folder is an empty mount point. */
   readonly place: string;
   readonly allowUnsafe: boolean;
   readonly keepDays: number;
   readonly merges: boolean;
   readonly obeysGitignore: boolean;
-  excludes(): Excludes;
+  loadExcludes(): Excludes;
   /** Throws if the remote turns out to lie in the local folder, or around it. */
-  checkApart?(): Promise<void>;
+  checkNotNested?(): Promise<void>;
   // The parts that a stress suite swaps.
   readonly rules?: Rules;
   readonly textRules?: TextRules;
@@ -56,10 +59,16 @@ export interface Engine {
 export const TEXT_RULES: TextRules = { mergeTexts, findStaleEdit };
 
 const MARKER_FORMAT = 1;
-const SYNCED_BACK =
+const TWO_SYNCS_WARNING =
   "The remote has also been synced the other way round, with this folder as its remote. One sync carries changes both ways. Two do not know what the other has replaced, so they make conflict copies and can miss a stale save: run only one.";
-/** What a dry run takes for granted, before any probe. */
-const ASSUMED: Abilities = { hazard: null, canMove: true, hasFolders: true, hasModes: true, ignoresCase: false };
+/** A dry run before the first real pass cannot probe the sides, since a probe writes. It assumes these. */
+const ASSUMED_CAPABILITIES: Capabilities = {
+  hazard: null,
+  canMove: true,
+  hasFolders: true,
+  hasModes: true,
+  ignoresCase: false,
+};
 
 function withState<T>({ store }: Engine, mayCreate: boolean, use: (state: State | null) => T): T {
   const state = store.open(mayCreate);
@@ -70,17 +79,20 @@ function withState<T>({ store }: Engine, mayCreate: boolean, use: (state: State 
   }
 }
 
-function storedPairing(engine: Engine, reset: boolean): Pairing | null {
+function readPairing(engine: Engine, reset: boolean): Pairing | null {
   try {
     const pairing = withState(engine, false, (state) => state?.pairing() ?? null);
     return reset ? null : pairing;
   } catch (error) {
-    if (reset && explained(error).code === "state_corrupt") return null;
+    if (reset && toUserError(error).code === "state_corrupt") return null;
     throw error;
   }
 }
 
-/** The remote holds a marker for each local folder, so it can tell when either root is not what it was. */
+/**
+ * The remote holds a marker, an empty file, for each local folder that is paired with it. A missing marker shows that
+ * the remote was replaced, and a marker with no local state shows that the local folder was.
+ */
 function markerPrefix({ place }: Pick<Engine, "place">): string {
   return `v${MARKER_FORMAT}-${shortHash(place)}-`;
 }
@@ -90,74 +102,81 @@ function checkRoots(engine: Engine, pairing: Pairing | null, markers: readonly s
   if (markers.some((marker) => Number(/^v(\d+)-/.exec(marker)?.[1]) > MARKER_FORMAT)) {
     throw new NoclobberError("unsupported_version", `${remote.location} is synced by a newer release. Upgrade.`);
   }
-  if (pairing?.isMarked && !markers.includes(pairing.marker)) throw markerMissing(remote.location);
+  if (pairing?.isMarked && !markers.includes(pairing.marker)) throw markerMissingError(remote.location);
   if (pairing === null && !mayBeNew && markers.some((marker) => marker.startsWith(markerPrefix(engine))))
-    throw markerMissing(local.location);
+    throw markerMissingError(local.location);
 }
 
 /** Whether the remote has been synced with this folder as its own remote. */
-async function isSyncedBack({ sides: { local, remote } }: Engine): Promise<boolean> {
+async function isSyncedInReverse({ sides: { local, remote } }: Engine): Promise<boolean> {
   if (remote.place === undefined) return false;
   const markers = await local.markers();
-  const prefix = markers.length === 0 ? null : markerPrefix({ place: await remote.place() });
-  return prefix !== null && markers.some((marker) => marker.startsWith(prefix));
+  if (markers.length === 0) return false;
+  const prefix = markerPrefix({ place: await remote.place() });
+  return markers.some((marker) => marker.startsWith(prefix));
 }
 
-type Patient = <T>(action: () => Promise<T>) => Promise<T>;
+type Retry = <T>(action: () => Promise<T>) => Promise<T>;
 
-/** Probes both sides the first time, and leaves the marker. A kill at any point of it is taken up by the next pass. */
-async function pair(engine: Engine, known: Pairing | null, patiently: Patient): Promise<Pairing> {
+/**
+ * On the first pass, probes both sides and leaves a marker on the remote. If it is killed at any point, the next pass
+ * finishes the job.
+ */
+async function ensurePaired(engine: Engine, stored: Pairing | null, retry: Retry): Promise<Pairing> {
   const { sides, store } = engine;
-  const abilities = known?.abilities ?? {
-    local: await patiently(() => sides.local.probe()),
-    remote: await patiently(() => sides.remote.probe()),
+  const capabilities = stored?.capabilities ?? {
+    local: await retry(() => sides.local.probe()),
+    remote: await retry(() => sides.remote.probe()),
   };
-  if (!engine.allowUnsafe) checkSafety(abilities, sides);
-  const marker = known?.marker ?? markerPrefix(engine) + randomBytes(8).toString("hex");
-  if (known === null) {
+  if (!engine.allowUnsafe) checkConditionalWrites(capabilities, sides);
+  const marker = stored?.marker ?? markerPrefix(engine) + randomBytes(8).toString("hex");
+  if (stored === null) {
     store.discard();
-    withState(engine, true, (state) => state?.pair(sides.remote.location, { marker, abilities }));
+    withState(engine, true, (state) => state?.pair(sides.remote.location, { marker, capabilities }));
   }
-  if (!known?.isMarked) {
-    await patiently(() => sides.remote.addMarker(marker));
-    withState(engine, true, (state) => state?.markDone());
+  if (!stored?.isMarked) {
+    await retry(() => sides.remote.addMarker(marker));
+    withState(engine, true, (state) => state?.recordMarkerWritten());
   }
-  return { marker, abilities, isMarked: true };
+  return { marker, capabilities, isMarked: true };
 }
 
-async function attempt(engine: Engine, options: PassOptions): Promise<Report> {
+async function lockAndRunRounds(engine: Engine, options: PassOptions): Promise<Report> {
   const { sides, keepDays } = engine;
   const { dryRun = false, reset = false, allowMassDelete = false, signal, onProgress } = options;
-  const pause = engine.sleep ?? sleep;
-  const patiently: Patient = (action) => retrying(action, pause, signal);
-  // Before anything is created, which in an empty mount point would be a change.
-  const before = storedPairing(engine, reset);
-  const markers = await patiently(() => sides.remote.markers());
-  // Another first pass may have paired the two meanwhile.
-  checkRoots(engine, before, markers, reset || (before === null && storedPairing(engine, reset) !== null));
+  const sleep = engine.sleep ?? sleepWithJitter;
+  const retry: Retry = (action) => withRetries(action, sleep, signal);
+  // The roots are checked before anything is created, so that an empty mount point is left untouched.
+  const pairingBeforeLock = readPairing(engine, reset);
+  const markers = await retry(() => sides.remote.markers());
+  // Another first pass may have paired the two while the markers were being listed.
+  const mayBeNew = reset || (pairingBeforeLock === null && readPairing(engine, reset) !== null);
+  checkRoots(engine, pairingBeforeLock, markers, mayBeNew);
 
-  await engine.checkApart?.();
+  await engine.checkNotNested?.();
 
-  const end = dryRun ? null : await beginBoth(sides, { keepDays, allowUnsafe: engine.allowUnsafe, signal });
+  const unlock = dryRun ? null : await lockBothSides(sides, { keepDays, allowUnsafe: engine.allowUnsafe, signal });
   let state: State | null = null;
   try {
-    const pairing = dryRun ? before : await pair(engine, storedPairing(engine, reset), patiently);
-    state = pairing === null ? null : (engine.store.open(false) ?? missingState(engine));
+    const pairing = dryRun ? pairingBeforeLock : await ensurePaired(engine, readPairing(engine, reset), retry);
+    state = pairing === null ? null : (engine.store.open(false) ?? throwStateMissing(engine));
     if (!dryRun) state?.migrate();
     const textStore = state?.texts() ?? null;
     if (!dryRun) textStore?.expireHistories();
     const baseReader = state ?? EMPTY_BASE;
     const rootModes = { local: undefined, remote: undefined, ...baseReader.items([""]).get("")?.modes };
-    const setup: Parameters<typeof runRounds>[0] = {
+    const setup: PassSettings = {
       sides,
-      abilities: pairing?.abilities ?? { local: ASSUMED, remote: ASSUMED },
+      capabilities: pairing?.capabilities ?? { local: ASSUMED_CAPABILITIES, remote: ASSUMED_CAPABILITIES },
       marker: pairing?.isMarked ? pairing.marker : null,
       baseReader,
       rootModes,
       commit: dryRun
         ? null
-        : (changes) => withState(engine, false, (state) => (state ?? missingState(engine)).commit(changes)),
-      checkLocal: () => pairing === null || withState(engine, false, (state) => state ?? missingState(engine)),
+        : (changes) => withState(engine, false, (state) => (state ?? throwStateMissing(engine)).commit(changes)),
+      checkLocalRoot() {
+        if (pairing !== null) withState(engine, false, (state) => state ?? throwStateMissing(engine));
+      },
       textStore,
       isOtherClient: (marker) => /^v\d+-/.test(marker) && !marker.startsWith(markerPrefix(engine)),
       obeysGitignore: engine.obeysGitignore,
@@ -166,28 +185,28 @@ async function attempt(engine: Engine, options: PassOptions): Promise<Report> {
       keepsVersions: keepDays > 0,
       rules: engine.rules ?? RULES,
       textRules: engine.textRules ?? TEXT_RULES,
-      sleep: pause,
+      sleep,
       signal,
       onProgress,
     };
-    const warnings = engine.merges && (await isSyncedBack(engine)) ? [SYNCED_BACK] : [];
-    const report = await runRounds(setup, engine.excludes);
+    const warnings = engine.merges && (await isSyncedInReverse(engine)) ? [TWO_SYNCS_WARNING] : [];
+    const report = await runRounds(setup, engine.loadExcludes);
     return { ...report, warnings: [...warnings, ...report.warnings] };
   } finally {
     if (state !== null) engine.store.release(state);
-    await end?.();
+    await unlock?.();
   }
 }
 
-function missingState({ sides }: Engine): never {
-  throw markerMissing(sides.local.location);
+function throwStateMissing({ sides }: Engine): never {
+  throw markerMissingError(sides.local.location);
 }
 
 export async function runPass(engine: Engine, options: PassOptions = {}): Promise<Report> {
   try {
-    return await attempt(engine, options);
+    return await lockAndRunRounds(engine, options);
   } catch (error) {
     options.signal?.throwIfAborted();
-    throw explained(error);
+    throw toUserError(error);
   }
 }

@@ -26,27 +26,34 @@ export type ErrorCode =
 export const NoclobberError = shared.NoclobberError<ErrorCode>;
 export type NoclobberError = shared.NoclobberError<ErrorCode>;
 
-/** A condition did not hold, and nothing was done. */
-export function changed(name: string): NoclobberError {
+/** The error of a conditional read or write whose file is not as it was listed. Nothing was done. */
+export function changedError(name: string): NoclobberError {
   return new NoclobberError("changed", `${name} changed while it was being synced. Sync again once it is still.`);
 }
 
-export function systemCode(error: unknown): string {
-  return String((error as NodeJS.ErrnoException | null)?.code);
+/** The error for an address or a setting that cannot be used. */
+export function invalidSettingError(problem: string): NoclobberError {
+  return new NoclobberError("invalid_option", problem);
 }
 
-/** Words an error of the system or of SQLite for the user. Any other is a fault of ours, and is thrown. */
-export function explained(error: unknown): NoclobberError {
-  if ((error as Error | null)?.name === "NoclobberError") return error as NoclobberError;
-  const [code, { message, syscall }] = [systemCode(error), error as NodeJS.ErrnoException];
-  const worded = (as: ErrorCode, advice: string): NoclobberError =>
-    new NoclobberError(as, `${message}. ${advice}`, { cause: error });
+/** Whether an error is about the whole remote, and not about the one path that was asked for. */
+export function isRemoteDown(error: unknown): boolean {
+  return shared.failedWith(error, "remote_unreachable", "remote_busy");
+}
+
+/** Turns an error of the system or of SQLite into one for the user. Any other error is a bug, and is thrown. */
+export function toUserError(error: unknown): NoclobberError {
+  if (shared.isNoclobberError(error)) return error as NoclobberError;
+  const code = shared.errorCode(error);
+  const withAdvice = (userCode: ErrorCode, advice: string): NoclobberError =>
+    new NoclobberError(userCode, `${shared.errorMessage(error)}. ${advice}`, { cause: error });
   if (/^(ENOSPC|EDQUOT|EFBIG|SQLITE_FULL)/.test(code))
-    return worded("disk_full", "There is no space left. Free some, and sync again.");
+    return withAdvice("disk_full", "There is no space left. Free some, and sync again.");
   if (/^(EACCES|EPERM|EROFS|SQLITE_(READONLY|CANTOPEN))/.test(code))
-    return worded("permission_denied", "Check the permissions, and sync again.");
+    return withAdvice("permission_denied", "Check the permissions, and sync again.");
   if (/^SQLITE_(CORRUPT|NOTADB|ERROR)/.test(code))
-    return worded("state_corrupt", "The sync state is damaged. Start afresh with --reset, which deletes nothing.");
-  if (syscall !== undefined || code.startsWith("SQLITE_")) return worded("io_error", "Check the disk, and sync again.");
+    return withAdvice("state_corrupt", "The sync state is damaged. Start afresh with --reset, which deletes nothing.");
+  const isFromSystemCall = shared.isRecord(error) && error.syscall !== undefined;
+  if (isFromSystemCall || code.startsWith("SQLITE_")) return withAdvice("io_error", "Check the disk, and sync again.");
   throw error;
 }

@@ -2,7 +2,7 @@
 // Unstable: any release may change it.
 export { compileExcludes, IGNORE_FILE } from "./exclude-patterns.js";
 export { checkDeletes } from "./pass/safety-stops.js";
-export { survey } from "./pass/survey.js";
+export { survey } from "./pass/tree.js";
 export { tooLong } from "./plan/names.js";
 export { addAncestors } from "./plan/trees.js";
 export type { Entry } from "./side.js";

@@ -1,36 +1,42 @@
-// Takes both sides for a pass, without ever waiting long for one while holding the other.
-import { systemCode } from "./errors.js";
-import { sleep } from "./pace.js";
+// Locks both sides for a pass, without ever waiting long for one while it holds the other.
+import { failedWith } from "@noclobber/errors";
 import type { SideName } from "./plan/trees.js";
-import type { PassStart, Side } from "./side.js";
+import { sleepWithJitter } from "./retry.js";
+import type { BeginOptions, Side } from "./side.js";
 
-/** A second pass on one folder is a mistake, and is soon told. Another client's turn on a remote is worth waiting for. */
+/**
+ * Two passes on one local folder are a mistake, which is reported soon. Another client's pass on a remote is worth
+ * waiting for.
+ */
 const LOCK_WAIT_MS: Record<SideName, number> = { local: 2000, remote: 120_000 };
-/** Two folders that sync with each other would each hold its own lock for ever. So after about this long, one lets go. */
-const TURN_MS = 150;
-const STEP_BACK_MS = 50;
+/**
+ * Two folders that sync with each other would deadlock, each holding its own lock. So a pass waits only about this long
+ * for the remote, then releases the local lock and starts again.
+ */
+const REMOTE_TRY_MS = 150;
+const BACK_OFF_MS = 50;
 
 /** Returns the function that ends the pass on both sides. */
-export async function beginBoth(
+export async function lockBothSides(
   { local, remote }: Record<SideName, Side>,
-  start: Omit<PassStart, "timeout">,
+  options: Omit<BeginOptions, "lockTimeoutMs">,
 ): Promise<() => Promise<void>> {
   const deadline = performance.now() + LOCK_WAIT_MS.remote;
   for (;;) {
-    const endLocal = await local.begin({ ...start, timeout: LOCK_WAIT_MS.local });
+    const unlockLocal = await local.begin({ ...options, lockTimeoutMs: LOCK_WAIT_MS.local });
     try {
-      const endRemote = await remote.begin({ ...start, timeout: TURN_MS * (0.5 + Math.random()) });
+      const unlockRemote = await remote.begin({ ...options, lockTimeoutMs: REMOTE_TRY_MS * (0.5 + Math.random()) });
       return async () => {
         try {
-          await endRemote();
+          await unlockRemote();
         } finally {
-          await endLocal();
+          await unlockLocal();
         }
       };
     } catch (error) {
-      await endLocal();
-      if (systemCode(error) !== "sync_locked" || performance.now() > deadline) throw error;
+      await unlockLocal();
+      if (!failedWith(error, "sync_locked") || performance.now() > deadline) throw error;
     }
-    await sleep(STEP_BACK_MS, start.signal);
+    await sleepWithJitter(BACK_OFF_MS, options.signal);
   }
 }

@@ -6,10 +6,10 @@ import { QUIET } from "./testing/fixtures.js";
 const FIRST = "one\ntwo\nthree\nfour\nfive\n";
 
 /** Clients in memory, which have all synced one file. */
-async function site({ first = FIRST, name = "a.md", count = 2, merges = true } = {}) {
+async function setUpClients({ first = FIRST, name = "a.md", count = 2, merges = true } = {}) {
   const remote = new MemorySide("remote");
   remote.save(name, first);
-  const deskOf = (side) => ({
+  const editorOf = (side) => ({
     side,
     read: () => side.texts().get(name),
     save: (text) => side.save(name, text),
@@ -17,10 +17,10 @@ async function site({ first = FIRST, name = "a.md", count = 2, merges = true } =
   });
   const clients = Array.from({ length: count }, (_, number) => {
     const engine = { ...engineInMemory(new MemorySide(`client ${number}`), remote), merges };
-    return { ...deskOf(engine.sides.local), engine, sync: (options) => runPass(engine, options) };
+    return { ...editorOf(engine.sides.local), engine, sync: (options) => runPass(engine, options) };
   });
   for (const { sync } of clients) await sync();
-  return [...clients, deskOf(remote)];
+  return [...clients, editorOf(remote)];
 }
 
 async function edit(client, text) {
@@ -36,7 +36,7 @@ describe("two edits of one file", () => {
     ["with no final newline", "a", "a\nours", "a\ntheirs", "a\ntheirs\nours"],
     ["of an empty file", "", "ours\n", "theirs\n", "theirs\nours\n"],
   ])("%s are merged", async ([, first, ours, theirs, merged]) => {
-    const [one, two, remote] = await site({ first });
+    const [one, two, remote] = await setUpClients({ first });
     await edit(two, theirs);
     one.save(ours);
     expect(await one.sync({ dryRun: true })).toMatchObject({ merged: 1, conflicts: [] });
@@ -57,14 +57,14 @@ describe("two edits of one file", () => {
       '{\n"a": 1,\n"x": 2,\n"b": 2\n}\n',
     ],
   ])("%s are both kept", async ([, options, ours, theirs]) => {
-    const [one, two] = await site(options);
+    const [one, two] = await setUpClients(options);
     await edit(two, theirs);
     const { conflicts, merged } = await edit(one, ours);
     expect([merged, one.read(), one.files()[conflicts[0].copy]]).toEqual([0, theirs, ours]);
   });
 
   test("are merged after a rename, and when merging is turned on after the last pass", async () => {
-    const [one, remote] = await site({ count: 1, merges: false });
+    const [one, remote] = await setUpClients({ count: 1, merges: false });
     one.save(null);
     one.side.save("b.md", FIRST);
     expect(await one.sync()).toMatchObject({ moved: 1 });
@@ -76,7 +76,7 @@ describe("two edits of one file", () => {
 
   test("are merged in a file whose text was not kept, once a pass that merges has seen it", async () => {
     const long = "a long line\n".repeat(30_000);
-    const [one, remote] = await site({ first: long, count: 1, merges: false });
+    const [one, remote] = await setUpClients({ first: long, count: 1, merges: false });
     one.engine.merges = true;
     expect(await one.sync()).toMatchObject(QUIET);
     remote.save(`${long}last\n`);
@@ -85,7 +85,7 @@ describe("two edits of one file", () => {
   });
 
   test.for(["local", "remote"])("and a third, made on the %s side in mid-merge, are all merged", async (where) => {
-    const [one, two, remote] = await site();
+    const [one, two, remote] = await setUpClients();
     await edit(two, `${FIRST}6\n`);
     const desk = where === "local" ? one : remote;
     const { write } = MemorySide.prototype;
@@ -103,7 +103,7 @@ describe("a save from before the last download", () => {
   const STALE = `${FIRST}our line\n`;
 
   async function afterDownload(options) {
-    const [one, two, remote] = await site(options);
+    const [one, two, remote] = await setUpClients(options);
     await edit(two, THEIRS);
     await one.sync();
     return [one, two, remote];
@@ -132,7 +132,7 @@ describe("a save from before the last download", () => {
   });
 
   test("keeps both versions if it clashes, and so does the next save of the same agent", async () => {
-    const [one, two] = await site();
+    const [one, two] = await setUpClients();
     await edit(two, THEIRS);
     await one.sync();
     for (const mine of ["our line\n", "our line\nour next line\n"])
@@ -151,7 +151,7 @@ describe("a save from before the last download", () => {
   });
 
   test("is not confused with taking back a line of one's own", async () => {
-    const [one, two] = await site();
+    const [one, two] = await setUpClients();
     await edit(two, FIRST.replace("two", "2"));
     await one.sync();
     await edit(one, `${one.read()}ours\n`);

@@ -14,16 +14,16 @@ function chmod(root, modes) {
 }
 
 /** The files under a folder that have "secret" in them, and that another user could read. */
-function exposed(folder, top = folder) {
+function findExposedSecrets(folder, top = folder) {
   return readdirSync(folder, { withFileTypes: true }).flatMap((entry) => {
     const path = join(folder, entry.name);
-    if (entry.isDirectory()) return modeOf(path) & 0o011 ? exposed(path, top) : [];
+    if (entry.isDirectory()) return modeOf(path) & 0o011 ? findExposedSecrets(path, top) : [];
     return modeOf(path) & 0o044 && readFileSync(path).includes("secret") ? [relative(top, path)] : [];
   });
 }
 
 /** Open folders side by side. `leaks` gathers what is exposed after each call to the disk, in the middle of a pass too. */
-function site(files, modes = {}) {
+function setUpFolders(files, modes = {}) {
   const top = write(scratchFolder(), { "local/": "", "second/": "" });
   const [local, remote, second] = ["local", "remote", "second"].map((name) => join(top, name));
   chmod(write(local, files), modes);
@@ -32,7 +32,7 @@ function site(files, modes = {}) {
     name,
     (...args) => {
       const result = call(...args);
-      for (const path of exposed(top)) leaks.add(path);
+      for (const path of findExposedSecrets(top)) leaks.add(path);
       return result;
     },
   ]);
@@ -43,7 +43,7 @@ function site(files, modes = {}) {
     expect(report.errors).toEqual([]);
     return report;
   }
-  return { top, local, remote, second, pass, leaks: () => [...leaks, ...exposed(top)] };
+  return { top, local, remote, second, pass, leaks: () => [...leaks, ...findExposedSecrets(top)] };
 }
 
 const PRIVATE = [
@@ -54,7 +54,7 @@ const PRIVATE = [
 
 describe.for(PRIVATE)("a private %s", ([, modes]) => {
   test("is never exposed by a copy, an edit, a conflict, a rename, a delete or a restore", async () => {
-    const { local, remote, second, pass, leaks } = site({ "dir/a": "secret 1", other: "public" }, modes);
+    const { local, remote, second, pass, leaks } = setUpFolders({ "dir/a": "secret 1", other: "public" }, modes);
     const round = async () => {
       for (const root of [local, second, local]) await pass(root);
     };
@@ -76,19 +76,19 @@ describe.for(PRIVATE)("a private %s", ([, modes]) => {
   });
 
   test("that was open before closes its copies and its old versions", async () => {
-    const { top, local, second, pass } = site({ "dir/a": "secret 1" });
+    const { top, local, second, pass } = setUpFolders({ "dir/a": "secret 1" });
     for (const root of [local, second]) await pass(root);
     write(local, { "dir/a": "secret 2" });
     for (const root of [local, second]) await pass(root);
-    expect(exposed(top)).toHaveLength(3);
+    expect(findExposedSecrets(top)).toHaveLength(3);
     chmod(local, modes);
     for (const root of [local, second]) await pass(root);
     await restoreVersion(local, (await listVersions(local))[0].id);
-    expect(exposed(top)).toEqual([]);
+    expect(findExposedSecrets(top)).toEqual([]);
   });
 
   test("has the open copies of format 1 closed, and its state read whole", async () => {
-    const { top, local, remote, pass } = site({ "dir/a": "secret 1", "secret name": "", gone: "1" });
+    const { top, local, remote, pass } = setUpFolders({ "dir/a": "secret 1", "secret name": "", gone: "1" });
     await pass();
     write(local, { "dir/a": "secret 2" });
     await pass();
@@ -105,15 +105,15 @@ describe.for(PRIVATE)("a private %s", ([, modes]) => {
       { type: "delete" },
     ]);
     expect(readFileSync(state)).toEqual(before);
-    expect(exposed(top)).toContain("remote/dir/a");
+    expect(findExposedSecrets(top)).toContain("remote/dir/a");
     expect(await pass()).toMatchObject({ deleted: 1, uploaded: 0, downloaded: 0 });
-    expect([exposed(top), existsSync(join(remote, "gone"))]).toEqual([[], false]);
+    expect([findExposedSecrets(top), existsSync(join(remote, "gone"))]).toEqual([[], false]);
     expect(await pass()).toMatchObject(QUIET);
   });
 });
 
 test("a chmod travels both ways, on files and folders, and then nothing is left to do", async () => {
-  const { local, remote, pass } = site({ "dir/a": "1" });
+  const { local, remote, pass } = setUpFolders({ "dir/a": "1" });
   await pass();
   for (const [from, to, modes] of [
     [local, remote, { dir: 0o700, "dir/a": 0o600 }],
@@ -128,7 +128,7 @@ test("a chmod travels both ways, on files and folders, and then nothing is left 
 });
 
 test("a chmod is kept when the other side edits or changes permissions too, or the file is renamed", async () => {
-  const { local, remote, pass } = site({ edited: "1", both: "22", renamed: "333", conflict: "4444" });
+  const { local, remote, pass } = setUpFolders({ edited: "1", both: "22", renamed: "333", conflict: "4444" });
   await pass();
   chmod(write(local, { conflict: "ours" }), { edited: 0o600, both: 0o640, renamed: 0o600, conflict: 0o600 });
   renameSync(join(local, "renamed"), join(local, "new name"));
@@ -142,7 +142,7 @@ test("a chmod is kept when the other side edits or changes permissions too, or t
 
 test("a file or folder is opened up only after the secret has left the other side too", async () => {
   const files = { redacted: "secret 1", "dir/key": "secret 22", "dir/rest": "public", conflict: "0" };
-  const { local, remote, pass, leaks } = site(files, { redacted: 0o600, dir: 0o700, conflict: 0o600 });
+  const { local, remote, pass, leaks } = setUpFolders(files, { redacted: 0o600, dir: 0o700, conflict: 0o600 });
   await pass();
   write(remote, { conflict: "secret of theirs" });
   write(local, { redacted: "public", "dir/key": null, conflict: "public too" });
@@ -153,7 +153,7 @@ test("a file or folder is opened up only after the secret has left the other sid
 });
 
 test("a folder stays closed while a delete in it fails, and is opened by the pass that finishes", async () => {
-  const { local, remote, pass, leaks } = site({ "dir/key": "secret", "dir/rest": "public" }, { dir: 0o700 });
+  const { local, remote, pass, leaks } = setUpFolders({ "dir/key": "secret", "dir/rest": "public" }, { dir: 0o700 });
   await pass();
   chmod(write(local, { "dir/key": null }), { dir: 0o755 });
   const failing = new FolderSide(remote);
@@ -165,7 +165,7 @@ test("a folder stays closed while a delete in it fails, and is opened by the pas
 });
 
 test("what the umask took from a copy is not taken from the original", async () => {
-  const { local, remote, pass } = site({ "dir/a": "1" }, { dir: 0o777, "dir/a": 0o666 });
+  const { local, remote, pass } = setUpFolders({ "dir/a": "1" }, { dir: 0o777, "dir/a": 0o666 });
   await pass();
   expect(await pass()).toMatchObject(QUIET);
   expect([modeOf(local, "dir"), modeOf(local, "dir/a")]).toEqual([0o777, 0o666]);
@@ -173,7 +173,7 @@ test("what the umask took from a copy is not taken from the original", async () 
 });
 
 test("a root is never opened up, and an empty private one does not close a full one", async () => {
-  const { local } = site({ a: "1" });
+  const { local } = setUpFolders({ a: "1" });
   const remote = scratchFolder();
   const sync = await openSync({ local, remote: folder(remote) });
   await sync.once();
@@ -183,7 +183,7 @@ test("a root is never opened up, and an empty private one does not close a full 
 });
 
 test("a shared folder keeps its setgid bit and its group's right to write", async () => {
-  const { local, remote, pass } = site({ a: "1" });
+  const { local, remote, pass } = setUpFolders({ a: "1" });
   chmodSync(write(remote, { b: "2" }), 0o2775);
   chmod(local, { "": 0o750 });
   await pass();
@@ -193,7 +193,7 @@ test("a shared folder keeps its setgid bit and its group's right to write", asyn
 describe.for([true, false])("with a remote that keeps no permissions (it has folders: %s)", (hasFolders) => {
   test("what is known here stays private, and a new file is as the umask has it", async () => {
     const files = { edited: "secret 1", conflict: "secret 22", deleted: "secret 333", "dir/moved": "secret 4444" };
-    const { local, pass, leaks } = site(files, { edited: 0o600, conflict: 0o600, deleted: 0o600, dir: 0o700 });
+    const { local, pass, leaks } = setUpFolders(files, { edited: 0o600, conflict: 0o600, deleted: 0o600, dir: 0o700 });
     const server = new MemorySide("server", { hasFolders });
     await pass(local, server);
     write(local, { conflict: "secret of ours", deleted: null });

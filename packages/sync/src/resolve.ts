@@ -1,18 +1,20 @@
 // Settles conflict copies in the local folder. The next pass spreads the result.
+
 import { checkOneOf } from "@noclobber/errors";
-import { changeByHand, withEachTextStore } from "./by-hand.js";
-import { hashOf } from "./bytes.js";
-import { explained, NoclobberError } from "./errors.js";
-import { excludesOf } from "./excludes.js";
-import { restrict } from "./modes.js";
-import { isEntered, isLeftOut, pathOf } from "./pass/survey.js";
-import { MAX_MERGED_BYTES } from "./pass/texts.js";
+import { collectBytes, hashOf } from "./bytes.js";
+import { NoclobberError, toUserError } from "./errors.js";
+import { isExcluded, shouldEnter } from "./exclude-patterns.js";
+import { loadExcludes } from "./excludes.js";
+import { changeManually, withEachTextStore } from "./manual-changes.js";
+import { restrictToAll } from "./modes.js";
+import { MAX_MERGED_BYTES } from "./pass/text-reader.js";
+import { normalizeName } from "./paths.js";
 import { isConflictCopy, withoutConflictMark } from "./plan/names.js";
 import { selectByPath } from "./selection.js";
-import type { Bytes, Entry, FileEntry, Seen } from "./side.js";
-import { existingFolder, type FolderSide } from "./sides/folder/folder.js";
+import type { Bytes, FileEntry, HashedFile } from "./side.js";
+import { type FolderSide, requireFolder } from "./sides/folder/folder.js";
 import { listFolder } from "./sides/folder/list.js";
-import { collect, textIn } from "./text/decode.js";
+import { decodeText } from "./text/decode.js";
 import { mergeTexts } from "./text/merge.js";
 
 /** A conflict copy, and the file that it is a version of. */
@@ -30,30 +32,31 @@ export interface Resolution extends ConflictCopy {
 }
 
 type Choice = "merge" | "mine" | "theirs";
-type Found = ConflictCopy & { ancestor: string | null };
+type CopyWithAncestor = ConflictCopy & { ancestor: string | null };
 
-const CLASHES = {
+const MERGE_FAILURES = {
   overlap: "Both versions change the same lines, or neighbouring ones.",
   same_change: "Both versions make the same change.",
   invalid_json: "The merged text would not be valid JSON.",
   too_large: "The text is too long to merge.",
 };
 
-function findCopies(root: string, within: string): Found[] {
-  const excludes = excludesOf(root, []);
-  const copies = listFolder(root, (name) => isEntered(excludes, name))
-    .filter(({ kind, name }) => kind === "file" && isConflictCopy(name) && !isLeftOut(excludes, name))
+function findCopies(root: string, within: string): CopyWithAncestor[] {
+  const excludes = loadExcludes(root, []);
+  const copies = listFolder(root, (name) => shouldEnter(excludes, name))
+    .filter(({ kind, name }) => kind === "file" && isConflictCopy(name) && !isExcluded(excludes, name))
     .map(({ name }) => name)
     // The older copies of a file come first.
-    .sort((one, other) => one.length - other.length || one.localeCompare(other));
-  const origins = withEachTextStore(root, (texts) => copies.map((copy) => texts.conflict(pathOf(copy))));
-  const found = copies.map((copy, index): Found => {
-    const known = origins.flatMap((ofRemote) => ofRemote[index] ?? []);
-    const origin = known.find(({ isOurs }) => isOurs) ?? known[0];
+    .sort((left, right) => left.length - right.length || left.localeCompare(right));
+  const originsByRemote = withEachTextStore(root, (texts) => copies.map((copy) => texts.conflict(normalizeName(copy))));
+  const found = copies.map((copy, index): CopyWithAncestor => {
+    const origins = originsByRemote.flatMap((ofRemote) => ofRemote[index] ?? []);
+    const origin = origins.find(({ isLocalVersion }) => isLocalVersion) ?? origins[0];
     const unmarked = withoutConflictMark(copy);
-    // A long name was cut to make room for the mark. Otherwise the copy's own spelling is the one on disk.
-    const path = origin === undefined || origin.path === pathOf(unmarked) ? unmarked : origin.path;
-    return { path, copy, mine: origin?.isOurs === false ? path : copy, ancestor: origin?.ancestor ?? null };
+    // The recorded path differs if a long name was cut to make room for the mark. Otherwise, use the copy's spelling,
+    // which is the one on disk.
+    const path = origin === undefined || origin.path === normalizeName(unmarked) ? unmarked : origin.path;
+    return { path, copy, mine: origin?.isLocalVersion === false ? path : copy, ancestor: origin?.ancestor ?? null };
   });
   return selectByPath(found, root, within, ({ path, copy }) => [path, copy]);
 }
@@ -61,33 +64,33 @@ function findCopies(root: string, within: string): Found[] {
 /** The conflict copies in a synced folder: all, or those at or under `path`, which may name a file or its copy. */
 export async function listConflicts(local: string, path = ""): Promise<ConflictCopy[]> {
   try {
-    return findCopies(existingFolder(local), path).map(({ ancestor: _, ...conflict }) => conflict);
+    return findCopies(requireFolder(local), path).map(({ ancestor: _, ...conflict }) => conflict);
   } catch (error) {
-    throw explained(error);
+    throw toUserError(error);
   }
 }
 
 /** One conflict copy and its file, as they are now. */
-class Pair {
+class ConflictPair {
   readonly #side: FolderSide;
   readonly #path: string;
-  readonly #copy: Seen;
-  readonly #file: Seen | null;
+  readonly #copy: HashedFile;
+  readonly #file: HashedFile | null;
 
-  private constructor(side: FolderSide, path: string, copy: Seen, file: Seen | null) {
+  private constructor(side: FolderSide, path: string, copy: HashedFile, file: HashedFile | null) {
     this.#side = side;
     this.#path = path;
     this.#copy = copy;
     this.#file = file;
   }
 
-  static async open(side: FolderSide, { path, copy }: ConflictCopy): Promise<Pair | null> {
-    const seenAt = async (name: string): Promise<Seen | null> => {
-      const [entry]: (Entry | undefined)[] = await side.lookUp(name, () => false);
+  static async open(side: FolderSide, { path, copy }: ConflictCopy): Promise<ConflictPair | null> {
+    const hashFileAt = async (name: string): Promise<HashedFile | null> => {
+      const [entry] = await side.lookUp(name, () => false);
       return entry?.kind === "file" ? { ...entry, hash: await hashOf(side.read(entry)) } : null;
     };
-    const seenCopy = await seenAt(copy);
-    return seenCopy && new Pair(side, path, seenCopy, await seenAt(path));
+    const hashedCopy = await hashFileAt(copy);
+    return hashedCopy && new ConflictPair(side, path, hashedCopy, await hashFileAt(path));
   }
 
   // Each of these returns the problem, or null once the copy is gone.
@@ -106,38 +109,40 @@ class Pair {
   async merge(ancestor: string | null): Promise<string | null> {
     if (this.#file === null) return "There is no file to merge it with.";
     if (this.#file.hash === this.#copy.hash) return this.keepFile();
-    const ours = await this.#textOf(this.#copy);
-    const theirs = await this.#textOf(this.#file);
+    const ours = await this.#readText(this.#copy);
+    const theirs = await this.#readText(this.#file);
     if (ours === null || theirs === null) return "One of them is not UTF-8 text, or is too long to merge.";
     if (ancestor === null)
       return "The text that both were made from is not known here. If another machine made the copy, merge it there.";
     const merged = mergeTexts(this.#path, ancestor, ours, theirs);
-    if (!merged.clean) return CLASHES[merged.reason];
+    if (!merged.clean) return MERGE_FAILURES[merged.reason];
     return this.#replace([Buffer.from(merged.text)], { ...this.#file, mtimeMs: undefined });
   }
 
-  async #textOf(file: FileEntry): Promise<string | null> {
-    return file.size > MAX_MERGED_BYTES ? null : textIn(await collect(this.#side.read(file)));
+  async #readText(file: FileEntry): Promise<string | null> {
+    return file.size > MAX_MERGED_BYTES ? null : decodeText(await collectBytes(this.#side.read(file)));
   }
 
-  /** The copy goes last, so a kill in between leaves it to be settled again. */
-  async #replace(bytes: Bytes, like: FileEntry): Promise<null> {
-    const limits = [this.#copy.mode, this.#file?.mode];
-    const mode = limits.reduce<number>((own, limit) => restrict("file", own, limit), like.mode ?? 0o600);
-    await this.#side.write(this.#path, bytes, { ...like, mode }, this.#file);
+  /**
+   * Replaces the file, and only then removes the copy, so that a kill in between leaves the conflict to be resolved
+   * again.
+   */
+  async #replace(bytes: Bytes, template: FileEntry): Promise<null> {
+    const mode = restrictToAll(template.mode ?? 0o600, [this.#copy.mode, this.#file?.mode]);
+    await this.#side.write(this.#path, bytes, { ...template, mode }, this.#file);
     return this.keepFile();
   }
 }
 
-async function settle(side: FolderSide, found: Found, choice: Choice): Promise<string | null> {
+async function resolveConflict(side: FolderSide, found: CopyWithAncestor, choice: Choice): Promise<string | null> {
   try {
-    const pair = await Pair.open(side, found);
+    const pair = await ConflictPair.open(side, found);
     if (pair === null) return null;
     if (choice === "merge") return await pair.merge(found.ancestor);
     const keepsCopy = (choice === "mine") === (found.mine === found.copy);
     return await (keepsCopy ? pair.keepCopy() : pair.keepFile());
   } catch (error) {
-    return explained(error).message;
+    return toUserError(error).message;
   }
 }
 
@@ -155,14 +160,14 @@ export async function resolveConflicts(
       `There is no conflict copy of ${path}. List the conflicts to see their paths.`,
     );
   }
-  const root = existingFolder(local);
-  return changeByHand(root, async (side, markAsMeant) => {
+  const root = requireFolder(local);
+  return changeManually(root, async (side, markAsIntended) => {
     const resolutions: Resolution[] = [];
     for (const found of findCopies(root, path)) {
-      const problem = await settle(side, found, choice);
-      if (problem === null) markAsMeant(found.path);
+      const problem = await resolveConflict(side, found, choice);
+      if (problem === null) markAsIntended(found.path);
       resolutions.push({ path: found.path, copy: found.copy, mine: found.mine, problem });
     }
     return resolutions;
-  }).catch((error) => Promise.reject(explained(error)));
+  }).catch((error) => Promise.reject(toUserError(error)));
 }

@@ -1,10 +1,12 @@
+// The state of one pair of sides, in SQLite. Its main table is the base: each path as it was when the two sides last
+// agreed. The planner compares both sides with the base to tell which of them changed.
 import { openDatabase } from "@noclobber/sqlite";
 import type { Database, Statement } from "better-sqlite3";
 import { NoclobberError } from "./errors.js";
-import { type Manifest, recordInSql } from "./manifest.js";
+import { formatRecordInSql, type Manifest } from "./manifest.js";
 import type { Modes } from "./modes.js";
 import type { SideName } from "./plan/trees.js";
-import type { Abilities } from "./side.js";
+import type { Capabilities } from "./side.js";
 import { TEXT_TABLES, type TextChanges, TextStore } from "./text/store.js";
 
 const FORMAT = 3;
@@ -28,25 +30,28 @@ const FROM_FORMAT_1 = `
 const FROM_FORMAT_2 = `${TEXT_TABLES} PRAGMA user_version = 3;`;
 const TABLES = ["pairing", "base", "ancestors", "histories", "conflicts"];
 
-/** A file on which both sides agreed. A side's token is null if it cannot vouch for the hash. */
+/**
+ * A file on which both sides agreed. `local` and `remote` are its tokens, each null if it cannot vouch for the hash.
+ */
 export type BaseFile = { kind: "file"; hash: string; size: number; executable: boolean; modes?: Modes } & Record<
   SideName,
   string | null
 >;
 export type BaseItem = BaseFile | { kind: "folder"; modes?: Modes };
 
-/** Null forgets the path. The empty path is the root. */
+/** One change to the base. A null item forgets the path. The empty path is the root. */
 export type BaseChange = readonly [path: string, item: BaseItem | null, texts?: TextChanges];
 
 /** What ties a local folder to one remote. */
 export interface Pairing {
+  /** The name of this local folder's marker on the remote. */
   readonly marker: string;
   /** Whether the remote is known to have been given the marker. */
   readonly isMarked: boolean;
-  readonly abilities: Record<SideName, Abilities>;
+  readonly capabilities: Record<SideName, Capabilities>;
 }
 
-type Row = [
+type BaseRow = [
   path: string,
   hash: string | null,
   size: number,
@@ -57,7 +62,7 @@ type Row = [
   remoteMode?: number | null,
 ];
 
-function itemsOf(rows: readonly Row[]): Map<string, BaseItem> {
+function parseRows(rows: readonly BaseRow[]): Map<string, BaseItem> {
   const items = new Map<string, BaseItem>();
   for (const [path, hash, size, executable, local, remote, localMode, remoteMode] of rows) {
     const modes = { local: localMode ?? undefined, remote: remoteMode ?? undefined };
@@ -71,11 +76,14 @@ function itemsOf(rows: readonly Row[]): Map<string, BaseItem> {
   return items;
 }
 
-/** Conflict copies take names and are listed after every pass, and a database's companions mark it as in use. */
+/**
+ * The files that a round needs even if they are unchanged. A conflict copy takes up a name and is listed in every
+ * report, and a SQLite sidecar file marks its database as in use.
+ */
 const ALWAYS_RELEVANT = "path LIKE '%(conflict%' OR path GLOB '*-wal' OR path GLOB '*-shm' OR path GLOB '*-journal'";
 
 interface Manifests {
-  /** What each side last showed of the files. */
+  /** Each side's files, as they were listed when the sides last agreed. */
   readonly manifests: Record<SideName, Manifest>;
   /** The files that matter to a round even if they have not changed. */
   readonly alwaysRelevant: string[];
@@ -86,22 +94,21 @@ export interface BaseReader {
   outline(): { folders: string[]; fileCount: number };
   manifests(): Manifests;
   files(): string[];
-  /** The items at those of these paths that it has. */
+  /** The base's items at these paths. A path that it lacks is left out. */
   items(paths: readonly string[]): Map<string, BaseItem>;
   /** The files that have the same bytes as any of these. */
-  pathsWithBytesOf(paths: readonly string[]): string[];
+  pathsWithSameContent(paths: readonly string[]): string[];
 }
 
-/** What a dry run has before any real pass. */
+/** The base of a dry run that comes before any real pass. */
 export const EMPTY_BASE: BaseReader = {
   outline: () => ({ folders: [], fileCount: 0 }),
   manifests: () => ({ manifests: { local: "", remote: "" }, alwaysRelevant: [] }),
   files: () => [],
   items: () => new Map(),
-  pathsWithBytesOf: () => [],
+  pathsWithSameContent: () => [],
 };
 
-/** The last synced state of one pair. */
 export class State implements BaseReader {
   readonly #database: Database;
   readonly #statements = new Map<string, Statement>();
@@ -125,30 +132,31 @@ export class State implements BaseReader {
       );
     }
     if (format === 0) return null;
-    const row = this.#sql("SELECT marker, is_marked, abilities FROM pairing").raw().get() as [string, number, string];
-    return { marker: row[0], isMarked: row[1] === 1, abilities: JSON.parse(row[2]) };
+    const query = this.#sql("SELECT marker, is_marked, abilities FROM pairing");
+    const row = query.get() as { marker: string; is_marked: number; abilities: string };
+    return { marker: row.marker, isMarked: row.is_marked === 1, capabilities: JSON.parse(row.abilities) };
   }
 
-  /** Starts again with an empty base. */
-  pair(location: string, { marker, abilities }: Omit<Pairing, "isMarked">): void {
+  /** Stores a new pairing, and starts again with an empty base. */
+  pair(location: string, { marker, capabilities }: Omit<Pairing, "isMarked">): void {
     this.#database.transaction(() => {
       this.#database.exec(TABLES.map((table) => `DROP TABLE IF EXISTS ${table};`).join("") + SCHEMA);
-      this.#sql("INSERT INTO pairing VALUES (?, ?, 0, ?)").run(location, marker, JSON.stringify(abilities));
+      this.#sql("INSERT INTO pairing VALUES (?, ?, 0, ?)").run(location, marker, JSON.stringify(capabilities));
     })();
   }
 
-  markDone(): void {
+  recordMarkerWritten(): void {
     this.#database.exec("UPDATE pairing SET is_marked = 1");
   }
 
   /** The whole base, with the roots under the empty path. */
   base(): Map<string, BaseItem> {
-    return itemsOf(this.#sql("SELECT * FROM base").raw().all() as Row[]);
+    return parseRows(this.#sql("SELECT * FROM base").raw().all() as BaseRow[]);
   }
 
   items(paths: readonly string[]): Map<string, BaseItem> {
     const query = this.#sql("SELECT * FROM base WHERE path IN (SELECT value FROM json_each(?))");
-    return itemsOf(query.raw().all(JSON.stringify(paths)) as Row[]);
+    return parseRows(query.raw().all(JSON.stringify(paths)) as BaseRow[]);
   }
 
   outline(): { folders: string[]; fileCount: number } {
@@ -159,7 +167,7 @@ export class State implements BaseReader {
 
   manifests(): Manifests {
     const manifestOf = (side: SideName): string =>
-      `ifnull(group_concat(${recordInSql(`${side}_token`, this.#format() === 1 ? "NULL" : `${side}_mode`)}, ''), '')`;
+      `ifnull(group_concat(${formatRecordInSql(`${side}_token`, this.#format() === 1 ? "NULL" : `${side}_mode`)}, ''), '')`;
     const relevant = `json_group_array(path) FILTER (WHERE ${ALWAYS_RELEVANT})`;
     const query = `SELECT ${manifestOf("local")}, ${manifestOf("remote")}, ${relevant} FROM base WHERE hash IS NOT NULL`;
     const [local, remote, paths] = this.#sql(query).raw().get() as [string, string, string];
@@ -171,7 +179,7 @@ export class State implements BaseReader {
     return JSON.parse(query.pluck().get() as string);
   }
 
-  pathsWithBytesOf(paths: readonly string[]): string[] {
+  pathsWithSameContent(paths: readonly string[]): string[] {
     const hashes = "SELECT hash FROM base WHERE path IN (SELECT value FROM json_each(?))";
     const query = this.#sql(`SELECT path FROM base WHERE hash IN (${hashes})`);
     return query.pluck().all(JSON.stringify(paths)) as string[];
@@ -186,7 +194,7 @@ export class State implements BaseReader {
     })();
   }
 
-  /** Null for an older format, which has none. */
+  /** Returns null for an older format, which stores no texts. */
   texts(): TextStore | null {
     return this.#format() === FORMAT ? new TextStore(this.#sql) : null;
   }

@@ -23,10 +23,11 @@ import { FolderSide } from "./sides/folder/folder.js";
 import { engineOf } from "./sync.js";
 import { DROP_TEXT_TABLES, inMemory, numbered, QUIET, synced, treeOf, twice, write } from "./testing/fixtures.js";
 
-const [NFC, NFD] = ["\u00f6", "o\u0308"];
+const NFC = "\u00f6";
+const NFD = "o\u0308";
 const stateOf = (local) => join(local, ".noclobber/sync", readdirSync(join(local, ".noclobber/sync"))[0]);
 
-function later(milliseconds) {
+function advanceClock(milliseconds) {
   vi.useFakeTimers({ toFake: ["Date"], now: Date.now() + milliseconds });
   onTestFinished(() => vi.useRealTimers());
 }
@@ -71,7 +72,7 @@ describe("two folders", () => {
     const { local, sync, trees } = await synced({ a: "one" });
     const path = join(local, "a");
     utimesSync(path, 1000, 1000);
-    later(60_000);
+    advanceClock(60_000);
     await sync.once();
     for (const { ctimeMs } = statSync(path); statSync(path).ctimeMs === ctimeMs; utimesSync(path, 1000, 1000))
       writeFileSync(path, "two");
@@ -83,7 +84,7 @@ describe("two folders", () => {
     const { local, remote } = await synced({ a: "one" });
     const engine = engineOf({ local, remote: folder(remote) });
     const read = vi.spyOn(engine.sides.remote, "read");
-    later(statSync(join(remote, "a")).ctimeMs - Date.now());
+    advanceClock(statSync(join(remote, "a")).ctimeMs - Date.now());
     const counts = [];
     for (const wait of [0, 0, 60_000, 0]) {
       vi.setSystemTime(Date.now() + wait);
@@ -510,7 +511,7 @@ describe("kept versions", () => {
     const { local, remote, sync } = await synced({ a: "1" });
     write(remote, { a: "2" });
     await sync.once();
-    later(0);
+    advanceClock(0);
     for (const [days, count] of [
       [29, 1],
       [2, 0],

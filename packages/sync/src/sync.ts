@@ -1,14 +1,23 @@
 import { existsSync, mkdirSync, realpathSync, rmSync } from "node:fs";
 import { basename, dirname, join, sep } from "node:path";
-import { BOOLEAN, CALLBACK, checkOptions, invalidOption, NOT_NEGATIVE, OBJECT, STRING } from "@noclobber/errors";
+import {
+  BOOLEAN,
+  CALLBACK,
+  checkOptions,
+  invalidOption,
+  isRecord,
+  NOT_NEGATIVE,
+  OBJECT,
+  STRING,
+} from "@noclobber/errors";
 import { shortHash } from "./bytes.js";
 import { type Engine, type PassOptions, runPass, type StateStore } from "./engine.js";
 import { NoclobberError } from "./errors.js";
-import { excludesOf, excludesWithGit } from "./excludes.js";
-import { PRIVATE_FOLDER } from "./modes.js";
+import { loadExcludes, loadExcludesWithGit } from "./excludes.js";
+import { PRIVATE_FOLDER_MODE } from "./modes.js";
 import type { Report } from "./report.js";
 import type { Side } from "./side.js";
-import { existingFolder, FolderSide, placeOf, STATES } from "./sides/folder/folder.js";
+import { FolderSide, folderId, requireFolder, STATE_FOLDER } from "./sides/folder/folder.js";
 import { State } from "./state.js";
 import { startWatcher, type Watcher, type WatchOptions } from "./watch.js";
 
@@ -21,8 +30,19 @@ export interface Remote {
   readonly [opaque]: true;
 }
 
+/** A `Remote` is a `Side` whose type hides its methods from users. `toSide` is the way back. */
 export function asRemote(side: Side): Remote {
-  return side as unknown as Remote;
+  const remote: Pick<Remote, "location"> = side;
+  return remote as Remote;
+}
+
+function isSide(remote: unknown): remote is Side {
+  return isRecord(remote) && typeof remote.markers === "function";
+}
+
+function toSide(remote: unknown): Side {
+  if (isSide(remote)) return remote;
+  throw new NoclobberError("invalid_option", "remote must be what folder(), ssh(), s3() or webdav() returns.");
 }
 
 /** Options of `openSync`. */
@@ -42,10 +62,12 @@ export interface SyncOptions {
   keepDays?: number | undefined;
 }
 
-function storeAt(file: string): StateStore {
+const DEFAULT_KEEP_DAYS = 30;
+
+function createFileStore(file: string): StateStore {
   return {
     open(mayCreate) {
-      if (mayCreate) mkdirSync(dirname(file), { recursive: true, mode: PRIVATE_FOLDER });
+      if (mayCreate) mkdirSync(dirname(file), { recursive: true, mode: PRIVATE_FOLDER_MODE });
       return mayCreate || existsSync(file) ? new State(file) : null;
     },
     release: (state) => state.close(),
@@ -55,14 +77,16 @@ function storeAt(file: string): StateStore {
   };
 }
 
+/** Resolves links in a path whose last parts may not exist yet. */
 function realPath(path: string): string {
   return existsSync(path) ? realpathSync(path) : join(realPath(dirname(path)), basename(path));
 }
 
 function refuseNesting(local: string, remote: string | null | undefined): void {
   if (typeof remote !== "string") return;
-  const [outer, inner] = [local, remote].map((path) => join(realPath(path), sep)).sort((a, b) => a.length - b.length);
-  if (!inner?.startsWith(outer as string)) return;
+  const localPrefix = join(realPath(local), sep);
+  const remotePrefix = join(realPath(remote), sep);
+  if (!localPrefix.startsWith(remotePrefix) && !remotePrefix.startsWith(localPrefix)) return;
   throw new NoclobberError(
     "invalid_option",
     `${local} and ${remote} are the same folder, or one is inside the other. Choose two that are apart.`,
@@ -73,7 +97,7 @@ function refuseNesting(local: string, remote: string | null | undefined): void {
 export class Sync {
   readonly #engine: Engine;
   readonly #watchers: Watcher[] = [];
-  #last: Promise<unknown> = Promise.resolve();
+  #lastPass: Promise<unknown> = Promise.resolve();
   #isClosed = false;
 
   /** @internal */
@@ -91,8 +115,8 @@ export class Sync {
       onProgress: CALLBACK,
     });
     this.#refuseIfClosed();
-    const pass = this.#last.then(() => runPass(this.#engine, options));
-    this.#last = pass.catch(() => {});
+    const pass = this.#lastPass.then(() => runPass(this.#engine, options));
+    this.#lastPass = pass.catch(() => {});
     return pass;
   }
 
@@ -108,7 +132,7 @@ export class Sync {
   /** Stops its watchers, waits for the pass that is running, and ends an ssh connection. Between passes it holds no lock. */
   async close(): Promise<void> {
     this.#isClosed = true;
-    await Promise.all([...this.#watchers.map((watcher) => watcher.close()), this.#last]);
+    await Promise.all([...this.#watchers.map((watcher) => watcher.close()), this.#lastPass]);
     await this.#engine.sides.remote.disconnect?.();
   }
 
@@ -127,24 +151,22 @@ export function engineOf(options: SyncOptions): Engine {
     allowUnsafe: BOOLEAN,
     keepDays: NOT_NEGATIVE,
   });
-  const { exclude = [], gitignore = false, merge = false, allowUnsafe = false, keepDays = 30 } = options;
-  const remote = options.remote as unknown as Side;
-  if (typeof remote?.markers !== "function")
-    throw new NoclobberError("invalid_option", "remote must be what folder(), ssh(), s3() or webdav() returns.");
+  const { exclude = [], gitignore = false, merge = false, allowUnsafe = false, keepDays = DEFAULT_KEEP_DAYS } = options;
+  const remote = toSide(options.remote);
   if (!Array.isArray(exclude) || exclude.some((pattern) => typeof pattern !== "string"))
     throw invalidOption("exclude", "a list of patterns", exclude);
-  const root = existingFolder(options.local);
+  const root = requireFolder(options.local);
   if (remote instanceof FolderSide) refuseNesting(root, remote.location);
   return {
     sides: { local: new FolderSide(root), remote },
-    store: storeAt(join(root, STATES, `${shortHash(remote.location)}.db`)),
-    place: placeOf(root),
+    store: createFileStore(join(root, STATE_FOLDER, `${shortHash(remote.location)}.db`)),
+    place: folderId(root),
     allowUnsafe,
     keepDays,
     merges: merge,
     obeysGitignore: gitignore,
-    excludes: () => (gitignore ? excludesWithGit : excludesOf)(root, exclude),
-    checkApart: async () => refuseNesting(root, await remote.pathOnThisMachine?.()),
+    loadExcludes: () => (gitignore ? loadExcludesWithGit : loadExcludes)(root, exclude),
+    checkNotNested: async () => refuseNesting(root, await remote.pathOnThisMachine?.()),
   };
 }
 

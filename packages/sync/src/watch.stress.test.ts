@@ -11,7 +11,7 @@ import { engineOf, Sync } from "./sync.js";
 import { synced, treeOf, twice, write } from "./testing/fixtures.js";
 
 /** A watcher with no safety net, unless `interval` gives one. `until` waits for a pass after which its test holds. */
-async function watching(files, { interval = Infinity, events = SYSTEM_EVENTS } = {}) {
+async function startWatching(files, { interval = Infinity, events = SYSTEM_EVENTS } = {}) {
   const { local, remote, trees } = await synced(files);
   const sides = { local: new FolderSide(local, { events }), remote: new FolderSide(remote, { events }) };
   const sync = new Sync({ ...engineOf({ local, remote: folder(remote) }), sides });
@@ -31,7 +31,7 @@ async function watching(files, { interval = Infinity, events = SYSTEM_EVENTS } =
 }
 
 test("events alone carry changes both ways, in folders that are new, renamed or made again", async () => {
-  const { local, remote, arrives } = await watching({ "a/x": "1" });
+  const { local, remote, arrives } = await startWatching({ "a/x": "1" });
   write(remote, { "a/x": "2" });
   await arrives({ "a/x": "2" });
   write(local, { "a/b/c/y": "3" });
@@ -45,17 +45,17 @@ test("events alone carry changes both ways, in folders that are new, renamed or 
   await arrives({ "a/b/new": "4", "z/b/c/y": "5", "z/x": "2" });
 });
 
-const silent = () => Object.assign(new EventEmitter(), { close() {} });
+const silentWatcher = () => Object.assign(new EventEmitter(), { close() {} });
 const noWatchesLeft = () => {
   throw Object.assign(new Error("System limit for number of file watchers reached"), { code: "ENOSPC" });
 };
 
 test.for([
-  ["events are lost", { interval: 20, events: { ...SYSTEM_EVENTS, watch: silent } }],
-  ["it is on a network drive", { events: { watch: silent, reportsAllChanges: () => false } }],
+  ["events are lost", { interval: 20, events: { ...SYSTEM_EVENTS, watch: silentWatcher } }],
+  ["it is on a network drive", { events: { watch: silentWatcher, reportsAllChanges: () => false } }],
   ["the system has no watches left", { events: { ...SYSTEM_EVENTS, watch: noWatchesLeft } }],
 ])("a change is found by polling if %s", async ([, options]) => {
-  const { local, remote, until } = await watching({ "dir/a": "1" }, options);
+  const { local, remote, until } = await startWatching({ "dir/a": "1" }, options);
   write(remote, { "dir/a": "2" });
   await until(({ downloaded }) => downloaded === 1);
   expect(treeOf(local)).toEqual({ "dir/a": "2" });

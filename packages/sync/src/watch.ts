@@ -1,5 +1,5 @@
 import type { Engine } from "./engine.js";
-import { type Excludes, isLeftOut } from "./pass/survey.js";
+import { type Excludes, isExcluded } from "./exclude-patterns.js";
 import { SIDES } from "./plan/trees.js";
 import type { Report } from "./report.js";
 
@@ -19,21 +19,21 @@ export interface Watcher {
   close(): Promise<void>;
 }
 
-/** A save or a checkout is many events, which one pass can serve. */
-const SETTLE_MS = 40;
+/** A save or a checkout causes many events. A pass starts this long after the first, so that it serves them all. */
+const DEBOUNCE_MS = 40;
 /** A pass that failed is tried again after this long, and then after twice as long each time, up to the interval. */
 const FIRST_RETRY_MS = 1000;
-/** A longer timer would fire at once. */
+/** Node fires a longer timer at once. */
 const MAX_TIMER_MS = 2 ** 31 - 1;
 const RULE_FILES = /(^|\/)\.(git|noclobber)ignore$/;
 
 /** A timer that can be brought forward. */
-class Alarm {
+class WakeTimer {
   #dueAt = Number.POSITIVE_INFINITY;
   #timer: NodeJS.Timeout | undefined;
-  #ring: (() => void) | undefined;
+  #wake: (() => void) | undefined;
 
-  /** Does nothing if it is set for sooner already. */
+  /** Makes the timer fire within this long. It does nothing if the timer is due sooner already. */
   setWithin(milliseconds: number): void {
     const dueAt = performance.now() + Math.min(milliseconds, MAX_TIMER_MS);
     if (dueAt >= this.#dueAt) return;
@@ -43,16 +43,16 @@ class Alarm {
 
   async wait(): Promise<void> {
     await new Promise<void>((resolve) => {
-      this.#ring = resolve;
+      this.#wake = resolve;
       this.#arm();
     });
-    this.#ring = undefined;
+    this.#wake = undefined;
     this.#dueAt = Number.POSITIVE_INFINITY;
   }
 
   #arm(): void {
     clearTimeout(this.#timer);
-    if (this.#ring !== undefined) this.#timer = setTimeout(this.#ring, Math.max(0, this.#dueAt - performance.now()));
+    if (this.#wake !== undefined) this.#timer = setTimeout(this.#wake, Math.max(0, this.#dueAt - performance.now()));
   }
 }
 
@@ -64,30 +64,30 @@ export function startWatcher(
 ): Watcher {
   const {
     onPass,
-    onError = (error) => process.emitWarning(error as Error),
-    interval = engine.sides.remote.interval,
+    onError = (error) => process.emitWarning(error instanceof Error ? error : String(error)),
+    interval = engine.sides.remote.pollIntervalMs,
   } = options;
   const closing = new AbortController();
   const { signal } = closing;
-  const alarm = new Alarm();
+  const timer = new WakeTimer();
   let excludes: Excludes | undefined;
-  let failures = 0;
-  let wasStopped = false;
+  let failuresInARow = 0;
+  let didLastPassThrow = false;
 
-  function matters(name: string): boolean {
+  function isRelevant(name: string): boolean {
     if (name === "" || RULE_FILES.test(name)) return true;
     try {
-      excludes ??= engine.excludes();
-      return !isLeftOut(excludes, name);
+      excludes ??= engine.loadExcludes();
+      return !isExcluded(excludes, name);
     } catch {
       // The pass meets the same error, and reports it.
       return true;
     }
   }
 
-  function hear(name: string): void {
-    // While a server is down, a busy folder must not make us call on it many times a second.
-    if (matters(name)) alarm.setWithin(wasStopped ? FIRST_RETRY_MS : SETTLE_MS);
+  function onChange(name: string): void {
+    // While a server is down, a busy folder must not make us call it many times a second.
+    if (isRelevant(name)) timer.setWithin(didLastPassThrow ? FIRST_RETRY_MS : DEBOUNCE_MS);
   }
 
   async function runPass(): Promise<void> {
@@ -96,22 +96,24 @@ export function startWatcher(
       (error: unknown) => ({ error }),
     );
     excludes = undefined;
-    wasStopped = "error" in outcome;
-    failures = "error" in outcome || outcome.report.errors.length > 0 ? failures + 1 : 0;
+    didLastPassThrow = "error" in outcome;
+    failuresInARow = "error" in outcome || outcome.report.errors.length > 0 ? failuresInARow + 1 : 0;
     if ("report" in outcome) onPass?.(outcome.report);
     else if (!signal.aborted) onError(outcome.error);
   }
 
   async function watch(): Promise<void> {
-    const stops = SIDES.map((side) => engine.sides[side].watch?.(hear));
+    const stopFunctions = SIDES.map((side) => engine.sides[side].watch?.(onChange));
     try {
       while (!signal.aborted) {
         await runPass();
-        alarm.setWithin(failures === 0 ? interval : Math.min(interval, FIRST_RETRY_MS * 2 ** (failures - 1)));
-        await alarm.wait();
+        timer.setWithin(
+          failuresInARow === 0 ? interval : Math.min(interval, FIRST_RETRY_MS * 2 ** (failuresInARow - 1)),
+        );
+        await timer.wait();
       }
     } finally {
-      for (const stop of stops) stop?.();
+      for (const stop of stopFunctions) stop?.();
     }
   }
 
@@ -119,7 +121,7 @@ export function startWatcher(
   return {
     close() {
       closing.abort();
-      alarm.setWithin(0);
+      timer.setWithin(0);
       return watching;
     },
   };

@@ -1,10 +1,10 @@
 // How open a local file may be when it comes from a side that keeps no permissions, such as S3.
-import { reachThrough, restrict } from "../modes.js";
+import { accessThrough, PERMISSION_BITS, restrictMode } from "../modes.js";
 import { isConflictCopy, withoutConflictMark } from "../plan/names.js";
 import { parentOf } from "../plan/trees.js";
-import type { Node } from "./survey.js";
+import type { TreeNode } from "./tree.js";
 
-type Tree = ReadonlyMap<string, Node>;
+type Tree = ReadonlyMap<string, TreeNode>;
 
 /** For each file that has conflict copies, the bits that all of those copies have. */
 export function conflictCopyModes(tree: Tree): Map<string, number> {
@@ -12,20 +12,22 @@ export function conflictCopyModes(tree: Tree): Map<string, number> {
   for (const [path, { entry }] of tree) {
     if (entry.mode === undefined || !isConflictCopy(path)) continue;
     const original = withoutConflictMark(path);
-    modes.set(original, entry.mode & (modes.get(original) ?? 0o777));
+    modes.set(original, entry.mode & (modes.get(original) ?? PERMISSION_BITS));
   }
   return modes;
 }
 
-/** Who can get through all the folders above a path. A folder that is not there yet stops nobody. */
-function reachOf(tree: Tree, path: string): number {
-  let reach = 0o777;
+/** The access that all the folders above a path let through. A folder that does not exist yet stops nobody. */
+function accessToPath(tree: Tree, path: string): number {
+  let access = PERMISSION_BITS;
   for (let folder = parentOf(path); folder !== ""; folder = parentOf(folder))
-    reach &= reachThrough(tree.get(folder)?.entry.mode ?? 0o777);
-  return reach;
+    access &= accessThrough(tree.get(folder)?.entry.mode ?? PERMISSION_BITS);
+  return access;
 }
 
-/** A file that only its folder kept private must keep itself so, once it is moved out of that folder. */
+/**
+ * A file that was private only through its folder needs private bits of its own once it is moved out of that folder.
+ */
 export function modeAfterMove(tree: Tree, from: string, to: string, mode: number): number {
-  return restrict("file", mode, reachOf(tree, from) | ~reachOf(tree, to));
+  return restrictMode("file", mode, accessToPath(tree, from) | ~accessToPath(tree, to));
 }

@@ -1,48 +1,55 @@
 // Turns a plan's conflicts into merges, where the texts allow it.
+
 import { type Action, isWithin, type Plan, SIDES, type SideName, type Tree } from "../plan/trees.js";
 import type { BaseChange } from "../state.js";
-import type { Effort } from "./effort.js";
-import type { Trees } from "./identify.js";
 import type { PassSetup } from "./setup.js";
 import type { StaleEdits } from "./stale-edits.js";
-import type { Texts } from "./texts.js";
+import type { TextReader } from "./text-reader.js";
+import type { Trees } from "./tree.js";
+import type { WorkPool } from "./work-pool.js";
 
 export interface Merge {
-  /** What each side holds. */
+  /** The text that each side holds. */
   readonly inputs: Record<SideName, string>;
   readonly text: string;
   /** For a side whose edit was stale, the lines of it that the merge undoes. */
   readonly repairedLines: Partial<Record<SideName, string[]>>;
 }
 
-/** A round holds this much text at most. Further merges wait for the next round, and ancestors are saved as they come. */
-export const MAX_HELD_CHARS = 2 ** 26;
+/**
+ * A round holds at most this much text in memory. Further merges wait for the next round, and ancestors are saved in
+ * batches.
+ */
+export const MAX_BUFFERED_CHARS = 2 ** 26;
 
-/** Keeps the text of files that were synced before merging was turned on, from a side that still has that version. */
-export async function keepAncestors(
+/**
+ * Stores the ancestors of files that were synced before merging was turned on. Each is read from a side that still has
+ * that version.
+ */
+export async function backfillAncestors(
   setup: PassSetup,
   trees: Trees,
-  texts: Texts,
+  texts: TextReader,
   paths: readonly string[],
   frozen: ReadonlySet<string>,
-  effort: Effort,
+  pool: WorkPool,
 ): Promise<void> {
   const changes: BaseChange[] = [];
   let chars = 0;
-  await effort.byFileSize(trees, paths, async (path) => {
-    const known = setup.base.get(path);
-    if (known?.kind !== "file" || isWithin(frozen, path)) return;
+  await pool.forEachPath(trees, paths, async (path) => {
+    const baseItem = setup.base.get(path);
+    if (baseItem?.kind !== "file" || isWithin(frozen, path)) return;
     const side = SIDES.find((name) => {
       const node = trees[name].get(path);
-      return node?.kind === "file" && node.hash === known.hash;
+      return node?.kind === "file" && node.hash === baseItem.hash;
     });
     if (side === undefined) return;
-    await effort.attempt(path, async () => {
+    await pool.tryPath(path, async () => {
       const ancestor = await texts.read(side, path);
-      changes.push([path, known, { ancestor }]);
+      changes.push([path, baseItem, { ancestor }]);
       chars += ancestor?.length ?? 0;
     });
-    if (chars < MAX_HELD_CHARS) return;
+    if (chars < MAX_BUFFERED_CHARS) return;
     chars = 0;
     setup.commit?.(changes.splice(0));
   });
@@ -56,10 +63,10 @@ export function baseForMerging(base: Tree, staleEdits: StaleEdits): Tree {
   return new Map([...base, ...paths.map(([path]) => [path, { kind: "file", hash: "stale" }] as const)]);
 }
 
-/** Null if they clash, or if one of the three is not text. */
-async function mergeOf(
+/** Returns null if the edits overlap, or if the ancestor or either version is not text. */
+async function tryMerge(
   { textRules }: PassSetup,
-  texts: Texts,
+  texts: TextReader,
   path: string,
   staleEdits: StaleEdits,
 ): Promise<Merge | null> {
@@ -70,7 +77,7 @@ async function mergeOf(
   if (local === null || remote === null) return null;
   const inputs = { local, remote };
 
-  // A stale edit is first made again on the text that sync had left on its side.
+  // A stale edit is first rebased onto the text that sync had left on its side.
   const current = { ...inputs };
   const repairedLines: Merge["repairedLines"] = {};
   for (const side of SIDES) {
@@ -86,27 +93,29 @@ async function mergeOf(
   return merged.clean ? { inputs, text: merged.text, repairedLines } : null;
 }
 
-/** The plan with a merge in the place of each conflict that has one, and those merges by path. */
+/** Returns the plan with a merge in place of each conflict that can be merged, and those merges by path. */
 export async function planMerges(
   setup: PassSetup,
   trees: Trees,
-  texts: Texts,
+  texts: TextReader,
   plan: Plan,
   staleEdits: StaleEdits,
-  effort: Effort,
+  pool: WorkPool,
 ): Promise<{ plan: Plan; merges: Map<string, Merge> }> {
   const merges = new Map<string, Merge>();
   const postponed = new Set<string>();
   let chars = 0;
   const paths = plan.actions.filter(({ type }) => type === "conflict").map(({ path }) => path);
-  await effort.byFileSize(trees, paths, async (path) => {
-    const tryToMerge = async (): Promise<void> => {
-      const merge = await mergeOf(setup, texts, path, staleEdits);
+  await pool.forEachPath(trees, paths, async (path) => {
+    const mergePath = async (): Promise<void> => {
+      const merge = await tryMerge(setup, texts, path, staleEdits);
       if (merge !== null) merges.set(path, merge);
+      // A merge holds three texts of about this length: its two inputs and its result.
       chars += 3 * (merge?.text.length ?? 0);
     };
     // A file that could not be read may well merge in the next round, so it gets no conflict copy now.
-    if (chars >= MAX_HELD_CHARS || !(await effort.attempt(path, tryToMerge))) postponed.add(path);
+    const wasTried = chars < MAX_BUFFERED_CHARS && (await pool.tryPath(path, mergePath));
+    if (!wasTried) postponed.add(path);
   });
   const actions = plan.actions.flatMap((action): Action[] => {
     if (action.type !== "conflict") return [action];

@@ -23,12 +23,12 @@ const NAMES = [
 const KINDS = [{}, { hasFolders: false }, { ignoresCase: true }, { hasFolders: false, canMove: false }];
 
 /** Plays rounds of edits, and returns each pass's report and what the sides then hold. */
-async function play(kind, rounds, leavesOutQuietFiles) {
+async function play(kind, rounds, skipsUnchangedFiles) {
   const sides = [new MemorySide("local"), new MemorySide("remote", kind)];
   const engine = engineInMemory(...sides);
   const { state } = engine;
   const manifests = state.manifests.bind(state);
-  if (!leavesOutQuietFiles) state.manifests = () => ({ ...manifests(), alwaysRelevant: state.files() });
+  if (!skipsUnchangedFiles) state.manifests = () => ({ ...manifests(), alwaysRelevant: state.files() });
   const outcomes = [];
   for (const edits of rounds) {
     for (const [side, name, body] of edits) {

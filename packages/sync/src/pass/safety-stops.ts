@@ -1,10 +1,12 @@
 // The checks that stop a pass before it does harm.
 import { NoclobberError } from "../errors.js";
 import { type Action, SIDES, type SideName } from "../plan/trees.js";
-import type { Abilities, Side } from "../side.js";
+import type { Capabilities, Side } from "../side.js";
 
-/** A pass may not delete more than half of the files, from ten up, nor all of them, from three up. */
-const [MANY, SEVERAL] = [10, 3];
+/** A pass may not delete every file, if there are at least this many. */
+const MIN_FILES_TO_STOP_ALL = 3;
+/** A pass may not delete more than half of the files, if that is at least this many. */
+const MIN_FILES_TO_STOP_MOST = 10;
 
 export function checkDeletes(
   actions: readonly Action[],
@@ -15,9 +17,11 @@ export function checkDeletes(
     const count = actions.filter(
       (action) => action.type === "delete" && action.side === side && !action.survives,
     ).length;
-    if (count < SEVERAL) continue;
+    if (count < MIN_FILES_TO_STOP_ALL) continue;
     const files = base.outline().fileCount;
-    if (count < files && (count < MANY || 2 * count <= files)) continue;
+    const deletesAll = count >= files;
+    const deletesMost = count >= MIN_FILES_TO_STOP_MOST && count > files / 2;
+    if (!deletesAll && !deletesMost) continue;
     throw new NoclobberError(
       "mass_delete",
       `This would delete ${count} of ${files} files from ${sides[side].location}, because they are gone from the other side. Nothing was deleted. If you meant it, sync with --allow-mass-delete. To get them back, sync with --reset.`,
@@ -25,17 +29,20 @@ export function checkDeletes(
   }
 }
 
-export function checkSafety(abilities: Record<SideName, Abilities>, sides: Record<SideName, Side>): void {
+export function checkConditionalWrites(
+  capabilities: Record<SideName, Capabilities>,
+  sides: Record<SideName, Side>,
+): void {
   for (const side of SIDES) {
-    if (abilities[side].hazard === null) continue;
+    if (capabilities[side].hazard === null) continue;
     throw new NoclobberError(
       "unsafe_side",
-      `${sides[side].location} ${abilities[side].hazard}, so a write by someone else at the wrong moment could be lost. Nothing was synced. If nobody else writes there during a pass, sync with --allow-unsafe.`,
+      `${sides[side].location} ${capabilities[side].hazard}, so a write by someone else at the wrong moment could be lost. Nothing was synced. If nobody else writes there during a pass, sync with --allow-unsafe.`,
     );
   }
 }
 
-export function markerMissing(location: string): NoclobberError {
+export function markerMissingError(location: string): NoclobberError {
   return new NoclobberError(
     "marker_missing",
     `${location} is not the folder that was synced before: its marker is missing or different. Is a drive not mounted, or the remote given by another address? Nothing was changed. To merge the two sides as they are now, deleting nothing, sync with --reset.`,

@@ -1,17 +1,18 @@
-// The start of a round: scan both sides, and narrow them and the base to what may have to be acted on.
+// The start of a round: scans both sides, and narrows them and the base to the paths that may need an action.
+
 import { availableParallelism } from "node:os";
-import { differences, recordOf } from "../manifest.js";
+import { shouldEnter } from "../exclude-patterns.js";
+import { diffManifests, formatRecord } from "../manifest.js";
 import type { SideName } from "../plan/trees.js";
 import type { Entry, FileEntry, Scan } from "../side.js";
-import type { Effort } from "./effort.js";
-import { type Compared, type Narrowed, narrow } from "./narrow.js";
+import { type ComparedScan, type Narrowed, narrow } from "./narrow.js";
 import type { PassSetup } from "./setup.js";
-import { isEntered } from "./survey.js";
+import type { WorkPool } from "./work-pool.js";
 
 /** From this many files on, a second thread saves more time than it takes to start. */
-const MANY_FILES = 5000;
+const MIN_FILES_FOR_WORKER = 5000;
 
-function scanOf(entries: readonly Entry[]): Scan {
+function listingToScan(entries: readonly Entry[]): Scan {
   const files = new Map<string, FileEntry>();
   const others: Entry[] = [];
   for (const entry of entries) {
@@ -20,33 +21,33 @@ function scanOf(entries: readonly Entry[]): Scan {
       others.push(entry);
     else files.set(entry.name, entry);
   }
-  const records = [...files.values()].map(({ name, token, size, mode }) => recordOf(name, token, size, mode));
+  const records = [...files.values()].map(({ name, token, size, mode }) => formatRecord(name, token, size, mode));
   return { manifest: records.sort().join(""), fileAt: (name) => files.get(name) as FileEntry, others };
 }
 
-/** `wanted` are paths to include even if they are unchanged. */
-export async function scanSides(setup: PassSetup, wanted: readonly string[], effort: Effort): Promise<Narrowed> {
-  const { sides, abilities, excludes, baseReader } = setup;
-  const enters = (name: string): boolean => isEntered(excludes, name);
+/** The paths in `wanted` are included even if they are unchanged. */
+export async function scanSides(setup: PassSetup, wanted: readonly string[], pool: WorkPool): Promise<Narrowed> {
+  const { sides, capabilities, excludes, baseReader } = setup;
+  const enters = (name: string): boolean => shouldEnter(excludes, name);
   const scan = (side: SideName, knownFolders?: readonly string[]): Promise<Scan> =>
-    effort.retrying(
-      async () => (await sides[side].scan?.(enters, knownFolders)) ?? scanOf(await sides[side].list(enters)),
+    pool.retry(
+      async () => (await sides[side].scan?.(enters, knownFolders)) ?? listingToScan(await sides[side].list(enters)),
     );
 
   const { folders, fileCount } = baseReader.outline();
-  const isParallel = fileCount >= MANY_FILES && availableParallelism() > 1 && sides.remote.scan !== undefined;
+  const isParallel = fileCount >= MIN_FILES_FOR_WORKER && availableParallelism() > 1 && sides.remote.scan !== undefined;
   const remoteScan = isParallel ? scan("remote", folders) : undefined;
-  // Its failure is met below.
+  // If the local scan throws, the remote one is still waited for, and its own failure must not go unhandled.
   const remoteEnded = remoteScan?.catch(() => {});
   try {
     const { manifests, alwaysRelevant } = baseReader.manifests();
-    const compared = (side: SideName, found: Scan): Compared => ({
-      ...found,
-      ...differences(manifests[side], found.manifest),
+    const compareWithBase = (side: SideName, sideScan: Scan): ComparedScan => ({
+      ...sideScan,
+      ...diffManifests(manifests[side], sideScan.manifest),
     });
-    const local = compared("local", await scan("local"));
-    const remote = compared("remote", await (remoteScan ?? scan("remote")));
-    return narrow(baseReader, { local, remote }, abilities, folders, [...wanted, ...alwaysRelevant]);
+    const local = compareWithBase("local", await scan("local"));
+    const remote = compareWithBase("remote", await (remoteScan ?? scan("remote")));
+    return narrow(baseReader, { local, remote }, capabilities, folders, [...wanted, ...alwaysRelevant]);
   } finally {
     await remoteEnded;
   }

@@ -1,10 +1,10 @@
-// What should happen to folders, once the files are decided.
-import type { Targets, Wishes } from "./files.js";
-import { addAncestors, otherThan, SIDES, type SideName, type Situation, type Tree } from "./trees.js";
+// The planner's second step: decides the folders, once the files are decided.
+import type { Decisions, Targets } from "./files.js";
+import { addAncestors, otherSide, SIDES, type SideName, type Situation, type Tree } from "./trees.js";
 
-export interface FolderWishes {
-  readonly made: [string, SideName][];
-  readonly removed: Targets;
+export interface FolderDecisions {
+  readonly toCreate: [string, SideName][];
+  readonly toRemove: Targets;
 }
 
 function holdsFolder(tree: Tree, path: string): boolean {
@@ -12,42 +12,47 @@ function holdsFolder(tree: Tree, path: string): boolean {
   return item?.kind === "folder" && !item.implied;
 }
 
-/** Adds the folders that stay for their own sake to `wishes.needed`. */
-function keepUndeleted({ local, remote, base, traits }: Situation, { folders, needed, deletes }: Wishes): void {
-  // A side with no folders cannot say that one was deleted, so one goes with its last file.
+/** Marks as needed the folders that stay even if they are empty: those on both sides, and those that are new on one. */
+function markSurvivingFolders(
+  { local, remote, base, traits }: Situation,
+  { allFolders, neededFolders, deletes }: Decisions,
+): void {
+  // A side with no folders cannot show that one was deleted, so there a folder is deleted with its last file.
   const emptied = new Set<string>();
-  for (const [path, side] of deletes) if (traits?.[otherThan(side)]?.hasFolders === false) addAncestors(emptied, path);
-  for (const path of folders) {
-    const holders = [local, remote].filter((tree) => holdsFolder(tree, path)).length;
-    const isNew = holders === 1 && !holdsFolder(base, path) && !emptied.has(path);
-    if (holders === 2 || isNew) addAncestors(needed, `${path}/`);
+  for (const [path, side] of deletes) if (traits?.[otherSide(side)]?.hasFolders === false) addAncestors(emptied, path);
+  for (const path of allFolders) {
+    const holderCount = [local, remote].filter((tree) => holdsFolder(tree, path)).length;
+    const isNew = holderCount === 1 && !holdsFolder(base, path) && !emptied.has(path);
+    if (holderCount === 2 || isNew) addAncestors(neededFolders, `${path}/`);
   }
 }
 
-/** Also turns the copy of a file into a conflict, where a folder stays under its name. */
-export function folderWishesOf(situation: Situation, wishes: Wishes): FolderWishes {
+/**
+ * Decides which folders to create and remove. A file that would be copied onto a surviving folder becomes a conflict.
+ */
+export function decideFolders(situation: Situation, decisions: Decisions): FolderDecisions {
   const { base, frozen = new Set<string>(), traits } = situation;
-  keepUndeleted(situation, wishes);
-  const aroundFrozen = new Set<string>();
-  for (const path of frozen) addAncestors(aroundFrozen, path);
-  for (const [path, side] of wishes.copies) {
-    if (!wishes.needed.has(path) && !aroundFrozen.has(path)) continue;
-    wishes.copies.delete(path);
-    wishes.conflicts.set(path, otherThan(side));
+  markSurvivingFolders(situation, decisions);
+  const foldersAboveFrozen = new Set<string>();
+  for (const path of frozen) addAncestors(foldersAboveFrozen, path);
+  for (const [path, side] of decisions.copies) {
+    if (!decisions.neededFolders.has(path) && !foldersAboveFrozen.has(path)) continue;
+    decisions.copies.delete(path);
+    decisions.conflicts.set(path, otherSide(side));
   }
 
-  const result: FolderWishes = { made: [], removed: new Map() };
-  for (const path of [...wishes.folders].sort()) {
-    const [holder, second] = SIDES.filter((side) => holdsFolder(situation[side], path));
-    const isKnown = holdsFolder(base, path);
-    if (holder === undefined) {
-      if (isKnown) wishes.notes.push({ type: "forget", path });
-    } else if (second !== undefined) {
-      if (!isKnown) wishes.notes.push({ type: "record", path });
-    } else if (!wishes.needed.has(path)) {
-      if (!aroundFrozen.has(path)) result.removed.set(path, holder);
-    } else if (traits?.[otherThan(holder)]?.hasFolders !== false) {
-      result.made.push([path, otherThan(holder)]);
+  const result: FolderDecisions = { toCreate: [], toRemove: new Map() };
+  for (const path of [...decisions.allFolders].sort()) {
+    const [firstHolder, secondHolder] = SIDES.filter((side) => holdsFolder(situation[side], path));
+    const isInBase = holdsFolder(base, path);
+    if (firstHolder === undefined) {
+      if (isInBase) decisions.metadataActions.push({ type: "forget", path });
+    } else if (secondHolder !== undefined) {
+      if (!isInBase) decisions.metadataActions.push({ type: "record", path });
+    } else if (!decisions.neededFolders.has(path)) {
+      if (!foldersAboveFrozen.has(path)) result.toRemove.set(path, firstHolder);
+    } else if (traits?.[otherSide(firstHolder)]?.hasFolders !== false) {
+      result.toCreate.push([path, otherSide(firstHolder)]);
     }
   }
   return result;

@@ -2,11 +2,11 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { plan } from "../plan.js";
 import { inMemory, QUIET } from "../testing/fixtures.js";
-import { conflictName, isConflictCopy, reservedOnWindows } from "./names.js";
+import { conflictName, isConflictCopy, refuseWindowsName } from "./names.js";
 
 const tree = (files) => new Map(Object.entries(files).map(([path, hash]) => [path, { kind: "file", hash }]));
-const at = (hash) => tree(hash === null ? {} : { a: hash });
-const told = ({ actions }) =>
+const treeWithHash = (hash) => tree(hash === null ? {} : { a: hash });
+const describeActions = ({ actions }) =>
   actions.map(({ type, side, path, to }) => [type, side, path, to].filter(Boolean).join(" "));
 
 test.for([
@@ -24,19 +24,21 @@ test.for([
   ["1", "2", "3", ["conflict local a a (conflict)"]],
   [null, "1", "2", ["conflict local a a (conflict)"]],
 ])("base %s, local %s, remote %s", ([base, local, remote, actions]) => {
-  expect(told(plan({ base: at(base), local: at(local), remote: at(remote) }))).toEqual(actions);
+  expect(
+    describeActions(plan({ base: treeWithHash(base), local: treeWithHash(local), remote: treeWithHash(remote) })),
+  ).toEqual(actions);
 });
 
 test("a rename is a move; where a side cannot move, the delete waits for the copy", () => {
   const situation = { base: tree({ a: "1" }), local: tree({ "x/b": "1" }), remote: tree({ a: "1" }) };
-  expect(told(plan(situation))).toEqual(["move remote a x/b"]);
+  expect(describeActions(plan(situation))).toEqual(["move remote a x/b"]);
   const first = plan({ ...situation, traits: { remote: { canMove: false } } });
-  expect([told(first), first.partial]).toEqual([["copy remote x/b"], true]);
+  expect([describeActions(first), first.partial]).toEqual([["copy remote x/b"], true]);
 });
 
 test("nothing under a frozen path is touched or forgotten", () => {
   expect(
-    told(
+    describeActions(
       plan({
         base: tree({ "x/a": "1" }),
         local: tree({}),
@@ -69,8 +71,8 @@ test("a conflict copy's name is free, fits, and is known for one", () => {
 
 test("it knows the names that Windows cannot hold", () => {
   for (const name of ["a:b.pdf", "notes.", "x /a", "CON", "x/nul.txt", "a\\b", "a\tb", "com1"])
-    expect(reservedOnWindows(name), name).toBe("name_reserved");
-  for (const name of ["console", ".env", "a b/😀.txt", "com10"]) expect(reservedOnWindows(name), name).toBeNull();
+    expect(refuseWindowsName(name), name).toBe("name_reserved");
+  for (const name of ["console", ".env", "a b/😀.txt", "com10"]) expect(refuseWindowsName(name), name).toBeNull();
 });
 
 test("files and folders that take each other's places, in any letter case, settle in one pass and lose no edit", async () => {

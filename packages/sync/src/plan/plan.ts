@@ -1,13 +1,15 @@
-import { type Wishes, wishesOf } from "./files.js";
-import { folderWishesOf } from "./folders.js";
+// The planner. `files.ts` and `folders.ts` decide what should happen to each path. This file turns those decisions into
+// ordered actions: it finds renames, and postpones what something else is still in the way of.
+import { type Decisions, decideFiles } from "./files.js";
+import { decideFolders } from "./folders.js";
 import { conflictName, foldCase } from "./names.js";
-import { Room } from "./room.js";
-import { TABLE, type Table } from "./table.js";
+import { Namespace } from "./namespace.js";
+import { DECISION_TABLE, type DecisionTable } from "./table.js";
 import {
   type Action,
   addAncestors,
   fileAt,
-  otherThan,
+  otherSide,
   type Plan,
   SIDES,
   type SideName,
@@ -17,14 +19,17 @@ import {
 
 /** The parts that a stress suite swaps for broken ones. */
 export interface Rules {
-  readonly table: Table;
+  readonly table: DecisionTable;
   readonly conflictName: typeof conflictName;
 }
 
-export const RULES: Rules = { table: TABLE, conflictName };
+export const RULES: Rules = { table: DECISION_TABLE, conflictName };
 
-/** Bytes arrive before any leave, and a folder is made before, and removed after, what is in it. */
-export const ORDER: readonly Action["type"][] = [
+/**
+ * The order in which actions run. Bytes arrive before any are deleted, and a folder is made before its contents and
+ * removed after them.
+ */
+export const ACTION_ORDER: readonly Action["type"][] = [
   "forget",
   "record",
   "merge",
@@ -45,7 +50,9 @@ function pathsByHash(tree: Tree, paths: Iterable<string>): Map<string, string[]>
   const groups = new Map<string, string[]>();
   for (const path of paths) {
     const hash = hashAt(tree, path);
-    if (groups.get(hash)?.push(path) === undefined) groups.set(hash, [path]);
+    const group = groups.get(hash);
+    if (group === undefined) groups.set(hash, [path]);
+    else group.push(path);
   }
   return groups;
 }
@@ -56,7 +63,7 @@ function targetsOn(side: SideName, targets: Iterable<[string, SideName]>): strin
 
 function planConflicts(
   { local, remote, base, frozen = new Set() }: Situation,
-  { conflicts }: Wishes,
+  { conflicts }: Decisions,
   rules: Rules,
   result: Plan,
 ): void {
@@ -67,35 +74,39 @@ function planConflicts(
     taken.add(foldCase(to));
     result.actions.push({ type: "conflict", side, path, to });
   }
-  // The copy, and the file that keeps the name, are then ordinary new files.
+  // The next round syncs the conflict copy, and the file that keeps the name, as ordinary new files.
   result.partial = true;
 }
 
 /** Plans the changes to one side. */
-class SidePlan {
-  /** The other names under which the bytes of deleted files live on. */
-  readonly twins: string[] = [];
+class SidePlanner {
+  /** For each deleted file whose bytes the other side still has, the path at which it has them. */
+  readonly survivingPaths: string[] = [];
   readonly #situation: Situation;
   readonly #side: SideName;
   readonly #result: Plan;
-  readonly #room: Room;
+  readonly #namespace: Namespace;
   /** The files still to be deleted. */
-  readonly #doomed: Set<string>;
-  /** The hashes of those on their way here. */
-  readonly #arriving = new Set<string>();
+  readonly #toDelete: Set<string>;
+  /** The hashes of the files that this plan copies to this side. */
+  readonly #arrivingHashes = new Set<string>();
 
   constructor(
     situation: Situation,
     side: SideName,
     deletes: readonly string[],
-    leaving: readonly string[],
+    removedFolders: readonly string[],
     result: Plan,
   ) {
     this.#situation = situation;
     this.#side = side;
     this.#result = result;
-    this.#doomed = new Set(deletes);
-    this.#room = new Room(situation[side], situation.traits?.[side] ?? {}, new Set([...deletes, ...leaving]));
+    this.#toDelete = new Set(deletes);
+    this.#namespace = new Namespace(
+      situation[side],
+      situation.traits?.[side] ?? {},
+      new Set([...deletes, ...removedFolders]),
+    );
   }
 
   makeFolders(paths: readonly string[]): void {
@@ -103,80 +114,88 @@ class SidePlan {
       if (this.#claim(path, "folder")) this.#result.actions.push({ type: "make_folder", side: this.#side, path });
   }
 
-  /** A new file with the bytes of a doomed one was renamed. */
+  /**
+   * Plans a copy for each path. If the side is about to delete a file with the same bytes, that is a rename, and
+   * becomes a move.
+   */
   copyOrMove(paths: readonly string[]): void {
-    const [side, tree] = [this.#side, this.#situation[this.#side]];
-    const movable = pathsByHash(
-      tree,
-      this.#situation.traits?.[side]?.canMove === false ? [] : [...this.#doomed].reverse(),
-    );
+    const side = this.#side;
+    const tree = this.#situation[side];
+    const canMove = this.#situation.traits?.[side]?.canMove !== false;
+    const movable = pathsByHash(tree, canMove ? [...this.#toDelete].reverse() : []);
     for (const path of paths) {
-      const hash = hashAt(this.#situation[otherThan(side)], path);
+      const hash = hashAt(this.#situation[otherSide(side)], path);
       const from = tree.has(path) ? undefined : movable.get(hash)?.at(-1);
       if (!this.#claim(path, "file", from)) continue;
       if (from === undefined) {
-        this.#arriving.add(hash);
+        this.#arrivingHashes.add(hash);
         this.#result.actions.push({ type: "copy", side, path });
       } else {
         movable.get(hash)?.pop();
-        this.#doomed.delete(from);
+        this.#toDelete.delete(from);
         this.#result.actions.push({ type: "move", side, path: from, to: path });
       }
     }
   }
 
-  /** Returns the paths whose deletion has to wait until their bytes have arrived under another name. */
+  /**
+   * Plans the deletes. Returns the paths whose deletion has to wait until their bytes have arrived under another name.
+   */
   delete(): string[] {
-    if (this.#doomed.size === 0) return [];
-    const [side, other] = [this.#side, this.#situation[otherThan(this.#side)]];
-    const twins = pathsByHash(other, other.keys());
+    if (this.#toDelete.size === 0) return [];
+    const side = this.#side;
+    const otherTree = this.#situation[otherSide(side)];
+    const otherPathsByHash = pathsByHash(otherTree, otherTree.keys());
     const waiting: string[] = [];
-    for (const path of this.#doomed) {
+    for (const path of this.#toDelete) {
       const hash = hashAt(this.#situation[side], path);
-      if (this.#arriving.has(hash)) {
+      if (this.#arrivingHashes.has(hash)) {
         waiting.push(path);
         continue;
       }
-      const twin = twins.get(hash)?.pop();
-      this.#result.actions.push({ type: "delete", side, path, survives: twin !== undefined });
-      if (twin !== undefined) this.twins.push(twin);
-      this.#result.partial ||= twin !== undefined;
+      const survivingPath = otherPathsByHash.get(hash)?.pop();
+      this.#result.actions.push({ type: "delete", side, path, survives: survivingPath !== undefined });
+      if (survivingPath !== undefined) this.survivingPaths.push(survivingPath);
+      this.#result.partial ||= survivingPath !== undefined;
     }
     this.#result.partial ||= waiting.length > 0;
     return waiting;
   }
 
   #claim(path: string, kind: "file" | "folder", vacated?: string): boolean {
-    const vacancy = this.#room.claim(path, kind, vacated);
-    // A clash may end with what leaves now, such as the last file of an implied folder.
-    if (vacancy === "later" || (typeof vacancy === "object" && vacancy.reason === "name_clash"))
+    const availability = this.#namespace.claim(path, kind, vacated);
+    // A name clash may be ended by what this plan removes, such as the last file of an implied folder.
+    if (availability === "later" || (typeof availability === "object" && availability.reason === "name_clash"))
       this.#result.partial = true;
-    if (typeof vacancy === "object") this.#result.skipped.push({ path, side: this.#side, reason: vacancy.reason });
-    return vacancy === "now";
+    if (typeof availability === "object")
+      this.#result.skipped.push({ path, side: this.#side, reason: availability.reason });
+    return availability === "now";
   }
 }
 
 export function planWith(situation: Situation, rules: Rules): Plan {
-  const wishes = wishesOf(situation, rules.table);
-  const { made, removed } = folderWishesOf(situation, wishes);
-  const result: Plan = { actions: wishes.notes, skipped: [], partial: false };
-  planConflicts(situation, wishes, rules, result);
-  // Another client may be deleting a twin, because of the name that we delete. With no base, that cannot reach our copy.
-  const doubted = new Set<string>();
+  const decisions = decideFiles(situation, rules.table);
+  const { toCreate, toRemove } = decideFolders(situation, decisions);
+  const result: Plan = { actions: decisions.metadataActions, skipped: [], partial: false };
+  planConflicts(situation, decisions, rules, result);
+  // A remote file is deleted, and its bytes survive at another path. Another client may be deleting that path at the
+  // same time, trusting that the bytes survive at ours. So the surviving path is dropped from the base: our copy then
+  // counts as new, and that client's delete cannot reach it.
+  const pathsToForget = new Set<string>();
   for (const side of SIDES) {
-    const folders = targetsOn(side, removed);
-    const changes = new SidePlan(situation, side, targetsOn(side, wishes.deletes), folders, result);
-    changes.makeFolders(targetsOn(side, made));
-    changes.copyOrMove(targetsOn(side, wishes.copies));
-    const occupied = new Set<string>();
-    for (const path of changes.delete()) addAncestors(occupied, path);
-    for (const path of side === "remote" ? changes.twins : []) doubted.add(path);
+    const folders = targetsOn(side, toRemove);
+    const planner = new SidePlanner(situation, side, targetsOn(side, decisions.deletes), folders, result);
+    planner.makeFolders(targetsOn(side, toCreate));
+    planner.copyOrMove(targetsOn(side, decisions.copies));
+    const nonEmptyFolders = new Set<string>();
+    for (const path of planner.delete()) addAncestors(nonEmptyFolders, path);
+    if (side === "remote") for (const path of planner.survivingPaths) pathsToForget.add(path);
     for (const path of folders.reverse())
-      if (!occupied.has(path)) result.actions.push({ type: "remove_folder", side, path });
+      if (!nonEmptyFolders.has(path)) result.actions.push({ type: "remove_folder", side, path });
   }
-  const actions = result.actions.filter(({ type, path }) => !(type === "record" && doubted.has(path)));
-  for (const path of doubted) actions.push({ type: "forget", path });
-  return { ...result, actions: actions.sort((a, b) => ORDER.indexOf(a.type) - ORDER.indexOf(b.type)) };
+  const actions = result.actions.filter(({ type, path }) => !(type === "record" && pathsToForget.has(path)));
+  for (const path of pathsToForget) actions.push({ type: "forget", path });
+  return { ...result, actions: actions.sort((a, b) => ACTION_ORDER.indexOf(a.type) - ACTION_ORDER.indexOf(b.type)) };
 }
 
 /** Decides how to bring two sides together without losing a version. It is pure, and looks at no clock. */

@@ -1,4 +1,4 @@
-// What the planner is given, and what it gives.
+// The planner's input and output, and functions on the paths in them.
 
 export type SideName = "local" | "remote";
 
@@ -58,7 +58,7 @@ export interface Plan {
 
 export const SIDES: readonly SideName[] = ["local", "remote"];
 
-export function otherThan(side: SideName): SideName {
+export function otherSide(side: SideName): SideName {
   return side === "local" ? "remote" : "local";
 }
 
@@ -67,24 +67,35 @@ export function fileAt(tree: Tree, path: string): FileItem | undefined {
   return item?.kind === "file" ? item : undefined;
 }
 
-/** The root is the empty path. */
+/** The folder that holds a path. The root is the empty path. */
 export function parentOf(path: string): string {
   return path.slice(0, Math.max(0, path.lastIndexOf("/")));
 }
 
+export function baseName(path: string): string {
+  return path.slice(path.lastIndexOf("/") + 1);
+}
+
+/** The path that an action writes to. For a move or a conflict, that is the new name. */
+export function targetPath(action: Action): string {
+  return "to" in action ? action.to : action.path;
+}
+
+/** Adds every folder above a path to a set. With a slash at its end, the path itself is added too. */
 export function addAncestors(folders: Set<string>, path: string): void {
   for (let folder = parentOf(path); folder !== "" && !folders.has(folder); folder = parentOf(folder))
     folders.add(folder);
 }
 
+/** Whether a path is one of `paths`, or lies under one of them. */
 export function isWithin(paths: ReadonlySet<string>, path: string): boolean {
   if (paths.size === 0) return false;
-  for (let at = path; at !== ""; at = parentOf(at)) if (paths.has(at)) return true;
+  for (let ancestor = path; ancestor !== ""; ancestor = parentOf(ancestor)) if (paths.has(ancestor)) return true;
   return false;
 }
 
 /** As `isWithin`, for many paths. Each folder's answer is remembered, so a deep tree costs no more than a wide one. */
-export function withinTest(paths: ReadonlySet<string>): (path: string) => boolean {
+export function createWithinTest(paths: ReadonlySet<string>): (path: string) => boolean {
   const folders = new Map([["", false]]);
   function isFolderWithin(folder: string): boolean {
     const answer = folders.get(folder) ?? (paths.has(folder) || isFolderWithin(parentOf(folder)));

@@ -1,6 +1,6 @@
-import { changed, NoclobberError } from "../errors.js";
+import { changedError, NoclobberError } from "../errors.js";
 import type { Bytes, Entry, FileEntry } from "../side.js";
-import { answered, encodePath, parseXml, type Reply, refusal, send } from "./http.js";
+import { encodePath, parseXml, type Reply, send, serverError, statusError } from "./http.js";
 
 /** Options of `webdav`. */
 export interface WebdavOptions {
@@ -10,17 +10,20 @@ export interface WebdavOptions {
 
 /** The lock of a client that was killed lasts this long. */
 const LOCK_SECONDS = 30;
-const NO_LOCKS = [405, 501];
+const LOCK_UNSUPPORTED_STATUSES = [405, 501];
 /** A modification time is in whole seconds, and a file system's own may be twice as coarse. */
 const CLOCK_TICK_MS = 2000;
-const DIRECTORY_INDEX =
+const DIRECTORY_INDEX_ADVICE =
   'If the server is Apache and the folder has an index.html, mod_dir answers with that page: set "DirectoryIndex disabled" for this location. Otherwise, check the address.';
 const XML = '<?xml version="1.0" encoding="utf-8"?>';
 const PROPFIND = `${XML}<propfind xmlns="DAV:"><prop><resourcetype/><getetag/><getcontentlength/><getlastmodified/></prop></propfind>`;
 const LOCKINFO = `${XML}<lockinfo xmlns="DAV:"><lockscope><exclusive/></lockscope><locktype><write/></locktype></lockinfo>`;
 
-/** Servers mark a tag as weak, or as that of compressed bytes, for the same version of a file. */
-export function tokenOf(etag: string): string {
+/**
+ * Strips an ETag of its marks. A server may mark the tag of one version of a file as weak, or as that of compressed
+ * bytes.
+ */
+export function etagToToken(etag: string): string {
   return etag
     .trim()
     .replace(/^W\/|"/g, "")
@@ -32,7 +35,7 @@ export function hasEtag({ token }: FileEntry): boolean {
   return !/^\d+ /.test(token);
 }
 
-function decoded(text: string): string {
+function decodeIfValid(text: string): string {
   try {
     return decodeURIComponent(text);
   } catch {
@@ -43,7 +46,7 @@ function decoded(text: string): string {
 /** Requests under one folder of a WebDAV server. */
 export class DavClient {
   readonly location: string;
-  /** Ends with a slash. */
+  /** The root folder's URL, which ends with a slash. */
   readonly #base: URL;
   readonly #authorization: Record<string, string>;
   /** Whether a file has been listed with no ETag, which marks nginx. */
@@ -57,15 +60,15 @@ export class DavClient {
         "A WebDAV remote must look like dav://host/path or davs://host/path, with any ? or # percent-encoded.",
       );
     }
-    const given = new URL(address);
+    const parsedUrl = new URL(address);
     const {
-      username = decoded(given.username) || process.env.WEBDAV_USER,
-      password = decoded(given.password) || process.env.WEBDAV_PASSWORD,
+      username = decodeIfValid(parsedUrl.username) || process.env.WEBDAV_USER,
+      password = decodeIfValid(parsedUrl.password) || process.env.WEBDAV_PASSWORD,
     } = options;
     this.#authorization = username
       ? { authorization: `Basic ${Buffer.from(`${username}:${password ?? ""}`).toString("base64")}` }
       : {};
-    this.#base = new URL(`${given.origin}${given.pathname.replace(/\/?$/, "/")}`);
+    this.#base = new URL(`${parsedUrl.origin}${parsedUrl.pathname.replace(/\/?$/, "/")}`);
     this.location = this.#base.href.replace(/^http/, "dav");
   }
 
@@ -74,20 +77,15 @@ export class DavClient {
   }
 
   call(method: string, name: string, headers: Record<string, string> = {}, body: Bytes | string = ""): Promise<Reply> {
-    const text = typeof body === "string" ? Buffer.from(body) : null;
-    const described =
-      text === null
-        ? {}
-        : { "content-length": String(text.length), ...(text.length > 0 && { "content-type": "application/xml" }) };
-    return send({
-      method,
-      url: this.urlOf(name),
-      headers: { ...this.#authorization, ...described, ...headers },
-      body: text === null ? (body as Bytes) : [text],
-    });
+    const url = this.urlOf(name);
+    if (typeof body !== "string") return send({ method, url, headers: { ...this.#authorization, ...headers }, body });
+    const bytes = Buffer.from(body);
+    const bodyHeaders: Record<string, string> = { "content-length": String(bytes.length) };
+    if (bytes.length > 0) bodyHeaders["content-type"] = "application/xml";
+    return send({ method, url, headers: { ...this.#authorization, ...bodyHeaders, ...headers }, body: [bytes] });
   }
 
-  /** Throws unless it succeeds, or gives a status in `tolerated`. */
+  /** Sends a request that changes something. It throws unless the request succeeds, or its status is in `tolerated`. */
   async change(
     method: string,
     name: string,
@@ -97,45 +95,52 @@ export class DavClient {
   ): Promise<Reply> {
     const reply = await this.call(method, name, headers, body);
     await reply.text();
-    // 207 reports a failure for something inside a folder.
+    // 207 Multi-Status reports a failure for something inside a folder. It is treated as 423 Locked, which is retried.
     if ((reply.status < 300 && reply.status !== 207) || tolerated.includes(reply.status)) return reply;
     throw [404, 409, 412].includes(reply.status)
-      ? changed(name)
-      : refusal(`${method} ${name}`, reply.status === 207 ? 423 : reply.status);
+      ? changedError(name)
+      : statusError(`${method} ${name}`, reply.status === 207 ? 423 : reply.status);
   }
 
-  /** What is at a name and, at depth 1, in it. It is null if nothing is. */
-  async find(name: string, depth: 0 | 1): Promise<Entry[] | null> {
+  /** Lists what is at a name and, at depth 1, what is directly in it. Returns null if nothing is there. */
+  async propfind(name: string, depth: 0 | 1): Promise<Entry[] | null> {
     const reply = await this.call("PROPFIND", name, { depth: String(depth) }, PROPFIND);
     const xml = await reply.text();
     if (reply.status === 404) return null;
     if (reply.status === 405)
-      throw answered("remote_error", `a listing of ${this.location}${name}`, 405, undefined, DIRECTORY_INDEX);
-    if (reply.status !== 207) throw refusal(`a listing of ${this.location}${name}`, reply.status);
-    const responses: unknown[] = (await parseXml(xml, ["response", "propstat"])).multistatus?.response ?? [];
+      throw serverError("remote_error", `a listing of ${this.location}${name}`, 405, undefined, DIRECTORY_INDEX_ADVICE);
+    if (reply.status !== 207) throw statusError(`a listing of ${this.location}${name}`, reply.status);
+    const responses = (await parseXml<PropfindReply>(xml, ["response", "propstat"])).multistatus?.response ?? [];
     const serverTime = Date.parse(reply.headers.date ?? "");
-    const entries = responses.map((response) => this.#entryOf(response as Described, serverTime));
+    const entries = responses.map((response) => this.#parseEntry(response, serverTime));
     if (entries.some((entry) => entry.name === name.replace(/\/$/, ""))) return entries;
     throw new NoclobberError(
       "remote_error",
-      `The listing of ${this.location}${name} is not of that folder. ${DIRECTORY_INDEX}`,
+      `The listing of ${this.location}${name} is not of that folder. ${DIRECTORY_INDEX_ADVICE}`,
     );
   }
 
-  /** Runs `section` with a lock on a name, giving it the header that shows the lock, and the status of getting it. */
-  async locked<T>(name: string, section: (proof: Record<string, string>, status: number) => Promise<T>): Promise<T> {
+  /**
+   * Runs `section` with a lock on a name. It passes the headers that prove the lock, and the status of the LOCK
+   * request.
+   */
+  async withLock<T>(
+    name: string,
+    section: (lockHeaders: Record<string, string>, status: number) => Promise<T>,
+  ): Promise<T> {
     const timeout = `Second-${LOCK_SECONDS}`;
     const { headers, status } = await this.change(
       "LOCK",
       name,
       { timeout, depth: name.endsWith("/") ? "infinity" : "0" },
       LOCKINFO,
-      NO_LOCKS,
+      LOCK_UNSUPPORTED_STATUSES,
     );
-    // Such a server gets the checks, and a condition in the request. The probe has made the user accept that.
-    if (NO_LOCKS.includes(status)) return section({}, status);
+    // On a server with no locks, only the checks and the request's condition protect a change. The user has accepted
+    // that with `allowUnsafe`.
+    if (LOCK_UNSUPPORTED_STATUSES.includes(status)) return section({}, status);
     const token = `<${String(headers["lock-token"]).replace(/^<|>$/g, "")}>`;
-    // If a renewal fails and the lock runs out, the proof no longer holds, and the change is refused.
+    // If a renewal fails and the lock runs out, its token is not valid any more, and the server refuses the change.
     const renewal = setInterval(
       () => this.change("LOCK", name, { timeout, if: `(${token})` }).catch(() => {}),
       (1000 * LOCK_SECONDS) / 3,
@@ -150,26 +155,27 @@ export class DavClient {
     }
   }
 
-  #entryOf({ href, propstat = [] }: Described, serverTime: number): Entry {
-    // Not through URL, which would resolve `..`, and cut a name at a `#` that the server left as it is.
-    const path = decoded(
+  #parseEntry({ href, propstat = [] }: DavResponse, serverTime: number): Entry {
+    // The path is not parsed as a URL, which would resolve `..`, and cut a name at a `#` that the server left
+    // unescaped.
+    const path = decodeIfValid(
       String(href)
         .trim()
         .replace(/^https?:\/\/[^/]*/i, ""),
     ).replace(/\/?$/, "/");
-    const root = decoded(this.#base.pathname);
+    const root = decodeIfValid(this.#base.pathname);
     if (!path.startsWith(root))
       throw new NoclobberError(
         "remote_error",
         `The server lists ${path}, which is outside ${this.location}. Check the address.`,
       );
     const name = path.slice(root.length, -1);
-    const found: Properties = Object.assign(
+    const properties: DavProperties = Object.assign(
       {},
       ...propstat.filter(({ status }) => / 200\b/.test(status)).map(({ prop }) => prop),
     );
-    if (found.resourcetype?.collection !== undefined) return { kind: "folder", name };
-    const { getetag: etag, getcontentlength: size, getlastmodified: time = "" } = found;
+    if (properties.resourcetype?.collection !== undefined) return { kind: "folder", name };
+    const { getetag: etag, getcontentlength: size, getlastmodified: time = "" } = properties;
     if (!size) return { kind: "other", name, reason: "not_a_file" };
     if (!etag) this.#lacksEtags = true;
     // With no ETag, as on nginx, a later save shows in the time, once the server's own clock has moved on from it.
@@ -178,21 +184,25 @@ export class DavClient {
       kind: "file",
       name,
       size: Number(size),
-      token: etag ? tokenOf(etag) : `${size} ${time}`,
+      token: etag ? etagToToken(etag) : `${size} ${time}`,
       isSettled,
       mtimeMs: Date.parse(time) || undefined,
     };
   }
 }
 
-interface Properties {
+interface DavProperties {
   resourcetype?: { collection?: unknown };
   getetag?: string;
   getcontentlength?: string;
   getlastmodified?: string;
 }
 
-interface Described {
+interface PropfindReply {
+  multistatus?: { response?: DavResponse[] };
+}
+
+interface DavResponse {
   href: string;
-  propstat?: { status: string; prop: Properties }[];
+  propstat?: { status: string; prop: DavProperties }[];
 }

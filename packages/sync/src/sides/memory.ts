@@ -1,37 +1,38 @@
+import { collectBytes } from "../bytes.js";
 import type { Engine } from "../engine.js";
-import { changed } from "../errors.js";
-import { foldCase, reservedOnWindows } from "../plan/names.js";
-import { parentOf } from "../plan/trees.js";
-import type { Abilities, Bytes, Entry, FileEntry, Seen, Side } from "../side.js";
+import { changedError } from "../errors.js";
+import { foldCase, refuseWindowsName } from "../plan/names.js";
+import { baseName, parentOf } from "../plan/trees.js";
+import type { Bytes, Capabilities, Entry, FileEntry, HashedFile, Side } from "../side.js";
 import { State } from "../state.js";
 
-type Stored = { name: string; bytes?: Buffer; token: string };
+type StoredItem = { name: string; bytes?: Buffer; token: string };
 
 /** A side in memory, for tests. Its options make it behave like other kinds. */
 export class MemorySide implements Side {
   readonly location: string;
   readonly concurrency = 4;
-  readonly interval = 1;
-  readonly #abilities: Abilities;
+  readonly pollIntervalMs = 1;
+  readonly #capabilities: Capabilities;
   readonly #hasWindowsNames: boolean;
   /** Files have bytes, and folders none. */
-  readonly #items = new Map<string, Stored>();
+  readonly #items = new Map<string, StoredItem>();
   readonly #markers: string[] = [];
-  #clock = 0;
+  #lastToken = 0;
 
   constructor(
     location: string,
-    { windowsNames = false, ...abilities }: Partial<Abilities> & { windowsNames?: boolean } = {},
+    { windowsNames = false, ...capabilities }: Partial<Capabilities> & { windowsNames?: boolean } = {},
   ) {
     this.location = location;
     this.#hasWindowsNames = windowsNames;
-    this.#abilities = {
+    this.#capabilities = {
       hazard: null,
       canMove: true,
       hasFolders: true,
       hasModes: false,
       ignoresCase: false,
-      ...abilities,
+      ...capabilities,
     };
   }
 
@@ -47,7 +48,7 @@ export class MemorySide implements Side {
   }
 
   refuses(name: string): string | null {
-    return this.#hasWindowsNames ? reservedOnWindows(name) : null;
+    return this.#hasWindowsNames ? refuseWindowsName(name) : null;
   }
 
   async markers(): Promise<string[]> {
@@ -58,8 +59,8 @@ export class MemorySide implements Side {
     this.#markers.push(marker);
   }
 
-  async probe(): Promise<Abilities> {
-    return this.#abilities;
+  async probe(): Promise<Capabilities> {
+    return this.#capabilities;
   }
 
   async begin(): Promise<() => void> {
@@ -69,7 +70,7 @@ export class MemorySide implements Side {
   async list(): Promise<Entry[]> {
     return [...this.#items.values()].flatMap(({ name, bytes, token }): Entry[] => {
       if (bytes) return [{ kind: "file", name, size: bytes.length, token, isSettled: true }];
-      return this.#at(name) ? [{ kind: "folder", name, implied: !this.#abilities.hasFolders }] : [];
+      return this.#find(name) ? [{ kind: "folder", name, implied: !this.#capabilities.hasFolders }] : [];
     });
   }
 
@@ -77,20 +78,19 @@ export class MemorySide implements Side {
     yield this.#expect(file.name, file)?.bytes as Buffer;
   }
 
-  async write(name: string, bytes: Bytes, _like: FileEntry, old: Seen | null): Promise<string> {
-    const chunks: Uint8Array[] = [];
-    for await (const chunk of bytes) chunks.push(chunk);
+  async write(name: string, bytes: Bytes, _template: FileEntry, old: HashedFile | null): Promise<string> {
+    const content = await collectBytes(bytes);
     this.#expect(name, old);
-    return this.#put(name, Buffer.concat(chunks));
+    return this.#put(name, content);
   }
 
-  async remove(file: Seen): Promise<void> {
+  async remove(file: HashedFile): Promise<void> {
     if (this.#items.has(this.#key(file.name))) this.#expect(file.name, file);
     this.#items.delete(this.#key(file.name));
   }
 
   async move(file: FileEntry, to: string): Promise<string> {
-    const { bytes } = this.#expect(file.name, file) as Stored;
+    const { bytes } = this.#expect(file.name, file) as StoredItem;
     if (this.#key(to) !== this.#key(file.name)) this.#expect(to, null);
     this.#makeFolders(parentOf(to));
     this.#items.delete(this.#key(file.name));
@@ -103,42 +103,42 @@ export class MemorySide implements Side {
 
   async removeFolder(name: string): Promise<void> {
     const prefix = `${this.#key(name)}/`;
-    if ([...this.#items.keys()].some((key) => key.startsWith(prefix))) throw changed(name);
+    if ([...this.#items.keys()].some((key) => key.startsWith(prefix))) throw changedError(name);
     if (this.#items.get(this.#key(name))?.bytes === undefined) this.#items.delete(this.#key(name));
   }
 
   #key(name: string): string {
-    return this.#abilities.ignoresCase ? foldCase(name) : name;
+    return this.#capabilities.ignoresCase ? foldCase(name) : name;
   }
 
-  /** With no folders of its own, it has one only for as long as a file is in it. */
-  #at(name: string): Stored | undefined {
+  /** What is at a name. A side with no real folders has a folder only for as long as a file is in it. */
+  #find(name: string): StoredItem | undefined {
     const item = this.#items.get(this.#key(name));
-    if (item?.bytes || this.#abilities.hasFolders) return item;
+    if (item?.bytes || this.#capabilities.hasFolders) return item;
     return [...this.#items].some(([key, { bytes }]) => bytes && key.startsWith(`${this.#key(name)}/`))
       ? item
       : undefined;
   }
 
-  #expect(name: string, file: FileEntry | null): Stored | undefined {
-    const item = this.#at(name);
-    if (item?.token !== file?.token) throw changed(name);
+  #expect(name: string, file: FileEntry | null): StoredItem | undefined {
+    const item = this.#find(name);
+    if (item?.token !== file?.token) throw changedError(name);
     return item;
   }
 
   /** Returns the folder's name as it is spelled here, with a slash. */
   #makeFolders(name: string): string {
     if (name === "") return "";
-    const spelled = this.#makeFolders(parentOf(name)) + name.slice(name.lastIndexOf("/") + 1);
-    const item = this.#at(name) ?? { name: spelled, token: "" };
-    if (item.bytes) throw changed(name);
+    const spelled = this.#makeFolders(parentOf(name)) + baseName(name);
+    const item = this.#find(name) ?? { name: spelled, token: "" };
+    if (item.bytes) throw changedError(name);
     this.#items.set(this.#key(name), item);
     return `${item.name}/`;
   }
 
   #put(name: string, bytes: Buffer): string {
-    const token = String(++this.#clock);
-    const spelled = this.#makeFolders(parentOf(name)) + name.slice(name.lastIndexOf("/") + 1);
+    const token = String(++this.#lastToken);
+    const spelled = this.#makeFolders(parentOf(name)) + baseName(name);
     this.#items.set(this.#key(name), { name: spelled, bytes, token });
     return token;
   }
@@ -157,7 +157,7 @@ export function engineInMemory(local: Side, remote: Side): Engine & { state: Sta
     keepDays: 30,
     merges: false,
     obeysGitignore: false,
-    excludes: () => () => null,
+    loadExcludes: () => () => null,
     sleep: async () => {},
   };
 }

@@ -18,7 +18,7 @@ describe("nginx", () =>
     return side;
   }));
 
-function site(port = nginx.port) {
+function setUpRemote(port = nginx.port) {
   const name = randomUUID();
   const client = async (files) => {
     const local = write(scratchFolder(), files);
@@ -31,7 +31,7 @@ function site(port = nginx.port) {
 
 test("names that nginx does not list are kept, and their edits and deletes travel", async () => {
   const files = { ".env": "1", ".obsidian/app.json": "2", ".obsidian/.deep/.x": "3", "dir/.keep": "4", ".old": "5" };
-  const { served, client } = site();
+  const { served, client } = setUpRemote();
   const { local, once } = await client(files);
   expect(await once()).toMatchObject({ ...QUIET, warnings: [expect.stringContaining("start with a dot")] });
   expect(treeOf(local)).toEqual(files);
@@ -50,14 +50,14 @@ test("names that nginx does not list are kept, and their edits and deletes trave
 });
 
 test("two clients that each have a hidden file of one name keep both versions", async () => {
-  const { served, client } = site();
+  const { served, client } = setUpRemote();
   await client({ ".env": "one" });
   const two = await client({ ".env": "two" });
   for (const root of [two.local, served]) expect(treeOf(root)).toEqual({ ".env": "one", ".env (conflict)": "two" });
 });
 
 test("deleting a folder does not take another client's hidden file with it", async () => {
-  const { client } = site();
+  const { client } = setUpRemote();
   const one = await client({ "dir/a": "1", "dir/.secret": "2" });
   const two = await client({});
   write(two.local, { dir: null });
@@ -67,23 +67,23 @@ test("deleting a folder does not take another client's hidden file with it", asy
 });
 
 test("files with spaces and accents in their names can be edited and deleted", async () => {
-  const { served, client } = site();
+  const { served, client } = setUpRemote();
   const { local, once } = await client({ "my notes/a b.md": "one", "my notes/é.md": "two" });
   write(local, { "my notes/a b.md": "three", "my notes/é.md": null });
   expect([(await once()).errors, treeOf(served)]).toEqual([[], { "my notes/a b.md": "three" }]);
 });
 
 /** Makes a folder's files look as if they had been saved long ago, all in one second. */
-function age(folder) {
+function backdate(folder) {
   for (const name of readdirSync(folder)) utimesSync(join(folder, name), 1000, 1000);
 }
 
 test("with no ETags, an idle pass only lists, and an edit of the same size is still found", async () => {
   const proxy = await startProxy(nginx.port);
   onTestFinished(proxy.stop);
-  const { served, client } = site(proxy.port);
+  const { served, client } = setUpRemote(proxy.port);
   const { local, once } = await client({ a: "one", b: "two" });
-  age(served);
+  backdate(served);
   await once();
   proxy.requests.length = 0;
   expect(await once()).toMatchObject(QUIET);
@@ -98,9 +98,9 @@ test("with no ETags, an idle pass only lists, and an edit of the same size is st
 });
 
 test("with no ETags, a file that is renamed to the name of one of the same size and time is not taken for it", async () => {
-  const { served, client } = site();
+  const { served, client } = setUpRemote();
   const one = await client({ a: "one", b: "two" });
-  age(served);
+  backdate(served);
   const two = await client({});
   write(one.local, { a: null });
   await one.once();

@@ -12,8 +12,8 @@ import {
   startSeaweed,
 } from "@noclobber-tooling/testing/servers";
 import { afterAll, describe, expect, onTestFinished, test, vi } from "vitest";
+import { forEachConcurrently } from "../concurrency.js";
 import { listVersions, openSync, s3, webdav } from "../index.js";
-import { inLanes } from "../pace.js";
 import { conformance } from "../testing/conformance.js";
 import { numbered, QUIET, treeOf, write } from "../testing/fixtures.js";
 import { S3Client } from "./s3-client.js";
@@ -36,7 +36,7 @@ const SERVERS = {
 };
 
 /** Clients of one new remote, behind a proxy. */
-async function site(kind) {
+async function setUpRemote(kind) {
   const proxy = await startProxy(SERVERS[kind].port);
   onTestFinished(proxy.stop);
   const name = randomUUID();
@@ -55,7 +55,7 @@ describe.for(Object.keys(SERVERS))("%s", (kind) => {
   });
 
   test("two clients share edits, renames, deletes and conflicts, and keep what the server lost", async () => {
-    const { client } = await site(kind);
+    const { client } = await setUpRemote(kind);
     const [one, two] = [await client({ "x/a": "1", b: "2", c: "3", "a+b %.md": "4", A1: "5" }), await client()];
     for (const { sync } of [one, two]) expect((await sync.once()).errors).toEqual([]);
     write(one.local, { x: null, "y/a": "1", b: "ours", c: null, A1: null, "A1/in": "6" });
@@ -69,7 +69,7 @@ describe.for(Object.keys(SERVERS))("%s", (kind) => {
   });
 
   test("wrong credentials are a clear error, and right ones are not stored", async () => {
-    const { client } = await site(kind);
+    const { client } = await setUpRemote(kind);
     await expect((await client({}, SERVERS[kind].wrongKey)).sync.once()).rejects.toMatchObject({
       code: "permission_denied",
     });
@@ -82,7 +82,7 @@ describe.for(Object.keys(SERVERS))("%s", (kind) => {
   });
 
   test("a server that fails in mid-pass, after doing what it was asked, loses nothing, and the next pass finishes", async () => {
-    const { client, proxy } = await site(kind);
+    const { client, proxy } = await setUpRemote(kind);
     const { local, sync } = await client({ a: "old" });
     await sync.once();
     write(local, { a: "new", b: "more" });
@@ -97,7 +97,7 @@ describe.for(Object.keys(SERVERS))("%s", (kind) => {
   });
 
   test("a listing that is cut off, or is no listing, stops the pass with no deletes", async () => {
-    const { client, proxy } = await site(kind);
+    const { client, proxy } = await setUpRemote(kind);
     const { local, sync } = await client({ a: "1", b: "2" });
     await sync.once();
     for (const damage of [
@@ -112,7 +112,7 @@ describe.for(Object.keys(SERVERS))("%s", (kind) => {
   });
 
   test("a file that a listing leaves out is asked for by name, and is not deleted", async () => {
-    const { client, proxy } = await site(kind);
+    const { client, proxy } = await setUpRemote(kind);
     const { local, sync } = await client({ "dir/hidden": "1", shown: "2" });
     await sync.once();
     let lookUps = 0;
@@ -143,9 +143,9 @@ describe("S3 alone", () => {
   const put = async (key, text) => (await client.call("PUT", key, { body: Buffer.from(text) })).text();
 
   test("over 1,000 keys with spaces are all listed, no change costs only listings, and a lost page deletes nothing", async () => {
-    const { client: open, proxy, name } = await site("S3");
+    const { client: open, proxy, name } = await setUpRemote("S3");
     const files = Object.fromEntries(Object.entries(numbered(1100)).map(([key, text]) => [`${key} a+b`, text]));
-    await inLanes(Object.entries(files), 16, ([key, text]) => put(`${name}/${key}`, text));
+    await forEachConcurrently(Object.entries(files), 16, ([key, text]) => put(`${name}/${key}`, text));
     const { local, sync } = await open();
     expect(await sync.once()).toMatchObject({ downloaded: 1100, errors: [] });
     proxy.requests.length = 0;
@@ -169,7 +169,7 @@ describe("S3 alone", () => {
   });
 
   test("a folder made in the console is a folder, and never a file", async () => {
-    const { client: open, name } = await site("S3");
+    const { client: open, name } = await setUpRemote("S3");
     for (const [key, text] of [
       ["photos/", ""],
       ["photos/a.jpg", "1"],
@@ -188,7 +188,7 @@ test.for([
 ])(
   "on a WebDAV server that compresses, and whose tags are then %s, edits upload and conflicts are caught",
   async ([, mark]) => {
-    const { client, proxy } = await site("WebDAV");
+    const { client, proxy } = await setUpRemote("WebDAV");
     proxy.alter = ({ method }, reply) => {
       if (method !== "GET" || reply.status !== 200) return;
       Object.assign(reply.headers, { etag: mark(reply.headers.etag.replace("W/", "")), "content-encoding": "gzip" });
@@ -207,7 +207,7 @@ test.for([
 describe("a WebDAV server that has If-Match and no LOCK, as Nextcloud", () => {
   /** Two files that are synced, and old enough for Apache to give them strong ETags. */
   async function withoutLocks() {
-    const { proxy, name } = await site("WebDAV");
+    const { proxy, name } = await setUpRemote("WebDAV");
     const served = join(apache.folder, "files", name);
     const hooks = { beforeChange: () => {} };
     proxy.intercept = ({ method, url }) => {
@@ -265,7 +265,7 @@ test.for([
 const s3Error = (status, code, headers = {}) => ({ status, headers, body: `<Error><Code>${code}</Code></Error>` });
 
 test("an S3 server that refuses conditions, as Backblaze B2, works once that is allowed, and is checked first", async () => {
-  const { proxy, name, client } = await site("S3");
+  const { proxy, name, client } = await setUpRemote("S3");
   const direct = new S3Client("bucket", { endpoint: seaweed.endpoint, ...S3_KEYS });
   proxy.intercept = ({ headers }) =>
     (headers["if-match"] || headers["if-none-match"]) && s3Error(501, "NotImplemented");
@@ -291,7 +291,7 @@ test("an S3 server that refuses conditions, as Backblaze B2, works once that is 
 });
 
 test("S3's RequestTimeout is retried, and its other refusals name their cause", async () => {
-  const { proxy, client } = await site("S3");
+  const { proxy, client } = await setUpRemote("S3");
   const { local, sync } = await client();
   await sync.once();
   write(local, { a: "1" });

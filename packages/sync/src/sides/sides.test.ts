@@ -4,20 +4,20 @@ import { join } from "node:path";
 import { scratchFolder } from "@noclobber-tooling/testing";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { hashOf } from "../bytes.js";
-import { bytesOf, conformance } from "../testing/conformance.js";
+import { conformance, readBytes } from "../testing/conformance.js";
 import { treeOf, write } from "../testing/fixtures.js";
 import { listVersions } from "../versions.js";
 import { DISK } from "./folder/disk.js";
 import { FolderSide } from "./folder/folder.js";
 import { MemorySide } from "./memory.js";
 
-async function begun(root, disk) {
+async function openLockedSide(root, disk) {
   const side = new FolderSide(root, { disk: { ...DISK, ...disk } });
-  onTestFinished(await side.begin({ timeout: 0, keepDays: 30 }));
+  onTestFinished(await side.begin({ lockTimeoutMs: 0, keepDays: 30 }));
   return side;
 }
 
-async function seen(side, name) {
+async function hashedFile(side, name) {
   const file = (await side.list(() => true)).find((entry) => entry.name === name);
   return { ...file, hash: await hashOf(side.read(file)) };
 }
@@ -25,7 +25,7 @@ async function seen(side, name) {
 describe("a side in memory", () => conformance(() => new MemorySide("memory")));
 describe("a side in memory with no folders", () => conformance(() => new MemorySide("memory", { hasFolders: false })));
 describe("a folder", () => {
-  conformance(() => begun(scratchFolder()));
+  conformance(() => openLockedSide(scratchFolder()));
 
   /** An editor's save, which puts a new file over the name. */
   const save = (path) => renameSync(join(write(scratchFolder(), { draft: "saved" }), "draft"), path);
@@ -36,7 +36,7 @@ describe("a folder", () => {
   };
 
   /** Saves over the file just before the change's n-th call, for each n. Returns whether each save survived. */
-  async function survivals(change, brokenDisk = {}) {
+  async function raceSavesAgainst(change, brokenDisk = {}) {
     const outcomes = [];
     for (let moment = 0; ; moment++) {
       const root = write(scratchFolder(), { a: "old" });
@@ -45,8 +45,11 @@ describe("a folder", () => {
         name,
         (...args) => [calls++ === moment && save(join(root, "a")), call(...args)][1],
       ];
-      const side = await begun(root, Object.fromEntries(Object.entries({ ...DISK, ...brokenDisk }).map(saving)));
-      const old = await seen(side, "a");
+      const side = await openLockedSide(
+        root,
+        Object.fromEntries(Object.entries({ ...DISK, ...brokenDisk }).map(saving)),
+      );
+      const old = await hashedFile(side, "a");
       calls = 0;
       await change(side, old).catch((error) => expect(error.code).toBe("changed"));
       if (calls <= moment) return outcomes;
@@ -55,7 +58,7 @@ describe("a folder", () => {
   }
 
   test.for(Object.keys(CHANGES))("a save at any moment of a %s survives", async (name) => {
-    const outcomes = await survivals(CHANGES[name]);
+    const outcomes = await raceSavesAgainst(CHANGES[name]);
     expect(outcomes.length).toBeGreaterThan(1);
     expect(outcomes).not.toContain(false);
   });
@@ -72,8 +75,8 @@ describe("a folder", () => {
   ])("a save %s, over a large and settled file just as it is taken, survives", async ([, saveOver]) => {
     const root = write(scratchFolder(), { a: "a".repeat(2 ** 20) });
     utimesSync(join(root, "a"), 9, 9);
-    const side = await begun(root, { rename: (from, to) => [saveOver(from), renameSync(from, to)] });
-    await expect(side.remove({ ...(await seen(side, "a")), isSettled: true })).rejects.toMatchObject({
+    const side = await openLockedSide(root, { rename: (from, to) => [saveOver(from), renameSync(from, to)] });
+    await expect(side.remove({ ...(await hashedFile(side, "a")), isSettled: true })).rejects.toMatchObject({
       code: "changed",
     });
     expect(treeOf(root).a[0]).toBe("b");
@@ -82,23 +85,23 @@ describe("a folder", () => {
   test("of many files that are replaced at once, only one is ever away from its name", async () => {
     const root = write(scratchFolder(), { a: "1", b: "2", c: "3" });
     const counts = [];
-    const side = await begun(root, {
+    const side = await openLockedSide(root, {
       link: (from, to) => [counts.push(Object.keys(treeOf(root)).length), DISK.link(from, to)],
     });
-    const olds = await Promise.all(["a", "b", "c"].map((name) => seen(side, name)));
+    const olds = await Promise.all(["a", "b", "c"].map((name) => hashedFile(side, name)));
     await Promise.all(olds.map((old) => side.write(old.name, [Buffer.from("new")], {}, old)));
     expect(counts).toEqual([2, 2, 2]);
   });
 
   test("a save is lost if the link is swapped for a rename", async () => {
     const link = (from, to) => [renameSync(from, to), writeFileSync(from, "")];
-    expect(await survivals(CHANGES.replacement, { link })).toContain(false);
+    expect(await raceSavesAgainst(CHANGES.replacement, { link })).toContain(false);
   });
 
   test("a file that is overwritten in place while it is read is never passed on", async () => {
     const root = write(scratchFolder(), { a: "a".repeat(2 ** 20) });
-    const side = await begun(root);
-    const chunks = side.read(await seen(side, "a"));
+    const side = await openLockedSide(root);
+    const chunks = side.read(await hashedFile(side, "a"));
     await chunks.next();
     writeFileSync(join(root, "a"), "b".repeat(2 ** 20));
     await expect(hashOf(chunks)).rejects.toMatchObject({ code: "changed" });
@@ -116,7 +119,7 @@ describe("a folder", () => {
             .slice(root.length)
             .replace(/drafts\/.*/, "draft")}`,
         ) && DISK[name](...args);
-    const side = await begun(root, { flush: noting("flush"), link: noting("link") });
+    const side = await openLockedSide(root, { flush: noting("flush"), link: noting("link") });
     await side.write("x/a", [Buffer.from("one")], {}, null);
     await side.flush();
     expect(calls.slice(0, 2)).toEqual(["flush /.noclobber/draft", "link /x/a"]);
@@ -128,8 +131,8 @@ describe("a folder", () => {
       write(scratchFolder(), { "x/a": "one", b: "two" }),
       write(scratchFolder(), { "empty/": "" }),
     ];
-    const side = await begun(root);
-    const [a, b] = [await seen(side, "x/a"), await seen(side, "b")];
+    const side = await openLockedSide(root);
+    const [a, b] = [await hashedFile(side, "x/a"), await hashedFile(side, "b")];
     renameSync(join(root, "x/a"), join(outside, "a"));
     rmSync(join(root, "x"), { recursive: true });
     symlinkSync(outside, join(root, "x"));
@@ -146,11 +149,11 @@ describe("a folder", () => {
 
   test("a pipe in a file's place does not hang a read", async () => {
     const root = write(scratchFolder(), { a: "one" });
-    const side = await begun(root);
-    const file = await seen(side, "a");
+    const side = await openLockedSide(root);
+    const file = await hashedFile(side, "a");
     rmSync(join(root, "a"));
     execFileSync("mkfifo", [join(root, "a")]);
-    await expect(bytesOf(side, file)).rejects.toMatchObject({ code: "changed" });
+    await expect(readBytes(side, file)).rejects.toMatchObject({ code: "changed" });
   });
 
   test("with no hard links it says that it is not safe, and still works", async () => {
@@ -158,19 +161,19 @@ describe("a folder", () => {
     const link = () => {
       throw Object.assign(new Error("no links"), { code: "EPERM" });
     };
-    const side = await begun(root, { link });
+    const side = await openLockedSide(root, { link });
     expect((await side.probe()).hazard).toMatch(/no hard links/);
-    await CHANGES.replacement(side, await seen(side, "a"));
+    await CHANGES.replacement(side, await hashedFile(side, "a"));
     await expect(side.write("a", [], {}, null)).rejects.toMatchObject({ code: "changed" });
     expect([readFileSync(join(root, "a"), "utf8"), (await listVersions(root)).length]).toEqual(["new", 1]);
   });
 
   test("one pass at a time holds it", async () => {
     const root = scratchFolder();
-    const end = await new FolderSide(root).begin({ timeout: 0, keepDays: 1 });
-    await expect(begun(root)).rejects.toMatchObject({ code: "sync_locked" });
+    const end = await new FolderSide(root).begin({ lockTimeoutMs: 0, keepDays: 1 });
+    await expect(openLockedSide(root)).rejects.toMatchObject({ code: "sync_locked" });
     expect(existsSync(join(root, ".noclobber/drafts"))).toBe(true);
     end();
-    await begun(root);
+    await openLockedSide(root);
   });
 });

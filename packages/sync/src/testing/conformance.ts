@@ -1,11 +1,11 @@
-// What every side must do.
+// The conformance suite, which every kind of side must pass.
 import { buffer } from "node:stream/consumers";
 import { expect, test } from "vitest";
 import { hashOf } from "../bytes.js";
-import { retrying, sleep } from "../pace.js";
+import { sleepWithJitter, withRetries } from "../retry.js";
 
 const CHANGED = { code: "changed" };
-const AWKWARD = [
+const AWKWARD_NAMES = [
   "%.md",
   "a+b.pdf",
   "a b",
@@ -21,7 +21,7 @@ const AWKWARD = [
   "(a)*!~",
 ];
 
-export const bytesOf = (side, file) =>
+export const readBytes = (side, file) =>
   buffer(
     (async function* () {
       yield* side.read(file);
@@ -36,18 +36,18 @@ export function conformance(open) {
       (await side.list((name) => name !== ".noclobber")).filter(({ name }) => !name.startsWith(".noclobber"));
     const put = (name, text, old = null) =>
       side.write(name, [Buffer.from(text)], { size: Buffer.byteLength(text) }, old);
-    const seen = async (name) => {
+    const hashedFile = async (name) => {
       const file = (await list()).find((entry) => entry.name === name);
       return { ...file, hash: await hashOf(side.read(file)) };
     };
     const texts = async () => {
       const found = (await list()).filter(({ kind }) => kind === "file");
       return Object.fromEntries(
-        await Promise.all(found.map(async (file) => [file.name, String(await bytesOf(side, file))])),
+        await Promise.all(found.map(async (file) => [file.name, String(await readBytes(side, file))])),
       );
     };
     for (const file of Object.entries(files)) await put(...file);
-    return { side, list, put, seen, texts };
+    return { side, list, put, hashedFile, texts };
   }
 
   test("it gives back what was written, with its folders and an empty file", async () => {
@@ -62,39 +62,39 @@ export function conformance(open) {
   });
 
   test("every name stays distinct and unchanged through upload, listing, download, move and delete", async () => {
-    const files = Object.fromEntries(AWKWARD.map((name) => [name, `of ${name}`]));
-    const { side, seen, texts } = await start(files);
+    const files = Object.fromEntries(AWKWARD_NAMES.map((name) => [name, `of ${name}`]));
+    const { side, hashedFile, texts } = await start(files);
     expect(await texts()).toEqual(files);
-    for (const name of AWKWARD) {
-      await side.move(await seen(name), `${name}+%`);
-      await side.remove(await seen(`${name}+%`));
+    for (const name of AWKWARD_NAMES) {
+      await side.move(await hashedFile(name), `${name}+%`);
+      await side.remove(await hashedFile(`${name}+%`));
     }
     expect(await texts()).toEqual({});
   });
 
   test("a token that a write returns is the one that a listing gives", async () => {
-    const { put, seen } = await start();
+    const { put, hashedFile } = await start();
     const token = await put("a", "one");
-    expect([null, (await seen("a")).token]).toContain(token);
+    expect([null, (await hashedFile("a")).token]).toContain(token);
   });
 
   test("nothing is done on the strength of a version that is no longer there, even one of the same size", async () => {
-    const { side, put, seen, texts } = await start({ a: "one" });
-    const stale = await seen("a");
+    const { side, put, hashedFile, texts } = await start({ a: "one" });
+    const stale = await hashedFile("a");
     await put("a", "two", stale);
     await expect(put("a", "new")).rejects.toMatchObject(CHANGED);
     await expect(put("a", "six", stale)).rejects.toMatchObject(CHANGED);
     await expect(side.remove(stale)).rejects.toMatchObject(CHANGED);
     expect(await texts()).toEqual({ a: "two" });
-    await put("a", "three", await seen("a"));
-    await expect(bytesOf(side, stale)).rejects.toMatchObject(CHANGED);
+    await put("a", "three", await hashedFile("a"));
+    await expect(readBytes(side, stale)).rejects.toMatchObject(CHANGED);
     await expect(side.move(stale, "b")).rejects.toMatchObject(CHANGED);
     expect((await texts()).a).toBe("three");
   });
 
   test("deleting what is gone is success, and replacing it is not", async () => {
-    const { side, put, seen, texts } = await start({ a: "one" });
-    const file = await seen("a");
+    const { side, put, hashedFile, texts } = await start({ a: "one" });
+    const file = await hashedFile("a");
     await side.remove(file);
     await side.remove(file);
     await expect(put("a", "two", file)).rejects.toMatchObject(CHANGED);
@@ -102,30 +102,30 @@ export function conformance(open) {
   });
 
   test("a move makes its folders, and never replaces", async () => {
-    const { side, seen, texts } = await start({ a: "one", b: "two" });
-    await expect(side.move(await seen("a"), "b")).rejects.toMatchObject(CHANGED);
-    await side.move(await seen("a"), "x/a");
+    const { side, hashedFile, texts } = await start({ a: "one", b: "two" });
+    await expect(side.move(await hashedFile("a"), "b")).rejects.toMatchObject(CHANGED);
+    await side.move(await hashedFile("a"), "x/a");
     expect(await texts()).toEqual({ "x/a": "one", b: "two" });
   });
 
   test("a folder is removed only if it is empty", async () => {
-    const { side, list, seen, texts } = await start({ "x/a": "one" });
+    const { side, list, hashedFile, texts } = await start({ "x/a": "one" });
     await expect(side.removeFolder("x")).rejects.toMatchObject(CHANGED);
     expect(await texts()).toEqual({ "x/a": "one" });
-    await side.remove(await seen("x/a"));
+    await side.remove(await hashedFile("x/a"));
     await side.removeFolder("x");
     await side.removeFolder("x");
     expect(await list()).toEqual([]);
   });
 
   test("a large file arrives whole, and a write whose source fails leaves the old one", async () => {
-    const { side, seen, list } = await start({ a: "one" });
+    const { side, hashedFile, list } = await start({ a: "one" });
     const large = Buffer.alloc(20 * 2 ** 20, "0123456789abcde");
     async function* failing() {
       yield large.subarray(0, -1);
       throw new Error("the source failed");
     }
-    const old = await seen("a");
+    const old = await hashedFile("a");
     for (const [name, before] of [
       ["a", old],
       ["b", null],
@@ -133,14 +133,18 @@ export function conformance(open) {
       await expect(side.write(name, failing(), { size: large.length }, before)).rejects.toThrow("the source failed");
     }
     expect((await list()).map(({ name, size }) => [name, size])).toEqual([["a", 3]]);
-    await retrying(async () => side.write("a", [large], { size: large.length }, await seen("a")), sleep, undefined);
-    expect((await seen("a")).hash).toBe(await hashOf([large]));
+    await withRetries(
+      async () => side.write("a", [large], { size: large.length }, await hashedFile("a")),
+      sleepWithJitter,
+      undefined,
+    );
+    expect((await hashedFile("a")).hash).toBe(await hashOf([large]));
   });
 
   test("of several writers that saw the same, exactly one wins", async () => {
-    const { put, seen, texts } = await start();
+    const { put, hashedFile, texts } = await start();
     for (let round = 0; round < 5; round++) {
-      const old = round === 0 ? null : await seen("a");
+      const old = round === 0 ? null : await hashedFile("a");
       const bodies = [0, 1, 2, 3].map((writer) => `round ${round}, writer ${writer}`);
       const outcomes = await Promise.allSettled(bodies.map((body) => put("a", body, old)));
       const winners = bodies.filter((_, writer) => outcomes[writer].status === "fulfilled");

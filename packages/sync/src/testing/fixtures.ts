@@ -13,26 +13,25 @@ export function treeOf(root, prefix = "") {
   if (names.length === 0 && prefix !== "") return { [prefix]: "" };
   const itemsOf = (name) => {
     const stats = lstatSync(join(root, name));
-    return stats.isDirectory()
-      ? Object.entries(treeOf(root, `${name}/`))
-      : stats.isFile()
-        ? [[name, readFileSync(join(root, name), "utf8")]]
-        : [];
+    if (stats.isDirectory()) return Object.entries(treeOf(root, `${name}/`));
+    return stats.isFile() ? [[name, readFileSync(join(root, name), "utf8")]] : [];
   };
   return Object.fromEntries(names.flatMap((name) => itemsOf(prefix + name)));
 }
 
 /** Two real folders that have been synced, with `files` in them. */
 export async function synced(files, options = {}) {
-  const [local, remote] = [write(scratchFolder(), files), scratchFolder()];
+  const local = write(scratchFolder(), files);
+  const remote = scratchFolder();
   const sync = await openSync({ local, remote: folder(remote), ...options });
   await sync.once();
   return { local, remote, sync, trees: () => [treeOf(local), treeOf(remote)] };
 }
 
-/** The same in memory, where a side can be of any kind. */
+/** Two sides in memory that have been synced. Their options make them behave like any kind of side. */
 export async function inMemory(files, localKind = {}, remoteKind = {}) {
-  const [local, remote] = [new MemorySide("local", localKind), new MemorySide("remote", remoteKind)];
+  const local = new MemorySide("local", localKind);
+  const remote = new MemorySide("remote", remoteKind);
   for (const file of Object.entries(files)) local.save(...file);
   const engine = engineInMemory(local, remote);
   const once = (options) => runPass(engine, options);
@@ -47,10 +46,12 @@ export async function inMemory(files, localKind = {}, remoteKind = {}) {
   };
 }
 
-/** Takes from a state what format 3 added. */
+/** Drops the tables that format 3 added to the state. */
 export const DROP_TEXT_TABLES = "DROP TABLE ancestors; DROP TABLE histories; DROP TABLE conflicts;";
 
+/** What `trees()` gives when both sides hold the same tree. */
 export const twice = (tree) => [tree, tree];
+/** Matches the report of a pass that had nothing to do. */
 export const QUIET = { actions: [], errors: [], conflicts: [] };
 export const numbered = (count) =>
   Object.fromEntries(Array.from({ length: count }, (_, number) => [`f${number}`, `text ${number}`]));

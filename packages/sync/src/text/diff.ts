@@ -1,10 +1,13 @@
 import { FILE_HEADERS_ONLY, formatPatch, structuredPatch } from "diff";
 
 const CONTEXT_LINES = 3;
-/** The diff takes time in the square of the lines that changed. */
+/** The diff's time grows with the square of the number of changed lines. */
 const MAX_CHANGED_LINES = 10_000;
 
-/** A unified diff of one file. Where either version is null, which stands for no text, it only says that they differ. */
+/**
+ * A unified diff of one file. A version that is binary or too long is passed as null, and the result then only says
+ * that they differ.
+ */
 export function unifiedDiff(path: string, before: string | null, after: string | null, isDeleted: boolean): string {
   const from = `a/${path}`;
   const to = isDeleted ? "/dev/null" : `b/${path}`;

@@ -1,4 +1,4 @@
-// The guard's three-way merge, made safe to repeat.
+// The three-way merge of `@noclobber/merge`, made safe to repeat after a pass was interrupted.
 import { diffLines, type MergeResult, mergeText, splitLines } from "@noclobber/merge";
 
 export type MergeTexts = (path: string, ancestor: string, ours: string, theirs: string) => MergeResult;
@@ -23,17 +23,22 @@ function includesChanges(ancestor: string, part: string, whole: string): boolean
   const ancestorLines = splitLines(ancestor);
   const partLines = splitLines(part);
   const wholeLines = splitLines(whole);
-  const own = changedLines(ancestorLines, partLines);
-  // A removal alone looks the same as a removal of a line that the other side rewrote, and that is a real clash.
-  if (!own.added.some((line) => hasWords(partLines[line] as string))) return false;
+  const partChanges = changedLines(ancestorLines, partLines);
+  // A change that only removes lines looks the same as one whose lines the other side rewrote, and that is a real
+  // conflict.
+  if (!partChanges.added.some((line) => hasWords(partLines[line] as string))) return false;
   const missing = new Set(changedLines(partLines, wholeLines).removed);
   const removedInWhole = new Set(changedLines(ancestorLines, wholeLines).removed);
-  return own.added.every((line) => !missing.has(line)) && own.removed.every((line) => removedInWhole.has(line));
+  return (
+    partChanges.added.every((line) => !missing.has(line)) &&
+    partChanges.removed.every((line) => removedInWhole.has(line))
+  );
 }
 
 /**
- * A pass that is cut off may have delivered a text, or a merge, without recording that it did. The next pass then
- * meets the same lines on both sides with others next to them, which would be a clash if it were not recognised.
+ * An interrupted pass may have delivered a text, or a merge, without recording that it did. The next pass then finds
+ * the same new lines on both sides, next to other changes. That looks like a conflict, unless one text is seen to
+ * include all the changes of the other.
  */
 export const mergeTexts: MergeTexts = (path, ancestor, ours, theirs) => {
   const result = mergeText(ancestor, ours, theirs, { path });

@@ -1,11 +1,11 @@
 import { expect, test } from "vitest";
-import { afterReplacement } from "./history.js";
+import { historyAfterReplacement } from "./history.js";
 import { mergeTexts } from "./merge.js";
 import { findStaleEdit } from "./stale.js";
 
 /** Lines are written with `|` between them. */
 const text = (lines) => lines.replace(/\||$/g, "\n");
-const judge = (texts, edited, repairedLines = []) =>
+const findStale = (texts, edited, repairedLines = []) =>
   findStaleEdit({ texts: texts.map(text), repairedLines }, text(edited));
 
 test.for([
@@ -17,7 +17,7 @@ test.for([
   ["is of the middle one", ["a", "a|p", "a|p|q"], "mine|a|p", { madeFrom: "a\np\n", dropped: ["q"] }],
   ["has other line ends", ["a|b", "a|new|b"], "a\r|b\r|mine\r", { dropped: ["new"] }],
 ])("an edit that %s is stale", ([, texts, edited, expected]) => {
-  expect(judge(texts, edited)).toMatchObject({ ...expected, isRepeat: false });
+  expect(findStale(texts, edited)).toMatchObject({ ...expected, isRepeat: false });
 });
 
 test.for([
@@ -28,19 +28,20 @@ test.for([
   ["is a new text altogether", ["a|b|c", "a|b|c|new"], "x|y"],
   ["only lacks a blank line that arrived", ["a|b", "a||b"], "a|b|mine"],
 ])("an edit that %s is not", ([, texts, edited]) => {
-  expect(judge(texts, edited)).toBeNull();
+  expect(findStale(texts, edited)).toBeNull();
 });
 
 test("a second removal is meant, unless it brings new lines or drops more", () => {
   const texts = ["a|mine", "a|new|mine"];
-  expect(judge(texts, "a|mine", ["new"]).isRepeat).toBe(true);
-  expect(judge(texts, "a|mine|more", ["new"]).isRepeat).toBe(false);
-  expect(judge([...texts, "a|new|newer|mine"], "a|mine", ["new"]).isRepeat).toBe(false);
+  expect(findStale(texts, "a|mine", ["new"]).isRepeat).toBe(true);
+  expect(findStale(texts, "a|mine|more", ["new"]).isRepeat).toBe(false);
+  expect(findStale([...texts, "a|new|newer|mine"], "a|mine", ["new"]).isRepeat).toBe(false);
 });
 
 test("a history is bounded, and keeps its oldest text", () => {
   let history = null;
-  for (let version = 0; version < 200; version++) history = afterReplacement(history, `${version}`, `${version + 1}`);
+  for (let version = 0; version < 200; version++)
+    history = historyAfterReplacement(history, `${version}`, `${version + 1}`);
   expect([history.texts.length, history.texts[0], history.texts.at(-1)]).toEqual([50, "0", "200"]);
 });
 

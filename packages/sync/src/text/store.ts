@@ -1,4 +1,5 @@
-// The part of the state that holds text: what merges start from, and what tells a stale edit from a meant one.
+// The part of the state that holds text: the ancestor of each file, which a three-way merge starts from, its history,
+// which tells a stale edit from an intended one, and the origin of each conflict copy.
 import type { Statement } from "better-sqlite3";
 import { SIDES, type SideName } from "../plan/trees.js";
 import type { History } from "./history.js";
@@ -12,7 +13,10 @@ export const TEXT_TABLES = `
   CREATE TABLE IF NOT EXISTS conflicts (copy TEXT PRIMARY KEY, path TEXT NOT NULL, is_ours INTEGER NOT NULL, ancestor TEXT);
 `;
 
-/** An agent thinks for minutes, and an editor stays open overnight. A later edit is taken as meant. */
+/**
+ * A program can hold an old text for long: an editor stays open overnight. An edit after this long is taken as
+ * intended.
+ */
 const HISTORY_LIFETIME_MS = 86_400_000;
 
 /** Where a conflict copy came from. */
@@ -20,7 +24,7 @@ export interface ConflictOrigin {
   readonly copy: string;
   readonly path: string;
   /** Whether the copy holds this machine's version. If not, it was downloaded. */
-  readonly isOurs: boolean;
+  readonly isLocalVersion: boolean;
   /** The text that both versions were made from, if it is known. */
   readonly ancestor: string | null;
 }
@@ -29,7 +33,7 @@ export interface ConflictOrigin {
 export interface TextChanges {
   /** The text of the path's new base. Null says that it is not text, so that it is not read again. */
   readonly ancestor?: string | null | undefined;
-  /** Null forgets a side's history. */
+  /** The new history of each side that has one. Null forgets it. */
   readonly histories?: Partial<Record<SideName, History | null>> | undefined;
   readonly conflict?: ConflictOrigin | undefined;
 }
@@ -50,7 +54,7 @@ export class TextStore {
       .get() as number;
   }
 
-  /** Undefined if that version was not kept, and null if it is not text. */
+  /** The text of one version of a file. It is undefined if that version was not kept, and null if it is not text. */
   ancestor(path: string, hash: string): string | null | undefined {
     const query = this.#sql("SELECT text FROM ancestors WHERE path = ? AND hash = ?");
     return query.pluck().get(path, hash) as string | null | undefined;
@@ -77,10 +81,15 @@ export class TextStore {
     const row = this.#sql("SELECT path, is_ours, ancestor FROM conflicts WHERE copy = ?").get(copy) as
       | { path: string; is_ours: number; ancestor: string | null }
       | undefined;
-    return row === undefined ? null : { copy, path: row.path, isOurs: row.is_ours === 1, ancestor: row.ancestor };
+    return row === undefined
+      ? null
+      : { copy, path: row.path, isLocalVersion: row.is_ours === 1, ancestor: row.ancestor };
   }
 
-  /** `hash` is that of the path's new base, or null if that is no file. */
+  /**
+   * Saves the texts that go with a change to the base. `hash` is that of the path's new base, or null if that is no
+   * file.
+   */
   apply(path: string, hash: string | null, { ancestor, histories, conflict }: TextChanges = {}): void {
     if (hash === null || ancestor === undefined)
       this.#sql("DELETE FROM ancestors WHERE path = ? AND hash IS NOT ?").run(path, hash);
@@ -88,7 +97,7 @@ export class TextStore {
     if (hash === null) this.#sql("DELETE FROM conflicts WHERE copy = ?").run(path);
     if (conflict !== undefined) {
       const put = this.#sql("INSERT OR REPLACE INTO conflicts VALUES (?, ?, ?, ?)");
-      put.run(conflict.copy, conflict.path, Number(conflict.isOurs), conflict.ancestor);
+      put.run(conflict.copy, conflict.path, Number(conflict.isLocalVersion), conflict.ancestor);
     }
     for (const side of SIDES) {
       const history = histories?.[side];

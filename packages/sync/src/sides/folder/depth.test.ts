@@ -11,7 +11,7 @@ vi.mock("node:fs", async (original) => {
 });
 
 test("a chain of three times as many folders takes at most three times as many looks, to make and to remove", async () => {
-  async function looksFor(depth) {
+  async function countStatsAtDepth(depth) {
     lstatSync.mockClear();
     const { local, remote, sync } = await synced({ [`${"d/".repeat(depth)}a`]: "1" });
     write(local, { d: null });
@@ -20,14 +20,14 @@ test("a chain of three times as many folders takes at most three times as many l
     expect(treeOf(remote)).toEqual({});
     return looks;
   }
-  expect(await looksFor(60)).toBeLessThanOrEqual(3 * (await looksFor(20)));
+  expect(await countStatsAtDepth(60)).toBeLessThanOrEqual(3 * (await countStatsAtDepth(20)));
 });
 
 test("a folder that was checked, and then swapped for a link, leads no write out of the root", async () => {
   const root = scratchFolder();
   const outside = write(scratchFolder(), { "b/": "" });
   const side = new FolderSide(root);
-  onTestFinished(await side.begin({ timeout: 0, keepDays: 30 }));
+  onTestFinished(await side.begin({ lockTimeoutMs: 0, keepDays: 30 }));
   const put = (name) => side.write(name, [Buffer.from("1")], {}, null);
   await put("a/b/first");
   renameSync(join(root, "a"), join(root, "moved"));

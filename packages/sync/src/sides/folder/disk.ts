@@ -11,7 +11,7 @@ import {
 } from "node:fs";
 import { promisify } from "node:util";
 
-/** The calls that change what is where. This is the seam for kills, faults and saves at the worst moment. */
+/** The system calls that change a folder. Tests replace them to inject kills, faults and saves at the worst moment. */
 export interface Disk {
   append(file: number, bytes: Uint8Array): void;
   /** Makes a file's bytes, or a folder's names, durable. */
@@ -23,7 +23,7 @@ export interface Disk {
   rmdir(path: string): void;
 }
 
-const flushOpen = promisify(fsync);
+const fsyncAsync = promisify(fsync);
 
 // Synchronous calls are several times quicker on small files.
 export const DISK: Disk = {
@@ -31,7 +31,7 @@ export const DISK: Disk = {
   async flush(path) {
     // Windows flushes only what is open for writing.
     const file = openSync(path, process.platform === "win32" ? "r+" : "r");
-    await flushOpen(file).finally(() => closeSync(file));
+    await fsyncAsync(file).finally(() => closeSync(file));
   },
   link: linkSync,
   rename: renameSync,

@@ -1,22 +1,33 @@
 import { closeSync, fstatSync, futimesSync, openSync } from "node:fs";
 import type { Bytes, FileEntry } from "../../side.js";
 import type { Disk } from "./disk.js";
-import type { Stamp } from "./token.js";
+import type { TokenFields } from "./token.js";
 
-/** Writes a new file, with the permissions and the modification time of `like`. */
-export async function writeDraft(path: string, bytes: Bytes, { mode, mtimeMs }: FileEntry, disk: Disk): Promise<Stamp> {
+/**
+ * Writes a draft: a temporary file that is later published under its real name. It gets the entry's mode and
+ * modification time.
+ */
+export async function writeDraft(
+  path: string,
+  bytes: Bytes,
+  { mode, mtimeMs }: FileEntry,
+  disk: Disk,
+): Promise<TokenFields> {
   const open = (): number => openSync(path, "wx", mode === undefined ? 0o666 : mode | 0o400);
-  // A small file is written in one go, so that a thousand can be under way with none open.
+  // The first chunk is held back, so a small file is opened, written and closed in one go. A thousand can then be under
+  // way with none open.
   const chunks: Uint8Array[] = [];
   let file: number | undefined;
   try {
     for await (const chunk of bytes) {
-      if (chunks.push(chunk) === 1 && file === undefined) continue;
+      chunks.push(chunk);
+      const isFirstChunk = file === undefined && chunks.length === 1;
+      if (isFirstChunk) continue;
       file ??= open();
-      for (const each of chunks.splice(0)) disk.append(file, each);
+      for (const pending of chunks.splice(0)) disk.append(file, pending);
     }
     file ??= open();
-    for (const each of chunks) disk.append(file, each);
+    for (const pending of chunks) disk.append(file, pending);
     if (mtimeMs !== undefined) futimesSync(file, new Date(), new Date(mtimeMs));
     return fstatSync(file);
   } finally {

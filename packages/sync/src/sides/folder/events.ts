@@ -1,19 +1,25 @@
-// Hears of changes in a folder. Each folder is watched by itself, from just before a listing reads it, so nothing made
-// in a new one is missed. Node's recursive watch would follow excluded folders too, and on Linux every single file.
+// Watches a folder for changes. Each subfolder is watched by itself, from just before a listing reads it, so nothing
+// made in a new one is missed. Node's recursive watch would follow excluded folders too, and on Linux every single
+// file.
+
 import { type FSWatcher, statfsSync, statSync, watch } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
+import { isMissingFile } from "@noclobber/files";
 import { shortHash } from "../../bytes.js";
-import type { ChangeListener } from "../../side.js";
-import { isGone, listFolder } from "./list.js";
+import type { ChangeListener, Entry } from "../../side.js";
+import { listFolder } from "./list.js";
 
 /** ext4, XFS, Btrfs, overlayfs, tmpfs, ZFS and F2FS, by their numbers in `statfs`. Only this machine writes to these. */
 const LOCAL_FILE_SYSTEMS = [0xef53, 0x58465342, 0x9123683e, 0x794c7630, 0x01021994, 0x2fc12fc1, 0xf2f52010];
 /** These systems watch a whole tree with one handle. On Windows, a handle on each folder would also block renames. */
 const WATCHES_TREES = process.platform === "darwin" || process.platform === "win32";
 const POLL_MS = 1000;
-/** A look at a large folder is followed by a rest this many times as long. */
-const REST = 10;
+/**
+ * After each poll, the pause is at least this many times as long as the poll took, so a large folder does not take a
+ * whole core.
+ */
+const POLL_PAUSE_FACTOR = 10;
 
 /** The system calls, which tests replace to lose events or to run out of watches. */
 export interface EventSource {
@@ -33,6 +39,12 @@ export const SYSTEM_EVENTS: EventSource = {
       ? LOCAL_FILE_SYSTEMS.includes(statfsSync(root).type)
       : statSync(root).dev === statSync(homedir()).dev,
 };
+
+/** A line that changes whenever an entry does. */
+function describeEntry(entry: Entry): string {
+  if (entry.kind === "file") return `${entry.name}\0${entry.token}`;
+  return `${entry.name}\0${entry.kind === "folder" ? entry.mode : entry.kind}`;
+}
 
 export class FolderEvents {
   readonly #root: string;
@@ -63,7 +75,7 @@ export class FolderEvents {
     };
   }
 
-  /** Lets go of the folders that the last listing did not enter. */
+  /** Stops watching the folders that the last listing did not enter. */
   startListing(): void {
     if (!this.isActive) return;
     for (const folder of this.#watchers.keys()) if (!this.#entered.has(folder)) this.#unwatch(folder);
@@ -71,48 +83,48 @@ export class FolderEvents {
     // The root has no parent to say that it was replaced, so it is watched anew before the old watch ends.
     const old = this.#watchers.get("");
     this.#watchers.delete("");
-    this.#follow("");
+    this.#watchFolder("");
     old?.close();
   }
 
   /** Wraps a listing's `enters`, so that each folder is watched before it is read. */
-  following(enters: (name: string) => boolean): (name: string) => boolean {
+  watchWhenEntered(enters: (name: string) => boolean): (name: string) => boolean {
     if (!this.isActive) return enters;
     return (name) => {
       const isEntered = enters(name);
-      if (isEntered) this.#follow(name);
+      if (isEntered) this.#watchFolder(name);
       return isEntered;
     };
   }
 
-  #follow(folder: string): void {
+  #watchFolder(folder: string): void {
     this.#entered.add(folder);
     if (this.#watchers.has(folder) || (WATCHES_TREES && folder !== "")) return;
     const path = join(this.#root, folder);
     try {
       if (!this.#source.reportsAllChanges(path)) this.#startPolling();
       const watcher = this.#source.watch(path, { recursive: WATCHES_TREES }, (event, name) =>
-        this.#hear(folder, event, name),
+        this.#onEvent(folder, event, name),
       );
       this.#watchers.set(folder, watcher);
       watcher.on("error", () => {
         this.#unwatch(folder);
-        this.#tell("");
+        this.#notify("");
       });
     } catch (error) {
       // Most often, the system's limit on watches has been reached.
-      if (!isGone(error)) this.#startPolling();
+      if (!isMissingFile(error)) this.#startPolling();
     }
   }
 
-  #hear(folder: string, event: string, child: string | null): void {
+  #onEvent(folder: string, event: string, child: string | null): void {
     const inFolder = process.platform === "win32" ? child?.replaceAll("\\", "/") : child;
     const name = inFolder ? `${folder}${folder && "/"}${inFolder}` : "";
     // A watch follows its folder through a rename, and another folder may take the name.
     if (event === "rename" && name !== "" && this.#watchers.has(name)) {
       for (const watched of this.#watchers.keys()) if (`${watched}/`.startsWith(`${name}/`)) this.#unwatch(watched);
     }
-    this.#tell(name);
+    this.#notify(name);
   }
 
   #unwatch(folder: string): void {
@@ -120,29 +132,27 @@ export class FolderEvents {
     this.#watchers.delete(folder);
   }
 
-  #tell(name: string): void {
+  #notify(name: string): void {
     for (const listener of this.#listeners) listener(name);
   }
 
   #startPolling(): void {
-    // The first look has nothing to compare with, and so reports a change.
+    // The first poll has nothing to compare with, and so reports a change.
     this.#pollTimer ??= setTimeout(() => this.#poll(null), POLL_MS);
   }
 
-  #poll(last: string | null): void {
+  #poll(lastFingerprint: string | null): void {
     const startedAt = performance.now();
     const fingerprint = this.#fingerprint();
-    const rest = Math.max(POLL_MS, REST * (performance.now() - startedAt));
-    this.#pollTimer = setTimeout(() => this.#poll(fingerprint), rest);
-    if (fingerprint !== last) this.#tell("");
+    const pauseMs = Math.max(POLL_MS, POLL_PAUSE_FACTOR * (performance.now() - startedAt));
+    this.#pollTimer = setTimeout(() => this.#poll(fingerprint), pauseMs);
+    if (fingerprint !== lastFingerprint) this.#notify("");
   }
 
   #fingerprint(): string {
     try {
       const entries = listFolder(this.#root, (name) => this.#entered.has(name));
-      const lines = entries.map(
-        (entry) => `${entry.name}\0${entry.kind === "file" ? entry.token : entry.kind === "folder" && entry.mode}`,
-      );
+      const lines = entries.map(describeEntry);
       return shortHash(lines.join("\0"));
     } catch {
       return "unreadable";

@@ -2,16 +2,19 @@ import { execFile } from "node:child_process";
 import { statfsSync } from "node:fs";
 import { setImmediate } from "node:timers/promises";
 import { promisify } from "node:util";
-import { inLanes } from "../../pace.js";
+import { forEachConcurrently } from "../../concurrency.js";
 import type { Disk } from "./disk.js";
 
-/** From this many on, one flush of the whole file system is quicker than one for each. */
-const MANY = 64;
-const LANES = 32;
-/** ext4, XFS, Btrfs and overlayfs, by their numbers in `statfs`. On a network or FUSE one, that flush may do nothing. */
-const FLUSHES_WHOLE = [0xef53, 0x58465342, 0x9123683e, 0x794c7630];
+/** From this many paths on, one `syncfs` of the whole file system is quicker than an `fsync` for each. */
+const MIN_PATHS_FOR_SYNCFS = 64;
+const CONCURRENT_FLUSHES = 32;
+/**
+ * ext4, XFS, Btrfs and overlayfs, by their numbers in `statfs`. On a network or FUSE file system, `syncfs` may do
+ * nothing.
+ */
+const SYNCFS_FILE_SYSTEMS = [0xef53, 0x58465342, 0x9123683e, 0x794c7630];
 
-/** Flushes paths on one file system in groups. */
+/** Makes paths on one file system durable, many at a time where it can. */
 export class Flusher {
   readonly #root: string;
   readonly #disk: Disk;
@@ -22,12 +25,13 @@ export class Flusher {
     this.#disk = disk;
   }
 
-  async one(path: string): Promise<void> {
+  /** Flushes a path, together with the others that are asked for in the same turn of the event loop. */
+  async flushOne(path: string): Promise<void> {
     if (this.#group === undefined) {
       const paths: string[] = [];
       const isFlushed = setImmediate().then(() => {
         this.#group = undefined;
-        return this.#whole(paths.length);
+        return this.#trySyncfs(paths.length);
       });
       this.#group = { paths, isFlushed };
     }
@@ -35,16 +39,19 @@ export class Flusher {
     if (!(await this.#group.isFlushed)) await this.#disk.flush(path);
   }
 
-  async all(paths: readonly string[], onError: (error: unknown) => void): Promise<void> {
-    if (!(await this.#whole(paths.length)))
-      await inLanes(paths, LANES, (path) => this.#disk.flush(path).catch(onError));
+  async flushAll(paths: readonly string[], onError: (error: unknown) => void): Promise<void> {
+    if (!(await this.#trySyncfs(paths.length)))
+      await forEachConcurrently(paths, CONCURRENT_FLUSHES, (path) => this.#disk.flush(path).catch(onError));
   }
 
-  /** Node has no `syncfs`, but coreutils does. If this fails, each file's own flush says why. */
-  async #whole(count: number): Promise<boolean> {
-    if (count < MANY || process.platform !== "linux") return false;
+  /**
+   * Returns whether it flushed the whole file system. Node has no `syncfs`, so this runs `sync -f`. If that fails, each
+   * file's own flush says why.
+   */
+  async #trySyncfs(count: number): Promise<boolean> {
+    if (count < MIN_PATHS_FOR_SYNCFS || process.platform !== "linux") return false;
     try {
-      if (!FLUSHES_WHOLE.includes(statfsSync(this.#root).type)) return false;
+      if (!SYNCFS_FILE_SYSTEMS.includes(statfsSync(this.#root).type)) return false;
       await promisify(execFile)("sync", ["-f", this.#root]);
       return true;
     } catch {

@@ -1,17 +1,20 @@
-// Our own folders hold copies of private files and lists of their names, so they are for their owner alone.
-import { chmodSync, lstatSync, rmSync } from "node:fs";
-import { systemCode } from "../../errors.js";
-import { PRIVATE_FOLDER } from "../../modes.js";
-import { UNSUPPORTED } from "./probe.js";
+// Sync's own folders hold copies of private files and lists of their names, so they are for their owner alone.
 
-/** Closes a folder that an earlier release left open. One of another user's, or on a drive with no permissions, stays. */
+import { chmodSync, lstatSync, rmSync } from "node:fs";
+import { failedWith } from "@noclobber/errors";
+import { PRIVATE_FOLDER_MODE } from "../../modes.js";
+import { UNSUPPORTED_CODES } from "./probe.js";
+
+/**
+ * Makes a folder private if it is not. Another user's folder, or one on a drive with no permissions, stays as it is.
+ */
 export function makePrivate(folder: string): void {
   const stats = lstatSync(folder, { throwIfNoEntry: false });
   if (!stats?.isDirectory() || (stats.mode & 0o077) === 0) return;
   try {
-    chmodSync(folder, PRIVATE_FOLDER);
+    chmodSync(folder, PRIVATE_FOLDER_MODE);
   } catch (error) {
-    if (!UNSUPPORTED.includes(systemCode(error))) throw error;
+    if (!failedWith(error, ...UNSUPPORTED_CODES)) throw error;
   }
 }
 
@@ -20,6 +23,6 @@ export function removeIfAllowed(folder: string): void {
   try {
     rmSync(folder, { recursive: true, force: true });
   } catch (error) {
-    if (!["EACCES", "EPERM", "ENOTEMPTY"].includes(systemCode(error))) throw error;
+    if (!failedWith(error, "EACCES", "EPERM", "ENOTEMPTY")) throw error;
   }
 }

@@ -6,7 +6,7 @@ import { expect, test, vi } from "vitest";
 import { walkInWorker } from "../../../dist/sides/folder/scan.js";
 import { runPass } from "../../engine.js";
 import { folder } from "../../index.js";
-import { differences, recordOf } from "../../manifest.js";
+import { diffManifests, formatRecord } from "../../manifest.js";
 import { engineOf } from "../../sync.js";
 import { treeOf } from "../../testing/fixtures.js";
 import { listFolder } from "./list.js";
@@ -31,11 +31,11 @@ test("a scan finds what a plain listing does, in the order of paths, on either t
   const { manifest, fileAt, others } = await scanFolder(root, enters);
   expect(manifest).toBe(
     files
-      .map(({ name, token, size, mode }) => recordOf(name, token, size, mode))
+      .map(({ name, token, size, mode }) => formatRecord(name, token, size, mode))
       .sort()
       .join(""),
   );
-  const scanned = [...differences("", manifest).found].map((record) => fileAt(...record));
+  const scanned = [...diffManifests("", manifest).onlyOnSide].map((record) => fileAt(...record));
   expect(byName([...scanned, ...others])).toEqual(byName(plain));
 
   const known = new Set(["a", "a/b", "link", "gone"]);

@@ -1,12 +1,13 @@
-// A file's token on a folder side: its size, times and inode. They are packed, since to print them takes longer than to fetch them.
+// A file's token on a folder side: its size, times and inode. They are packed as bytes, since formatting the numbers as
+// text would take longer than the `lstat`.
 import type { Stats } from "node:fs";
 
-export type Stamp = Pick<Stats, "size" | "mtimeMs" | "ctimeMs" | "ino">;
+export type TokenFields = Pick<Stats, "size" | "mtimeMs" | "ctimeMs" | "ino">;
 
 const numbers = new Float64Array(4);
 const packed = Buffer.from(numbers.buffer);
 
-export function tokenOf({ size, mtimeMs, ctimeMs, ino }: Stamp): string {
+export function encodeToken({ size, mtimeMs, ctimeMs, ino }: TokenFields): string {
   numbers[0] = size;
   numbers[1] = mtimeMs;
   numbers[2] = ctimeMs;
@@ -14,7 +15,7 @@ export function tokenOf({ size, mtimeMs, ctimeMs, ino }: Stamp): string {
   return packed.toString("base64");
 }
 
-export function stampOf(token: string): Stamp {
+export function decodeToken(token: string): TokenFields {
   packed.write(token, "base64");
   const [size = 0, mtimeMs = 0, ctimeMs = 0, ino = 0] = numbers;
   return { size, mtimeMs, ctimeMs, ino };

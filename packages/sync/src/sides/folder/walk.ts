@@ -1,10 +1,12 @@
 // The tuned loop of a scan. It takes only plain files and the folders that it may enter, and leaves the rest to
 // `listFolder`, which is also the plain reference that tests compare it with.
+
 import { lstatSync, readdirSync } from "node:fs";
 import { sep } from "node:path";
-import { type Manifest, recordOf } from "../../manifest.js";
+import { formatRecord, type Manifest } from "../../manifest.js";
+import { PERMISSION_BITS } from "../../modes.js";
 import type { FolderEntry } from "../../side.js";
-import { tokenOf } from "./token.js";
+import { encodeToken } from "./token.js";
 
 export interface Walk {
   readonly manifest: Manifest;
@@ -17,7 +19,9 @@ export function walk(root: string, enters: (name: string) => boolean): Walk {
   const folders: FolderEntry[] = [];
   const leftovers: string[] = [];
 
-  /** Each folder's records are joined at once, so that they die young and cost the garbage collector nothing. */
+  /**
+   * Each folder's records are joined straight away, so that they are short-lived and cheap for the garbage collector.
+   */
   function manifestOf(prefix: string): Manifest {
     const folderPath = root + sep + prefix;
     const records: string[] = [];
@@ -27,10 +31,10 @@ export function walk(root: string, enters: (name: string) => boolean): Walk {
       try {
         const stats = lstatSync(folderPath + child);
         if (stats.isFile()) {
-          records.push(recordOf(name, tokenOf(stats), stats.size, stats.mode & 0o777));
+          records.push(formatRecord(name, encodeToken(stats), stats.size, stats.mode & PERMISSION_BITS));
         } else if (stats.isDirectory() && enters(name)) {
           records.push(manifestOf(`${name}/`));
-          folders.push({ kind: "folder", name, mode: stats.mode & 0o777 });
+          folders.push({ kind: "folder", name, mode: stats.mode & PERMISSION_BITS });
           hasFolders = true;
         } else {
           leftovers.push(name);
@@ -39,7 +43,8 @@ export function walk(root: string, enters: (name: string) => boolean): Walk {
         leftovers.push(name);
       }
     }
-    // Names come in order, except on Windows. But `a/b` has to follow `a.md`, although `a` comes before it.
+    // `readdirSync` sorts names, except on Windows. But `a/b` has to follow `a.md`, although the folder `a` comes
+    // before it.
     return (hasFolders || sep !== "/" ? records.sort() : records).join("");
   }
 

@@ -1,5 +1,6 @@
 // Calls in both directions over one stream. A call or its answer can carry a file's bytes: the first piece goes with
 // it, and the receiver asks for each further piece, so neither side holds more than a piece or two of a large file.
+import { errorCode, errorMessage, isRecord } from "@noclobber/errors";
 import { NoclobberError } from "../../errors.js";
 import type { Bytes } from "../../side.js";
 import { encodeFrame, FrameReader } from "./frames.js";
@@ -8,29 +9,31 @@ import { encodeFrame, FrameReader } from "./frames.js";
 const PIECE_BYTES = 4 * 2 ** 20;
 
 /** A value, and the bytes that come with it. */
-export interface Parcel {
+export interface Payload {
   readonly value?: unknown;
   readonly bytes?: Bytes | undefined;
 }
 
-export type Handler = (method: string, parcel: Required<Parcel> & { bytes: Bytes }) => Promise<Parcel>;
+export type Handler = (method: string, payload: Required<Payload> & { bytes: Bytes }) => Promise<Payload>;
 
-/** What `explained` and `systemCode` need of an error. */
-export interface SentError {
+/** An error as it crosses the connection. It has the fields that `toUserError` reads. */
+export interface SerializedError {
   readonly name: string;
   readonly message: string;
   readonly code?: string | undefined;
   readonly syscall?: string | undefined;
 }
 
+/** The JSON of a frame. Its field names are part of the protocol. */
 interface Message {
   readonly id: number;
-  /** A call has one of the next two, and an answer has neither. */
+  /** A call has `method`, a request for more bytes has `pieceOf`, and a reply has neither. */
   readonly method?: string;
+  /** The id of the stream whose next piece is wanted. With the value "enough", the stream is closed instead. */
   readonly pieceOf?: number;
   readonly value?: unknown;
-  readonly error?: SentError;
-  /** The number under which more bytes can be asked for. */
+  readonly error?: SerializedError;
+  /** If more bytes follow this frame's, the id of the stream that has them. */
   readonly rest?: number | undefined;
 }
 
@@ -39,17 +42,19 @@ interface Received {
   readonly piece: Buffer;
 }
 
-export function toSent(error: unknown): SentError {
-  const { name, message, code, syscall } = error as NodeJS.ErrnoException;
-  return { name, message, code, syscall };
+export function serializeError(error: unknown): SerializedError {
+  const name = error instanceof Error ? error.name : "Error";
+  const syscall = isRecord(error) && typeof error.syscall === "string" ? error.syscall : undefined;
+  return { name, message: errorMessage(error), code: errorCode(error) || undefined, syscall };
 }
 
-/** `host` is put before the message, since its paths are those of that machine. */
-export function fromSent({ name, message, code, syscall }: SentError, host: string): Error {
-  const worded = `On ${host}: ${message}`;
-  if (name === "NoclobberError") return new NoclobberError(code as NoclobberError["code"], worded);
-  if (syscall !== undefined || code?.startsWith("SQLITE_")) return Object.assign(new Error(worded), { code, syscall });
-  return new NoclobberError("remote_error", worded);
+/** Rebuilds an error of the other machine. Its message starts with `host`, since the paths in it are that machine's. */
+export function deserializeError({ name, message, code, syscall }: SerializedError, host: string): Error {
+  const messageWithHost = `On ${host}: ${message}`;
+  if (name === "NoclobberError") return new NoclobberError(code as NoclobberError["code"], messageWithHost);
+  if (syscall !== undefined || code?.startsWith("SQLITE_"))
+    return Object.assign(new Error(messageWithHost), { code, syscall });
+  return new NoclobberError("remote_error", messageWithHost);
 }
 
 export class Channel {
@@ -57,9 +62,9 @@ export class Channel {
   readonly #handle: Handler;
   readonly #peer: string;
   readonly #reader = new FrameReader();
-  readonly #waiting = new Map<number, { resolve(answer: Received): void; reject(error: unknown): void }>();
-  /** Our bytes that the other side has not finished fetching. */
-  readonly #offers = new Map<number, AsyncIterator<Uint8Array>>();
+  readonly #pendingRequests = new Map<number, { resolve(reply: Received): void; reject(error: unknown): void }>();
+  /** The streams of bytes that the other side has not finished fetching, by id. */
+  readonly #outgoingStreams = new Map<number, AsyncIterator<Uint8Array>>();
   #lastId = 0;
   #failure: Error | undefined;
 
@@ -74,66 +79,66 @@ export class Channel {
     for (const frame of this.#reader.push(chunk)) {
       const received = { message: frame.message as Message, piece: frame.bytes };
       const { id, method, pieceOf, error } = received.message;
-      if (method !== undefined || pieceOf !== undefined) void this.#answer(received);
-      else if (error !== undefined) this.#waiting.get(id)?.reject(fromSent(error, this.#peer));
-      else this.#waiting.get(id)?.resolve(received);
+      if (method !== undefined || pieceOf !== undefined) void this.#respond(received);
+      else if (error !== undefined) this.#pendingRequests.get(id)?.reject(deserializeError(error, this.#peer));
+      else this.#pendingRequests.get(id)?.resolve(received);
     }
   }
 
-  /** Fails every call, now and later. A transfer that was under way fails too, and so is never taken for whole. */
+  /** Fails every call, now and later. A transfer that was under way fails too, so it is never taken for complete. */
   close(failure: Error): void {
     this.#failure ??= failure;
-    for (const { reject } of this.#waiting.values()) reject(this.#failure);
-    for (const id of this.#offers.keys()) void this.#withdraw(id);
+    for (const { reject } of this.#pendingRequests.values()) reject(this.#failure);
+    for (const id of this.#outgoingStreams.keys()) void this.#closeStream(id);
   }
 
-  async call(method: string, { value, bytes }: Parcel = {}): Promise<{ value: unknown; bytes: Bytes }> {
+  async call(method: string, { value, bytes }: Payload = {}): Promise<{ value: unknown; bytes: Bytes }> {
     // If our own bytes fail, that is the error to report, and not the other side's echo of it.
-    let ownFailure: { error: unknown } | undefined;
-    const { piece, rest } = await this.#offer(bytes, (error) => {
-      ownFailure = { error };
+    let sourceFailure: { error: unknown } | undefined;
+    const { piece, rest } = await this.#openStream(bytes, (error) => {
+      sourceFailure = { error };
     });
     try {
-      const answer = await this.#ask({ method, value, rest }, piece);
-      return { value: answer.message.value, bytes: this.#bytesOf(answer) };
+      const reply = await this.#request({ method, value, rest }, piece);
+      return { value: reply.message.value, bytes: this.#readStream(reply) };
     } catch (error) {
-      throw ownFailure ? ownFailure.error : error;
+      throw sourceFailure ? sourceFailure.error : error;
     } finally {
-      await this.#withdraw(rest);
+      await this.#closeStream(rest);
     }
   }
 
-  #ask(question: Omit<Message, "id">, piece?: Buffer): Promise<Received> {
+  #request(request: Omit<Message, "id">, piece?: Buffer): Promise<Received> {
     if (this.#failure !== undefined) return Promise.reject(this.#failure);
     const id = ++this.#lastId;
     return new Promise<Received>((resolve, reject) => {
-      this.#waiting.set(id, { resolve, reject });
-      this.#send(encodeFrame({ id, ...question }, piece));
-    }).finally(() => this.#waiting.delete(id));
+      this.#pendingRequests.set(id, { resolve, reject });
+      this.#send(encodeFrame({ id, ...request }, piece));
+    }).finally(() => this.#pendingRequests.delete(id));
   }
 
-  async #answer(call: Received): Promise<void> {
+  async #respond(call: Received): Promise<void> {
     const { id, method = "", pieceOf, value } = call.message;
     let frame: Buffer;
     try {
       if (pieceOf === undefined) {
-        const answer = await this.#handle(method, { value, bytes: this.#bytesOf(call) });
-        const { piece, rest } = await this.#offer(answer.bytes);
-        frame = encodeFrame({ id, value: answer.value, rest }, piece);
+        const reply = await this.#handle(method, { value, bytes: this.#readStream(call) });
+        const { piece, rest } = await this.#openStream(reply.bytes);
+        frame = encodeFrame({ id, value: reply.value, rest }, piece);
       } else if (value === "enough") {
-        await this.#withdraw(pieceOf);
+        await this.#closeStream(pieceOf);
         frame = encodeFrame({ id });
       } else {
         const { piece, rest } = await this.#nextPiece(pieceOf);
         frame = encodeFrame({ id, rest }, piece);
       }
     } catch (error) {
-      frame = encodeFrame({ id, error: toSent(error) });
+      frame = encodeFrame({ id, error: serializeError(error) });
     }
     if (this.#failure === undefined) this.#send(frame);
   }
 
-  async #offer(
+  async #openStream(
     bytes: Bytes | undefined,
     onFailure?: (error: unknown) => void,
   ): Promise<{ piece?: Buffer; rest?: number | undefined }> {
@@ -147,7 +152,7 @@ export class Channel {
       }
     }
     const id = ++this.#lastId;
-    this.#offers.set(id, chunks(bytes));
+    this.#outgoingStreams.set(id, chunks(bytes));
     return this.#nextPiece(id);
   }
 
@@ -155,11 +160,12 @@ export class Channel {
     const chunks: Uint8Array[] = [];
     try {
       for (let length = 0; length < PIECE_BYTES; ) {
-        const next = await this.#offers.get(id)?.next();
-        // An offer that is withdrawn ends too, and that end must not pass for the file's.
-        if (next === undefined || !this.#offers.has(id)) throw this.#failure ?? new Error("The transfer was given up.");
+        const next = await this.#outgoingStreams.get(id)?.next();
+        // A stream that was closed also reports that it is done, and that must not be taken for the end of the file.
+        if (next === undefined || !this.#outgoingStreams.has(id))
+          throw this.#failure ?? new Error("The transfer was given up.");
         if (next.done) {
-          this.#offers.delete(id);
+          this.#outgoingStreams.delete(id);
           return { piece: Buffer.concat(chunks), rest: undefined };
         }
         chunks.push(next.value);
@@ -167,30 +173,30 @@ export class Channel {
       }
       return { piece: Buffer.concat(chunks), rest: id };
     } catch (error) {
-      await this.#withdraw(id);
+      await this.#closeStream(id);
       throw error;
     }
   }
 
-  /** Ends an offer, which closes its file. */
-  async #withdraw(id: number | undefined): Promise<void> {
+  /** Ends an outgoing stream, which closes its file. */
+  async #closeStream(id: number | undefined): Promise<void> {
     if (id === undefined) return;
-    const offer = this.#offers.get(id);
-    this.#offers.delete(id);
-    await offer?.return?.().catch(() => {});
+    const stream = this.#outgoingStreams.get(id);
+    this.#outgoingStreams.delete(id);
+    await stream?.return?.().catch(() => {});
   }
 
-  async *#bytesOf(first: Received): AsyncGenerator<Uint8Array> {
+  async *#readStream(first: Received): AsyncGenerator<Uint8Array> {
     let { rest } = first.message;
     try {
       yield first.piece;
       while (rest !== undefined) {
-        const next = await this.#ask({ pieceOf: rest });
+        const next = await this.#request({ pieceOf: rest });
         rest = next.message.rest;
         yield next.piece;
       }
     } finally {
-      if (rest !== undefined) this.#ask({ pieceOf: rest, value: "enough" }).catch(() => {});
+      if (rest !== undefined) this.#request({ pieceOf: rest, value: "enough" }).catch(() => {});
     }
   }
 }

@@ -1,10 +1,13 @@
-// Runs the user's ssh, with noclobber at its far end. The command line holds no path: those travel in messages.
+// Runs the user's ssh, with `noclobber sync-server` at its other end. The command line holds no path: paths travel in
+// messages.
+
 import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
 import type { Socket } from "node:net";
-import { NoclobberError, systemCode } from "../../errors.js";
+import { failedWith } from "@noclobber/errors";
+import { NoclobberError } from "../../errors.js";
 import type { SshAddress } from "./address.js";
 import { Channel, type Handler } from "./channel.js";
-import { failureOf } from "./failures.js";
+import { explainExit } from "./failures.js";
 import { ANY_GREETING, PROTOCOL } from "./frames.js";
 
 /** Options of `ssh`. */
@@ -15,37 +18,40 @@ export interface SshOptions {
   remoteCommand?: string | undefined;
 }
 
-/** Settings for a login would break a stream of bytes. And a link that goes silent must end, which takes 45 seconds. */
+/**
+ * The first two turn off settings for an interactive login, which would break a stream of bytes. The third ends a
+ * silent link after 45 seconds.
+ */
 const SSH_OPTIONS = ["RemoteCommand=none", "ClearAllForwardings=yes", "ServerAliveInterval=15"];
-/** Long enough to type a password. */
+/** The wait for the server's greeting is long enough to type a password. */
 const GREETING_WAIT_MS = 120_000;
-/** The far side gives up its lock if it hears nothing for several of these. */
+/** The server gives up its lock if it hears nothing for several heartbeats. */
 export const HEARTBEAT_MS = 10_000;
-/** How long the last words of a program that has ended may take, and how long one that is told to end may. */
+/** How long to wait for the last output of an ssh that has exited, and for the exit of one whose input was closed. */
 const GRACE_MS = 1000;
-const KEPT_CHARS = 2000;
+const MAX_KEPT_OUTPUT_CHARS = 2000;
 
 export class Connection {
   readonly channel: Channel;
-  /** Resolves once the far side has greeted. */
+  /** Resolves once the server's greeting has arrived. */
   readonly ready: Promise<void>;
   /** Resolves with the cause, once the connection is of no more use. */
   readonly ended: Promise<NoclobberError>;
   hasEnded = false;
   readonly #child: ChildProcessWithoutNullStreams;
   readonly #host: string;
-  #finish!: (failure: NoclobberError) => void;
+  #resolveEnded!: (failure: NoclobberError) => void;
   #onGreeting!: () => void;
   #isGreeted = false;
   #beforeGreeting = Buffer.alloc(0);
   #stderr = "";
   #timer: NodeJS.Timeout;
-  #users = 0;
+  #keepAliveCount = 0;
 
   constructor({ destination, host, port }: SshAddress, options: SshOptions, handle: Handler) {
-    const { sshCommand: [program = "ssh", ...given] = [], remoteCommand = "noclobber" } = options;
+    const { sshCommand: [program = "ssh", ...programArgs] = [], remoteCommand = "noclobber" } = options;
     const args = [
-      ...given,
+      ...programArgs,
       "-T",
       ...SSH_OPTIONS.flatMap((option) => ["-o", option]),
       ...(port === undefined ? [] : ["-p", port]),
@@ -57,46 +63,46 @@ export class Connection {
     this.#host = host;
     this.channel = new Channel(host, (frame) => child.stdin.write(frame), handle);
     this.ended = new Promise((resolve) => {
-      this.#finish = resolve;
+      this.#resolveEnded = resolve;
     });
     this.ready = new Promise((resolve, reject) => {
       this.#onGreeting = resolve;
       void this.ended.then(reject);
     });
-    const silent = `noclobber on ${host} did not answer. Does a start-up file of its shell wait for input, or start another shell?`;
-    this.#timer = setTimeout(() => this.#end(new NoclobberError("remote_error", silent)), GREETING_WAIT_MS);
+    const noAnswerMessage = `noclobber on ${host} did not answer. Does a start-up file of its shell wait for input, or start another shell?`;
+    this.#timer = setTimeout(() => this.#end(new NoclobberError("remote_error", noAnswerMessage)), GREETING_WAIT_MS);
 
     // A write to an ssh that has ended fails. Its exit says why.
     child.stdin.on("error", () => {});
     child.stdout.on("data", (chunk: Buffer) => this.#receive(chunk));
     child.stderr.setEncoding("utf8").on("data", (text: string) => {
-      this.#stderr = (this.#stderr + text).slice(-KEPT_CHARS);
+      this.#stderr = (this.#stderr + text).slice(-MAX_KEPT_OUTPUT_CHARS);
     });
     child.on("error", (error) => {
-      const cause = systemCode(error) === "ENOENT" ? "it is not on the PATH" : error.message;
+      const cause = failedWith(error, "ENOENT") ? "it is not on the PATH" : error.message;
       this.#end(new NoclobberError("invalid_option", `Cannot run ${program}: ${cause}. Install OpenSSH's client.`));
     });
     const onExit = (status: number | null): void =>
-      this.#end(failureOf({ host, remoteCommand, status, stderr: this.#stderr, isGreeted: this.#isGreeted }));
+      this.#end(explainExit({ host, remoteCommand, status, stderr: this.#stderr, isGreeted: this.#isGreeted }));
     child.on("close", onExit);
     // A master connection that ssh leaves behind can hold the pipes open.
     child.on("exit", (status) => setTimeout(onExit, GRACE_MS, status).unref());
   }
 
   /** The connection keeps the process alive only while something waits on it. Returns the function that ends the wait. */
-  hold(): () => void {
-    if (this.#users++ === 0) this.#keepProcessAlive("ref");
+  keepAlive(): () => void {
+    if (this.#keepAliveCount++ === 0) this.#setHandlesRef("ref");
     return () => {
-      if (--this.#users === 0) this.#keepProcessAlive("unref");
+      if (--this.#keepAliveCount === 0) this.#setHandlesRef("unref");
     };
   }
 
-  using<T>(work: () => Promise<T>): Promise<T> {
-    const release = this.hold();
+  keepAliveDuring<T>(work: () => Promise<T>): Promise<T> {
+    const release = this.keepAlive();
     return work().finally(release);
   }
 
-  /** The far side ends when its input does. */
+  /** Closes the server's input, which makes it exit. */
   close(): Promise<unknown> {
     this.#child.stdin.end();
     const closed = new NoclobberError("remote_unreachable", `The connection to ${this.#host} was closed.`);
@@ -104,7 +110,7 @@ export class Connection {
     return this.ended.finally(() => clearTimeout(timer));
   }
 
-  #keepProcessAlive(method: "ref" | "unref"): void {
+  #setHandlesRef(method: "ref" | "unref"): void {
     if (this.hasEnded) return;
     const child = this.#child;
     for (const handle of [child, child.stdin as Socket, child.stdout as Socket, child.stderr as Socket])
@@ -121,16 +127,16 @@ export class Connection {
     }
   }
 
-  /** Skips what the far side's shell prints as it starts, and returns what follows the greeting. */
+  /** Skips what the remote shell prints as it starts, and returns what follows the greeting. */
   #afterGreeting(chunk: Buffer): Buffer {
-    const all = Buffer.concat([this.#beforeGreeting, chunk]);
-    const greeting = ANY_GREETING.exec(all.toString("latin1"));
-    this.#beforeGreeting = all.subarray(-KEPT_CHARS);
+    const output = Buffer.concat([this.#beforeGreeting, chunk]);
+    const greeting = ANY_GREETING.exec(output.toString("latin1"));
+    this.#beforeGreeting = output.subarray(-MAX_KEPT_OUTPUT_CHARS);
     if (greeting === null) return Buffer.alloc(0);
     const protocol = Number(greeting[1]);
     if (protocol !== PROTOCOL) {
-      const older = protocol < PROTOCOL ? `on ${this.#host}` : "on this machine";
-      const message = `noclobber on ${this.#host} speaks sync protocol ${protocol}, and this one speaks ${PROTOCOL}. Upgrade the one ${older}.`;
+      const whereOlder = protocol < PROTOCOL ? `on ${this.#host}` : "on this machine";
+      const message = `noclobber on ${this.#host} speaks sync protocol ${protocol}, and this one speaks ${PROTOCOL}. Upgrade the one ${whereOlder}.`;
       this.#end(new NoclobberError("unsupported_version", message));
       return Buffer.alloc(0);
     }
@@ -139,14 +145,14 @@ export class Connection {
     clearTimeout(this.#timer);
     this.#timer = setInterval(() => this.channel.call("heartbeat").catch(() => {}), HEARTBEAT_MS).unref();
     this.#onGreeting();
-    return all.subarray(greeting.index + greeting[0].length);
+    return output.subarray(greeting.index + greeting[0].length);
   }
 
   #end(failure: NoclobberError): void {
     if (this.hasEnded) return;
     this.hasEnded = true;
     clearTimeout(this.#timer);
-    this.#finish(failure);
+    this.#resolveEnded(failure);
     this.channel.close(failure);
     this.#child.kill();
     for (const stream of [this.#child.stdin, this.#child.stdout, this.#child.stderr]) stream.destroy();

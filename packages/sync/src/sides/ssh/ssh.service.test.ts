@@ -25,7 +25,7 @@ async function open(local, remote, options) {
 describe("a folder behind sshd", () =>
   conformance(async () => {
     const side = remoteAt(scratchFolder());
-    const end = await side.begin({ timeout: 0, keepDays: 30 });
+    const end = await side.begin({ lockTimeoutMs: 0, keepDays: 30 });
     onTestFinished(() => end().then(() => side.disconnect()));
     return side;
   }));

@@ -1,24 +1,25 @@
-import { changed } from "../../errors.js";
-import { inLanes, markAsLasting } from "../../pace.js";
+import { forEachConcurrently } from "../../concurrency.js";
+import { changedError } from "../../errors.js";
+import { markAsPermanent } from "../../retry.js";
 import type {
-  Abilities,
+  BeginOptions,
   Bytes,
+  Capabilities,
   ChangeListener,
   Entry,
   FileEntry,
   FolderEntry,
-  PassStart,
-  Seen,
+  HashedFile,
   Side,
 } from "../../side.js";
-import { FOLDER_INTERVAL_MS, refusalIn } from "../folder/folder.js";
+import { FOLDER_INTERVAL_MS, refuseFolderName } from "../folder/folder.js";
 import { parseSshAddress, type SshAddress } from "./address.js";
-import { fromSent, type SentError } from "./channel.js";
+import { deserializeError, type SerializedError } from "./channel.js";
 import { Connection, type SshOptions } from "./connection.js";
-import { type FarFolder, type FarSystem, identityOf, type Listing } from "./far-folder.js";
+import { folderIdentity, type Listing, type ServedFolder, type ServerInfo } from "./served-folder.js";
 
-type Method = Exclude<keyof FarFolder, "read" | "write">;
-type Answer<Name extends keyof FarFolder> = Awaited<ReturnType<FarFolder[Name]>>;
+type Method = Exclude<keyof ServedFolder, "read" | "write">;
+type Result<Name extends keyof ServedFolder> = Awaited<ReturnType<ServedFolder[Name]>>;
 
 /** How long an aborted pass waits for the calls that are under way. */
 const ABORT_WAIT_MS = 2000;
@@ -29,14 +30,14 @@ const ABORT_WAIT_MS = 2000;
  */
 export class SshSide implements Side {
   readonly location: string;
-  /** Calls do not wait for each other, so this many hide the round trips. */
+  /** Calls are pipelined, and this many at once hide the round trips. */
   readonly concurrency = 256;
-  readonly interval = FOLDER_INTERVAL_MS;
+  readonly pollIntervalMs = FOLDER_INTERVAL_MS;
   readonly #address: SshAddress;
   readonly #options: SshOptions;
   readonly #listeners = new Set<ChangeListener>();
-  #session: { connection: Connection; system: Promise<FarSystem> } | undefined;
-  #system: FarSystem | undefined;
+  #session: { connection: Connection; system: Promise<ServerInfo> } | undefined;
+  #serverInfo: ServerInfo | undefined;
   #isInPass = false;
   #hasUnflushedChanges = false;
   /** The last listing of each folder, so that one which has not changed is not sent again. */
@@ -49,13 +50,13 @@ export class SshSide implements Side {
   }
 
   refuses(name: string): string | null {
-    const { root = "", platform = "" } = this.#system ?? {};
-    return refusalIn(root, name, platform, platform === "win32");
+    const { root = "", platform = "" } = this.#serverInfo ?? {};
+    return refuseFolderName(root, name, platform, platform === "win32");
   }
 
   async pathOnThisMachine(): Promise<string | null> {
     const { root, identity } = await this.#call("system");
-    return identity === identityOf(root) ? root : null;
+    return identity === folderIdentity(root) ? root : null;
   }
 
   place(): Promise<string> {
@@ -70,12 +71,12 @@ export class SshSide implements Side {
     return this.#call("addMarker", marker);
   }
 
-  probe(): Promise<Abilities> {
+  probe(): Promise<Capabilities> {
     return this.#call("probe");
   }
 
-  async begin({ timeout, keepDays, signal }: PassStart): Promise<() => Promise<void>> {
-    await this.#call("begin", timeout, Number.isFinite(keepDays) ? keepDays : null);
+  async begin({ lockTimeoutMs, keepDays, signal }: BeginOptions): Promise<() => Promise<void>> {
+    await this.#call("begin", lockTimeoutMs, Number.isFinite(keepDays) ? keepDays : null);
     this.#isInPass = true;
     this.#hasUnflushedChanges = false;
     // Calls fail soon after an abort, unless the link has gone silent. Then only this ends the wait for them.
@@ -104,13 +105,13 @@ export class SshSide implements Side {
 
   async list(enters: (name: string) => boolean): Promise<Entry[]> {
     await this.#call("watch", this.#listeners.size > 0);
-    const known = this.#listings;
+    const previousListings = this.#listings;
     this.#listings = new Map();
-    return this.#descend(await this.#listOne("", known), enters, known);
+    return this.#descend(await this.#listFolder("", previousListings), enters, previousListings);
   }
 
   async lookUp(name: string, enters: (name: string) => boolean): Promise<Entry[]> {
-    return this.#descend(this.#received(await this.#call("lookUp", name)), enters, new Map());
+    return this.#descend(this.#deserializeEntries(await this.#call("lookUp", name)), enters, new Map());
   }
 
   modeOf(name: string): Promise<number | undefined> {
@@ -118,9 +119,9 @@ export class SshSide implements Side {
   }
 
   async *read(file: FileEntry): AsyncGenerator<Uint8Array> {
-    const connection = await this.#connected();
-    const { bytes } = await connection.using(() => connection.channel.call("read", { value: [file] }));
-    const release = connection.hold();
+    const connection = await this.#getConnection();
+    const { bytes } = await connection.keepAliveDuring(() => connection.channel.call("read", { value: [file] }));
+    const release = connection.keepAlive();
     try {
       yield* bytes;
     } finally {
@@ -128,31 +129,31 @@ export class SshSide implements Side {
     }
   }
 
-  async write(name: string, bytes: Bytes, like: FileEntry, old: Seen | null): Promise<string | null> {
-    return (await this.#changing(this.#send("write", [name, like, old], bytes))) as Answer<"write">;
+  async write(name: string, bytes: Bytes, template: FileEntry, old: HashedFile | null): Promise<string | null> {
+    return (await this.#trackChange(this.#send("write", [name, template, old], bytes))) as Result<"write">;
   }
 
-  remove(file: Seen): Promise<void> {
-    return this.#changing(this.#call("remove", file));
+  remove(file: HashedFile): Promise<void> {
+    return this.#trackChange(this.#call("remove", file));
   }
 
   move(file: FileEntry, to: string): Promise<string | null> {
-    return this.#changing(this.#call("move", file, to));
+    return this.#trackChange(this.#call("move", file, to));
   }
 
   makeFolder(name: string, mode?: number): Promise<void> {
-    return this.#changing(this.#call("makeFolder", name, mode ?? null));
+    return this.#trackChange(this.#call("makeFolder", name, mode ?? null));
   }
 
   removeFolder(name: string): Promise<void> {
-    return this.#changing(this.#call("removeFolder", name));
+    return this.#trackChange(this.#call("removeFolder", name));
   }
 
   setMode(entry: FileEntry | FolderEntry, mode: number): Promise<FileEntry | FolderEntry> {
-    return this.#changing(this.#call("setMode", entry, mode));
+    return this.#trackChange(this.#call("setMode", entry, mode));
   }
 
-  /** With nothing to flush it needs no connection, so downloads are recorded even if that was cut. */
+  /** With nothing to flush, this needs no connection. So downloads are recorded even if the connection was cut. */
   async flush(): Promise<void> {
     if (!this.#hasUnflushedChanges) return;
     this.#hasUnflushedChanges = false;
@@ -164,89 +165,95 @@ export class SshSide implements Side {
     }
   }
 
-  async #changing<T>(change: Promise<T>): Promise<T> {
+  async #trackChange<T>(change: Promise<T>): Promise<T> {
     const result = await change;
     this.#hasUnflushedChanges = true;
     return result;
   }
 
-  /** Adds what is in the folders among some entries, a level at a time, since the excludes are known only here. */
+  /**
+   * Lists the folders among some entries, and all below them. It asks for one level at a time, since only the client
+   * knows the excludes.
+   */
   async #descend(
     top: readonly Entry[],
     enters: (name: string) => boolean,
-    known: ReadonlyMap<string, Required<Listing>>,
+    previousListings: ReadonlyMap<string, Required<Listing>>,
   ): Promise<Entry[]> {
     const entries: Entry[] = [];
     let level: string[] = [];
-    const sort = (found: readonly Entry[], listed: string | null): void => {
+    const addEntries = (found: readonly Entry[], listedFolder: string | null): void => {
       for (const entry of found) {
-        if (entry.kind === "folder" && entry.name !== listed && enters(entry.name)) level.push(entry.name);
+        if (entry.kind === "folder" && entry.name !== listedFolder && enters(entry.name)) level.push(entry.name);
         else entries.push(entry);
       }
     };
-    sort(top, null);
+    addEntries(top, null);
     while (level.length > 0) {
       const folders = level;
       level = [];
-      await inLanes(folders, this.concurrency, async (name) => {
-        const found = await this.#listOne(name, known);
-        // A folder that went after its parent was listed is unknown for now, and not empty.
-        sort(found.length > 0 ? found : [{ kind: "other", name, reason: "unreadable", error: changed(name) }], name);
+      await forEachConcurrently(folders, this.concurrency, async (name) => {
+        const found = await this.#listFolder(name, previousListings);
+        // A folder that vanished after its parent was listed counts as unreadable, and not as empty.
+        addEntries(
+          found.length > 0 ? found : [{ kind: "other", name, reason: "unreadable", error: changedError(name) }],
+          name,
+        );
       });
     }
     return entries;
   }
 
-  async #listOne(folder: string, known: ReadonlyMap<string, Required<Listing>>): Promise<Entry[]> {
-    const last = known.get(folder);
-    const { digest, entries = last?.entries ?? [] } = await this.#call("list", folder, last?.digest ?? null);
+  async #listFolder(folder: string, previousListings: ReadonlyMap<string, Required<Listing>>): Promise<Entry[]> {
+    const previous = previousListings.get(folder);
+    const { digest, entries = previous?.entries ?? [] } = await this.#call("list", folder, previous?.digest ?? null);
     this.#listings.set(folder, { digest, entries });
-    return this.#received(entries);
+    return this.#deserializeEntries(entries);
   }
 
-  #received(entries: readonly Entry[]): Entry[] {
+  #deserializeEntries(entries: readonly Entry[]): Entry[] {
     return entries.map((entry) =>
       entry.kind === "other" && entry.error
-        ? { ...entry, error: fromSent(entry.error as SentError, this.#address.host) }
+        ? { ...entry, error: deserializeError(entry.error as SerializedError, this.#address.host) }
         : entry,
     );
   }
 
-  #call<Name extends Method>(method: Name, ...args: Parameters<FarFolder[Name]>): Promise<Answer<Name>> {
-    return this.#send(method, args) as Promise<Answer<Name>>;
+  #call<Name extends Method>(method: Name, ...args: Parameters<ServedFolder[Name]>): Promise<Result<Name>> {
+    return this.#send(method, args) as Promise<Result<Name>>;
   }
 
-  async #send(method: keyof FarFolder, args: readonly unknown[], bytes?: Bytes): Promise<unknown> {
-    const connection = await this.#connected();
-    return (await connection.using(() => connection.channel.call(method, { value: args, bytes }))).value;
+  async #send(method: keyof ServedFolder, args: readonly unknown[], bytes?: Bytes): Promise<unknown> {
+    const connection = await this.#getConnection();
+    return (await connection.keepAliveDuring(() => connection.channel.call(method, { value: args, bytes }))).value;
   }
 
-  async #connected(): Promise<Connection> {
+  async #getConnection(): Promise<Connection> {
     if (this.#session === undefined || (this.#session.connection.hasEnded && !this.#isInPass))
       this.#session = this.#connect();
     const { connection, system } = this.#session;
-    this.#system = await system;
+    this.#serverInfo = await system;
     return connection;
   }
 
-  #connect(): { connection: Connection; system: Promise<FarSystem> } {
-    const tell = (name: string): void => {
+  #connect(): { connection: Connection; system: Promise<ServerInfo> } {
+    const notify = (name: string): void => {
       for (const listener of this.#listeners) listener(name);
     };
-    // The far side's only call reports its changes.
+    // The server makes only one kind of call, which reports its changes.
     const connection = new Connection(this.#address, this.#options, async (_method, { value }) => {
-      for (const name of value as string[]) tell(name);
+      for (const name of value as string[]) notify(name);
       return {};
     });
-    const system = connection.using(async () => {
+    const system = connection.keepAliveDuring(async () => {
       await connection.ready;
       const { value } = await connection.channel.call("open", { value: [this.#address.path] });
       void connection.ended.then((failure) => {
-        if (this.#isInPass) markAsLasting(failure);
-        // Changes go unheard from now on, so watchers are woken to make another connection.
-        tell("");
+        if (this.#isInPass) markAsPermanent(failure);
+        // No change is reported from now on, so watchers are woken to make another connection.
+        notify("");
       });
-      return value as FarSystem;
+      return value as ServerInfo;
     });
     system.catch(() => connection.close());
     return { connection, system };

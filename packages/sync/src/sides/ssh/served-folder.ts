@@ -1,17 +1,18 @@
-// What the far program does for each call: a folder side, with arguments and results that JSON can carry.
+// The calls that the server answers: a folder side, with arguments and results that JSON can carry. The names of the
+// methods, and of the fields that they take and return, are part of the protocol.
 import { existsSync, statSync } from "node:fs";
 import { homedir, hostname } from "node:os";
 import { dirname, resolve } from "node:path";
 import { shortHash } from "../../bytes.js";
-import type { Abilities, Bytes, ChangeListener, Entry, FileEntry, FolderEntry, Seen } from "../../side.js";
+import type { Bytes, Capabilities, ChangeListener, Entry, FileEntry, FolderEntry, HashedFile } from "../../side.js";
 import { FolderSide } from "../folder/folder.js";
-import { toSent } from "./channel.js";
+import { serializeError } from "./channel.js";
 
-/** What the far side is like. */
-export interface FarSystem {
+/** The served folder and its machine. */
+export interface ServerInfo {
   readonly root: string;
   readonly platform: string;
-  /** Equal on two machines only if they are one, and the root is the same folder on both. */
+  /** The client computes the same identity only if it runs on this machine, and sees the same folder at `root`. */
   readonly identity: string;
 }
 
@@ -21,34 +22,37 @@ export interface Listing {
   readonly entries?: Entry[];
 }
 
-/** A root that is not there yet is known by the nearest folder above it that is. */
-export function identityOf(root: string): string {
-  if (!existsSync(root) && dirname(root) !== root) return identityOf(dirname(root));
+/**
+ * Identifies a folder by its host and inode. One that does not exist yet is known by the nearest folder above it that
+ * does.
+ */
+export function folderIdentity(root: string): string {
+  if (!existsSync(root) && dirname(root) !== root) return folderIdentity(dirname(root));
   const { dev, ino, birthtimeMs } = statSync(root);
   return `${hostname()} ${dev} ${ino} ${birthtimeMs}`;
 }
 
-function sendable(entries: readonly Entry[]): Entry[] {
+function serializeEntries(entries: readonly Entry[]): Entry[] {
   return entries.map((entry) =>
-    entry.kind === "other" && entry.error ? { ...entry, error: toSent(entry.error) } : entry,
+    entry.kind === "other" && entry.error ? { ...entry, error: serializeError(entry.error) } : entry,
   );
 }
 
-export class FarFolder {
+export class ServedFolder {
   readonly #side: FolderSide;
   readonly #onChange: ChangeListener;
   #endPass: (() => void) | undefined;
   #stopWatching: (() => void) | undefined;
 
-  /** A path that does not start at the root starts at the home folder. */
+  /** A relative path starts at the home folder. */
   constructor(path: string, onChange: ChangeListener) {
     this.#side = new FolderSide(resolve(homedir(), path));
     this.#onChange = onChange;
   }
 
-  async system(): Promise<FarSystem> {
+  async system(): Promise<ServerInfo> {
     const root = this.#side.location;
-    return { root, platform: process.platform, identity: identityOf(root) };
+    return { root, platform: process.platform, identity: folderIdentity(root) };
   }
 
   place(): Promise<string> {
@@ -63,13 +67,13 @@ export class FarFolder {
     return this.#side.addMarker(marker);
   }
 
-  probe(): Promise<Abilities> {
+  probe(): Promise<Capabilities> {
     return this.#side.probe();
   }
 
-  /** JSON has no Infinity, so null stands for it. */
-  async begin(timeout: number, keepDays: number | null): Promise<void> {
-    this.#endPass = await this.#side.begin({ timeout, keepDays: keepDays ?? Infinity, signal: undefined });
+  /** JSON has no Infinity, so a null `keepDays` stands for it. */
+  async begin(lockTimeoutMs: number, keepDays: number | null): Promise<void> {
+    this.#endPass = await this.#side.begin({ lockTimeoutMs, keepDays: keepDays ?? Infinity, signal: undefined });
   }
 
   async end(): Promise<void> {
@@ -87,16 +91,19 @@ export class FarFolder {
     }
   }
 
-  /** The empty name is the root, and starts a listing. The caller's excludes decide which folders it asks for next. */
+  /**
+   * Lists one folder. The empty name is the root, and starts a new listing. The client's excludes decide which folders
+   * it asks for next.
+   */
   async list(folder: string, knownDigest: string | null): Promise<Listing> {
     const found = folder === "" ? this.#side.list(() => false) : this.#side.lookUp(folder, (name) => name === folder);
-    const entries = sendable(await found);
+    const entries = serializeEntries(await found);
     const digest = shortHash(JSON.stringify(entries));
     return digest === knownDigest ? { digest } : { digest, entries };
   }
 
   async lookUp(name: string): Promise<Entry[]> {
-    return sendable(await this.#side.lookUp(name, () => false));
+    return serializeEntries(await this.#side.lookUp(name, () => false));
   }
 
   async modeOf(name: string): Promise<number | undefined> {
@@ -107,11 +114,11 @@ export class FarFolder {
     return this.#side.read(file);
   }
 
-  write(name: string, like: FileEntry, old: Seen | null, bytes: Bytes): Promise<string | null> {
-    return this.#side.write(name, bytes, like, old);
+  write(name: string, template: FileEntry, old: HashedFile | null, bytes: Bytes): Promise<string | null> {
+    return this.#side.write(name, bytes, template, old);
   }
 
-  remove(file: Seen): Promise<void> {
+  remove(file: HashedFile): Promise<void> {
     return this.#side.remove(file);
   }
 

@@ -1,18 +1,19 @@
 // Changes that the user asks for in the local folder, between passes: to restore a version, or to settle a conflict.
+
 import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
-import { explained } from "./errors.js";
-import { pathOf } from "./pass/survey.js";
-import { FolderSide, STATES } from "./sides/folder/folder.js";
+import { toUserError } from "./errors.js";
+import { normalizeName } from "./paths.js";
+import { FolderSide, STATE_FOLDER } from "./sides/folder/folder.js";
 import { State } from "./state.js";
 import type { TextStore } from "./text/store.js";
 
-/** A watcher's pass may be running. */
+/** A watcher's pass may hold the folder's lock, so a manual change waits this long for it. */
 const LOCK_WAIT_MS = 10_000;
 
-/** Calls `use` on the texts of each remote that the folder syncs with. A state that is damaged has none to give. */
+/** Calls `use` on the text store of each remote that the folder syncs with. A damaged state is skipped. */
 export function withEachTextStore<T>(root: string, use: (texts: TextStore) => T): T[] {
-  const folder = join(root, STATES);
+  const folder = join(root, STATE_FOLDER);
   const files = existsSync(folder) ? readdirSync(folder).filter((name) => name.endsWith(".db")) : [];
   return files.flatMap((name) => {
     const state = new State(join(folder, name));
@@ -20,7 +21,7 @@ export function withEachTextStore<T>(root: string, use: (texts: TextStore) => T)
       const texts = state.pairing() && state.texts();
       return texts === null ? [] : [use(texts)];
     } catch (error) {
-      if (explained(error).code === "state_corrupt") return [];
+      if (toUserError(error).code === "state_corrupt") return [];
       throw error;
     } finally {
       state.close();
@@ -28,22 +29,25 @@ export function withEachTextStore<T>(root: string, use: (texts: TextStore) => T)
   });
 }
 
-/** Holds the folder as a pass does. A file that is marked as meant is not taken for a stale edit, however old its text. */
-export async function changeByHand<T>(
+/**
+ * Runs `change` under the folder's lock, as a pass does. A file that it passes to `markAsIntended` is not taken for a
+ * stale edit, however old its text.
+ */
+export async function changeManually<T>(
   root: string,
-  change: (side: FolderSide, markAsMeant: (name: string) => void) => Promise<T>,
+  change: (side: FolderSide, markAsIntended: (name: string) => void) => Promise<T>,
 ): Promise<T> {
   // A state of a newer release is refused before anything changes.
   withEachTextStore(root, () => {});
   const side = new FolderSide(root);
-  const end = await side.begin({ timeout: LOCK_WAIT_MS, keepDays: Infinity, signal: undefined });
+  const unlock = await side.begin({ lockTimeoutMs: LOCK_WAIT_MS, keepDays: Infinity, signal: undefined });
   try {
     const result = await change(side, (name) =>
-      withEachTextStore(root, (texts) => texts.setHistory(pathOf(name), "local", null)),
+      withEachTextStore(root, (texts) => texts.setHistory(normalizeName(name), "local", null)),
     );
     await side.flush();
     return result;
   } finally {
-    end();
+    unlock();
   }
 }
