@@ -2,20 +2,20 @@ import { BOOLEAN, CALLBACK, checkOptions, SIGNAL, wholeNumberBetween } from "@no
 import type { Progress } from "./catch-up.js";
 import { hasCode, invalidValue, NoclobberError } from "./errors.js";
 import { type CatchUpLate, Lifecycle, type Report } from "./lifecycle.js";
-import { singleDialect } from "./paging/cursor.js";
-import { type Page, pageOf } from "./paging/page.js";
+import { singleIndexCodec } from "./paging/cursor.js";
+import { type Page, searchPage } from "./paging/page.js";
 import { parseQuery, type SearchOptions } from "./query/query.js";
 import { Searcher, type SearchSeams } from "./searcher.js";
-import { checkedContent, checkedName, describe, type Entry, MAX_TEXT_LENGTH, type Source } from "./source.js";
-import { type Status, statusOf } from "./status.js";
+import { checkContent, checkEntry, checkName, type Entry, MAX_TEXT_LENGTH, type Source } from "./source.js";
+import { readStatus, type Status } from "./status.js";
 import type { Catalog, Swap } from "./store/catalog.js";
 import type { Connection } from "./store/connection.js";
 import type { Change, Generation } from "./store/generation.js";
-import { type Locks, locksOn } from "./store/locks.js";
-import { recall } from "./store/remembered.js";
-import { patiently, patientlyNow, Store } from "./store/store.js";
+import { createLocks, type Locks } from "./store/locks.js";
+import { readSettingsFile } from "./store/settings-file.js";
+import { retryWhileLocked, retryWhileLockedSync, Store } from "./store/store.js";
 import { startWatcher, type Watcher, type WatchOptions } from "./watcher.js";
-import { perform, performBlocking } from "./work.js";
+import { runWork, runWorkBlocking } from "./work.js";
 
 /** Options of `update`. */
 export interface UpdateOptions {
@@ -52,7 +52,7 @@ export interface Setup {
 
 const UPDATE_RULES = { signal: SIGNAL, onProgress: CALLBACK };
 
-/** For `searchMany`. */
+/** Each index's searcher, which `searchMany` needs and users must not see. */
 export const searchers = new WeakMap<object, Searcher>();
 
 /** A full-text index that can be rebuilt while it is searched. */
@@ -61,27 +61,27 @@ export class EpochIndex {
   readonly #lifecycle: Lifecycle;
   readonly #searcher: Searcher;
   readonly #project: string;
-  readonly #timeout: number;
+  readonly #lockTimeoutMs: number;
   readonly #watchers = new Set<Watcher>();
 
   /** @internal */
   constructor({ connection, source, project, lockTimeout, cache, seams }: Setup) {
-    const locks = locksOn(connection);
+    const locks = createLocks(connection);
     this.#store = new Store(connection, seams.locks?.(locks) ?? locks);
     this.#lifecycle = new Lifecycle(this.#store, source, seams.catchUpLate);
     this.#searcher = new Searcher(this.#store, source ? () => this.#rememberedSource() : null, cache, seams);
     this.#project = project;
-    this.#timeout = lockTimeout;
+    this.#lockTimeoutMs = lockTimeout;
     searchers.set(this, this.#searcher);
   }
 
   /** A page of the documents that hold `query`, which is always plain text. A stale cursor throws `invalid_cursor`. */
   async search(query: string, options: SearchOptions = {}): Promise<Page> {
     const parsed = parseQuery(query, options);
-    const { indexes: _, ...page } = await pageOf(
-      [[this.#project, this.#searcher]],
+    const { indexes: _, ...page } = await searchPage(
+      [{ project: this.#project, searcher: this.#searcher }],
       parsed,
-      singleDialect(parsed),
+      singleIndexCodec(parsed),
       options,
     );
     return page;
@@ -92,11 +92,13 @@ export class EpochIndex {
     checkOptions("build()", options, { ...UPDATE_RULES, promote: BOOLEAN });
     const { promote = true, signal, onProgress } = options;
     const attempt = (): Promise<Report> =>
-      perform(this.#lifecycle.build(promote, onProgress), this.#store, this.#timeout, signal);
-    const release = await patiently(Infinity, signal, () => this.#store.build());
+      runWork(this.#lifecycle.build(promote, onProgress), this.#store, this.#lockTimeoutMs, signal);
+    const release = await retryWhileLocked(Infinity, signal, () => this.#store.build());
     try {
       return await attempt().catch((error) =>
-        hasCode(error, "index_corrupt") && this.#store.connection.setAside() ? attempt() : Promise.reject(error),
+        hasCode(error, "index_corrupt") && this.#store.connection.moveDamagedFileAside()
+          ? attempt()
+          : Promise.reject(error),
       );
     } finally {
       release();
@@ -106,17 +108,18 @@ export class EpochIndex {
   /** Brings the active generation up to date with the source, in place. Unranked cursors stay valid. */
   async update(options: UpdateOptions = {}): Promise<Report> {
     checkOptions("update()", options, UPDATE_RULES);
-    // A write would create the file, so a read goes first to find it missing.
-    await patiently(this.#timeout, options.signal, () =>
+    // A write would create the file, so a read goes first and throws if the index is missing.
+    await retryWhileLocked(this.#lockTimeoutMs, options.signal, () =>
       this.#store.snapshot((catalog) => this.#store.activeHead(catalog)),
     );
-    return perform(this.#lifecycle.update(options.onProgress), this.#store, this.#timeout, options.signal);
+    return runWork(this.#lifecycle.update(options.onProgress), this.#store, this.#lockTimeoutMs, options.signal);
   }
 
   /** Catches the newest finished generation up, and makes it active. Returns false if it already is. */
   promote(): boolean {
     return this.#swap("promotion", (catalog) => {
       const staged = catalog.head() === null ? null : catalog.staged();
+      // With nothing to promote and nothing active either, this throws `index_missing`.
       if (staged === null) this.#store.activeHead(catalog);
       return staged;
     });
@@ -133,8 +136,8 @@ export class EpochIndex {
 
   /** Adds or replaces a document in the active generation. On a caller's connection, it joins the open transaction. */
   put(document: Document): void {
-    const described = describe({ ...document, version: document?.version ?? "put" });
-    const content = checkedContent(described.key, { text: document.text });
+    const described = checkEntry({ ...document, version: document?.version ?? "put" });
+    const content = checkContent(described.key, { text: document.text });
     if ("skipped" in content)
       throw invalidValue("invalid_document", "A document's length", `at most ${MAX_TEXT_LENGTH}`, document.text.length);
     this.#writeLive((generation) => generation.put(described, content));
@@ -142,7 +145,7 @@ export class EpochIndex {
 
   /** Takes a document out of the active generation, as `put` adds one. */
   delete(key: string): void {
-    checkedName("A document's key", key);
+    checkName("A document's key", key);
     this.#writeLive((generation) => generation.remove(key));
   }
 
@@ -160,8 +163,8 @@ export class EpochIndex {
 
   /** The generations, and what the active one holds. */
   status(): Status {
-    return patientlyNow(this.#timeout, () =>
-      this.#store.snapshot((catalog) => statusOf(catalog, catalog.head() ?? this.#store.activeHead(catalog))),
+    return retryWhileLockedSync(this.#lockTimeoutMs, () =>
+      this.#store.snapshot((catalog) => readStatus(catalog, catalog.head() ?? this.#store.activeHead(catalog))),
     );
   }
 
@@ -172,16 +175,17 @@ export class EpochIndex {
   }
 
   #rememberedSource(): Source {
-    return this.#lifecycle.sourceUnder(recall(this.#store.connection));
+    return this.#lifecycle.sourceWithSettings(readSettingsFile(this.#store.connection));
   }
 
   #swap(swap: Swap, choose: (catalog: Catalog) => number | null): boolean {
-    const chosen = (): number | null => patientlyNow(this.#timeout, () => this.#store.snapshot(choose));
+    const chosen = (): number | null => retryWhileLockedSync(this.#lockTimeoutMs, () => this.#store.snapshot(choose));
+    // The first look avoids creating a lock file for nothing. Only the second, under the lock, can be relied on.
     if (chosen() === null) return false;
-    const release = patientlyNow(this.#timeout, () => this.#store.build());
+    const release = retryWhileLockedSync(this.#lockTimeoutMs, () => this.#store.build());
     try {
       const id = chosen();
-      if (id !== null) performBlocking(this.#lifecycle.swap(id, swap), this.#store, this.#timeout);
+      if (id !== null) runWorkBlocking(this.#lifecycle.swap(id, swap), this.#store, this.#lockTimeoutMs);
       return id !== null;
     } finally {
       release();
@@ -191,6 +195,8 @@ export class EpochIndex {
   #writeLive(change: (generation: Generation) => Change): void {
     const section = (catalog: Catalog): void => this.#lifecycle.writeLive(catalog, change);
     // Within a caller's transaction, a lock that is refused stays refused until the caller starts again.
-    patientlyNow(this.#store.connection.database?.inTransaction ? 0 : this.#timeout, () => this.#store.write(section));
+    retryWhileLockedSync(this.#store.connection.database?.inTransaction ? 0 : this.#lockTimeoutMs, () =>
+      this.#store.write(section),
+    );
   }
 }

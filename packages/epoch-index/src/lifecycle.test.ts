@@ -5,10 +5,10 @@ import Sqlite from "better-sqlite3";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { folderSource } from "./index.js";
 import { openWithSeams } from "./open.js";
-import { indexed, mapSource, numbered, opened, pathsOf, write } from "./testing/fixtures.js";
+import { indexedFolder, mapSource, numbered, openForTest, searchPaths, write } from "./testing/fixtures.js";
 
 const rolesOf = (index) => index.status().generations.map(({ id, role }) => `${id} ${role}`);
-const thrown = (code) => expect.objectContaining({ code });
+const errorWithCode = (code) => expect.objectContaining({ code });
 
 function connect(file) {
   const database = new Sqlite(file);
@@ -18,33 +18,33 @@ function connect(file) {
 
 describe("generations", () => {
   test("a staged one is not searched until it is promoted, and is then up to date", async () => {
-    const { index, folder } = await indexed({ a: "old" });
+    const { index, folder } = await indexedFolder({ a: "old" });
     write(folder, { b: "new" });
     await index.build({ promote: false });
     write(folder, { c: "newer" });
-    expect([await pathsOf(index, "new"), rolesOf(index)]).toEqual([[], ["1 active", "2 staged"]]);
+    expect([await searchPaths(index, "new"), rolesOf(index)]).toEqual([[], ["1 active", "2 staged"]]);
     expect([index.promote(), index.promote()]).toEqual([true, false]);
-    expect([await pathsOf(index, "new"), rolesOf(index)]).toEqual([
+    expect([await searchPaths(index, "new"), rolesOf(index)]).toEqual([
       ["b", "c"],
       ["1 previous", "2 active"],
     ]);
   });
 
   test("a rollback catches up with the source, under the settings of the generation it goes back to", async () => {
-    const { index, folder, file } = await indexed({ ".gitignore": "*.log", a: "needle", "b.log": "needle" });
-    await opened(file, { source: folderSource(folder, { ignore: false }) }).build();
+    const { index, folder, file } = await indexedFolder({ ".gitignore": "*.log", a: "needle", "b.log": "needle" });
+    await openForTest(file, { source: folderSource(folder, { ignore: false }) }).build();
     write(folder, { "c.log": "needle" });
     await index.update();
-    expect(await pathsOf(index, "needle")).toEqual(["a", "b.log", "c.log"]);
+    expect(await searchPaths(index, "needle")).toEqual(["a", "b.log", "c.log"]);
     write(folder, { a: "hay", d: "needle" });
     index.rollback();
-    expect([await pathsOf(index, "needle"), rolesOf(index)]).toEqual([["d"], ["1 active", "2 previous"]]);
+    expect([await searchPaths(index, "needle"), rolesOf(index)]).toEqual([["d"], ["1 active", "2 previous"]]);
     expect(index.promote()).toBe(true);
-    expect(await pathsOf(index, "needle")).toEqual(["b.log", "c.log", "d"]);
+    expect(await searchPaths(index, "needle")).toEqual(["b.log", "c.log", "d"]);
   });
 
   test("every swap has a new epoch, and old generations are dropped and their space used again", async () => {
-    const { index, file } = await indexed(numbered(50, (number) => `needle ${number} `.repeat(2000)));
+    const { index, file } = await indexedFolder(numbered(50, (number) => `needle ${number} `.repeat(2000)));
     const [epochs, pages] = [new Set(), []];
     for (let round = 0; round < 8; round++) {
       await index.build();
@@ -59,22 +59,23 @@ describe("generations", () => {
 
   test("with no index, or nothing before it, each call says so and creates nothing", async () => {
     const folder = write(scratchFolder(), { a: "x" });
-    const index = opened(join(folder, "sub", "index.db"), { source: folderSource(folder) });
-    for (const call of ["promote", "rollback", "status"]) expect(() => index[call]()).toThrow(thrown("index_missing"));
+    const index = openForTest(join(folder, "sub", "index.db"), { source: folderSource(folder) });
+    for (const call of ["promote", "rollback", "status"])
+      expect(() => index[call]()).toThrow(errorWithCode("index_missing"));
     await expect(index.update()).rejects.toMatchObject({ code: "index_missing" });
     expect(readdirSync(folder)).toEqual(["a"]);
     await index.build();
-    expect(() => index.rollback()).toThrow(thrown("nothing_to_roll_back"));
+    expect(() => index.rollback()).toThrow(errorWithCode("nothing_to_roll_back"));
   });
 
   test("a build reports its progress, and an aborted one leaves the active generation alone", async () => {
-    const { index, folder } = await indexed({ a: "needle" });
+    const { index, folder } = await indexedFolder({ a: "needle" });
     write(folder, numbered(999));
     const controller = new AbortController();
     const seen = [];
     const onProgress = (progress) => seen.push(progress) && controller.abort(new Error("enough"));
     await expect(index.build({ signal: controller.signal, onProgress })).rejects.toThrow("enough");
-    expect([seen, await pathsOf(index, "needle"), rolesOf(index)]).toEqual([
+    expect([seen, await searchPaths(index, "needle"), rolesOf(index)]).toEqual([
       [{ done: 500, total: 1000 }],
       ["a"],
       ["1 active", "2 unfinished"],
@@ -101,11 +102,11 @@ describe("generations", () => {
 
 describe("an update", () => {
   test("writes what changed, and nothing for a file that was only touched", async () => {
-    const { index, folder } = await indexed({ a: "one", b: "two", c: "three", d: "four" });
+    const { index, folder } = await indexedFolder({ a: "one", b: "two", c: "three", d: "four" });
     write(folder, { a: "one", b: "owt", e: "five" });
     rmSync(join(folder, "c"));
     expect(await index.update()).toMatchObject({ added: 1, changed: 1, removed: 1, documents: 4 });
-    expect(await Promise.all(["two", "owt", "three", "five"].map((query) => pathsOf(index, query)))).toEqual([
+    expect(await Promise.all(["two", "owt", "three", "five"].map((query) => searchPaths(index, query)))).toEqual([
       [],
       ["b"],
       [],
@@ -116,7 +117,7 @@ describe("an update", () => {
   test("reads only the documents whose version moved, and moves indexed_at", async () => {
     const texts = new Map(Object.entries(numbered(5)));
     const reads = [];
-    const index = opened(":memory:", {
+    const index = openForTest(":memory:", {
       source: { ...mapSource(texts), read: (key) => reads.push(key) && { text: texts.get(key) } },
     });
     await index.build();
@@ -131,17 +132,17 @@ describe("an update", () => {
     const texts = new Map([["a", "needle"]]);
     const { list, read } = mapSource(texts);
     let afterListing = () => {};
-    const index = opened(":memory:", { source: { read, list: () => [list(), afterListing()][0] } });
+    const index = openForTest(":memory:", { source: { read, list: () => [list(), afterListing()][0] } });
     await index.build();
     texts.delete("a");
     afterListing = () => index.put({ key: "a", text: "needle again" });
     await index.update();
-    expect(await pathsOf(index, "needle")).toEqual(["a"]);
+    expect(await searchPaths(index, "needle")).toEqual(["a"]);
   });
 
   test("that a swap overtakes goes on in the new generation", async () => {
     const texts = new Map();
-    const index = opened(":memory:", { source: mapSource(texts) });
+    const index = openForTest(":memory:", { source: mapSource(texts) });
     await index.build();
     await index.build();
     for (const [key, text] of Object.entries(numbered(600))) texts.set(key, text);
@@ -155,11 +156,11 @@ describe("an update", () => {
 
   test("of a folder that is gone is an error, and deletes nothing", async () => {
     const folder = write(scratchFolder(), { a: "needle" });
-    const index = opened(join(scratchFolder(), "index.db"), { source: folderSource(folder) });
+    const index = openForTest(join(scratchFolder(), "index.db"), { source: folderSource(folder) });
     await index.build();
     rmSync(folder, { recursive: true });
     await expect(index.update()).rejects.toMatchObject({ code: "no_source" });
-    expect(await pathsOf(index, "needle")).toEqual(["a"]);
+    expect(await searchPaths(index, "needle")).toEqual(["a"]);
   });
 
   test.for([
@@ -179,15 +180,15 @@ describe("an update", () => {
     ["reads a bare string", { read: () => "x" }],
   ])("a source that %s is refused", async ([, flaw]) => {
     const source = { ...mapSource(new Map([["a", "x"]])), ...flaw };
-    await expect(opened(":memory:", { source }).build()).rejects.toMatchObject({ code: "invalid_document" });
+    await expect(openForTest(":memory:", { source }).build()).rejects.toMatchObject({ code: "invalid_document" });
   });
 
   test("passes on a source's own error, and takes it for no damage to the index", async () => {
     const file = join(scratchFolder(), "index.db");
     const texts = new Map([["a", "needle"]]);
-    await opened(file, { source: mapSource(texts) }).build();
+    await openForTest(file, { source: mapSource(texts) }).build();
     texts.set("a", "changed");
-    const index = opened(file, {
+    const index = openForTest(file, {
       source: { ...mapSource(texts), read: () => connect(":memory:").exec("SELECT * FROM absent") },
     });
     for (const call of ["update", "build"]) await expect(index[call]()).rejects.toThrow("no such table: absent");
@@ -204,7 +205,7 @@ describe("on a caller's connection", () => {
       list: () => database.prepare("SELECT key, text AS version FROM notes").all(),
       read: (key) => database.prepare("SELECT text FROM notes WHERE key = ?").get(key),
     };
-    const index = opened(database, { source, tablePrefix: "search" });
+    const index = openForTest(database, { source, tablePrefix: "search" });
     const save = database.transaction((key, text, then = () => {}) => {
       database.prepare("INSERT OR REPLACE INTO notes VALUES (?, ?)").run(key, text);
       index.put({ key, text, version: text });
@@ -219,12 +220,12 @@ describe("on a caller's connection", () => {
     save("a", "needle");
     let inside = null;
     const fail = () => {
-      inside = pathsOf(index, "needle");
+      inside = searchPaths(index, "needle");
       throw new Error("no");
     };
     expect(() => save("b", "needle", fail)).toThrow("no");
     save("c", "needle");
-    expect([await inside, await pathsOf(index, "needle")]).toEqual([
+    expect([await inside, await searchPaths(index, "needle")]).toEqual([
       ["a", "b"],
       ["a", "c"],
     ]);
@@ -244,20 +245,22 @@ describe("on a caller's connection", () => {
     const { database, index } = notes();
     await index.build();
     await index.build();
-    expect(database.transaction(() => index.rollback())).toThrow(thrown("lock_order"));
+    expect(database.transaction(() => index.rollback())).toThrow(errorWithCode("lock_order"));
     database.exec("BEGIN");
     await expect(index.build()).rejects.toMatchObject({ code: "lock_order" });
   });
 
   test("two indexes share a database, and one with no source holds what is put", async () => {
     const database = connect(":memory:");
-    const [a, b] = ["a", "b"].map((tablePrefix) => opened(database, { tablePrefix }));
+    const [a, b] = ["a", "b"].map((tablePrefix) => openForTest(database, { tablePrefix }));
     await expect(a.search("x")).rejects.toMatchObject({ code: "index_missing" });
     a.put({ key: "1", text: "needle" });
     b.put({ key: "2", text: "needle" });
-    expect([await pathsOf(a, "needle"), await pathsOf(b, "needle")]).toEqual([["1"], ["2"]]);
+    expect([await searchPaths(a, "needle"), await searchPaths(b, "needle")]).toEqual([["1"], ["2"]]);
     await expect(a.build()).rejects.toMatchObject({ code: "no_source" });
-    expect(() => opened(database, { tablePrefix: "x; DROP TABLE a_head" })).toThrow(thrown("invalid_option"));
+    expect(() => openForTest(database, { tablePrefix: "x; DROP TABLE a_head" })).toThrow(
+      errorWithCode("invalid_option"),
+    );
   });
 
   test("a full disk is a clear error, and the active generation stays whole", async () => {
@@ -285,45 +288,48 @@ describe("never silence", () => {
       "corrupt",
     ],
   ])("an index that was %s answers by a scan, and a build mends it", async ([, damage, reason]) => {
-    const { index, file, source } = await indexed(numbered(30, () => "needle hay ".repeat(900)));
+    const { index, file, source } = await indexedFolder(numbered(30, () => "needle hay ".repeat(900)));
     const { hits } = await index.search("needle", { limit: 30 });
     index.close();
     damage(file);
-    const again = opened(file, { source });
+    const again = openForTest(file, { source });
     expect(await again.search("needle", { limit: 30 })).toMatchObject({
       source: "live_scan",
       reason,
       index_locked: false,
       hits,
     });
-    await expect(opened(file).search("needle", { limit: 30 })).rejects.toMatchObject({ code: `index_${reason}` });
+    await expect(openForTest(file).search("needle", { limit: 30 })).rejects.toMatchObject({ code: `index_${reason}` });
     await again.build();
     expect(await again.search("needle", { limit: 30 })).toMatchObject({ source: "index", reason: null, hits });
   });
 
   test("a file that is no database is moved aside by a build, and not destroyed", async () => {
     const folder = write(scratchFolder(), { "thesis.txt": "years of work, ".repeat(50) });
-    await opened(join(folder, "thesis.txt"), { source: mapSource(new Map()) }).build();
+    await openForTest(join(folder, "thesis.txt"), { source: mapSource(new Map()) }).build();
     const aside = readdirSync(folder).find((name) => /^thesis.txt-damaged-\d+$/.test(name));
     expect(readFileSync(join(folder, aside), "utf8")).toContain("years of work");
   });
 
   test("a locked index scans under the settings it was built with, and with nothing to scan is an error", async () => {
-    const { index, folder, file } = await indexed({ ".gitignore": "*.log", "a.log": "needle" }, { ignore: false });
+    const { index, folder, file } = await indexedFolder(
+      { ".gitignore": "*.log", "a.log": "needle" },
+      { ignore: false },
+    );
     index.close();
     connect(file).exec("PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE");
-    const reader = opened(file, { source: folderSource(folder), lockTimeout: 0 });
+    const reader = openForTest(file, { source: folderSource(folder), lockTimeout: 0 });
     expect(await reader.search("needle")).toMatchObject({
       source: "live_scan",
       index_locked: true,
       hits: [{ path: "a.log" }],
     });
     await expect(reader.update()).rejects.toMatchObject({ code: "index_locked" });
-    await expect(opened(file).search("needle")).rejects.toMatchObject({ code: "index_locked" });
+    await expect(openForTest(file).search("needle")).rejects.toMatchObject({ code: "index_locked" });
   });
 
   test("a write waits out a short lock without blocking the event loop", async () => {
-    const { index, folder, file } = await indexed({});
+    const { index, folder, file } = await indexedFolder({});
     write(folder, { a: "needle" });
     const other = connect(file).exec("BEGIN IMMEDIATE");
     const update = index.update();
@@ -335,11 +341,11 @@ describe("never silence", () => {
     ["of a newer format", "UPDATE epoch_index_head SET format = 2", "unsupported_version"],
     ["that is another program's", "DROP TABLE epoch_index_head", "not_an_index"],
   ])("a database %s is refused, and left untouched", async ([, sql, code]) => {
-    const { index, file, source } = await indexed({ a: "needle" });
+    const { index, file, source } = await indexedFolder({ a: "needle" });
     index.close();
     new Sqlite(file).exec(`${sql}; PRAGMA journal_mode = DELETE`).close();
     const before = readFileSync(file);
-    const again = opened(file, { source });
+    const again = openForTest(file, { source });
     for (const call of [
       () => again.search("x"),
       () => again.build(),
@@ -354,7 +360,7 @@ describe("never silence", () => {
   });
 
   test("a closed index is an error, and no empty list", async () => {
-    const { index } = await indexed({ a: "needle" });
+    const { index } = await indexedFolder({ a: "needle" });
     index.close();
     await expect(index.search("needle")).rejects.toMatchObject({ code: "closed" });
   });

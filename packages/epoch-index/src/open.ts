@@ -4,7 +4,7 @@ import type { Database } from "better-sqlite3";
 import { EpochIndex, type Seams } from "./epoch-index.js";
 import { invalidValue } from "./errors.js";
 import type { Source } from "./source.js";
-import { borrow, type Connection, OwnFile } from "./store/connection.js";
+import { borrowConnection, type Connection, FileConnection } from "./store/connection.js";
 
 /** Options of `openIndex`. */
 export interface IndexOptions {
@@ -20,13 +20,18 @@ export interface IndexOptions {
   cache?: boolean | undefined;
 }
 
+function isSource(value: unknown): boolean {
+  const { list, read } = Object(value);
+  return typeof list === "function" && typeof read === "function";
+}
+
 const RULES: Record<keyof IndexOptions, OptionRule> = {
   source: {
     expected: "an object with list() and read()",
-    accepts: (value) => [(value as Source)?.list, (value as Source)?.read].every((call) => typeof call === "function"),
+    accepts: isSource,
   },
   project: NON_EMPTY_STRING,
-  // It goes into SQL as it is.
+  // The prefix goes into SQL unquoted.
   tablePrefix: {
     expected: "up to 40 small letters, digits and underscores",
     accepts: (value) => typeof value === "string" && /^(?!sqlite)[a-z][a-z\d_]{0,39}$/.test(value),
@@ -35,13 +40,14 @@ const RULES: Record<keyof IndexOptions, OptionRule> = {
   cache: BOOLEAN,
 };
 
-function connectionTo(place: string | Database, prefix: string, source: Source | undefined): Connection {
+function createConnection(place: string | Database, prefix: string, source: Source | undefined): Connection {
   if (place === ":memory:") {
     const database = openDatabase(place);
-    return { ...borrow(database, prefix), close: () => void database.close() };
+    return { ...borrowConnection(database, prefix), close: () => void database.close() };
   }
-  if (typeof place === "string" && place !== "") return new OwnFile(place, prefix, source?.mayBePrivate === true);
-  if (typeof (place as Database)?.transaction === "function") return borrow(place as Database, prefix);
+  if (typeof place === "string" && place !== "")
+    return new FileConnection(place, prefix, source?.mayBePrivate === true);
+  if (typeof place === "object" && typeof place?.transaction === "function") return borrowConnection(place, prefix);
   throw invalidValue("invalid_option", "An index's place", "a path or a better-sqlite3 connection", place);
 }
 
@@ -55,7 +61,7 @@ export function openWithSeams(place: string | Database, options: IndexOptions, s
     cache = true,
   } = options;
   return new EpochIndex({
-    connection: connectionTo(place, tablePrefix, source),
+    connection: createConnection(place, tablePrefix, source),
     source,
     project,
     lockTimeout,

@@ -6,7 +6,7 @@ import { ROOT, scratchFolder } from "@noclobber-tooling/testing";
 import { dice } from "@noclobber-tooling/testing/vectors";
 import { expect, test } from "vitest";
 import { folderSource } from "./index.js";
-import { opened, pathsOf, write } from "./testing/fixtures.js";
+import { openForTest, searchPaths, write } from "./testing/fixtures.js";
 
 /** Installed packages with code, prose and data in several scripts. */
 const PACKAGES = [
@@ -26,7 +26,7 @@ const PACKAGES = [
   "better-sqlite3/lib",
   "undici-types",
 ];
-const TYPED = [
+const TYPED_QUERIES = [
   "POL-358",
   "a.b(c)",
   '"',
@@ -78,7 +78,7 @@ test("on a real tree, the index, the scan and ripgrep find the same files", asyn
   const folder = write(scratchFolder(), { "notes.md": "POL-358：设备的中文说明 Café Über Straße ΟΔΟΣ a.b(c) c++ 😀" });
   for (const name of PACKAGES) cpSync(join(ROOT, "node_modules", name), join(folder, name), { recursive: true });
   const source = folderSource(folder, { ignore: false });
-  const [index, scanner] = ["index.db", "none.db"].map((name) => opened(join(scratchFolder(), name), { source }));
+  const [index, scanner] = ["index.db", "none.db"].map((name) => openForTest(join(scratchFolder(), name), { source }));
   const { documents, skipped } = await index.build();
   expect(documents).toBeGreaterThan(400);
 
@@ -106,12 +106,15 @@ test("on a real tree, the index, the scan and ripgrep find the same files", asyn
 
   const isSearched = (path) => !skipped.some((file) => file.path === path);
   const words = sampled.filter((query) => /^\w{3,}$/.test(query));
-  const cases = [...[...TYPED, ...sampled].map((query) => [query, false]), ...words.map((query) => [query, true])];
+  const cases = [
+    ...[...TYPED_QUERIES, ...sampled].map((query) => [query, false]),
+    ...words.map((query) => [query, true]),
+  ];
   let found = 0;
   for (const [query, wholeWord] of cases) {
     const theirs = ripgrep(folder, query, wholeWord ? ["--word-regexp"] : []);
-    const ours = await pathsOf(index, query, { wholeWord });
-    expect(await pathsOf(scanner, query, { wholeWord }), query).toEqual(ours);
+    const ours = await searchPaths(index, query, { wholeWord });
+    expect(await searchPaths(scanner, query, { wholeWord }), query).toEqual(ours);
     expect(ours.sort(), query).toEqual((await theirs).filter(isSearched).sort());
     found += Number(ours.length > 0);
   }

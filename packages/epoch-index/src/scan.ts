@@ -1,12 +1,12 @@
 import { setImmediate } from "node:timers/promises";
 import { compareCodePoints } from "@noclobber/text";
-import { type Position, skipOf } from "./paging/position.js";
+import { hitsToSkip, type Position } from "./paging/position.js";
 import { type Match, matchOf } from "./query/hit.js";
 import type { Query } from "./query/query.js";
-import { entriesOf, readFrom, type Source } from "./source.js";
+import { listEntries, readContent, type Source } from "./source.js";
 
 /** How long a scan holds the event loop. */
-const SPELL_MS = 20;
+const TIME_SLICE_MS = 20;
 
 /** Searches the source itself, in the order of keys, for up to `count` matches after a position. */
 export async function scan(
@@ -17,20 +17,26 @@ export async function scan(
   signal?: AbortSignal,
 ): Promise<Match[]> {
   const matches: Match[] = [];
-  let toSkip = skipOf(position);
+  let toSkip = hitsToSkip(position);
   let pausedAt = performance.now();
-  for (const entry of entriesOf(source)) {
+  for (const entry of listEntries(source)) {
     if (compareCodePoints(entry.key, position.key ?? "") <= 0 || !query.admits(entry)) continue;
-    if (performance.now() - pausedAt > SPELL_MS) {
+    if (performance.now() - pausedAt > TIME_SLICE_MS) {
       await setImmediate();
       pausedAt = performance.now();
     }
     signal?.throwIfAborted();
-    const content = readFrom(source, entry.key);
+    const content = readContent(source, entry.key);
     if (content === undefined) continue;
     const passages = "skipped" in content ? [] : [{ text: content.text, from: 0, to: content.text.length, line: 0 }];
     const match = matchOf(query, entry, passages);
-    if (match !== null && toSkip-- <= 0 && matches.push(match) === count) break;
+    if (match === null) continue;
+    if (toSkip > 0) {
+      toSkip--;
+      continue;
+    }
+    matches.push(match);
+    if (matches.length === count) break;
   }
   return matches;
 }

@@ -1,9 +1,13 @@
 import { type EpochIndex, searchers } from "./epoch-index.js";
 import { invalidValue } from "./errors.js";
-import { fanDialect } from "./paging/cursor.js";
-import { type FanPage, pageOf } from "./paging/page.js";
+import { multiIndexCodec } from "./paging/cursor.js";
+import { type FanPage, type NamedSearcher, searchPage } from "./paging/page.js";
 import { parseQuery, type SearchOptions } from "./query/query.js";
-import type { Searcher } from "./searcher.js";
+
+function invalidIndexesError(indexes: unknown): Error {
+  const expected = "an object of one or more open indexes, by name";
+  return invalidValue("invalid_option", "The indexes of searchMany()", expected, indexes);
+}
 
 /** Searches several indexes with one cursor. Hits come index by index, or by score if ranked; `project` is the name. */
 export async function searchMany(
@@ -11,18 +15,13 @@ export async function searchMany(
   query: string,
   options: SearchOptions = {},
 ): Promise<FanPage> {
-  const named = Object.entries(indexes ?? {}).map(([project, index]) => [project, searchers.get(index)]);
-  if (
-    named.length === 0 ||
-    named.some(([project, searcher]) => searcher === undefined || !String(project).isWellFormed())
-  ) {
-    throw invalidValue(
-      "invalid_option",
-      "The indexes of searchMany()",
-      "an object of one or more open indexes, by name",
-      indexes,
-    );
+  const named: NamedSearcher[] = [];
+  for (const [project, index] of Object.entries(indexes ?? {})) {
+    const searcher = searchers.get(index);
+    if (searcher === undefined || !project.isWellFormed()) throw invalidIndexesError(indexes);
+    named.push({ project, searcher });
   }
+  if (named.length === 0) throw invalidIndexesError(indexes);
   const parsed = parseQuery(query, options);
-  return pageOf(named as [string, Searcher][], parsed, fanDialect(parsed, Object.keys(indexes)), options);
+  return searchPage(named, parsed, multiIndexCodec(parsed, Object.keys(indexes)), options);
 }

@@ -48,21 +48,24 @@ export interface Described {
   readonly category: string | null;
 }
 
-/** A key goes into cursors. */
+/** A key goes into cursors, so its length is bounded. */
 const MAX_KEY_LENGTH = 4096;
-/** A document is folded and split in memory, all at once. */
+/** A document is folded and split in memory, all at once, so its length is bounded. */
 export const MAX_TEXT_LENGTH = 2 ** 26;
 
-/** Half of a surrogate pair would be stored as another character, and so name another document. */
-export function checkedName(name: string, value: string): string {
+/**
+ * Returns a key or another field, or throws. Half of a surrogate pair is refused: it would be stored as another
+ * character, and so name another document.
+ */
+export function checkName(name: string, value: unknown): string {
   if (typeof value === "string" && value !== "" && value.length <= MAX_KEY_LENGTH && value.isWellFormed()) return value;
   throw invalidValue("invalid_document", name, `well-formed text of 1 to ${MAX_KEY_LENGTH} characters`, value);
 }
 
-export function describe(entry: Entry): Described {
-  const key = checkedName("A document's key", entry?.key);
-  const field = (name: keyof Entry): string =>
-    checkedName(`The ${name} of ${JSON.stringify(key)}`, entry[name] as string);
+/** Checks an entry of a source, and fills in its defaults. */
+export function checkEntry(entry: Entry): Described {
+  const key = checkName("A document's key", entry?.key);
+  const field = (name: keyof Entry): string => checkName(`The ${name} of ${JSON.stringify(key)}`, entry[name]);
   const optional = (name: keyof Entry): string | null => (entry[name] === undefined ? null : field(name));
   const { line = 1 } = entry;
   if (!Number.isSafeInteger(line) || line < 1)
@@ -83,9 +86,9 @@ export function normalized(text: string): string {
   return text.toWellFormed().replaceAll("\r\n", "\n");
 }
 
-export function checkedContent(key: string, content: Content): Content {
+export function checkContent(key: string, content: Content): Content {
   if (typeof content === "object" && content !== null && "skipped" in content) {
-    return { skipped: checkedName(`The reason to skip ${JSON.stringify(key)}`, content.skipped) };
+    return { skipped: checkName(`The reason to skip ${JSON.stringify(key)}`, content.skipped) };
   }
   if (typeof content?.text !== "string") {
     throw invalidValue(
@@ -101,7 +104,7 @@ export function checkedContent(key: string, content: Content): Content {
 }
 
 /** A source may use SQLite or files too, and its errors must not be taken for the index's. */
-function asking<T>(question: () => T): T {
+function callSource<T>(question: () => T): T {
   try {
     return question();
   } catch (error) {
@@ -110,17 +113,17 @@ function asking<T>(question: () => T): T {
   }
 }
 
-export function readFrom(source: Source, key: string): Content | undefined {
-  const content = asking(() => source.read(key));
-  return content === undefined ? undefined : checkedContent(key, content);
+export function readContent(source: Source, key: string): Content | undefined {
+  const content = callSource(() => source.read(key));
+  return content === undefined ? undefined : checkContent(key, content);
 }
 
 /** All of a source's entries, in the order of their keys. */
-export function entriesOf(source: Source): Described[] {
-  const listed = asking(() => source.list());
+export function listEntries(source: Source): Described[] {
+  const listed = callSource(() => source.list());
   if (typeof listed?.[Symbol.iterator] !== "function")
     throw invalidValue("invalid_document", "What a source's list() returns", "a synchronous iterable", listed);
-  const entries = asking(() => Array.from(listed, describe)).sort((a, b) => compareCodePoints(a.key, b.key));
+  const entries = callSource(() => Array.from(listed, checkEntry)).sort((a, b) => compareCodePoints(a.key, b.key));
   const repeated = entries.find(({ key }, index) => key === entries[index - 1]?.key);
   if (repeated) throw invalidValue("invalid_document", "Each key of a source", "listed once", repeated.key);
   return entries;

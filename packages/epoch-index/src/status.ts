@@ -17,7 +17,7 @@ export interface Status extends Contents {
   }[];
 }
 
-export function statusOf(catalog: Catalog, head: Head): Status {
+export function readStatus(catalog: Catalog, head: Head): Status {
   const roles = new Map<number | null, Status["generations"][number]["role"]>([
     [catalog.staged(), "staged"],
     [head.previous, "previous"],
@@ -26,7 +26,7 @@ export function statusOf(catalog: Catalog, head: Head): Status {
   return {
     epoch: stampOf(head),
     indexed_at: head.indexed_at,
-    // Any other is finished with, and about to be dropped.
+    // A finished generation with no role is about to be dropped, and is left out.
     generations: catalog
       .rows()
       .filter(({ id, built_at }) => roles.has(id) || built_at === null)

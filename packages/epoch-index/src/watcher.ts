@@ -17,24 +17,30 @@ export interface Watcher {
   close(): void;
 }
 
+/** A source that reports its changes is polled only in case a report was lost. */
+const SAFETY_NET_INTERVAL_MS = 60_000;
+const POLL_INTERVAL_MS = 1000;
+
 export function startWatcher(
   source: Source,
   update: (signal: AbortSignal) => Promise<Report>,
   {
     onUpdate,
-    onError = (error) => process.emitWarning(error as Error),
-    interval = source.watch ? 60_000 : 1000,
+    onError = (error) => process.emitWarning(error instanceof Error ? error : String(error)),
+    interval = source.watch ? SAFETY_NET_INTERVAL_MS : POLL_INTERVAL_MS,
   }: WatchOptions,
 ): Watcher {
   const closing = new AbortController();
-  let [isDue, isRunning, isFirst] = [false, false, true];
+  let isDue = false;
+  let isRunning = false;
+  let isFirst = true;
 
   async function updateOnce(): Promise<void> {
     try {
       const report = await update(closing.signal);
-      const isNews = isFirst || report.added + report.changed + report.removed > 0;
+      const shouldReport = isFirst || report.added + report.changed + report.removed > 0;
       isFirst = false;
-      if (isNews && !closing.signal.aborted) onUpdate?.(report);
+      if (shouldReport && !closing.signal.aborted) onUpdate?.(report);
     } catch (error) {
       if (closing.signal.aborted) return;
       isDue ||= hasCode(error, "index_locked");
@@ -42,8 +48,8 @@ export function startWatcher(
     }
   }
 
-  /** A change that comes during an update may have been missed by it, and gets another. */
-  async function wake(): Promise<void> {
+  /** Runs an update. An update may miss a change that comes while it runs, so another follows. */
+  async function requestUpdate(): Promise<void> {
     isDue = true;
     if (isRunning) return;
     isRunning = true;
@@ -54,9 +60,9 @@ export function startWatcher(
     isRunning = false;
   }
 
-  const stop = source.watch?.(wake, onError);
-  const timer = setInterval(wake, interval);
-  void wake();
+  const stop = source.watch?.(requestUpdate, onError);
+  const timer = setInterval(requestUpdate, interval);
+  void requestUpdate();
   return {
     close() {
       if (closing.signal.aborted) return;

@@ -6,7 +6,7 @@ import { scratchFolder } from "@noclobber-tooling/testing";
 import fc from "fast-check";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { folderSource } from "../index.js";
-import { indexed, mapSource, opened, pathsOf, write } from "../testing/fixtures.js";
+import { indexedFolder, mapSource, openForTest, searchPaths, write } from "../testing/fixtures.js";
 
 const keysOf = (...args) => Array.from(folderSource(...args).list(), ({ key }) => key).sort();
 
@@ -89,7 +89,7 @@ test("what is not searched, or not wholly, is reported with its reason", async (
     "app.db": "needle",
     wide: Buffer.from("\ufeffneedle", "utf16le"),
   };
-  const { index, folder, scanner } = await indexed(
+  const { index, folder, scanner } = await indexedFolder(
     { ...files, latin: Buffer.from("needle café", "latin1") },
     { maxFileBytes: 100 },
   );
@@ -111,26 +111,26 @@ test("what is not searched, or not wholly, is reported with its reason", async (
       { path: "latin", reason: "not_utf8" },
     ],
   });
-  for (const each of [index, scanner]) expect(await pathsOf(each, "needle")).toEqual(["latin"]);
+  for (const each of [index, scanner]) expect(await searchPaths(each, "needle")).toEqual(["latin"]);
 });
 
 test("a name that is not UTF-8 is reported, and any other is found", async (context) => {
   context.skip(process.platform !== "linux", "other systems refuse such names");
   const names = ["...", "a\\b", "a\nb", " ", "__proto__", "x.", "\uffff", "😀"];
-  const { index, folder, scanner } = await indexed({
+  const { index, folder, scanner } = await indexedFolder({
     ".gitignore": "*.log",
     ...Object.fromEntries(names.map((name) => [name, "needle"])),
   });
   writeFileSync(Buffer.concat([Buffer.from(`${folder}/caf`), Buffer.of(0xe9)]), "needle");
   expect((await index.update()).skipped).toEqual([{ path: "caf\ufffd", reason: "unreadable" }]);
-  expect((await pathsOf(index, "needle")).sort()).toEqual(names.sort());
-  expect(await pathsOf(scanner, "needle")).toEqual(await pathsOf(index, "needle"));
+  expect((await searchPaths(index, "needle")).sort()).toEqual(names.sort());
+  expect(await searchPaths(scanner, "needle")).toEqual(await searchPaths(index, "needle"));
 });
 
 test("an edit that keeps a file's size and modification time is noticed, and an old file is not read again", async () => {
   vi.useFakeTimers({ toFake: ["Date"], now: Date.now() + 60_000 });
   onTestFinished(() => vi.useRealTimers());
-  const { index, folder, source } = await indexed({ a: "one" });
+  const { index, folder, source } = await indexedFolder({ a: "one" });
   const path = join(folder, "a");
   utimesSync(path, 1000, 1000);
   await index.update();
@@ -149,7 +149,7 @@ test("a file that may change again within its clock's tick has no version to tru
 
 test("an index inside its own folder does not index itself", async () => {
   const folder = write(scratchFolder(), { "index-notes": "x" });
-  const index = opened(join(folder, "index"), { source: folderSource(folder) });
+  const index = openForTest(join(folder, "index"), { source: folderSource(folder) });
   await index.build();
   expect(await index.update()).toMatchObject({ documents: 1, skipped: [] });
 });
@@ -163,13 +163,13 @@ describe("a watcher", () => {
     const next = async () => (await heard.next()).value[0];
     const untilFound = async (paths) => {
       do await next();
-      while (String(await pathsOf(index, "needle")) !== String(paths));
+      while (String(await searchPaths(index, "needle")) !== String(paths));
     };
     return { watcher, next, untilFound };
   }
 
   test("follows new folders, renames, replaced folders and ignore rules", async () => {
-    const { index, folder } = await indexed({ a: "needle" });
+    const { index, folder } = await indexedFolder({ a: "needle" });
     const { untilFound } = watched(index, { interval: 2 ** 30 });
     await untilFound(["a"]);
     const steps = [
@@ -190,7 +190,7 @@ describe("a watcher", () => {
     const texts = new Map();
     let isDown = false;
     const { list, read } = mapSource(texts);
-    const index = opened(":memory:", { source: { read, list: () => (isDown ? JSON.parse("{") : list()) } });
+    const index = openForTest(":memory:", { source: { read, list: () => (isDown ? JSON.parse("{") : list()) } });
     await index.build();
     const { next, untilFound } = watched(index, { interval: 1 });
     await next();

@@ -23,7 +23,9 @@ const EXTENSIONS: Record<string, string> = {
   text: "txt",
 };
 const LANGUAGES = new Map(
-  Object.entries(EXTENSIONS).flatMap(([language, all]) => all.split(" ").map((extension) => [extension, language])),
+  Object.entries(EXTENSIONS).flatMap(([language, extensions]) =>
+    extensions.split(" ").map((extension) => [extension, language]),
+  ),
 );
 
 const TEST = /(^|\/)(tests?|__tests__)\/|[._-](test|spec)\.\w+$|(^|\/)test_[^/]*$/i;

@@ -1,42 +1,43 @@
 import { type FSWatcher, watch } from "node:fs";
 import { join } from "node:path";
-import { isGone, NEVER_READ } from "./walk.js";
+import { isMissingFile } from "@noclobber/files";
+import { NEVER_READ } from "./walk.js";
 
-/** A save or a checkout is many events, which one update can serve. */
-const SETTLE_MS = 50;
+/** A save or a checkout causes many events. An update starts this long after the first, so that it serves them all. */
+const DEBOUNCE_MS = 50;
 
-export interface Watching {
+export interface FolderWatchOptions {
   /** Calls `visit` for each folder, before it reads it, so that nothing made in a new folder is missed. */
   eachFolder(visit: (path: string) => void): void;
-  isOurs(path: string): boolean;
+  isIndexFile(path: string): boolean;
   onChange(): void;
   onError(error: unknown): void;
 }
 
 /** Watches each folder by itself. Node's recursive watch would also follow ignored ones, file by file on Linux. */
-export function watchFolders({ eachFolder, isOurs, onChange, onError }: Watching): () => void {
+export function watchFolders({ eachFolder, isIndexFile, onChange, onError }: FolderWatchOptions): () => void {
   let watchers: FSWatcher[] = [];
   let timer: NodeJS.Timeout | undefined;
 
-  function hear(folder: string, name: string | null): void {
-    if (name !== null && (NEVER_READ.has(name) || isOurs(join(folder, name)))) return;
+  function onEvent(folder: string, name: string | null): void {
+    if (name !== null && (NEVER_READ.has(name) || isIndexFile(join(folder, name)))) return;
     timer ??= setTimeout(() => {
       timer = undefined;
-      renew();
+      rewatchAll();
       onChange();
-    }, SETTLE_MS);
+    }, DEBOUNCE_MS);
   }
 
   /** A folder may have been replaced by another of its name, so every watch is made anew before the old ones close. */
-  function renew(): void {
+  function rewatchAll(): void {
     const old = watchers;
     const errors: unknown[] = [];
     watchers = [];
     const add = (folder: string): void => {
       try {
-        watchers.push(watch(folder, (_event, name) => hear(folder, name)).on("error", () => hear(folder, null)));
+        watchers.push(watch(folder, (_event, name) => onEvent(folder, name)).on("error", () => onEvent(folder, null)));
       } catch (error) {
-        if (!isGone(error)) errors.push(error);
+        if (!isMissingFile(error)) errors.push(error);
       }
     };
     try {
@@ -48,7 +49,7 @@ export function watchFolders({ eachFolder, isOurs, onChange, onError }: Watching
     if (errors.length > 0) onError(errors[0]);
   }
 
-  renew();
+  rewatchAll();
   return () => {
     clearTimeout(timer);
     for (const watcher of watchers) watcher.close();

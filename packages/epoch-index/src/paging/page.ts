@@ -2,9 +2,9 @@
 import type { Hit } from "../query/hit.js";
 import type { MatchingLine } from "../query/lines.js";
 import { DEFAULT_LIMIT, type Query, type SearchOptions } from "../query/query.js";
-import type { Answer, Searcher, State } from "../searcher.js";
-import { type Dialect, malformed } from "./cursor.js";
-import { advance, START } from "./position.js";
+import type { Searcher, SearchResult, State } from "../searcher.js";
+import { type CursorCodec, malformedCursorError } from "./cursor.js";
+import { advance, type Position, START } from "./position.js";
 
 /** A page of hits. Empty `hits` means that nothing matched as of `indexed_at`. */
 export interface Page extends State {
@@ -20,34 +20,41 @@ export interface FanPage extends Page {
   indexes: (State & { project: string; cursor_verified: boolean })[];
 }
 
-function copyOf<Line extends MatchingLine>(line: Line): Line {
+/** An index's searcher, and the `project` of its hits. */
+export interface NamedSearcher {
+  readonly project: string;
+  readonly searcher: Searcher;
+}
+
+function copyLine<Line extends MatchingLine>(line: Line): Line {
   return { ...line, highlights: line.highlights.map((span) => [...span]) };
 }
 
 /** Takes hits in the order of the indexes, or by score, and counts how many came from each. */
-function merge(
+function mergeHits(
   projects: readonly string[],
-  answers: readonly Answer[],
+  results: readonly SearchResult[],
   limit: number,
-): { hits: Hit[]; taken: number[] } {
-  const taken = answers.map(() => 0);
+): { hits: Hit[]; takenCounts: number[] } {
+  const takenCounts = results.map(() => 0);
   const hits: Hit[] = [];
   while (hits.length < limit) {
-    const heads = answers.map(({ slice }, index) => slice.matches[taken[index] as number]);
-    const scores = heads.map((match) => (match === undefined ? -Infinity : (match.score ?? -1)));
+    const nextMatches = results.map(({ slice }, index) => slice.matches[takenCounts[index] as number]);
+    // Hits with no score tie, and a tie goes to the earlier index.
+    const scores = nextMatches.map((match) => (match === undefined ? -Infinity : (match.score ?? -1)));
     const best = scores.indexOf(Math.max(...scores));
-    const match = heads[best];
+    const match = nextMatches[best];
     if (match === undefined) break;
     // A copy, since the cache holds the match too.
-    const hit: Hit = { project: projects[best] as string, ...copyOf(match) };
-    if (match.lines !== undefined) hit.lines = match.lines.map(copyOf);
+    const hit: Hit = { project: projects[best] as string, ...copyLine(match) };
+    if (match.lines !== undefined) hit.lines = match.lines.map(copyLine);
     hits.push(hit);
-    (taken[best] as number)++;
+    (takenCounts[best] as number)++;
   }
-  return { hits, taken };
+  return { hits, takenCounts };
 }
 
-function worstOf(states: readonly State[]): State {
+function worstState(states: readonly State[]): State {
   const scanned = states.find(({ source }) => source === "live_scan");
   return {
     source: scanned?.source ?? "index",
@@ -57,36 +64,39 @@ function worstOf(states: readonly State[]): State {
   };
 }
 
-export async function pageOf(
-  searchers: readonly [project: string, searcher: Searcher][],
+export async function searchPage(
+  searchers: readonly NamedSearcher[],
   query: Query,
-  dialect: Dialect,
+  codec: CursorCodec,
   { cursor = null, limit = DEFAULT_LIMIT, signal }: SearchOptions,
 ): Promise<FanPage> {
-  if (cursor !== null && typeof cursor !== "string") throw malformed();
-  const positions = cursor === null ? [] : dialect.read(cursor);
-  const from = (index: number): typeof START => positions[index] ?? START;
-  // One more than the page shows whether another follows. All are waited for, so that none runs on after an error.
-  const asked = searchers.map(([project, searcher], index) =>
-    searcher.answer({ project, query, position: from(index), count: limit + 1, signal }),
+  if (cursor !== null && typeof cursor !== "string") throw malformedCursorError();
+  const positions = cursor === null ? [] : codec.decode(cursor);
+  const positionOf = (index: number): Position => positions[index] ?? START;
+  // Each index is asked for one hit more than the page holds, which shows whether another page follows. All are waited
+  // for, so that none is still running after an error.
+  const searches = searchers.map(({ project, searcher }, index) =>
+    searcher.search({ project, query, position: positionOf(index), count: limit + 1, signal }),
   );
-  await Promise.allSettled(asked);
-  const answers = await Promise.all(asked);
+  await Promise.allSettled(searches);
+  const results = await Promise.all(searches);
 
-  const projects = searchers.map(([project]) => project);
-  const { hits, taken } = merge(projects, answers, limit);
-  const hasMore = answers.some(({ slice }, index) => slice.matches.length > (taken[index] as number));
-  const next = (): string =>
-    dialect.write(answers.map(({ slice, epoch }, index) => advance(from(index), slice, taken[index] as number, epoch)));
-  const indexes = answers.map(({ state, isVerified }, index) => ({
+  const projects = searchers.map(({ project }) => project);
+  const { hits, takenCounts } = mergeHits(projects, results, limit);
+  const hasMore = results.some(({ slice }, index) => slice.matches.length > (takenCounts[index] as number));
+  const nextCursor = (): string =>
+    codec.encode(
+      results.map(({ slice, epoch }, index) => advance(positionOf(index), slice, takenCounts[index] as number, epoch)),
+    );
+  const indexes = results.map(({ state, isVerified }, index) => ({
     project: projects[index] as string,
     ...state,
     cursor_verified: cursor === null || isVerified,
   }));
   return {
     hits,
-    next_cursor: hasMore ? next() : null,
-    ...worstOf(indexes),
+    next_cursor: hasMore ? nextCursor() : null,
+    ...worstState(indexes),
     cursor_verified: indexes.every(({ cursor_verified }) => cursor_verified),
     indexes,
   };

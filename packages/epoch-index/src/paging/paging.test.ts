@@ -4,9 +4,9 @@ import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { searchMany } from "../index.js";
 import { openWithSeams } from "../open.js";
-import { allPages, indexed, MODES, mapSource, numbered, opened, write } from "../testing/fixtures.js";
+import { allPages, indexedFolder, MODES, mapSource, numbered, openForTest, write } from "../testing/fixtures.js";
 
-const refused = (message) => ({ code: "invalid_cursor", message: expect.stringMatching(message) });
+const invalidCursor = (message) => ({ code: "invalid_cursor", message: expect.stringMatching(message) });
 const pathsIn = (page) => page.hits.map(({ path }) => path);
 
 describe("paging under random edits, updates, promotions and rollbacks", () => {
@@ -108,7 +108,7 @@ test.for([
 
 describe("a cursor of one index", () => {
   test("is the offset and the epoch, then the query and the place", async () => {
-    const { index } = await indexed(numbered(5));
+    const { index } = await indexedFolder(numbered(5));
     const pages = await allPages((cursor) => index.search("needle", { limit: 2, cursor }));
     const { epoch } = index.status();
     expect(pages.map(({ next_cursor }) => next_cursor?.split(".")[0])).toEqual([`2@${epoch}`, `4@${epoch}`, undefined]);
@@ -117,26 +117,26 @@ describe("a cursor of one index", () => {
   });
 
   test("survives edits before and after it, the loss of its own file, a new limit and a new connection", async () => {
-    const { index, folder, file, source } = await indexed(numbered(6));
+    const { index, folder, file, source } = await indexedFolder(numbered(6));
     const { next_cursor: cursor } = await index.search("needle", { limit: 3 });
     write(folder, { "a.txt": "needle", "f000.txt": "hay", "f004.txt": "a needle" });
     rmSync(`${folder}/f002.txt`);
     await index.update();
     index.close();
-    const page = await opened(file, { source }).search("needle", { cursor });
+    const page = await openForTest(file, { source }).search("needle", { cursor });
     expect([pathsIn(page), page.cursor_verified]).toEqual([["f003.txt", "f004.txt", "f005.txt"], true]);
   });
 
   test("is refused by an index that was deleted and built again, even on a handle that stayed open", async () => {
-    const { index, file, source } = await indexed(numbered(6));
+    const { index, file, source } = await indexedFolder(numbered(6));
     const { next_cursor: cursor } = await index.search("needle", { limit: 3 });
     rmSync(dirname(file), { recursive: true });
-    await opened(file, { source }).build();
-    await expect(index.search("needle", { cursor })).rejects.toMatchObject(refused(/promotion.*Start again/));
+    await openForTest(file, { source }).build();
+    await expect(index.search("needle", { cursor })).rejects.toMatchObject(invalidCursor(/promotion.*Start again/));
   });
 
   test.for(MODES)("with no stamp, or no place, is accepted and not verified, under %j", async (mode) => {
-    const { index } = await indexed(numbered(6));
+    const { index } = await indexedFolder(numbered(6));
     for (const cursor of ["2", `2@${index.status().epoch}`]) {
       const pages = await allPages((next) => index.search("needle", { ...mode, limit: 2, cursor: next }), cursor);
       expect(pages.map((page) => [pathsIn(page), page.cursor_verified])).toEqual([
@@ -149,7 +149,7 @@ describe("a cursor of one index", () => {
   test.for(MODES)(
     "goes on through a scan and back, and is not verified where the epoch cannot be read, under %j",
     async (mode) => {
-      const { index, scanner } = await indexed(numbered(8));
+      const { index, scanner } = await indexedFolder(numbered(8));
       const pages = [];
       for (const each of [index, scanner, index, index])
         pages.push(await each.search("needle", { ...mode, limit: 2, cursor: pages.at(-1)?.next_cursor }));
@@ -165,7 +165,7 @@ describe("a cursor of one index", () => {
   );
 
   test("that is ranked survives a write that leaves its hits in place, and no other", async () => {
-    const { index } = await indexed(numbered(6, (number) => `needle${" hay".repeat(number + 1)}`));
+    const { index } = await indexedFolder(numbered(6, (number) => `needle${" hay".repeat(number + 1)}`));
     const { next_cursor: cursor } = await index.search("needle", { ranked: true, limit: 3 });
     index.put({ key: "late", text: `needle${" hay".repeat(30)}` });
     expect(pathsIn(await index.search("needle", { ranked: true, cursor }))).toEqual([
@@ -175,24 +175,24 @@ describe("a cursor of one index", () => {
       "late",
     ]);
     index.put({ key: "late", text: "needle" });
-    await expect(index.search("needle", { ranked: true, cursor })).rejects.toMatchObject(refused(/ranking/));
+    await expect(index.search("needle", { ranked: true, cursor })).rejects.toMatchObject(invalidCursor(/ranking/));
   });
 
   test("is refused by another query, mode, filter or dialect", async () => {
-    const { index } = await indexed(numbered(6));
+    const { index } = await indexedFolder(numbered(6));
     const { next_cursor: cursor } = await index.search("needle", { limit: 3 });
     for (const [query, options] of [
       ["needl", {}],
       ["needle", { wholeWord: true }],
       ["needle", { lang: "text" }],
     ]) {
-      await expect(index.search(query, { ...options, cursor })).rejects.toMatchObject(refused(/another search/));
+      await expect(index.search(query, { ...options, cursor })).rejects.toMatchObject(invalidCursor(/another search/));
     }
-    await expect(searchMany({ index }, "needle", { cursor })).rejects.toMatchObject(refused(/another search/));
+    await expect(searchMany({ index }, "needle", { cursor })).rejects.toMatchObject(invalidCursor(/another search/));
   });
 
   test("is refused if it is malformed, cut short or changed", async () => {
-    const { index } = await indexed(numbered(6));
+    const { index } = await indexedFolder(numbered(6));
     const { next_cursor: whole } = await index.search("needle", { limit: 3 });
     const cuts = Array.from({ length: whole.length - 11 }, (_, length) => whole.slice(0, 11 + length));
     for (const cursor of [
@@ -209,21 +209,23 @@ describe("a cursor of one index", () => {
       whole.replace(".kZ", ".kY"),
       "fan:",
     ]) {
-      await expect(index.search("needle", { cursor }), String(cursor)).rejects.toMatchObject(refused(/malformed/));
+      await expect(index.search("needle", { cursor }), String(cursor)).rejects.toMatchObject(
+        invalidCursor(/malformed/),
+      );
     }
   });
 });
 
 describe("several indexes", () => {
   const NAMES = ["a|b=c:d,e%", "__proto__", "设备"];
-  async function three() {
-    const parts = await Promise.all([3, 0, 4].map((count) => indexed(numbered(count))));
+  async function openThreeIndexes() {
+    const parts = await Promise.all([3, 0, 4].map((count) => indexedFolder(numbered(count))));
     return { parts, indexes: Object.fromEntries(parts.map(({ index }, place) => [NAMES[place], index])) };
   }
   const namesIn = (page) => page.hits.map(({ project, path }) => `${NAMES.indexOf(project)}${path[3]}`);
 
   test.for(MODES)("page through all their hits once, under any names and %j", async (mode) => {
-    const { indexes } = await three();
+    const { indexes } = await openThreeIndexes();
     const pages = await allPages((cursor) => searchMany(indexes, "needle", { ...mode, limit: 2, cursor }));
     expect(pages.flatMap(namesIn).sort()).toEqual(["00", "01", "02", "20", "21", "22", "23"]);
     expect(pages[0].next_cursor).toMatch(
@@ -232,20 +234,20 @@ describe("several indexes", () => {
   });
 
   test("take the older form, and do not verify it", async () => {
-    const { indexes } = await three();
+    const { indexes } = await openThreeIndexes();
     const [, , query, , offsets] = (await searchMany(indexes, "needle", { limit: 4 })).next_cursor.split(":");
     const page = await searchMany(indexes, "needle", { cursor: `fan:v2:${query}:${offsets}` });
     expect([namesIn(page), page.cursor_verified]).toEqual([["21", "22", "23"], false]);
     await expect(searchMany(indexes, "hay", { cursor: `fan:v2:${query}:${offsets}` })).rejects.toMatchObject(
-      refused(/another search/),
+      invalidCursor(/another search/),
     );
     await expect(searchMany(indexes, "needle", { cursor: `fan:v2:${query}:x=1` })).rejects.toMatchObject(
-      refused(/malformed/),
+      invalidCursor(/malformed/),
     );
   });
 
   test("may be given in another order, but not be others", async () => {
-    const { indexes } = await three();
+    const { indexes } = await openThreeIndexes();
     const { next_cursor: cursor } = await searchMany(indexes, "needle", { limit: 2 });
     const entries = Object.entries(indexes);
     expect(namesIn(await searchMany(Object.fromEntries(entries.toReversed()), "needle", { cursor }))).toEqual([
@@ -256,12 +258,12 @@ describe("several indexes", () => {
       "02",
     ]);
     await expect(searchMany(Object.fromEntries(entries.slice(1)), "needle", { cursor })).rejects.toMatchObject(
-      refused(/another search/),
+      invalidCursor(/another search/),
     );
   });
 
   test("each report their state, and one that cannot be read hides no other's swap", async () => {
-    const { parts, indexes } = await three();
+    const { parts, indexes } = await openThreeIndexes();
     const { next_cursor: cursor } = await searchMany(indexes, "needle", { limit: 2 });
     const mixed = { ...indexes, [NAMES[0]]: parts[0].scanner };
     expect(await searchMany(mixed, "needle", { cursor })).toMatchObject({
@@ -276,7 +278,7 @@ describe("several indexes", () => {
     });
     await parts[2].index.build();
     await expect(searchMany(mixed, "needle", { cursor })).rejects.toMatchObject(
-      refused(/promotion of the index "设备"/),
+      invalidCursor(/promotion of the index "设备"/),
     );
   });
 
@@ -286,7 +288,7 @@ describe("several indexes", () => {
       [
         { x: "needle hay hay hay hay hay", y: "needle needle needle" },
         { x: "needle hay", y: "needle hay hay" },
-      ].map((files) => indexed({ ...hay, ...files })),
+      ].map((files) => indexedFolder({ ...hay, ...files })),
     );
     const { hits } = await searchMany({ a: a.index, b: b.index }, "needle", { ranked: true });
     expect(hits.map(({ project, path }) => project + path)).toEqual(["ay", "bx", "by", "ax"]);
@@ -298,7 +300,7 @@ describe("several indexes", () => {
 });
 
 test("a caller that changes a page does not change the cached one", async () => {
-  const { index } = await indexed(numbered(2));
+  const { index } = await indexedFolder(numbered(2));
   const first = await index.search("needle");
   const copy = structuredClone(first);
   first.hits[0].highlights[0][0] = 99;

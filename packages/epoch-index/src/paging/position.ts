@@ -7,10 +7,13 @@ import type { Swap } from "../store/catalog.js";
 
 /** The stamp of a page that no index gave. */
 export const NO_EPOCH = "00000000";
+const DIGEST_DIGITS = 16;
 
+/** Where a search has got to in one index. A cursor holds one of these for each index. */
 export interface Position {
   /** How many hits have been served. */
   readonly offset: number;
+  /** The epoch in which those hits were served. */
   readonly stamp: string;
   /** In the order of keys: the last key served. */
   readonly key?: string;
@@ -29,19 +32,22 @@ export interface Epoch {
 /** The hits that follow a position. */
 export interface Slice {
   readonly matches: readonly Match[];
-  /** In ranked order, the keys before them. */
-  readonly earlier: readonly string[] | null;
+  /** In ranked order, the keys of the hits before the matches. In the order of keys, null. */
+  readonly skippedKeys: readonly string[] | null;
 }
 
-export function hashOf(value: unknown, digits: number): string {
+export function shortHash(value: unknown, digits: number): string {
   return createHash("sha256").update(JSON.stringify(value)).digest("hex").slice(0, digits);
 }
 
-function digestOf(keys: readonly string[]): string {
-  return hashOf(keys, 16);
+function digestKeys(keys: readonly string[]): string {
+  return shortHash(keys, DIGEST_DIGITS);
 }
 
-/** Throws if the position is of another epoch. Otherwise says whether it can be promised to neither repeat nor skip. */
+/**
+ * Throws if the position is from another epoch. Otherwise returns whether the next page is sure to neither repeat nor
+ * skip a hit.
+ */
 export function verify({ stamp, offset, key, digest }: Position, epoch: Epoch | null, project: string): boolean {
   if (epoch === null || stamp === NO_EPOCH) return false;
   if (stamp === epoch.stamp) return offset === 0 || key !== undefined || digest !== undefined;
@@ -51,38 +57,49 @@ export function verify({ stamp, offset, key, digest }: Position, epoch: Epoch | 
   );
 }
 
-/** The key to go on after, or null for ranked order. A ranked search that began as a scan stays in the order of keys. */
+/**
+ * The key after which the search resumes, or null for ranked order. A ranked search that began as a scan stays in the
+ * order of keys.
+ */
 export function resumeKey({ mode }: Query, { key }: Position): string | null {
   return key ?? (mode === "ranked" ? null : "");
 }
 
-/** How many hits to pass over, where no key says where to go on. */
-export function skipOf({ key, offset }: Position): number {
+/** How many hits to skip. A position with a key needs none, since the search resumes after that key. */
+export function hitsToSkip({ key, offset }: Position): number {
   return key === undefined ? offset : 0;
 }
 
-export function sliceOf(matches: Iterable<Match>, position: Position, count: number, isRanked: boolean): Slice {
-  const [earlier, taken]: [string[], Match[]] = [[], []];
+/**
+ * Takes up to `count` matches after a position. It throws if the ranking of the hits before the position has changed.
+ */
+export function takeSlice(matches: Iterable<Match>, position: Position, count: number, isRanked: boolean): Slice {
+  const skippedKeys: string[] = [];
+  const taken: Match[] = [];
   for (const match of matches) {
-    if (earlier.length < skipOf(position)) earlier.push(match.key);
-    else if (taken.push(match) === count) break;
+    if (skippedKeys.length < hitsToSkip(position)) {
+      skippedKeys.push(match.key);
+      continue;
+    }
+    taken.push(match);
+    if (taken.length === count) break;
   }
-  if (position.digest !== undefined && position.digest !== digestOf(earlier)) {
+  if (position.digest !== undefined && position.digest !== digestKeys(skippedKeys)) {
     throw new NoclobberError(
       "invalid_cursor",
       "A write has changed the ranking of the hits that were already served. Start again, with no cursor.",
     );
   }
-  return { matches: taken, earlier: isRanked ? earlier : null };
+  return { matches: taken, skippedKeys: isRanked ? skippedKeys : null };
 }
 
 /** The position after the first `count` of a slice. A scan passes on the stamp that it was given. */
-export function advance(from: Position, { matches, earlier }: Slice, count: number, epoch: Epoch | null): Position {
+export function advance(from: Position, { matches, skippedKeys }: Slice, count: number, epoch: Epoch | null): Position {
   const stamp = epoch?.stamp ?? from.stamp;
   const keys = matches.slice(0, count).map(({ key }) => key);
   const offset = from.offset + count;
   if (count === 0) return { ...from, stamp };
-  return earlier === null
+  return skippedKeys === null
     ? { offset, stamp, key: keys.at(-1) as string }
-    : { offset, stamp, digest: digestOf([...earlier, ...keys]) };
+    : { offset, stamp, digest: digestKeys([...skippedKeys, ...keys]) };
 }

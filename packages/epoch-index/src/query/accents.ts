@@ -15,8 +15,8 @@ function withoutAccents(character: string): string {
   return STROKED[bare.toLowerCase()] ?? bare;
 }
 
-/** The same for both cases of a letter, and for both forms of the Greek sigma. */
-function familyOf(character: string): string {
+/** A key that is equal for a letter with any accents, in both cases, and for both forms of the Greek sigma. */
+function baseLetterKey(character: string): string {
   return withoutAccents(character).toUpperCase();
 }
 
@@ -28,12 +28,12 @@ function accentedFormsOf(letter: string): string {
     for (const [first, last] of BLOCKS) {
       for (let code = first; code <= last; code++) {
         const form = String.fromCodePoint(code);
-        const family = familyOf(form);
-        if (/\p{L}/u.test(form)) accentedForms.set(family, (accentedForms.get(family) ?? "") + form);
+        const key = baseLetterKey(form);
+        if (/\p{L}/u.test(form)) accentedForms.set(key, (accentedForms.get(key) ?? "") + form);
       }
     }
   }
-  return accentedForms.get(familyOf(letter)) ?? "";
+  return accentedForms.get(baseLetterKey(letter)) ?? "";
 }
 
 /** The source of a regular expression for the text with any accents. `literal` gives that of one character as it is. */

@@ -1,6 +1,6 @@
 // Decides whether a document matches, and where. The index only proposes documents, so it and the scan cannot disagree.
 import type { Described } from "../source.js";
-import { type MatchingLine, type Passage, type Place, placesIn, showLine } from "./lines.js";
+import { findLineMatches, type LineMatch, type MatchingLine, type Passage, toMatchingLine } from "./lines.js";
 import type { Query } from "./query.js";
 import type { Term } from "./term.js";
 
@@ -35,35 +35,38 @@ export function termsInName({ terms, matchesNames }: Query, { path }: Described)
   return terms.filter((term) => term.find(name, 0, name.length) !== null);
 }
 
-/** `passages` are in order. Unless the query asks for further lines, they are read only until every term is found. */
+/**
+ * Returns a document's match, or null. `passages` must be in order. Unless the query asks for further lines, they are
+ * read only until every term is found.
+ */
 export function matchOf(query: Query, document: Described, passages: Iterable<Passage>): Match | null {
   const { terms } = query;
-  const named = termsInName(query, document);
-  let missing = terms.filter((term) => !named.includes(term));
-  const places: Place[] = [];
+  const termsFoundInName = termsInName(query, document);
+  let missingTerms = terms.filter((term) => !termsFoundInName.includes(term));
+  const lineMatches: LineMatch[] = [];
   for (const passage of passages) {
-    const wantsPlaces = query.lines !== undefined || places.length === 0;
-    for (const place of wantsPlaces ? placesIn(terms, passage) : []) {
+    const needsLines = query.lines !== undefined || lineMatches.length === 0;
+    for (const lineMatch of needsLines ? findLineMatches(terms, passage) : []) {
       // A long line runs through several passages.
-      if (place.line !== places.at(-1)?.line) places.push(place);
+      if (lineMatch.line !== lineMatches.at(-1)?.line) lineMatches.push(lineMatch);
       if (query.lines === undefined) break;
     }
-    if (places.length === 0) continue;
+    if (lineMatches.length === 0) continue;
     const isFound = (term: Term): boolean =>
       terms.length === 1 || term.find(passage.text, passage.from, passage.to) !== null;
-    missing = missing.filter((term) => !isFound(term));
-    if (missing.length === 0 && query.lines === undefined) break;
+    missingTerms = missingTerms.filter((term) => !isFound(term));
+    if (missingTerms.length === 0 && query.lines === undefined) break;
   }
-  if (missing.length > 0) return null;
+  if (missingTerms.length > 0) return null;
 
-  const show = (place: Place): MatchingLine => showLine(terms, place, document.line);
-  const [first] = places;
+  const toLine = (lineMatch: LineMatch): MatchingLine => toMatchingLine(terms, lineMatch, document.line);
+  const [first] = lineMatches;
   return {
     key: document.key,
     path: document.path,
-    ...(first === undefined ? { line: document.line, snippet: "", highlights: [] } : show(first)),
-    ...(query.lines !== undefined && { more_lines: Math.max(places.length - 1, 0) }),
-    ...(query.lines === "all" && { lines: places.map(show) }),
-    ...(query.matchesNames && { in_name: named.length > 0 }),
+    ...(first === undefined ? { line: document.line, snippet: "", highlights: [] } : toLine(first)),
+    ...(query.lines !== undefined && { more_lines: Math.max(lineMatches.length - 1, 0) }),
+    ...(query.lines === "all" && { lines: lineMatches.map(toLine) }),
+    ...(query.matchesNames && { in_name: termsFoundInName.length > 0 }),
   };
 }

@@ -19,38 +19,45 @@ export interface Passage {
 }
 
 const SNIPPET_LENGTH = 200;
-const SNIPPET_LEAD = 60;
+const SNIPPET_CHARS_BEFORE_MATCH = 60;
 
-export function countLines(text: string, from: number, to: number): number {
+export function countLineBreaks(text: string, from: number, to: number): number {
   let count = 0;
-  for (let at = text.indexOf("\n", from); at !== -1 && at < to; at = text.indexOf("\n", at + 1)) count++;
+  for (let offset = text.indexOf("\n", from); offset !== -1 && offset < to; offset = text.indexOf("\n", offset + 1))
+    count++;
   return count;
 }
 
-/** Moves a cut off the middle of a surrogate pair. */
-export function wholeCut(text: string, at: number): number {
-  return (text.codePointAt(at - 1) ?? 0) > 0xffff ? at - 1 : at;
+/** Returns an offset at which text can be cut: the given one, or one less if that is inside a surrogate pair. */
+export function avoidSplittingPair(text: string, offset: number): number {
+  return (text.codePointAt(offset - 1) ?? 0) > 0xffff ? offset - 1 : offset;
 }
 
-function snippetAround(text: string, at: number): Span {
-  const lineStart = at === 0 ? 0 : text.lastIndexOf("\n", at - 1) + 1;
-  const lineEnd = (text.indexOf("\n", at) + 1 || text.length + 1) - 1;
+function snippetAround(text: string, offset: number): Span {
+  const lineStart = offset === 0 ? 0 : text.lastIndexOf("\n", offset - 1) + 1;
+  const lineBreak = text.indexOf("\n", offset);
+  const lineEnd = lineBreak === -1 ? text.length : lineBreak;
   const cut =
-    lineEnd - lineStart <= SNIPPET_LENGTH ? lineStart : wholeCut(text, Math.max(lineStart, at - SNIPPET_LEAD));
-  const start = at - text.slice(cut, at).trimStart().length;
-  return [start, wholeCut(text, Math.min(lineEnd, start + SNIPPET_LENGTH))];
+    lineEnd - lineStart <= SNIPPET_LENGTH
+      ? lineStart
+      : avoidSplittingPair(text, Math.max(lineStart, offset - SNIPPET_CHARS_BEFORE_MATCH));
+  const start = offset - text.slice(cut, offset).trimStart().length;
+  return [start, avoidSplittingPair(text, Math.min(lineEnd, start + SNIPPET_LENGTH))];
 }
 
-function highlightsIn(terms: readonly Term[], text: string, [start, end]: Span): Span[] {
+function findHighlights(terms: readonly Term[], text: string, [start, end]: Span): Span[] {
   const spans: Span[] = [];
   for (const term of terms) {
-    // Enough for a match that starts in the snippet, even if each letter has two accents of its own.
-    const near = text.slice(0, end + 3 * term.text.length + 2);
-    for (let span = term.find(near, start, end); span !== null; span = term.find(near, span[1], end)) spans.push(span);
+    // The search stops a little past the snippet: far enough for a match that starts in it, even if each letter has two
+    // combining accents.
+    const searched = text.slice(0, end + 3 * term.text.length + 2);
+    for (let span = term.find(searched, start, end); span !== null; span = term.find(searched, span[1], end))
+      spans.push(span);
   }
   const merged: Span[] = [];
   for (const span of spans.sort((a, b) => a[0] - b[0])) {
-    const [from, to] = [span[0] - start, Math.min(span[1], end) - start];
+    const from = span[0] - start;
+    const to = Math.min(span[1], end) - start;
     const last = merged.at(-1);
     if (last !== undefined && from < last[1]) last[1] = Math.max(last[1], to);
     else merged.push([from, to]);
@@ -59,34 +66,38 @@ function highlightsIn(terms: readonly Term[], text: string, [start, end]: Span):
 }
 
 /** The first match on a line. `line` counts from 0, at the start of the document. */
-export interface Place {
+export interface LineMatch {
   readonly passage: Passage;
-  readonly at: number;
+  readonly offset: number;
   readonly line: number;
 }
 
-/** The place of each line of a passage on which one of the terms starts. */
-export function* placesIn(terms: readonly Term[], passage: Passage): Generator<Place> {
+/** The first match on each line of a passage on which one of the terms starts. */
+export function* findLineMatches(terms: readonly Term[], passage: Passage): Generator<LineMatch> {
   const { text, to } = passage;
   const nextStart = (term: Term, from: number): number => term.find(text, from, to)?.[0] ?? Infinity;
   let starts = terms.map((term) => nextStart(term, passage.from));
   let { line, from: countedTo } = passage;
-  for (let at = Math.min(...starts); at < Infinity; at = Math.min(...starts)) {
-    line += countLines(text, countedTo, at);
-    countedTo = at;
-    yield { passage, at, line };
-    const nextLine = text.indexOf("\n", at) + 1 || text.length;
+  for (let offset = Math.min(...starts); offset < Infinity; offset = Math.min(...starts)) {
+    line += countLineBreaks(text, countedTo, offset);
+    countedTo = offset;
+    yield { passage, offset, line };
+    const nextLine = text.indexOf("\n", offset) + 1 || text.length;
     starts = starts.map((start, index) => (start < nextLine ? nextStart(terms[index] as Term, nextLine) : start));
   }
 }
 
-/** `firstLine` is the number of the document's first line. */
-export function showLine(terms: readonly Term[], { passage, at, line }: Place, firstLine: number): MatchingLine {
-  const snippet = snippetAround(passage.text, at);
+/** Makes the snippet and the highlights for a match. `firstLine` is the number of the document's first line. */
+export function toMatchingLine(
+  terms: readonly Term[],
+  { passage, offset, line }: LineMatch,
+  firstLine: number,
+): MatchingLine {
+  const snippet = snippetAround(passage.text, offset);
   return {
     line: firstLine + line,
-    // A slice would keep its whole document alive.
+    // The snippet is copied, since V8 would keep the whole document alive for a slice of it.
     snippet: structuredClone(passage.text.slice(...snippet)),
-    highlights: highlightsIn(terms, passage.text, snippet),
+    highlights: findHighlights(terms, passage.text, snippet),
   };
 }

@@ -1,7 +1,7 @@
 // The options that widen a search: further lines, file names and accents.
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { allPages, indexed, MODES, mapSource, opened, pathsOf } from "../testing/fixtures.js";
+import { allPages, indexedFolder, MODES, mapSource, openForTest, searchPaths } from "../testing/fixtures.js";
 
 test("every matching line is given once, by the index and the scan, also across chunks and in very long lines", async () => {
   const filler = fc.constantFrom("", "hay", "hay ".repeat(40), "hay ".repeat(900), "hay ".repeat(2500));
@@ -12,7 +12,7 @@ test("every matching line is given once, by the index and the scan, also across 
     fc.asyncProperty(fc.array(line, { maxLength: 12 }), fc.constantFrom(...MODES), async (lines, mode) => {
       const text = lines.join("\n");
       const source = mapSource(new Map([["a", text]]));
-      const [index, scanner] = [opened(":memory:", { source }), opened(":memory:", { source })];
+      const [index, scanner] = [openForTest(":memory:", { source }), openForTest(":memory:", { source })];
       await index.build();
       const words = mode.ranked ? ["Needle", "pin"] : ["Needle"];
       const expected = lines.flatMap((each, at) => (words.some((word) => each.includes(word)) ? [at + 1] : []));
@@ -32,7 +32,7 @@ test("every matching line is given once, by the index and the scan, also across 
 
 describe.for(MODES)("with %j", (mode) => {
   test("foldAccents finds a word however its accents are written, in the text or in the query", async () => {
-    const { index, scanner } = await indexed({
+    const { index, scanner } = await indexedFolder({
       composed: "le CHÂTEAU (a.b)",
       apart: "le cha\u0302teau",
       plain: "le chateau",
@@ -42,15 +42,15 @@ describe.for(MODES)("with %j", (mode) => {
     for (const query of ["chateau", "château", "cha\u0302teau"]) found[query] = ["apart", "composed", "plain"];
     for (const searcher of [index, scanner]) {
       for (const [query, paths] of Object.entries(found))
-        expect((await pathsOf(searcher, query, { ...mode, foldAccents: true })).sort(), query).toEqual(paths);
+        expect((await searchPaths(searcher, query, { ...mode, foldAccents: true })).sort(), query).toEqual(paths);
     }
     const [hit] = (await index.search("chateau", { ...mode, foldAccents: true, pathGlob: "apart" })).hits;
     expect(hit.snippet.slice(...hit.highlights[0])).toBe("cha\u0302teau");
-    expect(await pathsOf(index, "\u0301", { foldAccents: true })).toEqual(["other"]);
+    expect(await searchPaths(index, "\u0301", { foldAccents: true })).toEqual(["other"]);
   });
 
   test("names finds a file by its name, even a binary one, and pages give each file once", async () => {
-    const { index, scanner } = await indexed({
+    const { index, scanner } = await indexedFolder({
       "budget.md": "the budget",
       "budget/other.md": "nothing",
       "notes.md": "a budget",
@@ -69,14 +69,14 @@ describe.for(MODES)("with %j", (mode) => {
 });
 
 test("a ranked query's words may be split between the name and the text", async () => {
-  const { index } = await indexed({ "budget.md": "for March", "plan.md": "for March", "budget.txt": "for May" });
-  expect(await pathsOf(index, "march budget", { ranked: true, names: true })).toEqual(["budget.md"]);
+  const { index } = await indexedFolder({ "budget.md": "for March", "plan.md": "for March", "budget.txt": "for May" });
+  expect(await searchPaths(index, "march budget", { ranked: true, names: true })).toEqual(["budget.md"]);
 });
 
 test("a cursor outlives a change of lines, and not one of names; a wrong value is refused", async () => {
-  const { index } = await indexed({ a: "x", b: "x" });
+  const { index } = await indexedFolder({ a: "x", b: "x" });
   const { next_cursor: cursor } = await index.search("x", { limit: 1 });
-  expect(await pathsOf(index, "x", { cursor, lines: "all" })).toEqual(["b"]);
+  expect(await searchPaths(index, "x", { cursor, lines: "all" })).toEqual(["b"]);
   await expect(index.search("x", { cursor, names: true })).rejects.toMatchObject({ code: "invalid_cursor" });
   await expect(index.search("x", { lines: true })).rejects.toThrow('"count" or "all"');
 });

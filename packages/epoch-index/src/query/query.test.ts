@@ -1,8 +1,8 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { openIndex } from "../index.js";
-import { indexed, MODES, mapSource, opened, pathsOf } from "../testing/fixtures.js";
-import { fold, spaceWords, standsAlone } from "./words.js";
+import { indexedFolder, MODES, mapSource, openForTest, searchPaths } from "../testing/fixtures.js";
+import { fold, isWholeWordAt, spaceWords } from "./words.js";
 
 describe.for(MODES)("with %j", (mode) => {
   test("a query is plain text, whatever it means to FTS5, SQL or a regular expression", async () => {
@@ -27,27 +27,29 @@ describe.for(MODES)("with %j", (mode) => {
       "$_head",
       "\0",
     ];
-    const { index, scanner } = await indexed({ "decoy.txt": "POL 358 2026 03 14 38 101 a b c p q z w j 50 head" });
+    const { index, scanner } = await indexedFolder({
+      "decoy.txt": "POL 358 2026 03 14 38 101 a b c p q z w j 50 head",
+    });
     for (const [number, query] of queries.entries()) index.put({ key: `${number}`, text: `see ${query} here` });
     for (const [number, query] of queries.entries()) {
-      const paths = await pathsOf(index, query, mode);
+      const paths = await searchPaths(index, query, mode);
       expect(paths, query).toContain(`${number}`);
-      expect([paths.includes("decoy.txt"), await pathsOf(scanner, query, mode)], query).toEqual([false, []]);
+      expect([paths.includes("decoy.txt"), await searchPaths(scanner, query, mode)], query).toEqual([false, []]);
     }
   });
 
   test("Chinese without spaces is found by one character, a word, or a Latin word inside it", async () => {
-    const { index, scanner } = await indexed({
+    const { index, scanner } = await indexedFolder({
       "a.txt": "今天设备出现故障，请用Docker重启服务",
       "b.txt": "设，备 container",
     });
     for (const query of ["设备", "故障", "障", "docker", "重启服务", "务", "用docker重"]) {
-      for (const each of [index, scanner]) expect(await pathsOf(each, query, mode), query).toEqual(["a.txt"]);
+      for (const each of [index, scanner]) expect(await searchPaths(each, query, mode), query).toEqual(["a.txt"]);
     }
   });
 
   test("a file with a BOM and CRLF gives the clean file's hit", async () => {
-    const { index } = await indexed({ clean: "one two\nthree\n", saved: "\ufeffone two\r\nthree\r\n" });
+    const { index } = await indexedFolder({ clean: "one two\nthree\n", saved: "\ufeffone two\r\nthree\r\n" });
     for (const query of ["one", "THREE", "two\nthree", "two\r\nthree"]) {
       const [clean, saved] = (await index.search(query, mode)).hits;
       expect({ ...saved, key: "clean", path: "clean" }).toEqual(clean);
@@ -56,19 +58,25 @@ describe.for(MODES)("with %j", (mode) => {
 });
 
 test("several Chinese words, in any order, are found by a ranked query", async () => {
-  const { index } = await indexed({ "a.txt": "今天设备出现故障", "b.txt": "设备正常" });
+  const { index } = await indexedFolder({ "a.txt": "今天设备出现故障", "b.txt": "设备正常" });
   for (const query of ["故障 设备", "设备\u3000故障", "设备，故障？"])
-    expect(await pathsOf(index, query, { ranked: true })).toEqual(["a.txt"]);
+    expect(await searchPaths(index, query, { ranked: true })).toEqual(["a.txt"]);
 });
 
 test("a ranked query finds a Korean noun with its particle, and a whole-word query does not", async () => {
-  const { index } = await indexed({ "a.txt": "회의는 서울에서 열립니다", "b.txt": "동서울 터미널" });
-  expect(await pathsOf(index, "서울 회의", { ranked: true })).toEqual(["a.txt"]);
-  expect(await pathsOf(index, "서울", { wholeWord: true })).toEqual([]);
+  const { index } = await indexedFolder({ "a.txt": "회의는 서울에서 열립니다", "b.txt": "동서울 터미널" });
+  expect(await searchPaths(index, "서울 회의", { ranked: true })).toEqual(["a.txt"]);
+  expect(await searchPaths(index, "서울", { wholeWord: true })).toEqual([]);
 });
 
 test("letter case is ignored in every script, and accents are not", async () => {
-  const { index } = await indexed({ de: "GRÖSSE Straße", el: "ΟΔΟΣΤΡΩΜΑ", ru: "Привет", ka: "ᲥᲐᲠᲗᲣᲚᲘ", fr: "café" });
+  const { index } = await indexedFolder({
+    de: "GRÖSSE Straße",
+    el: "ΟΔΟΣΤΡΩΜΑ",
+    ru: "Привет",
+    ka: "ᲥᲐᲠᲗᲣᲚᲘ",
+    fr: "café",
+  });
   const found = {
     grösse: ["de"],
     STRAẞE: ["de"],
@@ -80,7 +88,7 @@ test("letter case is ignored in every script, and accents are not", async () => 
     cafe: [],
     strasse: [],
   };
-  for (const [query, paths] of Object.entries(found)) expect(await pathsOf(index, query), query).toEqual(paths);
+  for (const [query, paths] of Object.entries(found)) expect(await searchPaths(index, query), query).toEqual(paths);
 });
 
 test("all characters that match as one letter fold to the same text, and are all in words or all not", () => {
@@ -91,15 +99,17 @@ test("all characters that match as one letter fold to the same text, and are all
   const differing = cased.filter((one) =>
     all
       .match(new RegExp(one, "giu"))
-      .some((other) => fold(other) !== fold(one) || standsAlone(`a${one}`, 0, 1) !== standsAlone(`a${other}`, 0, 1)),
+      .some(
+        (other) => fold(other) !== fold(one) || isWholeWordAt(`a${one}`, 0, 1) !== isWholeWordAt(`a${other}`, 0, 1),
+      ),
   );
   expect(differing).toEqual([]);
   // What ends a word for a match must end it in the index too.
-  expect(cased.filter((one) => standsAlone(`a${one}`, 0, 1) && spaceWords(fold(one)).trim() !== "")).toEqual([]);
+  expect(cased.filter((one) => isWholeWordAt(`a${one}`, 0, 1) && spaceWords(fold(one)).trim() !== "")).toEqual([]);
 });
 
 test("a whole word is no part of a longer one", async () => {
-  const { index } = await indexed({
+  const { index } = await indexedFolder({
     a: "concat",
     b: "cat_food",
     c: "a cat!",
@@ -109,13 +119,13 @@ test("a whole word is no part of a longer one", async () => {
     g: "c++x",
     h: "(c++)",
   });
-  expect(await pathsOf(index, "CAT", { wholeWord: true })).toEqual(["c", "e", "f"]);
-  expect(await pathsOf(index, "c++", { wholeWord: true })).toEqual(["h"]);
+  expect(await searchPaths(index, "CAT", { wholeWord: true })).toEqual(["c", "e", "f"]);
+  expect(await searchPaths(index, "c++", { wholeWord: true })).toEqual(["h"]);
 });
 
 test("ranked hits have all the words, and the best comes first", async () => {
   const filler = " and so on".repeat(50);
-  const { index } = await indexed({
+  const { index } = await indexedFolder({
     a: `deadline${filler} friday`,
     b: "friday deadline, the deadline",
     c: "deadline",
@@ -140,7 +150,7 @@ test("ranked hits have all the words, and the best comes first", async () => {
 });
 
 test("a hit has its first line that matches, cut to size around the match", async () => {
-  const { index, folder } = await indexed({
+  const { index, folder } = await indexedFolder({
     long: `\n${"😀".repeat(9000)}x Needle ${"y".repeat(9000)}`,
     short: "one\n\t two needle, NEEDLE\nneedle",
   });
@@ -190,9 +200,9 @@ test.for([
     ".github/ci.yml",
     "vite.config.ts",
   ];
-  const { index, scanner } = await indexed(Object.fromEntries(names.map((name) => [name, "needle"])));
+  const { index, scanner } = await indexedFolder(Object.fromEntries(names.map((name) => [name, "needle"])));
   for (const each of [index, scanner])
-    for (const mode of MODES) expect(await pathsOf(each, "needle", { ...mode, ...filter })).toEqual(paths);
+    for (const mode of MODES) expect(await searchPaths(each, "needle", { ...mode, ...filter })).toEqual(paths);
 });
 
 test("another source can index symbols, several to a file", async () => {
@@ -200,7 +210,7 @@ test("another source can index symbols, several to a file", async () => {
     { key: "a.ts#parse", path: "a.ts", line: 10, kind: "function", version: "1" },
     { key: "a.ts#Parser", path: "a.ts", line: 40, kind: "class", version: "1" },
   ];
-  const index = opened(":memory:", {
+  const index = openForTest(":memory:", {
     source: { name: "code", list: () => symbols, read: (key) => ({ text: `/** doc */\n${key}` }) },
   });
   await index.build();
@@ -268,7 +278,7 @@ test("the index, the scan and a plain search agree on any text, also across the 
           [...query.toWellFormed()].map((one) => `\\u{${one.codePointAt(0).toString(16)}}`).join(""),
           "iu",
         );
-        expect((await pathsOf(index, query)).sort()).toEqual(
+        expect((await searchPaths(index, query)).sort()).toEqual(
           names.filter((name) => plain.test(texts.get(name).toWellFormed())).sort(),
         );
       }
@@ -289,11 +299,11 @@ test.for([
   ["a limit of 0", ["x", { limit: 0 }], "invalid_option"],
   ["an empty filter", ["x", { lang: "" }], "invalid_option"],
 ])("%s is refused", async ([, args, code]) => {
-  await expect(opened(":memory:").search(...args)).rejects.toMatchObject({ code });
+  await expect(openForTest(":memory:").search(...args)).rejects.toMatchObject({ code });
 });
 
 test("the longest query is found across a cut", async () => {
   const query = Array.from({ length: 400 }, (_, number) => `w${number}`.padEnd(5)).join("");
-  const { index } = await indexed({ a: `${"x".repeat(3990)} ${query} ${"y".repeat(5000)}` });
-  for (const mode of MODES) expect(await pathsOf(index, query, mode)).toEqual(["a"]);
+  const { index } = await indexedFolder({ a: `${"x".repeat(3990)} ${query} ${"y".repeat(5000)}` });
+  for (const mode of MODES) expect(await searchPaths(index, query, mode)).toEqual(["a"]);
 });

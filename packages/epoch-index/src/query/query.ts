@@ -39,7 +39,7 @@ export interface SearchOptions {
 
 export type Mode = "substring" | "whole_word" | "ranked";
 
-/** It is less than the shortest chunk, so a match lies within two. */
+/** A query is shorter than the shortest chunk, so a match lies within two chunks. */
 const MAX_QUERY_LENGTH = 2000;
 const MAX_GLOB_LENGTH = 1000;
 export const DEFAULT_LIMIT = 20;
@@ -60,7 +60,7 @@ const RULES: Record<keyof SearchOptions, OptionRule> = {
   kind: NON_EMPTY_STRING,
   category: NON_EMPTY_STRING,
   limit: wholeNumberBetween(1, MAX_LIMIT),
-  // The cursor's own reader has the words for a wrong one.
+  // The cursor's codec checks it, and has its own messages.
   cursor: { expected: "anything", accepts: () => true },
   signal: SIGNAL,
 };
@@ -68,38 +68,43 @@ const RULES: Record<keyof SearchOptions, OptionRule> = {
 /** A query, ready to run. */
 export interface Query {
   readonly mode: Mode;
-  /** A document must have them all. */
+  /** A document matches only if it has all the terms. */
   readonly terms: readonly Term[];
   readonly foldsAccents: boolean;
   readonly matchesNames: boolean;
   readonly lines: SearchOptions["lines"];
   /** Equal for two queries exactly if they find the same documents in the same order. */
   readonly identity: string;
+  /** Whether a document passes the filters, such as `lang` and `pathGlob`. */
   admits(document: Described): boolean;
 }
 
-/** The marks of a sentence are no part of its words, though `c++` and `a.b(c)` keep theirs. */
-function wordsOf(text: string): string[] {
-  const bare = (piece: string): string => piece.replace(/^["'“‘]{1,3}|["'”’.,;:?!。？！]{1,3}$/g, "") || piece;
+/**
+ * Splits a ranked query into words. Quotes and a sentence's punctuation are stripped, but `c++` and `a.b(c)` stay
+ * whole.
+ */
+function splitRankedQuery(text: string): string[] {
+  const stripPunctuation = (piece: string): string =>
+    piece.replace(/^["'“‘]{1,3}|["'”’.,;:?!。？！]{1,3}$/g, "") || piece;
   return [
     ...new Set(
       text
         .split(/[\s，、]/)
         .filter(Boolean)
-        .map(bare),
+        .map(stripPunctuation),
     ),
   ];
 }
 
-function globTest(glob: string): (path: string) => boolean {
+function createGlobTest(glob: string): (path: string) => boolean {
   const options = { dot: true, basename: !glob.includes("/") };
   return picomatch(glob.endsWith("/") ? `${glob}**` : glob, options);
 }
 
-function filterOf({ lang, pathGlob, kind, category }: SearchOptions): Query["admits"] {
+function createFilter({ lang, pathGlob, kind, category }: SearchOptions): Query["admits"] {
   const isOneOf = (value: string | null, ...wanted: string[]): boolean =>
-    wanted.some((one) => one.toLowerCase() === value?.toLowerCase());
-  const matchesPath = pathGlob === undefined ? () => true : globTest(pathGlob);
+    wanted.some((choice) => choice.toLowerCase() === value?.toLowerCase());
+  const matchesPath = pathGlob === undefined ? () => true : createGlobTest(pathGlob);
   return (document) =>
     (lang === undefined || isOneOf(document.lang, lang, languageNamed(lang))) &&
     (kind === undefined || isOneOf(document.kind, kind)) &&
@@ -107,25 +112,36 @@ function filterOf({ lang, pathGlob, kind, category }: SearchOptions): Query["adm
     matchesPath(document.path);
 }
 
+function chooseMode({ ranked, wholeWord }: SearchOptions): Mode {
+  if (ranked) return "ranked";
+  return wholeWord ? "whole_word" : "substring";
+}
+
 export function parseQuery(text: string, options: SearchOptions): Query {
   checkOptions("search()", options, RULES);
-  const mode = options.ranked ? "ranked" : options.wholeWord ? "whole_word" : "substring";
+  const mode = chooseMode(options);
   const isUsable = typeof text === "string" && text !== "" && text.length <= MAX_QUERY_LENGTH;
   if (!isUsable) throw invalidValue("invalid_query", "A query", `text of 1 to ${MAX_QUERY_LENGTH} characters`, text);
-  const pieces = mode === "ranked" ? wordsOf(normalized(text)) : [normalized(text)];
+  const pieces = mode === "ranked" ? splitRankedQuery(normalized(text)) : [normalized(text)];
   if (pieces.length === 0) throw invalidValue("invalid_query", "A ranked query", "more than spaces", text);
   const { lang, pathGlob, kind, category, lines, foldAccents = false, names = false } = options;
-  // These are left out when they are off, so that cursors from releases without them still fit.
+  // These two are left out of the identity when they are off, so that a cursor from a release without them is still
+  // accepted.
   const addedOptions = foldAccents || names ? [foldAccents, names] : [];
   return {
     mode,
     terms: pieces.map(
-      (piece) => new Term(piece, mode !== "substring", mode === "ranked" && mayTakeParticle(piece), foldAccents),
+      (piece) =>
+        new Term(piece, {
+          isWholeWord: mode !== "substring",
+          takesParticles: mode === "ranked" && mayTakeParticle(piece),
+          foldsAccents: foldAccents,
+        }),
     ),
     foldsAccents: foldAccents,
     matchesNames: names,
     lines,
     identity: JSON.stringify([mode, text, lang, pathGlob, kind, category, ...addedOptions]),
-    admits: filterOf(options),
+    admits: createFilter(options),
   };
 }

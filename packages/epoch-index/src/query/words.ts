@@ -12,11 +12,12 @@ const AFTER_WORD = new RegExp(`(?<=${WORD_CHARACTER})`, "uy");
 const BEFORE_WORD = new RegExp(WORD_CHARACTER, "uy");
 const BEFORE_HANGUL = /\p{sc=Hangul}/uy;
 const NOT_ASCII = /[^\0-\x7f]+/g;
-const APART = new RegExp(`(${UNSPACED_LETTER})|[^${LETTER}]`, "gu");
+const NEEDS_SPACES = new RegExp(`(${UNSPACED_LETTER})|[^${LETTER}]`, "gu");
 
 /**
- * Maps all that a case-insensitive match takes for one letter to the same text. Neither direction alone does: ſ has no
- * lower case, nor the Kelvin sign an upper. Three characters that FTS5 would not keep as they are become spaces.
+ * Folds case: all the forms that a case-insensitive match takes for one letter become the same text. Neither direction
+ * alone does that: ſ has no other lower case, and the Kelvin sign no other upper case. Three characters that FTS5 would
+ * not keep as they are become spaces.
  */
 export function fold(text: string): string {
   return text
@@ -25,9 +26,12 @@ export function fold(text: string): string {
     .replace(/[\0\ufffe\uffff]/g, " ");
 }
 
-/** Prepares folded text for FTS5's `ascii` tokenizer, which takes every other character for a letter. */
+/**
+ * Puts spaces around the words of folded text, for FTS5's `ascii` tokenizer, which takes every character outside ASCII
+ * for a letter.
+ */
 export function spaceWords(folded: string): string {
-  return folded.replace(NOT_ASCII, (run) => run.replace(APART, " $1 "));
+  return folded.replace(NOT_ASCII, (run) => run.replace(NEEDS_SPACES, " $1 "));
 }
 
 /** Puts a tag before each word that `spaceWords` has set apart, so that one index can keep several vocabularies. */
@@ -35,8 +39,8 @@ export function tagWords(spaced: string, tag: string): string {
   return tag === "" ? spaced : spaced.replace(/[A-Z\d\u0080-\uffff]+/g, `${tag}$&`);
 }
 
-function holdsAt(pattern: RegExp, text: string, at: number): boolean {
-  pattern.lastIndex = at;
+function matchesAt(pattern: RegExp, text: string, offset: number): boolean {
+  pattern.lastIndex = offset;
   return pattern.test(text);
 }
 
@@ -46,9 +50,9 @@ export function mayTakeParticle(word: string): boolean {
 }
 
 /** Whether a match, from `start` to `end`, is no part of a longer word. With `takesParticles`, more Korean may follow it. */
-export function standsAlone(text: string, start: number, end: number, takesParticles = false): boolean {
+export function isWholeWordAt(text: string, start: number, end: number, takesParticles = false): boolean {
   const match = text.slice(start, end);
-  const joinsBefore = holdsAt(AFTER_WORD, text, start) && !STARTS_UNSPACED.test(match);
-  if (takesParticles && holdsAt(BEFORE_HANGUL, text, end)) return !joinsBefore;
-  return !joinsBefore && !(holdsAt(BEFORE_WORD, text, end) && !ENDS_UNSPACED.test(match));
+  const joinsBefore = matchesAt(AFTER_WORD, text, start) && !STARTS_UNSPACED.test(match);
+  if (takesParticles && matchesAt(BEFORE_HANGUL, text, end)) return !joinsBefore;
+  return !joinsBefore && !(matchesAt(BEFORE_WORD, text, end) && !ENDS_UNSPACED.test(match));
 }

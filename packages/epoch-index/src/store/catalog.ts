@@ -1,12 +1,18 @@
 import { randomInt } from "node:crypto";
+import { failedWith } from "@noclobber/errors";
 import type { Database } from "better-sqlite3";
 import { NoclobberError } from "../errors.js";
 import { Generation } from "./generation.js";
 import { Tables } from "./sql.js";
 
 const FORMAT = 1;
-/** Stamps run from 1 to this, in eight hex digits. Zero is for pages that come from no index. */
-const STAMPS = 2 ** 32 - 1;
+/** The active, the previous and the staged generation. */
+const MAX_LIVE_GENERATIONS = 3;
+/**
+ * A stamp is an epoch as cursors show it. Stamps run from 1 to this, in eight hex digits. Zero is for pages that come
+ * from no index.
+ */
+const STAMP_COUNT = 2 ** 32 - 1;
 
 // Every later format keeps the table `head` and its column `format`.
 const SCHEMA = `
@@ -22,9 +28,13 @@ export type Swap = "promotion" | "rollback";
 /** The one row that every search reads, in the snapshot of its hits. */
 export interface Head {
   readonly format: number;
-  /** Starts at random, so that a new index does not repeat a deleted one's, and moves by one at each swap. */
+  /**
+   * The epoch goes up by one at each swap. It starts at random, so that a new index does not repeat a deleted one's.
+   */
   readonly epoch: number;
-  /** Changes at each write in place. It is random, since a count would repeat after a caller's ROLLBACK. */
+  /**
+   * The revision changes at each write in place. It is random, since a count would repeat after a caller's ROLLBACK.
+   */
   readonly revision: number;
   readonly active: number | null;
   readonly previous: number | null;
@@ -34,14 +44,14 @@ export interface Head {
 
 export interface GenerationRow {
   readonly id: number;
-  /** The source's, as JSON. */
+  /** The settings of the source that it was built from, as JSON. */
   readonly settings: string;
   /** Null until its build ends. */
   readonly built_at: string | null;
 }
 
 export function stampOf({ epoch }: Head): string {
-  return (1 + (epoch % STAMPS)).toString(16).padStart(8, "0");
+  return (1 + (epoch % STAMP_COUNT)).toString(16).padStart(8, "0");
 }
 
 /** Which generations an index has, and which is active. Its writes need the write lock. */
@@ -57,13 +67,13 @@ export class Catalog {
     return this.#tables.sql("SELECT 1 FROM sqlite_schema WHERE name = '$_head' COLLATE NOCASE").get() !== undefined;
   }
 
-  /** Null if nothing was ever written. */
+  /** Returns null if nothing was ever written. */
   head(): Head | null {
     let head: Head | undefined;
     try {
       head = this.#tables.sql<Head>("SELECT * FROM $_head").get();
     } catch (error) {
-      if ((error as { code?: string }).code === "SQLITE_ERROR" && !this.#exists()) return null;
+      if (failedWith(error, "SQLITE_ERROR") && !this.#exists()) return null;
       throw error;
     }
     if (head?.format === FORMAT) return head;
@@ -78,15 +88,15 @@ export class Catalog {
   generation(id: number): Generation {
     let generation = this.#generations.get(id);
     if (generation === undefined) {
-      // A reader outlives any number of generations, and needs the statements of three at most.
-      if (this.#generations.size > 3) this.#generations.clear();
+      // A reader outlives any number of generations, so the prepared statements of old ones must not pile up.
+      if (this.#generations.size > MAX_LIVE_GENERATIONS) this.#generations.clear();
       generation = new Generation(new Tables(this.#tables.database, `${this.#tables.prefix}_g${id}`));
       this.#generations.set(id, generation);
     }
     return generation;
   }
 
-  /** Oldest first. */
+  /** All the generations, oldest first. */
   rows(): GenerationRow[] {
     return this.#tables.sql<GenerationRow>("SELECT * FROM $_generations ORDER BY id").all();
   }
@@ -105,7 +115,9 @@ export class Catalog {
   begin(settings: string): number {
     if (this.head() === null) {
       this.#tables.exec(SCHEMA);
-      this.#tables.sql("INSERT INTO $_head (format, epoch, revision) VALUES (?, ?, 0)").run(FORMAT, randomInt(STAMPS));
+      this.#tables
+        .sql("INSERT INTO $_head (format, epoch, revision) VALUES (?, ?, 0)")
+        .run(FORMAT, randomInt(STAMP_COUNT));
     }
     const id = Number(
       this.#tables.sql("INSERT INTO $_generations (settings) VALUES (?)").run(settings).lastInsertRowid,
@@ -124,8 +136,9 @@ export class Catalog {
       .run(id, swap, indexedAt);
   }
 
-  /** Call after any write in place. */
-  revise(): void {
+  /** Call this after any write in place, so that cached answers are not used again. */
+  changeRevision(): void {
+    // The shift makes the number small enough for JavaScript to hold exactly.
     this.#tables.sql("UPDATE $_head SET revision = random() >> 12").run();
   }
 
@@ -134,7 +147,7 @@ export class Catalog {
   }
 
   /** Drops all but the active, previous and staged generations. It needs the build lock, or would drop a live build's. */
-  collect(): void {
+  dropUnusedGenerations(): void {
     const head = this.head();
     if (head === null) return;
     const kept = [head.active, head.previous, this.staged()];

@@ -1,11 +1,12 @@
 // A document is stored, and indexed for substrings, in chunks. So a search reads a few kilobytes of a large file, and
 // the trigram index needs no positions, which would make it several times as large.
-import { countLines, wholeCut } from "../query/lines.js";
+import { avoidSplittingPair, countLineBreaks } from "../query/lines.js";
 import { fold } from "../query/words.js";
 
-const [SHORTEST, LONGEST] = [2048, 4000];
+const MIN_CHUNK_LENGTH = 2048;
+const MAX_CHUNK_LENGTH = 4000;
 /** Only this many of a term's first characters are looked up, and each chunk is indexed with that much of the next. */
-const PROBE_CHARACTERS = 32;
+const LOOKUP_CHARACTERS = 32;
 /** More trigrams than this cost more to look up than the chunks that they rule out. */
 const MAX_TRIGRAMS = 12;
 
@@ -14,33 +15,44 @@ export interface Chunk {
   /** How many line breaks come before it. */
   readonly line: number;
   readonly isMidLine: boolean;
-  /** The text whose trigrams lead to it. */
-  readonly indexed: string;
+  /** The text that goes into the trigram index: the chunk and the start of the next, folded. */
+  readonly indexedText: string;
 }
 
 function endOfChunk(text: string, start: number): number {
-  if (text.length - start <= LONGEST) return text.length;
-  const lineBreak = text.slice(start + SHORTEST, start + LONGEST).lastIndexOf("\n");
-  return lineBreak === -1 ? wholeCut(text, start + LONGEST) : start + SHORTEST + lineBreak + 1;
+  if (text.length - start <= MAX_CHUNK_LENGTH) return text.length;
+  const lineBreak = text.slice(start + MIN_CHUNK_LENGTH, start + MAX_CHUNK_LENGTH).lastIndexOf("\n");
+  return lineBreak === -1
+    ? avoidSplittingPair(text, start + MAX_CHUNK_LENGTH)
+    : start + MIN_CHUNK_LENGTH + lineBreak + 1;
 }
 
-export function* chunksOf(text: string): Generator<Chunk> {
+export function* splitIntoChunks(text: string): Generator<Chunk> {
   for (let start = 0, line = 0; start < text.length; ) {
     const end = endOfChunk(text, start);
-    const own = text.slice(start, end);
+    const chunkText = text.slice(start, end);
     // The padding makes the last two characters each the start of a trigram.
-    const indexed = `${fold(text.slice(start, wholeCut(text, end + 2 * PROBE_CHARACTERS + 1)))}\n\n`;
-    yield { text: own, line, isMidLine: start > 0 && text[start - 1] !== "\n", indexed };
-    line += countLines(own, 0, own.length);
+    const indexedText = `${fold(text.slice(start, avoidSplittingPair(text, end + 2 * LOOKUP_CHARACTERS + 1)))}\n\n`;
+    yield { text: chunkText, line, isMidLine: start > 0 && text[start - 1] !== "\n", indexedText };
+    line += countLineBreaks(chunkText, 0, chunkText.length);
     start = end;
   }
 }
 
-/** What the chunk in which a term starts must have: all of some trigrams, or else one that begins with `prefix`. */
-export function probeOf(term: string): { trigrams: string[] } | { prefix: string } {
-  const characters = [...fold([...term].slice(0, PROBE_CHARACTERS).join(""))];
+/**
+ * What the chunk in which a term starts must have: all of some trigrams or, for a short term, one that begins with
+ * `prefix`.
+ */
+export function trigramLookupFor(term: string): { trigrams: string[] } | { prefix: string } {
+  const characters = [...fold([...term].slice(0, LOOKUP_CHARACTERS).join(""))];
   if (characters.length < 3) return { prefix: characters.join("") };
-  const all = [...new Set(characters.slice(2).map((_, at) => characters.slice(at, at + 3).join("")))];
-  const count = Math.min(all.length, MAX_TRIGRAMS);
-  return { trigrams: Array.from({ length: count }, (_, at) => all[Math.floor((at * all.length) / count)] as string) };
+  const trigrams = [...new Set(characters.slice(2).map((_, index) => characters.slice(index, index + 3).join("")))];
+  // If there are too many, the ones that are used are spread evenly over the term.
+  const count = Math.min(trigrams.length, MAX_TRIGRAMS);
+  return {
+    trigrams: Array.from(
+      { length: count },
+      (_, index) => trigrams[Math.floor((index * trigrams.length) / count)] as string,
+    ),
+  };
 }

@@ -4,77 +4,80 @@ import { openDatabase } from "@noclobber/sqlite";
 import type { Database } from "better-sqlite3";
 import { NoclobberError } from "../errors.js";
 import { Catalog } from "./catalog.js";
-import { createEmpty, makePrivate, PRIVATE_FILE } from "./files.js";
+import { createEmpty, makePrivate, PRIVATE_FILE_MODE } from "./files.js";
 
-/** A log that a build has swollen is cut back to this. */
+/** A build makes the write-ahead log large. SQLite cuts it back to this size afterwards. */
 const MAX_IDLE_LOG_BYTES = 2 ** 24;
 
 /** An open database, and the index in it. */
-export interface Opened {
+export interface OpenDatabase {
   readonly database: Database;
   readonly catalog: Catalog;
 }
 
-/** The way to an index's database. */
+/** An index's database: either a file that the index opens itself, or a connection that the caller lends it. */
 export interface Connection {
   /** The database's file, or null if it is in memory. */
   readonly file: string | null;
-  /** The start of the paths of the files that we keep beside it. */
-  readonly companions: string | null;
-  /** What is open now, if anything. */
+  /**
+   * The start of the path of each sidecar: the build lock and the settings file. It is null for a database in memory.
+   */
+  readonly sidecarPrefix: string | null;
+  /** The database, if it is open now. */
   readonly database: Database | undefined;
-  forReading(): Opened;
-  forWriting(): Opened;
+  forReading(): OpenDatabase;
+  forWriting(): OpenDatabase;
   /** Moves a damaged file out of the way, if it is ours to move, and returns whether it did. */
-  setAside(): boolean;
+  moveDamagedFileAside(): boolean;
   close(): void;
 }
 
-export function missing(place: string): NoclobberError {
-  return new NoclobberError("index_missing", `There is no index in ${place} yet. Build one.`);
+export function indexMissingError(databaseName: string): NoclobberError {
+  return new NoclobberError("index_missing", `There is no index in ${databaseName} yet. Build one.`);
 }
 
-/** The caller's connection, whose settings and life are the caller's. */
-export function borrow(database: Database, name: string): Connection {
-  const opened = { database, catalog: new Catalog(database, name) };
+/** Wraps a connection of the caller's. The index neither changes its settings nor closes it. */
+export function borrowConnection(database: Database, tablePrefix: string): Connection {
+  const opened = { database, catalog: new Catalog(database, tablePrefix) };
   const file = database.memory ? null : resolve(database.name);
   return {
     file,
-    companions: file && `${file}-${name}`,
+    sidecarPrefix: file && `${file}-${tablePrefix}`,
     database,
     forReading: () => opened,
     forWriting: () => opened,
-    setAside: () => false,
+    moveDamagedFileAside: () => false,
     close: () => {},
   };
 }
 
-/** A file of our own. It is opened when first needed, and again if it has been replaced. */
-export class OwnFile implements Connection {
+/** A file that the index opens itself. It is opened when first needed, and again if it has been replaced. */
+export class FileConnection implements Connection {
   readonly file: string;
-  readonly companions: string;
-  readonly #name: string;
+  readonly sidecarPrefix: string;
+  readonly #tablePrefix: string;
   readonly #staysPrivate: boolean;
-  #opened: (Opened & { inode: bigint | undefined; isReadyToWrite: boolean }) | undefined;
+  #opened: (OpenDatabase & { inode: bigint | undefined; isReadyToWrite: boolean }) | undefined;
 
-  constructor(file: string, name: string, staysPrivate = false) {
+  constructor(file: string, tablePrefix: string, staysPrivate = false) {
     this.#staysPrivate = staysPrivate;
-    this.file = this.companions = resolve(file);
-    this.#name = name;
+    this.file = resolve(file);
+    this.sidecarPrefix = this.file;
+    this.#tablePrefix = tablePrefix;
   }
 
   get database(): Database | undefined {
     return this.#opened?.database;
   }
 
-  forReading(): Opened {
+  forReading(): OpenDatabase {
     return this.#open(false);
   }
 
-  forWriting(): Opened {
+  forWriting(): OpenDatabase {
     const opened = this.#open(true);
     if (!opened.isReadyToWrite) {
-      // A newer format is refused before anything is set.
+      // Reading the head refuses a newer format, before any setting is changed.
       opened.catalog.head();
       opened.database.pragma("journal_mode = WAL");
       // A power cut can then lose the last commits, which the source still has, but never half of one.
@@ -85,7 +88,7 @@ export class OwnFile implements Connection {
     return opened;
   }
 
-  setAside(): boolean {
+  moveDamagedFileAside(): boolean {
     this.close();
     if (this.#staysPrivate && existsSync(this.file)) makePrivate(this.file);
     const aside = `${this.file}-damaged-${Date.now()}`;
@@ -103,18 +106,18 @@ export class OwnFile implements Connection {
     return statSync(this.file, { bigint: true, throwIfNoEntry: false })?.ino;
   }
 
-  #open(mayCreate: boolean): Opened & { isReadyToWrite: boolean } {
+  #open(mayCreate: boolean): OpenDatabase & { isReadyToWrite: boolean } {
     const inode = this.#inode();
     if (this.#opened !== undefined && (this.#opened.inode === inode || this.#opened.database.inTransaction))
       return this.#opened;
     this.close();
-    if (inode === undefined && !mayCreate) throw missing(this.file);
+    if (inode === undefined && !mayCreate) throw indexMissingError(this.file);
     // SQLite gives its `-wal` and `-shm` the permissions of the database.
-    if (inode === undefined) createEmpty(this.file, PRIVATE_FILE);
-    // With no timeout: SQLite's own waiting would block the event loop.
+    if (inode === undefined) createEmpty(this.file, PRIVATE_FILE_MODE);
+    // The timeout is 0, since SQLite's own waiting would block the event loop.
     const database = openDatabase(this.file, { timeout: 0, fileMustExist: !mayCreate });
     try {
-      const catalog = new Catalog(database, this.#name);
+      const catalog = new Catalog(database, this.#tablePrefix);
       database.transaction(() => this.#refuseForeign(database, catalog))();
       if (this.#staysPrivate) makePrivate(this.file);
       this.#opened = { database, catalog, inode: inode ?? this.#inode(), isReadyToWrite: false };

@@ -1,9 +1,10 @@
 import { fold, spaceWords, tagWords } from "../query/words.js";
 import type { Content, Described } from "../source.js";
-import { chunksOf } from "./chunks.js";
+import { splitIntoChunks } from "./chunks.js";
 import type { Tables } from "./sql.js";
 
-// A document's id is that of its first chunk, and its other chunks follow.
+// A document's id is that of its first chunk, and its other chunks have the ids that follow. The trigram index has a
+// row for each chunk, and the words index one for each document.
 const SCHEMA = `
   CREATE TABLE $_documents (
     id INTEGER PRIMARY KEY, chunks INTEGER NOT NULL, key TEXT NOT NULL UNIQUE, version TEXT NOT NULL, path TEXT NOT NULL,
@@ -46,7 +47,7 @@ export interface Contents {
 
 export type Change = "added" | "changed" | "removed" | "none";
 
-/** One complete copy of the source. Its writes need the write lock. */
+/** One complete copy of the source, with its full-text indexes. Its writes need the write lock. */
 export class Generation {
   readonly tables: Tables;
 
@@ -67,20 +68,20 @@ export class Generation {
   }
 
   contents(): Contents {
-    const noted = this.tables
+    const documentsWithNotes = this.tables
       .sql<StoredDocument>("SELECT * FROM $_documents WHERE skipped IS NOT NULL OR warning IS NOT NULL ORDER BY key")
       .all();
     const notes = (field: "skipped" | "warning"): Note[] =>
-      noted.flatMap(({ path, [field]: reason }) => (reason === null ? [] : [{ path, reason }]));
+      documentsWithNotes.flatMap(({ path, [field]: reason }) => (reason === null ? [] : [{ path, reason }]));
     const skipped = notes("skipped");
-    const all = this.tables.sql<number>("SELECT count(*) FROM $_documents").pluck().get() as number;
-    return { documents: all - skipped.length, skipped, warnings: notes("warning") };
+    const total = this.tables.sql<number>("SELECT count(*) FROM $_documents").pluck().get() as number;
+    return { documents: total - skipped.length, skipped, warnings: notes("warning") };
   }
 
-  /** Only a search with the same `wordTag` finds the document by its words. */
+  /** Adds or replaces a document. Only a search with the same `wordTag` finds it by its words. */
   put(document: Described, content: Content, wordTag = ""): Change {
     const old = this.#find(document.key);
-    if (old !== undefined && this.#holds(old, document, content)) {
+    if (old !== undefined && this.#isUnchanged(old, document, content)) {
       this.tables.sql("UPDATE $_documents SET version = ? WHERE key = ?").run(document.version, document.key);
       return "none";
     }
@@ -89,7 +90,7 @@ export class Generation {
     return old === undefined ? "added" : "changed";
   }
 
-  /** Given a `version`, it leaves a document that has been written since. */
+  /** Removes a document. Given a `version`, it removes the document only if that is still its version. */
   remove(key: string, version?: string): Change {
     const old = this.#find(key);
     if (old === undefined || (version !== undefined && old.version !== version)) return "none";
@@ -112,7 +113,7 @@ export class Generation {
   /** A document's version, and its text as it is searched. */
   get(key: string): { version: string; text: string } | undefined {
     const stored = this.#find(key);
-    return stored && { version: stored.version, text: this.#textOf(stored) };
+    return stored && { version: stored.version, text: this.#readText(stored) };
   }
 
   /** Rewrites each full-text index as one segment. Until then, what was removed can still be read from its pages. */
@@ -122,7 +123,7 @@ export class Generation {
     );
   }
 
-  #textOf({ id, chunks }: StoredDocument): string {
+  #readText({ id, chunks }: StoredDocument): string {
     const texts = this.tables.sql<string>("SELECT text FROM $_chunks WHERE id >= ? AND id < ? ORDER BY id").pluck();
     return texts.all(id, id + chunks).join("");
   }
@@ -131,14 +132,14 @@ export class Generation {
     return this.tables.sql<StoredDocument>("SELECT * FROM $_documents WHERE key = ?").get(key);
   }
 
-  #holds(old: StoredDocument, document: Described, content: Content): boolean {
+  #isUnchanged(old: StoredDocument, document: Described, content: Content): boolean {
     if ((["path", "line", "lang", "kind", "category"] as const).some((field) => old[field] !== document[field]))
       return false;
     if ("skipped" in content) return old.skipped === content.skipped;
-    return old.skipped === null && old.warning === (content.warning ?? null) && this.#textOf(old) === content.text;
+    return old.skipped === null && old.warning === (content.warning ?? null) && this.#readText(old) === content.text;
   }
 
-  // FTS5 takes a rowid for one only if it is bound as an integer, which needs a BigInt.
+  // FTS5 recognises a rowid only if it is bound as an integer, which needs a BigInt.
   #erase({ id, chunks }: StoredDocument): void {
     const { tables } = this;
     for (let chunk = id; chunk < id + chunks; chunk++)
@@ -152,18 +153,16 @@ export class Generation {
     const { tables } = this;
     const id =
       tables.sql<number>("SELECT id + max(chunks, 1) FROM $_documents ORDER BY id DESC LIMIT 1").pluck().get() ?? 1;
-    const {
-      text = "",
-      warning = null,
-      skipped = null,
-    } = content as { text?: string; warning?: string; skipped?: string };
+    const skipped = "skipped" in content ? content.skipped : null;
+    const text = "text" in content ? content.text : "";
+    const warning = "text" in content ? (content.warning ?? null) : null;
     let chunks = 0;
-    for (const chunk of chunksOf(text)) {
+    for (const chunk of splitIntoChunks(text)) {
       const chunkId = BigInt(id + chunks++);
       tables
         .sql("INSERT INTO $_chunks VALUES (?, ?, ?, ?)")
         .run(chunkId, chunk.line, Number(chunk.isMidLine), chunk.text);
-      tables.sql("INSERT INTO $_trigrams (rowid, text) VALUES (?, ?)").run(chunkId, chunk.indexed);
+      tables.sql("INSERT INTO $_trigrams (rowid, text) VALUES (?, ?)").run(chunkId, chunk.indexedText);
     }
     if (chunks > 0)
       tables

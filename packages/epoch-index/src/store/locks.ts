@@ -2,16 +2,16 @@ import { openDatabase } from "@noclobber/sqlite";
 import type Sqlite from "better-sqlite3";
 import { NoclobberError } from "../errors.js";
 import type { Catalog } from "./catalog.js";
-import type { Connection, Opened } from "./connection.js";
-import { companionMode, createEmpty } from "./files.js";
+import type { Connection, OpenDatabase } from "./connection.js";
+import { createEmpty, sidecarMode } from "./files.js";
 
 /** The locks, in the only order in which they may be taken. */
 export const LOCK_ORDER = ["build", "write", "snapshot"] as const;
 type LockName = (typeof LOCK_ORDER)[number];
 
-/** None of these waits: a lock that is taken is an error, which the caller may retry. */
+/** None of these waits. If a lock is taken, it throws `index_locked`, and the caller may retry. */
 export interface Locks {
-  /** The right to add, swap and drop generations. Returns the function that gives it back. */
+  /** Takes the right to add, swap and drop generations. Returns the function that releases it. */
   build(): () => void;
   /** SQLite's write lock, for one transaction. */
   write<T>(section: (catalog: Catalog) => T): T;
@@ -19,7 +19,7 @@ export interface Locks {
   snapshot<T>(section: (catalog: Catalog) => T): T;
 }
 
-/** An empty database of its own serves as the lock, since the system lets go of that when its holder dies. */
+/** An empty SQLite database serves as the build lock, since the system releases that when its holder dies. */
 function lockFile(path: string, mode: number): () => void {
   createEmpty(path, mode);
   const database = openDatabase(path, { timeout: 0 });
@@ -32,43 +32,48 @@ function lockFile(path: string, mode: number): () => void {
   return () => database.close();
 }
 
-/** Databases in memory, which have no file to lock, and are being built. */
-const building = new WeakSet<object>();
+/** A database in memory has no file to lock, so its build lock is its membership of this set. */
+const databasesBeingBuilt = new WeakSet<object>();
 
 function lockInMemory(database: object): () => void {
-  if (building.has(database))
+  if (databasesBeingBuilt.has(database))
     throw new NoclobberError("index_locked", "A build is running. Try again when it is done.");
-  building.add(database);
-  return () => building.delete(database);
+  databasesBeingBuilt.add(database);
+  return () => databasesBeingBuilt.delete(database);
 }
 
-/** Inside a caller's transaction, these are savepoints. */
-export function locksOn(connection: Connection): Locks {
-  const transactions = new WeakMap<Opened, Sqlite.Transaction<(section: (catalog: Catalog) => unknown) => unknown>>();
-  const transactionOn = (opened: Opened): NonNullable<ReturnType<typeof transactions.get>> => {
-    const known =
+type SectionRunner = Sqlite.Transaction<(section: (catalog: Catalog) => unknown) => unknown>;
+
+/** The real locks of a connection. Inside a caller's transaction, `write` and `snapshot` are savepoints. */
+export function createLocks(connection: Connection): Locks {
+  const transactions = new WeakMap<OpenDatabase, SectionRunner>();
+  const transactionOn = (opened: OpenDatabase): SectionRunner => {
+    const transaction =
       transactions.get(opened) ??
       opened.database.transaction((section: (catalog: Catalog) => unknown) => section(opened.catalog));
-    transactions.set(opened, known);
-    return known;
+    transactions.set(opened, transaction);
+    return transaction;
   };
-  const { companions } = connection;
+  const { sidecarPrefix } = connection;
   return {
     build: () =>
-      companions === null
+      sidecarPrefix === null
         ? lockInMemory(connection.forReading().database)
-        : lockFile(`${companions}-build`, companionMode(connection.file)),
+        : lockFile(`${sidecarPrefix}-build`, sidecarMode(connection.file)),
     write: <T>(section: (catalog: Catalog) => T) => transactionOn(connection.forWriting()).immediate(section) as T,
     snapshot: <T>(section: (catalog: Catalog) => T) => transactionOn(connection.forReading()).deferred(section) as T,
   };
 }
 
-/** Refuses a lock that is out of order. The build lock is the first, so holding it rules out nothing. */
-export function inOrder(locks: Locks, connection: Connection): Locks {
-  const held: LockName[] = [];
+/**
+ * Wraps locks so that one taken out of order throws. The build lock comes first, so holding it rules out nothing and is
+ * not tracked.
+ */
+export function enforceLockOrder(locks: Locks, connection: Connection): Locks {
+  const heldLocks: LockName[] = [];
   const check = (lock: LockName): void => {
     // A caller's own transaction may hold the write lock.
-    const holding = held.at(-1) ?? (connection.database?.inTransaction ? "write" : "build");
+    const holding = heldLocks.at(-1) ?? (connection.database?.inTransaction ? "write" : "build");
     if (LOCK_ORDER.indexOf(lock) >= LOCK_ORDER.indexOf(holding)) return;
     throw new NoclobberError(
       "lock_order",
@@ -79,11 +84,11 @@ export function inOrder(locks: Locks, connection: Connection): Locks {
     (lock: "write" | "snapshot") =>
     <T>(section: (catalog: Catalog) => T): T => {
       check(lock);
-      held.push(lock);
+      heldLocks.push(lock);
       try {
         return locks[lock](section);
       } finally {
-        held.pop();
+        heldLocks.pop();
       }
     };
   return {

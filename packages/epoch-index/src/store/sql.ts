@@ -1,6 +1,9 @@
 import type { Database, Statement } from "better-sqlite3";
 
-/** Statements on tables whose names share a prefix, which `$` stands for. Each is prepared once. */
+/**
+ * Runs SQL on tables whose names share a prefix. In the SQL, `$` stands for the prefix. Each statement is prepared
+ * once.
+ */
 export class Tables {
   readonly database: Database;
   readonly prefix: string;
@@ -11,7 +14,7 @@ export class Tables {
     this.prefix = prefix;
   }
 
-  /** A caller's connection may default to BigInts, which we never want. */
+  /** Prepares a statement. Its integers are read as numbers, even if the caller's connection defaults to BigInts. */
   sql<Row = unknown>(text: string): Statement<unknown[], Row> {
     let statement = this.#statements.get(text);
     if (statement === undefined) {

@@ -1,15 +1,16 @@
 import { setTimeout } from "node:timers/promises";
 import { hasCode, NoclobberError } from "../errors.js";
 import type { Catalog, Head } from "./catalog.js";
-import { type Connection, missing } from "./connection.js";
-import { explained } from "./failures.js";
-import { inOrder, type Locks } from "./locks.js";
+import { type Connection, indexMissingError } from "./connection.js";
+import { toUserError } from "./failures.js";
+import { enforceLockOrder, type Locks } from "./locks.js";
 
-/** A build frees the write lock only for moments, so a waiter has to look often. */
+/** A build frees the write lock only for moments, so a waiter has to try often. */
 const RETRY_MS = 2;
+/** `Atomics.wait` on this is a sleep that blocks the thread. */
 const NEVER_NOTIFIED = new Int32Array(new SharedArrayBuffer(4));
 
-/** An index's database, behind its locks. Its errors are worded for the user. */
+/** An index's database, behind its locks. It turns SQLite's errors into ones for the user. */
 export class Store implements Locks {
   readonly connection: Connection;
   readonly #locks: Locks;
@@ -17,30 +18,30 @@ export class Store implements Locks {
 
   constructor(connection: Connection, locks: Locks) {
     this.connection = connection;
-    this.#locks = inOrder(locks, connection);
+    this.#locks = enforceLockOrder(locks, connection);
   }
 
-  get #place(): string {
+  get #displayName(): string {
     return this.connection.file ?? "the database";
   }
 
   build(): () => void {
-    return this.#attempt(() => this.#locks.build());
+    return this.#translateErrors(() => this.#locks.build());
   }
 
   write<T>(section: (catalog: Catalog) => T): T {
-    return this.#attempt(() => this.#locks.write(section));
+    return this.#translateErrors(() => this.#locks.write(section));
   }
 
   snapshot<T>(section: (catalog: Catalog) => T): T {
-    return this.#attempt(() => this.#locks.snapshot(section));
+    return this.#translateErrors(() => this.#locks.snapshot(section));
   }
 
-  /** The head of an index that has an active generation. */
+  /** Returns the head, or throws `index_missing` if no generation is active. */
   activeHead(catalog: Catalog): Head & { active: number } {
     const head = catalog.head();
-    if (head === null || head.active === null) throw missing(this.#place);
-    return head as Head & { active: number };
+    if (head === null || head.active === null) throw indexMissingError(this.#displayName);
+    return { ...head, active: head.active };
   }
 
   close(): void {
@@ -48,12 +49,12 @@ export class Store implements Locks {
     this.connection.close();
   }
 
-  #attempt<T>(action: () => T): T {
+  #translateErrors<T>(action: () => T): T {
     if (this.#isClosed) throw new NoclobberError("closed", "The index has been closed. Open it again.");
     try {
       return action();
     } catch (error) {
-      throw explained(error, this.#place);
+      throw toUserError(error, this.#displayName);
     }
   }
 }
@@ -62,25 +63,33 @@ function isWorthRetrying(error: unknown, deadline: number): boolean {
   return hasCode(error, "index_locked") && performance.now() < deadline;
 }
 
-/** Tries again while the index is locked, for up to `timeout` milliseconds. The first try is made at once. */
-export async function patiently<T>(timeout: number, signal: AbortSignal | undefined, action: () => T): Promise<T> {
-  for (const deadline = performance.now() + timeout; ; await setTimeout(RETRY_MS)) {
+/** Retries an action while the index is locked, for up to `timeoutMs`. The first try is made at once. */
+export async function retryWhileLocked<T>(
+  timeoutMs: number,
+  signal: AbortSignal | undefined,
+  action: () => T,
+): Promise<T> {
+  const deadline = performance.now() + timeoutMs;
+  for (;;) {
     signal?.throwIfAborted();
     try {
       return action();
     } catch (error) {
       if (!isWorthRetrying(error, deadline)) throw error;
     }
+    await setTimeout(RETRY_MS);
   }
 }
 
-/** The same, blocking the thread. */
-export function patientlyNow<T>(timeout: number, action: () => T): T {
-  for (const deadline = performance.now() + timeout; ; Atomics.wait(NEVER_NOTIFIED, 0, 0, RETRY_MS)) {
+/** As `retryWhileLocked`, but it blocks the thread. */
+export function retryWhileLockedSync<T>(timeoutMs: number, action: () => T): T {
+  const deadline = performance.now() + timeoutMs;
+  for (;;) {
     try {
       return action();
     } catch (error) {
       if (!isWorthRetrying(error, deadline)) throw error;
     }
+    Atomics.wait(NEVER_NOTIFIED, 0, 0, RETRY_MS);
   }
 }

@@ -3,7 +3,7 @@ import { scratchFolder, write } from "@noclobber-tooling/testing";
 import { onTestFinished } from "vitest";
 import { folderSource, openIndex } from "../index.js";
 
-export function opened(place, options) {
+export function openForTest(place, options) {
   const index = openIndex(place, options);
   onTestFinished(() => index.close());
   return index;
@@ -21,16 +21,16 @@ export function mapSource(texts) {
 export { write };
 
 /** A folder of files, its built index, and one that is never built and so always scans. */
-export async function indexed(files, folderOptions) {
+export async function indexedFolder(files, folderOptions) {
   const folder = write(scratchFolder(), files);
   const file = join(folder, ".noclobber", "index.db");
   const source = folderSource(folder, folderOptions);
-  const index = opened(file, { source });
+  const index = openForTest(file, { source });
   const report = await index.build();
-  return { folder, file, source, index, report, scanner: opened(join(scratchFolder(), "none.db"), { source }) };
+  return { folder, file, source, index, report, scanner: openForTest(join(scratchFolder(), "none.db"), { source }) };
 }
 
-export async function pathsOf(index, query, options) {
+export async function searchPaths(index, query, options) {
   return (await index.search(query, { limit: 100_000, ...options })).hits.map(({ path }) => path);
 }
 
