@@ -1,20 +1,22 @@
+// The check of a whole trace. Ops are validated (`input/`) and packed into columns (`table/`). Then the rules
+// (`rules/`) and the conflict graph (`graph/`) run on those, and `report/` puts the result into words.
 import { checkSerializability } from "./graph/serializability.js";
 import { Intake } from "./input/intake.js";
 import { checkTraceSize, type ReadOptions, SourceReader, type TraceSource } from "./input/sources.js";
 import { MAX_PICTURED_OPS } from "./limits.js";
-import { type AnalyzeOptions, maxFindingsOf, modelOf } from "./options.js";
+import { type AnalyzeOptions, checkMaxFindingsOption, checkModelOption } from "./options.js";
 import { assembleReport, toWindow } from "./report/assemble.js";
-import { explainTies, SKIPPED_RANGES } from "./report/explain.js";
+import { explainTies, SKIPPED_RANGES_WARNING } from "./report/explain.js";
 import type { OpWindow, Report } from "./report/report.js";
-import { findClashes, RULES, type Rules } from "./rules/clashes.js";
 import { findHotKeys } from "./rules/hot-keys.js";
+import { findViolations, RULES, type Rules } from "./rules/rule-set.js";
 import type { MappingOptions } from "./spans/mapping.js";
 import { SpanReader, type SpanSummary } from "./spans/reader.js";
 import { TableBuilder } from "./table/builder.js";
-import { keyHistory } from "./table/by-key.js";
+import { buildKeyHistory } from "./table/by-key.js";
 import type { SplitSource } from "./tail.js";
 
-/** What judges a whole trace. The stress suite passes broken parts, to show that it would notice them. */
+/** The rules and the cycle search for a whole trace. The stress suite passes in broken ones as mutants. */
 export interface Checks {
   readonly rules: Rules;
   readonly checkSerializability: typeof checkSerializability;
@@ -22,27 +24,28 @@ export interface Checks {
 
 export const CHECKS: Checks = { rules: RULES, checkSerializability };
 
-/** A report, with the ops that a picture of it may show: all of a small trace, or else those that it cites. */
+/** A report, and the ops that a picture of it may show. */
 export interface Outcome {
   report: Report;
+  /** Every op of a small trace. For a larger trace, only the ops that the report cites. */
   windows: OpWindow[];
-  /** Set if the trace was one of spans. */
+  /** Set only if the input was OpenTelemetry or Langfuse spans. */
   spans?: SpanSummary | undefined;
 }
 
-/** Takes in a whole trace, and then judges it. */
+/** Collects the ops of a trace, through `read` or `intake`, and checks them all in `finish`. */
 export class Analysis {
   readonly intake: Intake;
   readonly #builder = new TableBuilder();
   readonly #maxFindings: number;
   readonly #checks: Checks;
-  readonly #spans: SpanReader;
+  readonly #spanReader: SpanReader;
 
   constructor(options: AnalyzeOptions & MappingOptions, checks: Checks = CHECKS) {
     this.#checks = checks;
-    this.#spans = new SpanReader(options);
-    this.#maxFindings = maxFindingsOf(options);
-    this.intake = new Intake(modelOf(options), (op, place) => this.#builder.add(op, place));
+    this.#spanReader = new SpanReader(options);
+    this.#maxFindings = checkMaxFindingsOption(options);
+    this.intake = new Intake(checkModelOption(options), (op, location) => this.#builder.add(op, location));
   }
 
   async read(sources: Iterable<TraceSource | SplitSource>, { signal, onProgress }: ReadOptions): Promise<void> {
@@ -56,56 +59,60 @@ export class Analysis {
     signal?.throwIfAborted();
     const takeOp = this.intake.take.bind(this.intake);
     for (const source of sources) {
-      const reader = new SourceReader(source.name, this.#spans.route(takeOp));
+      const reader = new SourceReader(source.name, this.#spanReader.route(takeOp));
       await reader.read(source.chunks, onChunk);
       if ("rest" in source) {
-        if (await this.#appendTail(source, reader)) onChunk(source.rest.bytes);
+        const wasAppended = await this.#appendTail(source, reader);
+        if (wasAppended) onChunk(source.rest.bytes);
         else await reader.read(source.rest.chunks(), onChunk);
       }
       reader.end();
     }
   }
 
-  /** Takes what another thread has read, if reading it here would have given the same result. Returns whether it did. */
+  /**
+   * Appends the ops that another thread has parsed, provided that parsing them here would have given the same result.
+   * Returns whether it appended them.
+   */
   async #appendTail({ rest }: SplitSource, { framer }: SourceReader): Promise<boolean> {
-    const tail = this.#spans.holdsSpans ? null : await rest.tail();
+    const tail = this.#spanReader.holdsSpans ? null : await rest.tail();
     if (tail === null || !framer.isAtLine(tail.start.line)) return false;
-    if (!this.intake.canAppend(tail.intake, tail.start.firstSource) || !this.#builder.hasRoomFor(tail.rows))
+    if (!this.intake.canAppend(tail.intake, tail.start.firstSource) || !this.#builder.hasRoomFor(tail.table))
       return false;
     this.intake.append(tail.intake);
-    this.#builder.append(tail.rows);
+    this.#builder.append(tail.table);
     return true;
   }
 
   finish(): Outcome {
-    const spans = this.#spans.finish((op, place) => this.intake.take(op, place));
-    const outcome = this.#judge();
+    const spans = this.#spanReader.finish((op, location) => this.intake.take(op, location));
+    const outcome = this.#check();
     if (spans === undefined) return outcome;
-    // The usual warnings advise on how to write ops, and the user wrote none of these.
+    // The usual warnings advise on how to write ops, but these ops were derived from spans.
     return { ...outcome, report: { ...outcome.report, warnings: spans.warnings }, spans };
   }
 
-  #judge(): Outcome {
+  #check(): Outcome {
     const { model, timeStyle, warnings } = this.intake;
     const table = this.#builder.build();
-    const history = keyHistory(table);
+    const history = buildKeyHistory(table);
     const { cycle, ties, skippedRanges } = this.#checks.checkSerializability(table, history);
     const report = assembleReport({
       model,
       timeStyle,
       opCount: table.size,
       isCheckable: this.intake.isCheckable(table.causes.items.length > 0),
-      clashes: findClashes(table, history, this.#maxFindings, this.#checks.rules),
+      violations: findViolations(table, history, this.#maxFindings, this.#checks.rules),
       cycle,
       hotKeys: findHotKeys(table, history),
       warnings: [
         ...warnings,
         ...table.warnings,
         ...(ties ? [explainTies(ties)] : []),
-        ...(skippedRanges ? [SKIPPED_RANGES] : []),
+        ...(skippedRanges ? [SKIPPED_RANGES_WARNING] : []),
       ],
     });
     if (table.size > MAX_PICTURED_OPS) return { report, windows: report.cited_ops };
-    return { report, windows: Array.from(table.byRead, (op) => toWindow(table.span(op), timeStyle)) };
+    return { report, windows: Array.from(table.byRead, (op) => toWindow(table.timedOp(op), timeStyle)) };
   }
 }

@@ -1,20 +1,21 @@
 import { invalidOption } from "@noclobber/errors";
 import { Analysis } from "./analysis.js";
+import { listItemLocation } from "./errors.js";
 import type { ReadOptions, TraceSource } from "./input/sources.js";
 import type { AnalyzeOptions } from "./options.js";
 import type { Report } from "./report/report.js";
 import type { TraceOp } from "./trace.js";
 
-function requireList(name: string, expected: string, value: Iterable<unknown>): void {
+function checkIterable(name: string, expected: string, value: Iterable<unknown>): void {
   if (typeof value !== "object" || value?.[Symbol.iterator] === undefined) throw invalidOption(name, expected, value);
 }
 
 /** Finds the anomalies in a run's ops, which may come in any order. */
 export function analyze(ops: Iterable<TraceOp>, options: AnalyzeOptions = {}): Report {
-  requireList("ops", "a list of ops, such as parseTrace(text).ops", ops);
+  checkIterable("ops", "a list of ops, such as parseTrace(text).ops", ops);
   const analysis = new Analysis(options);
   let item = 0;
-  for (const op of ops) analysis.intake.take(op, { source: undefined, line: 0, item: ++item });
+  for (const op of ops) analysis.intake.take(op, listItemLocation(++item));
   return analysis.finish().report;
 }
 
@@ -23,7 +24,7 @@ export async function analyzeStream(
   sources: Iterable<TraceSource>,
   options: AnalyzeOptions & ReadOptions = {},
 ): Promise<Report> {
-  requireList("sources", "a list such as [{ name, chunks }]", sources);
+  checkIterable("sources", "a list such as [{ name, chunks }]", sources);
   const analysis = new Analysis(options);
   await analysis.read(sources, options);
   return analysis.finish().report;

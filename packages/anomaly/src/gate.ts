@@ -32,7 +32,7 @@ export interface Decision {
 
 const POLICY_FIELDS = ["abort_at_or_below", "require_approval_at_or_below"];
 
-function remedyFinding({ anomaly, key, ops }: Finding): Remediation {
+function remediationFor({ anomaly, key, ops }: Finding): Remediation {
   const [op = "", other = null] = ops;
   switch (anomaly) {
     case "causal_cascade":
@@ -46,11 +46,15 @@ function remedyFinding({ anomaly, key, ops }: Finding): Remediation {
   }
 }
 
-/** The edge that closes a cycle leads back to the op that committed first, so it starts at a stale read. */
+/**
+ * Chooses the op of a cycle that should run again. A cycle gets back to the op that committed first through an `rw`
+ * edge, which starts at a stale read, so that reader is chosen.
+ */
 export function remedyCycle({ edges }: Cycle): Remediation {
-  const stale = edges.findLast(({ kind }) => kind === "rw");
-  const { from, to, key } = stale ?? (edges[0] as Cycle["edges"][number]);
-  return { kind: "reread_and_regenerate", op: stale ? from : to, key };
+  const staleRead = edges.findLast(({ kind }) => kind === "rw");
+  if (staleRead !== undefined) return { kind: "reread_and_regenerate", op: staleRead.from, key: staleRead.key };
+  const { to, key } = edges[0] as Cycle["edges"][number];
+  return { kind: "reread_and_regenerate", op: to, key };
 }
 
 function isSafe(report: Report & { past_horizon?: number }): boolean {
@@ -71,7 +75,7 @@ export function gate(report: Report, policy: Policy = {}): Decision {
 
   const remediations: Decision["remediations"] = report.anomalies.map((finding) => ({
     anomaly: finding.anomaly,
-    remediation: remedyFinding(finding),
+    remediation: remediationFor(finding),
     disposition: dispositionOf(finding.anomaly),
   }));
   if (report.level === "l4" && report.cycle !== null) {
@@ -84,7 +88,7 @@ export function gate(report: Report, policy: Policy = {}): Decision {
   return {
     safe: isSafe(report),
     level: report.level,
-    // A truncated report lists every kind that was found, so this is exact for it too.
+    // Even a truncated report lists one finding of every kind, so truncation cannot hide an abort.
     abort: remediations.some(({ disposition }) => disposition === "abort"),
     remediations,
   };

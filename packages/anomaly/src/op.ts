@@ -1,16 +1,16 @@
 import type { Instant } from "./time.js";
 import type { KeyRange } from "./trace.js";
 
-/** Who ran an op, and when. */
-export interface Span {
+/** An op without its keys: who ran it, and its window from read to commit. */
+export interface TimedOp {
   readonly id: string;
   readonly agent: string | null;
   readonly readAt: Instant;
   readonly commitAt: Instant;
 }
 
-/** An op of either model, once it is validated. Its lists hold no repeats. */
-export interface Op extends Span {
+/** A validated op of either model. Its lists hold no duplicates. */
+export interface Op extends TimedOp {
   readonly reads: readonly string[];
   readonly writes: readonly string[];
   readonly toolsRead: readonly string[];
@@ -20,9 +20,11 @@ export interface Op extends Span {
   /** Keys and tools whose write failed, and which the op did not write in another try. */
   readonly failedWrites: readonly string[];
   readonly ranges: readonly KeyRange[];
-  /** How many searches it made, and how many of those do not say what they match. The matches are among its `reads`. */
+  /** How many searches the op made. The keys that they match are among its `reads`. */
   readonly searches: number;
+  /** How many of the searches do not say which keys they match. */
   readonly unjudgedSearches: number;
+  /** Keys where the op replaced another agent's value with no read on record. */
   readonly blindWrites: readonly string[];
   readonly paper: PaperDetail | null;
 }
@@ -33,12 +35,13 @@ export type Effect = readonly [cell: string, value: string];
 export interface PaperDetail {
   readonly txn: string | null;
   readonly aborted: boolean;
-  /** One entry for each of the op's `reads`, and below for each of its `writes`. */
+  /** The value of each of the op's `reads`, in the same order. `writeValues` is the same for its `writes`. */
   readonly readValues: readonly (string | undefined)[];
   readonly writeValues: readonly (string | undefined)[];
   readonly plannedTool: string | null;
   readonly toolsVisible: readonly string[];
   readonly toolsUsed: readonly string[];
+  /** The op's effects in the order in which it issued them (`io`), and in which they were committed (`co`). */
   readonly issued: readonly Effect[];
   readonly committed: readonly Effect[];
 }

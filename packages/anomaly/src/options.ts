@@ -10,10 +10,10 @@ export interface AnalyzeOptions {
   maxFindings?: number | undefined;
 }
 
-export function modelOf({ model }: AnalyzeOptions): Model | undefined {
+export function checkModelOption({ model }: AnalyzeOptions): Model | undefined {
   return model === undefined ? undefined : checkOneOf("model", model, MODELS);
 }
 
-export function maxFindingsOf({ maxFindings = DEFAULT_MAX_FINDINGS }: AnalyzeOptions): number {
+export function checkMaxFindingsOption({ maxFindings = DEFAULT_MAX_FINDINGS }: AnalyzeOptions): number {
   return checkWholeNumber("maxFindings", maxFindings, 0, Infinity);
 }

@@ -1,13 +1,13 @@
-// A large file of JSON Lines is read in two halves at once. Another thread reads the tail, on the guess that the head
-// is of the same kind and has no fault. If anything speaks against that guess, the tail is read again in order, so
-// that findings and errors are always those of one pass through the file.
+// A large file of JSON Lines is parsed in two halves at once. Another thread parses the tail speculatively: it assumes
+// that the head is of the same kind and has no error. If that proves wrong, the tail is read again in order, so
+// findings and errors are always those of a single pass through the file.
 import { isNoclobberError } from "@noclobber/errors";
 import { Intake, type IntakeState } from "./input/intake.js";
 import { SourceReader, type TraceSource } from "./input/sources.js";
-import { TableBuilder, type TableRows } from "./table/builder.js";
+import { TableBuilder, type TableData } from "./table/builder.js";
 import type { Model } from "./trace.js";
 
-/** What a tail's reader needs to know of all that comes before it. */
+/** What the reader of a tail needs to know about the input before it. */
 export interface TailStart {
   readonly line: number;
   /** The model that the user chose, if any. */
@@ -20,29 +20,29 @@ export interface TailStart {
 export interface Tail {
   readonly start: TailStart;
   readonly intake: IntakeState;
-  readonly rows: TableRows;
+  readonly table: TableData;
 }
 
-/** A source whose `chunks` end at a line's end, and whose rest another thread is reading. */
+/** A source whose `chunks` are only its head, up to the end of a line. Another thread is reading the `rest`. */
 export interface SplitSource extends TraceSource {
   readonly rest: {
     readonly bytes: number;
-    /** Null if that thread gave up. */
+    /** Waits for that thread. Resolves with null if it gave up. */
     tail(): Promise<Tail | null>;
-    /** Stops that thread, and gives the rest to be read here. */
+    /** Stops that thread, and returns the chunks of the rest, to be read here. */
     chunks(): TraceSource["chunks"];
   };
 }
 
-/** Null if it is anything but valid ops, one on each line. */
+/** Parses the tail of a file. Returns null if it holds anything but valid ops, one on each line. */
 export async function readTail({ name, chunks }: TraceSource, start: TailStart): Promise<Tail | null> {
   const builder = new TableBuilder();
-  const intake = new Intake(start.model, (op, place) => builder.add(op, place));
-  intake.startMidway(start.firstSource);
-  let isOneOpALine = true;
-  const reader = new SourceReader(name, (record, place) => {
-    isOneOpALine &&= place.item === 0;
-    intake.take(record, place);
+  const intake = new Intake(start.model, (op, location) => builder.add(op, location));
+  intake.startAtTail(start.firstSource);
+  let isJsonLines = true;
+  const reader = new SourceReader(name, (record, location) => {
+    isJsonLines &&= location.item === 0;
+    intake.take(record, location);
   });
   reader.framer.startAtLine(start.line);
   try {
@@ -52,5 +52,5 @@ export async function readTail({ name, chunks }: TraceSource, start: TailStart):
     if (isNoclobberError(error)) return null;
     throw error;
   }
-  return isOneOpALine ? { start, intake: intake.state, rows: builder.rows() } : null;
+  return isJsonLines ? { start, intake: intake.state, table: builder.toData() } : null;
 }

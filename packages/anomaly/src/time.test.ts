@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { compareTimes, parseDate, parseDecimal, showTime } from "./time.js";
+import { compareTimes, formatTime, parseDate, parseDecimal } from "./time.js";
 
 test("decimals compare as exact arithmetic does", () => {
   const text = (billionths) => `${billionths / 10n ** 9n}.${String(billionths % 10n ** 9n).padStart(9, "0")}`;
@@ -63,6 +63,6 @@ test.for(["2026-02-29", "2026-13-01", "2026-03-00", "2026-03-14T24:30:00Z", "01/
 
 test("a date keeps its nanoseconds", () => {
   const { instant, style } = parseDate("2026-03-14T09:30:00.123456789Z");
-  expect(showTime(instant, style)).toBe("2026-03-14T09:30:00.123456789Z");
+  expect(formatTime(instant, style)).toBe("2026-03-14T09:30:00.123456789Z");
   expect(compareTimes(instant, parseDate("2026-03-14T09:30:00.123456790Z").instant)).toBeLessThan(0);
 });

@@ -1,6 +1,9 @@
 import { NONE } from "../table/table.js";
 
-/** A sorted set of integers below a bound, as a tree of 32-bit words: each bit says whether a word below has any. */
+/**
+ * A sorted set of integers below a bound, as a hierarchical bitset. The lowest level has a bit for each integer. Each
+ * level above has a bit for each 32-bit word of the level below, which is set if that word is not zero.
+ */
 export class IntegerSet {
   readonly #levels: Int32Array[] = [];
 
@@ -33,9 +36,10 @@ export class IntegerSet {
   /** The nearest member above `value` if `upward`, else below it, or NONE. */
   neighbour(value: number, upward: boolean): number {
     for (let level = 0, bit = value; level < this.#levels.length; level++, bit >>= 5) {
-      const beyond = this.#levels[level]![bit >> 5]! & (upward ? -2 << bit : ~(-1 << bit));
-      if (beyond === 0) continue;
-      let found = (bit & ~31) | nearestBit(beyond, upward);
+      // The bits of this word that are above `bit`, or below it. A shift uses only the low five bits of its count.
+      const candidates = this.#levels[level]![bit >> 5]! & (upward ? -2 << bit : ~(-1 << bit));
+      if (candidates === 0) continue;
+      let found = (bit & ~31) | nearestBit(candidates, upward);
       for (let below = level - 1; below >= 0; below--)
         found = (found << 5) | nearestBit(this.#levels[below]![found]!, upward);
       return found;

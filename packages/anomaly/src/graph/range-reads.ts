@@ -1,37 +1,40 @@
-// To list a range is to read every key in it, also those that do not exist yet. Written out, that could be every key
-// for every op. But a cycle keeps within a stretch of time that stale reads span, so only the ops and keys of such a
-// stretch are written out. A run with no stale read gets none.
+// Expands range reads into reads of single keys, so that the conflict graph shows phantoms.
+//
+// An op that lists a range has read every key in it, including keys that do not exist yet. Expanded in full, that could
+// be every key for every op. But a cycle stays within an interval of time that stale reads span, so only the ops and
+// keys of such intervals are expanded. In a run with no stale read, nothing is.
 import { MAX_RANGE_READS } from "../limits.js";
-import { firstAfter, type History, NEVER } from "../table/by-key.js";
-import { ListsBuilder, listAt } from "../table/lists.js";
+import { firstAfter, NEVER, type WriteHistory } from "../table/by-key.js";
+import { listAt, PackedListsBuilder } from "../table/lists.js";
 import type { Table } from "../table/table.js";
 import type { KeyRange } from "../trace.js";
 
 /** The keys of a range, as positions in the sorted keys, from `from` up to `to`. */
-interface Interval {
+interface KeyInterval {
   readonly from: number;
   readonly to: number;
 }
 
-/** A text that `<` puts in the order of code points. By itself, it would put U+10000 and above before U+E000. */
-function sortable(text: string): string {
+/** Recodes a text so that `<` compares it by code point. Plain `<` would put U+10000 and above before U+E000. */
+function toCodePointOrder(text: string): string {
   return text.replace(/[\ud800-\uffff]/g, (unit) => {
     const code = unit.charCodeAt(0);
     return String.fromCharCode(code >= 0xe000 ? code - 0x800 : code + 0x2000);
   });
 }
 
-/** The keys that the trace writes, in order. */
+/** The keys that the trace writes, sorted by code point. */
 class SortedKeys {
   /** The key at each position, and the position of each key. */
   readonly keys: Int32Array;
   readonly positions: Int32Array;
   readonly #texts: string[];
 
-  constructor({ keys }: Table, { writers }: History) {
+  constructor({ keys }: Table, { writers }: WriteHistory) {
     const written: { key: number; text: string }[] = [];
     for (let key = 0; key < keys.size; key++)
-      if (writers.start[key]! < writers.start[key + 1]!) written.push({ key, text: sortable(keys.textOf(key)) });
+      if (writers.start[key]! < writers.start[key + 1]!)
+        written.push({ key, text: toCodePointOrder(keys.textOf(key)) });
     written.sort((a, b) => (a.text < b.text ? -1 : 1));
     this.keys = Int32Array.from(written, ({ key }) => key);
     this.positions = new Int32Array(keys.size);
@@ -39,17 +42,20 @@ class SortedKeys {
     this.#texts = written.map(({ text }) => text);
   }
 
-  intervalOf(range: KeyRange): Interval {
-    const prefix = sortable(range.prefix);
-    const after = range.after === undefined ? null : sortable(range.after);
-    const through = range.through === undefined ? null : sortable(range.through);
+  intervalOf(range: KeyRange): KeyInterval {
+    const prefix = toCodePointOrder(range.prefix);
+    const after = range.after === undefined ? null : toCodePointOrder(range.after);
+    const through = range.through === undefined ? null : toCodePointOrder(range.through);
     return {
-      from: this.#first((text) => text >= prefix && (after === null || text > after)),
-      to: this.#first((text) => (text > prefix && !text.startsWith(prefix)) || (through !== null && text > through)),
+      from: this.#findFirst((text) => text >= prefix && (after === null || text > after)),
+      to: this.#findFirst(
+        (text) => (text > prefix && !text.startsWith(prefix)) || (through !== null && text > through),
+      ),
     };
   }
 
-  #first(isReached: (text: string) => boolean): number {
+  /** Binary search for the first position whose key passes the test. */
+  #findFirst(isReached: (text: string) => boolean): number {
     let low = 0;
     let high = this.#texts.length;
     while (low < high) {
@@ -61,7 +67,7 @@ class SortedKeys {
   }
 }
 
-/** A segment tree of the earliest time that has been noted at each position. */
+/** A segment tree that gives the earliest time recorded in any interval of positions. */
 class EarliestTimes {
   readonly #size: number;
   readonly #nodes: Int32Array;
@@ -71,12 +77,12 @@ class EarliestTimes {
     this.#nodes = new Int32Array(2 * size).fill(NEVER);
   }
 
-  /** Times must come latest first. */
-  note(position: number, time: number): void {
+  /** Times must be recorded in descending order, so each one is the new minimum. */
+  record(position: number, time: number): void {
     for (let node = position + this.#size; node > 0; node >>= 1) this.#nodes[node] = time;
   }
 
-  earliestIn({ from, to }: Interval): number {
+  earliestIn({ from, to }: KeyInterval): number {
     let earliest = NEVER;
     for (let low = from + this.#size, high = to + this.#size; low < high; low >>= 1, high >>= 1) {
       if (low & 1) earliest = Math.min(earliest, this.#nodes[low++]!);
@@ -86,10 +92,15 @@ class EarliestTimes {
   }
 }
 
-type Intervals = ReadonlyMap<number, readonly Interval[]>;
+type IntervalsByOp = ReadonlyMap<number, readonly KeyInterval[]>;
 
-/** For each op, the first commit from its read on that writes a key which it read or listed, or NEVER. */
-function firstChanges(table: Table, history: History, sorted: SortedKeys, intervals: Intervals): Int32Array {
+/** For each op, the time of the first write to a key that it read or listed, from its read on. NEVER if none. */
+function findFirstChanges(
+  table: Table,
+  history: WriteHistory,
+  sorted: SortedKeys,
+  intervals: IntervalsByOp,
+): Int32Array {
   const { reads, writes, readAt, commitAt, byRead, byCommit } = table;
   const changes = new Int32Array(table.size).fill(NEVER);
   const laterWrites = new EarliestTimes(sorted.keys.length);
@@ -98,7 +109,7 @@ function firstChanges(table: Table, history: History, sorted: SortedKeys, interv
     const op = byRead[index]!;
     for (; next >= 0 && commitAt[byCommit[next]!]! >= readAt[op]!; next--) {
       const writer = byCommit[next]!;
-      for (const key of listAt(writes, writer)) laterWrites.note(sorted.positions[key]!, commitAt[writer]!);
+      for (const key of listAt(writes, writer)) laterWrites.record(sorted.positions[key]!, commitAt[writer]!);
     }
     for (const interval of intervals.get(op) ?? [])
       changes[op] = Math.min(changes[op]!, laterWrites.earliestIn(interval));
@@ -108,27 +119,35 @@ function firstChanges(table: Table, history: History, sorted: SortedKeys, interv
   return changes;
 }
 
-/** The runs of two or more ops, in commit order, that stale reads and equal times tie together. */
-function* stretches({ byCommit, commitAt }: Table, changes: Int32Array): Generator<Int32Array> {
+/**
+ * Splits the ops, in commit order, into groups that no cycle can leave: those that stale reads and equal times connect.
+ * Only groups of two or more are yielded.
+ */
+function* candidateGroups({ byCommit, commitAt }: Table, changes: Int32Array): Generator<Int32Array> {
   let end = byCommit.length;
-  let backTo = NEVER;
+  let earliestReached = NEVER;
   for (let index = end - 1; index >= 0; index--) {
     const op = byCommit[index]!;
-    backTo = Math.min(backTo, changes[op]!, commitAt[op]!);
-    if (index > 0 && commitAt[byCommit[index - 1]!]! >= backTo) continue;
+    earliestReached = Math.min(earliestReached, changes[op]!, commitAt[op]!);
+    if (index > 0 && commitAt[byCommit[index - 1]!]! >= earliestReached) continue;
     if (end - index > 1) yield byCommit.subarray(index, end);
     end = index;
   }
 }
 
-/** A table whose reads include the listed keys that a cycle could run through, unless there are too many. */
-export function withRangeReads(table: Table, history: History): { table: Table; isComplete: boolean } {
+/**
+ * Returns a table whose reads include the listed keys that a cycle could run through. `isComplete` is false if there
+ * were more than `MAX_RANGE_READS` of them.
+ */
+export function expandRangeReads(table: Table, history: WriteHistory): { table: Table; isComplete: boolean } {
   if (table.ranges.size === 0) return { table, isComplete: true };
   const sorted = new SortedKeys(table, history);
-  const intervals = new Map(Array.from(table.ranges, ([op, all]) => [op, all.map((one) => sorted.intervalOf(one))]));
+  const intervals = new Map(
+    Array.from(table.ranges, ([op, ranges]) => [op, ranges.map((range) => sorted.intervalOf(range))]),
+  );
   const listed = new Map<number, Int32Array[]>();
   let total = 0;
-  for (const ops of stretches(table, firstChanges(table, history, sorted, intervals))) {
+  for (const ops of candidateGroups(table, findFirstChanges(table, history, sorted, intervals))) {
     const keys = new Set<number>();
     for (const op of ops) for (const key of listAt(table.writes, op)) keys.add(key);
     const written = Int32Array.from(keys, (key) => sorted.positions[key]!).sort();
@@ -142,7 +161,7 @@ export function withRangeReads(table: Table, history: History): { table: Table; 
   const isComplete = total <= MAX_RANGE_READS;
   if (listed.size === 0) return { table, isComplete };
 
-  const reads = new ListsBuilder();
+  const reads = new PackedListsBuilder();
   for (let op = 0; op < table.size; op++) {
     const keys = new Set(listAt(table.reads, op));
     for (const part of listed.get(op) ?? []) for (const position of part) keys.add(sorted.keys[position]!);

@@ -1,56 +1,65 @@
+import { errorMessage } from "@noclobber/errors";
 import { pluralize, quote } from "@noclobber/text";
-import { type ErrorCode, inputError, type NoclobberError, type Place } from "../errors.js";
+import { type ErrorCode, type InputLocation, inputError, type NoclobberError } from "../errors.js";
 import { MAX_NESTING, MAX_OP_CHARS, MAX_SPAN_DOCUMENT_CHARS } from "../limits.js";
 import { quoteLongNumbers } from "./long-numbers.js";
 import { Scanner } from "./scanner.js";
 
 const OPS_KEY = /[{,]\s*"ops"\s*:\s*$/i;
 const MENTIONS_OPS = /"ops"/i;
-/** How a document of spans begins. It holds a whole batch, so it may be longer than an op. */
+/** Matches the start of a document of spans. Such a document holds a whole batch, so it may be longer than an op. */
 const SPAN_DOCUMENT = /^\{\s*"(?:resourceSpans|batches|trace|observations|data)"\s*:\s*[[{]\s*[{"]/;
 const BYTE_ORDER_MARK = "\ufeff";
-/** A line this short cannot nest too deep, so it needs no scan. */
-const SHORT_LINE = 2 * MAX_NESTING;
-/** Room for `"ops":` and the indentation around it. */
-const KEY_LOOKBACK = 256;
-const CUT_LINE =
+/** A line this short cannot nest deeper than the limit, so it is parsed without a scan. */
+const SHORT_LINE_CHARS = 2 * MAX_NESTING;
+/** How far before a `[` to look for `"ops":`, allowing for indentation. */
+const KEY_LOOKBACK_CHARS = 256;
+/** How much of some unexpected text an error shows. */
+const EXCERPT_CHARS = 40;
+const UNFINISHED_LINE_MESSAGE =
   "this is not valid JSON: a string or bracket is still open where the line ends. Mend or remove this op.";
-const FORMATS = 'A trace is JSON Lines, a JSON array of ops, or {"ops": [...]}.';
+const FORMATS_MESSAGE = 'A trace is JSON Lines, a JSON array of ops, or {"ops": [...]}.';
 
-/** Infinity if the line does not end in this text. */
+/** The index of the next line feed, or Infinity if the line does not end in this text. */
 function endOfLine(text: string, from: number): number {
   const end = text.indexOf("\n", from);
   return end === -1 ? Number.POSITIVE_INFINITY : end;
 }
 
-/** Cuts text, in chunks of any size, into the JSON objects that are its ops. */
+/**
+ * Splits a stream of text, in chunks of any size, into the JSON objects that are its ops. The text may be JSON Lines, a
+ * JSON array, or an `{"ops": [...]}` wrapper.
+ */
 export class Framer {
   readonly #source: string | undefined;
-  readonly #onRecord: (record: object, place: Place) => void;
+  readonly #onRecord: (record: object, location: InputLocation) => void;
   readonly #scanner = new Scanner();
 
   #line = 1;
-  #endedOnReturn = false;
-  #items = 0;
+  #endedInCarriageReturn = false;
+  #opCount = 0;
   #lastOpLine = 0;
-  /** Until an op stands at the top level, an object there may be an `{"ops": [...]}` wrapper. */
-  #sawBareOp = false;
-  #oneOpALine = false;
+  /** Whether an op has come outside any list. Until then, an object at the top level may be a wrapper. */
+  #hasTopLevelOp = false;
+  /** Whether the first such op fitted on one line, so that the text counts as JSON Lines. */
+  #isJsonLines = false;
+  /** Whether to try each line with `JSON.parse` before scanning it. The first failure turns this off. */
   #parsesWholeLines = true;
 
   /** The line on which the open list of ops began, or 0. */
   #listLine = 0;
-  /** A wrapper's text before its list. With the text after the list, it must be JSON too. */
+  /** The wrapper's text before its list. It is kept to check that the wrapper around the list is valid JSON too. */
   #wrapperHead: string | null = null;
 
-  /** The object being scanned: its text from earlier chunks, and the line on which it began, or 0. */
-  #held = "";
+  /** The text of the open object, from earlier chunks. */
+  #buffer = "";
+  /** The line on which the open object began, or 0 if none is open. */
   #objectLine = 0;
-  /** The end of `#held`, kept apart because slicing a growing string copies all of it. */
-  #heldTail = "";
-  #holdsSpans = false;
+  /** The end of `#buffer`. It is kept separately, because slicing a growing string copies all of it. */
+  #bufferTail = "";
+  #isSpanDocument = false;
 
-  constructor(source: string | undefined, onRecord: (record: object, place: Place) => void) {
+  constructor(source: string | undefined, onRecord: (record: object, location: InputLocation) => void) {
     this.#source = source;
     this.#onRecord = onRecord;
   }
@@ -58,27 +67,28 @@ export class Framer {
   /** Starts in the middle of a file of JSON Lines. */
   startAtLine(line: number): void {
     this.#line = line;
-    this.#sawBareOp = true;
-    this.#oneOpALine = true;
+    this.#hasTopLevelOp = true;
+    this.#isJsonLines = true;
   }
 
-  /** Whether the text so far has left it just as `startAtLine` would. */
+  /** Whether the text so far has left the framer in the state that `startAtLine(line)` sets. */
   isAtLine(line: number): boolean {
-    return this.#line === line && this.#oneOpALine && this.#objectLine === 0 && this.#listLine === 0;
+    return this.#line === line && this.#isJsonLines && this.#objectLine === 0 && this.#listLine === 0;
   }
 
   write(chunk: string): void {
-    const text = quoteLongNumbers(this.#withLineFeeds(chunk));
+    const text = quoteLongNumbers(this.#normalizeLineEnds(chunk));
     let lineEnd = -1;
-    let at = 0;
-    while (at < text.length) {
+    let index = 0;
+    while (index < text.length) {
       if (this.#objectLine > 0) {
-        at = this.#scanObject(text, at);
-      } else if (text[at] !== "{") {
-        this.#between(text, at++);
+        index = this.#scanObject(text, index);
+      } else if (text[index] !== "{") {
+        this.#readSeparator(text, index++);
       } else {
-        if (lineEnd < at) lineEnd = endOfLine(text, at);
-        if (lineEnd - at <= SHORT_LINE && this.#parseLine(text.slice(at, lineEnd))) at = lineEnd;
+        if (lineEnd < index) lineEnd = endOfLine(text, index);
+        const wasParsed = lineEnd - index <= SHORT_LINE_CHARS && this.#parseLine(text.slice(index, lineEnd));
+        if (wasParsed) index = lineEnd;
         else this.#openObject(0);
       }
     }
@@ -99,14 +109,15 @@ export class Framer {
     }
   }
 
-  #withLineFeeds(chunk: string): string {
-    const text = this.#endedOnReturn && chunk[0] === "\n" ? chunk.slice(1) : chunk;
-    if (chunk !== "") this.#endedOnReturn = chunk.endsWith("\r");
+  #normalizeLineEnds(chunk: string): string {
+    const text = this.#endedInCarriageReturn && chunk[0] === "\n" ? chunk.slice(1) : chunk;
+    if (chunk !== "") this.#endedInCarriageReturn = chunk.endsWith("\r");
     return text.includes("\r") ? text.replace(/\r\n?/g, "\n") : text;
   }
 
-  #between(text: string, at: number): void {
-    const character = text[at];
+  /** Handles one character that is outside any object. */
+  #readSeparator(text: string, index: number): void {
+    const character = text[index];
     if (character === "\n") {
       this.#line++;
     } else if (character === "[" && this.#listLine === 0) {
@@ -114,8 +125,11 @@ export class Framer {
     } else if (character === "]" && this.#listLine > 0) {
       this.#closeList();
     } else if (character !== "," && character !== " " && character !== "\t" && character !== BYTE_ORDER_MARK) {
-      const found = text.slice(at, at + 40).split("\n", 1)[0] ?? "";
-      throw this.#error("invalid_json", `expected an op, which starts with "{", but found ${quote(found)}. ${FORMATS}`);
+      const found = text.slice(index, index + EXCERPT_CHARS).split("\n", 1)[0] ?? "";
+      throw this.#error(
+        "invalid_json",
+        `expected an op, which starts with "{", but found ${quote(found)}. ${FORMATS_MESSAGE}`,
+      );
     }
   }
 
@@ -123,7 +137,7 @@ export class Framer {
     this.#listLine = 0;
     if (this.#wrapperHead === null) return;
     this.#openObject(1);
-    this.#held = `${this.#wrapperHead}[]`;
+    this.#buffer = `${this.#wrapperHead}[]`;
   }
 
   #openObject(depth: number): void {
@@ -131,10 +145,10 @@ export class Framer {
     this.#scanner.start(depth);
   }
 
-  /** The common case: a short line that is one whole op. */
+  /** The fast path, for a short line that is one whole op. Returns false if the line has to be scanned. */
   #parseLine(line: string): boolean {
     if (!this.#parsesWholeLines || this.#listLine > 0 || !line.endsWith("}")) return false;
-    if (!this.#sawBareOp && MENTIONS_OPS.test(line)) return false;
+    if (!this.#hasTopLevelOp && MENTIONS_OPS.test(line)) return false;
     let record: object;
     try {
       record = JSON.parse(line);
@@ -147,28 +161,31 @@ export class Framer {
     return true;
   }
 
-  /** Reads on in the open object until it, or the chunk, ends. Returns where to go on. */
+  /** Scans the open object until it ends, or the chunk does. Returns the index at which to continue. */
   #scanObject(text: string, from: number): number {
-    const mayWrap = !this.#sawBareOp && this.#wrapperHead === null && this.#listLine === 0;
-    let at = from;
-    let isLineStart = this.#heldTail.endsWith("\n");
+    const mayBeWrapper = !this.#hasTopLevelOp && this.#wrapperHead === null && this.#listLine === 0;
+    let index = from;
+    let isLineStart = this.#bufferTail.endsWith("\n");
     for (;;) {
       // Without this, one torn line of JSON Lines would swallow all the lines after it.
-      if (isLineStart && this.#oneOpALine && text[at] === "{") throw this.#error("invalid_json", CUT_LINE);
-      const stop = this.#scanner.next(text, at);
-      at = this.#scanner.position;
-      const length = this.#held.length + at - from;
+      if (isLineStart && this.#isJsonLines && text[index] === "{")
+        throw this.#error("invalid_json", UNFINISHED_LINE_MESSAGE);
+      const stop = this.#scanner.next(text, index);
+      index = this.#scanner.position;
+      const length = this.#buffer.length + index - from;
       if (length > MAX_OP_CHARS) this.#checkLength(length, text.slice(from));
       if (stop === "chunk_end") {
-        this.#held += text.slice(from);
-        this.#heldTail = (this.#heldTail + text.slice(Math.max(from, text.length - KEY_LOOKBACK))).slice(-KEY_LOOKBACK);
-        return at;
+        this.#buffer += text.slice(from);
+        this.#bufferTail = (this.#bufferTail + text.slice(Math.max(from, text.length - KEY_LOOKBACK_CHARS))).slice(
+          -KEY_LOOKBACK_CHARS,
+        );
+        return index;
       }
       if (stop === "closed") {
-        const rest = text.slice(from, at);
-        // A long number may have been cut in two with its chunk.
-        this.#closeObject(this.#held === "" ? rest : quoteLongNumbers(this.#held + rest));
-        return at;
+        const unbuffered = text.slice(from, index);
+        // A long number may have been split between two chunks, so the whole text is checked again.
+        this.#closeObject(this.#buffer === "" ? unbuffered : quoteLongNumbers(this.#buffer + unbuffered));
+        return index;
       }
       if (stop === "too_deep") {
         throw this.#error(
@@ -180,28 +197,28 @@ export class Framer {
       if (isLineStart) {
         this.#line++;
       } else if (stop === "line_end_in_string") {
-        throw this.#error("invalid_json", CUT_LINE);
-      } else if (mayWrap && this.#followsOpsKey(text, from, at - 1)) {
-        this.#wrapperHead = this.#held + text.slice(from, at - 1);
+        throw this.#error("invalid_json", UNFINISHED_LINE_MESSAGE);
+      } else if (mayBeWrapper && this.#followsOpsKey(text, from, index - 1)) {
+        this.#wrapperHead = this.#buffer + text.slice(from, index - 1);
         this.#listLine = this.#line;
-        this.#dropObject();
-        return at;
+        this.#resetObject();
+        return index;
       }
     }
   }
 
-  #checkLength(length: number, rest: string): void {
-    this.#holdsSpans ||= SPAN_DOCUMENT.test(this.#held + rest);
-    if (this.#holdsSpans && length <= MAX_SPAN_DOCUMENT_CHARS) return;
-    const problem = this.#holdsSpans
+  #checkLength(length: number, unbuffered: string): void {
+    this.#isSpanDocument ||= SPAN_DOCUMENT.test(this.#buffer + unbuffered);
+    if (this.#isSpanDocument && length <= MAX_SPAN_DOCUMENT_CHARS) return;
+    const problem = this.#isSpanDocument
       ? `this document of spans is longer than the limit of ${pluralize(MAX_SPAN_DOCUMENT_CHARS, "character")}. Export the spans in batches, one on each line.`
       : `this op is longer than the limit of ${pluralize(MAX_OP_CHARS, "character")}. Record hashes in place of large values.`;
     throw this.#error("too_large", problem);
   }
 
   #followsOpsKey(text: string, from: number, bracket: number): boolean {
-    const near = text.slice(Math.max(from, bracket - KEY_LOOKBACK), bracket);
-    return OPS_KEY.test(near.length < KEY_LOOKBACK ? this.#heldTail + near : near);
+    const preceding = text.slice(Math.max(from, bracket - KEY_LOOKBACK_CHARS), bracket);
+    return OPS_KEY.test(preceding.length < KEY_LOOKBACK_CHARS ? this.#bufferTail + preceding : preceding);
   }
 
   #closeObject(json: string): void {
@@ -210,34 +227,34 @@ export class Framer {
     try {
       record = JSON.parse(json);
     } catch (error) {
-      throw this.#error("invalid_json", `this is not valid JSON: ${(error as Error).message}. Mend or remove this op.`);
+      throw this.#error("invalid_json", `this is not valid JSON: ${errorMessage(error)}. Mend or remove this op.`);
     }
-    this.#dropObject();
+    this.#resetObject();
     if (this.#wrapperHead !== null && this.#listLine === 0) this.#wrapperHead = null;
     else this.#emit(record, line);
   }
 
-  #dropObject(): void {
-    this.#held = "";
-    this.#heldTail = "";
-    this.#holdsSpans = false;
+  #resetObject(): void {
+    this.#buffer = "";
+    this.#bufferTail = "";
+    this.#isSpanDocument = false;
     this.#objectLine = 0;
   }
 
   #emit(record: object, line: number): void {
-    const isBare = this.#listLine === 0;
-    if (isBare && !this.#sawBareOp) {
-      this.#sawBareOp = true;
-      this.#oneOpALine = line === this.#line;
+    const isTopLevel = this.#listLine === 0;
+    if (isTopLevel && !this.#hasTopLevelOp) {
+      this.#hasTopLevelOp = true;
+      this.#isJsonLines = line === this.#line;
     }
-    this.#items++;
-    const item = isBare && line > this.#lastOpLine ? 0 : this.#items;
+    this.#opCount++;
+    const item = isTopLevel && line > this.#lastOpLine ? 0 : this.#opCount;
     this.#lastOpLine = line;
     this.#onRecord(record, { source: this.#source, line, item });
   }
 
   #error(code: ErrorCode, problem: string): NoclobberError {
-    const item = this.#listLine > 0 && this.#objectLine > 0 ? this.#items + 1 : 0;
+    const item = this.#listLine > 0 && this.#objectLine > 0 ? this.#opCount + 1 : 0;
     return inputError(code, { source: this.#source, line: this.#objectLine || this.#line, item }, problem);
   }
 }

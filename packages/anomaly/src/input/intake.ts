@@ -1,19 +1,19 @@
-import { describeValue } from "@noclobber/errors";
-import { inputError, type Place } from "../errors.js";
+import { describeValue, isRecord } from "@noclobber/errors";
+import { type InputLocation, inputError } from "../errors.js";
 import type { Op } from "../op.js";
 import type { TimeStyle } from "../time.js";
 import { type Model, TRACE_VERSION } from "../trace.js";
-import { Doubts, type Observations } from "./doubts.js";
-import { isAbsent, isRecord, wrongType } from "./fields.js";
+import { Diagnostics, type Observations } from "./diagnostics.js";
+import { isAbsent, wrongTypeError } from "./fields.js";
+import { FieldNormalizer, type Fields, inferModel } from "./normalizer.js";
 import { readPaperOp } from "./paper-op.js";
 import { readScheduleOp } from "./schedule-op.js";
-import { type Fields, modelOfRecord, Speller } from "./speller.js";
 import { type FirstTime, TimeReader } from "./time-reader.js";
 
-/** Takes a valid op. It may still refuse it, by throwing. */
-export type OpSink = (op: Op, place: Place, fields: Fields) => void;
+/** Receives a validated op. It may still refuse the op, by throwing. */
+export type OpSink = (op: Op, location: InputLocation, fields: Fields) => void;
 
-/** What an intake has learnt from its ops. */
+/** What an intake has learnt from its ops. It is plain data, so that a thread can post it. */
 export interface IntakeState {
   readonly model: Model | undefined;
   readonly firstTime: FirstTime | undefined;
@@ -21,92 +21,102 @@ export interface IntakeState {
   readonly observations: Observations;
 }
 
-/** The one way in for an op, from a file or a caller: it is respelled, validated and passed on. */
+/**
+ * The entry point for every op, from a file or from a caller. It normalizes the op's field names, validates the op, and
+ * passes it to the sink.
+ */
 export class Intake {
-  readonly #chosen: Model | undefined;
+  readonly #requestedModel: Model | undefined;
   readonly #sink: OpSink;
-  readonly #times = new TimeReader();
-  readonly #doubts = new Doubts();
-  #speller: Speller | undefined;
+  readonly #timeReader = new TimeReader();
+  readonly #diagnostics = new Diagnostics();
+  #normalizer: FieldNormalizer | undefined;
   #firstSource: string | undefined;
-  #isMidway = false;
+  #isReadingTail = false;
 
-  constructor(chosen: Model | undefined, sink: OpSink) {
-    this.#chosen = chosen;
+  constructor(requestedModel: Model | undefined, sink: OpSink) {
+    this.#requestedModel = requestedModel;
     this.#sink = sink;
   }
 
   get model(): Model {
-    return this.#speller?.model ?? this.#chosen ?? "schedule";
+    return this.#normalizer?.model ?? this.#requestedModel ?? "schedule";
   }
 
   get timeStyle(): TimeStyle {
-    return this.#times.style;
+    return this.#timeReader.style;
   }
 
   get warnings(): string[] {
-    return [...(this.#speller?.warnings.values() ?? []), ...this.#doubts.warnings];
+    return [...(this.#normalizer?.warnings.values() ?? []), ...this.#diagnostics.warnings];
   }
 
   /** Whether the ops so far gave any rule something to judge. */
   isCheckable(hasKnownDependency: boolean): boolean {
-    return this.#doubts.isCheckable(hasKnownDependency);
+    return this.#diagnostics.isCheckable(hasKnownDependency);
   }
 
   get state(): IntakeState {
     return {
-      model: this.#speller?.model,
-      firstTime: this.#times.first,
-      spellingWarnings: this.#speller?.warnings ?? new Map(),
-      observations: this.#doubts.seen,
+      model: this.#normalizer?.model,
+      firstTime: this.#timeReader.first,
+      spellingWarnings: this.#normalizer?.warnings ?? new Map(),
+      observations: this.#diagnostics.observations,
     };
   }
 
-  /** Starts after some ops that another intake takes. `canAppend` later checks what this assumes of them. */
-  startMidway(firstSource: string | undefined): void {
-    this.#isMidway = true;
+  /**
+   * Prepares to read the tail of a file whose head another intake reads. That one checks the assumptions made here, in
+   * `canAppend`.
+   */
+  startAtTail(firstSource: string | undefined): void {
+    this.#isReadingTail = true;
     this.#firstSource = firstSource;
-    this.#doubts.seen.clockHasRun = true;
+    this.#diagnostics.observations.hasClockStarted = true;
   }
 
-  /** Whether this intake would have taken the ops of one that started midway just as that one did. */
+  /** Whether this intake would have read the ops of a tail exactly as the intake with this state did. */
   canAppend({ model, firstTime }: IntakeState, firstSource: string | undefined): boolean {
     return (
       model !== undefined &&
-      model === this.#speller?.model &&
-      firstTime?.style === this.#times.first?.style &&
+      model === this.#normalizer?.model &&
+      firstTime?.style === this.#timeReader.first?.style &&
       firstSource === this.#firstSource &&
-      (model !== "paper" || this.#doubts.seen.clockHasRun)
+      (model !== "paper" || this.#diagnostics.observations.hasClockStarted)
     );
   }
 
   append({ spellingWarnings, observations }: IntakeState): void {
-    for (const [name, warning] of spellingWarnings) this.#speller?.addWarning(name, warning);
-    this.#doubts.append(observations);
+    for (const [name, warning] of spellingWarnings) this.#normalizer?.addWarning(name, warning);
+    this.#diagnostics.append(observations);
   }
 
-  take(record: unknown, place: Place): void {
+  take(record: unknown, location: InputLocation): void {
     if (!isRecord(record)) {
-      throw inputError("invalid_field", place, `an op must be an object, but this is ${describeValue(record)}.`);
+      throw inputError("invalid_field", location, `an op must be an object, but this is ${describeValue(record)}.`);
     }
-    if (this.#speller === undefined && !this.#isMidway) this.#firstSource = place.source;
-    const speller = this.#speller ?? new Speller(this.#chosen ?? modelOfRecord(record), this.#chosen !== undefined);
-    const fields = speller.respell(record, place);
-    checkVersion(fields.trace_version, place);
+    if (this.#normalizer === undefined && !this.#isReadingTail) this.#firstSource = location.source;
+    const isLaterSource = location.source !== this.#firstSource;
+    const normalizer =
+      this.#normalizer ??
+      new FieldNormalizer(this.#requestedModel ?? inferModel(record), this.#requestedModel !== undefined);
+    const fields = normalizer.normalize(record, location);
+    checkVersion(fields.trace_version, location);
     const op =
-      speller.model === "schedule"
-        ? readScheduleOp(fields, place, this.#times)
-        : readPaperOp(fields, place, this.#times, place.source !== this.#firstSource);
-    // Only now is the model settled: a monitor goes on after it refuses an op.
-    this.#speller = speller;
-    this.#sink(op, place, fields);
-    this.#doubts.see(op, fields, place);
+      normalizer.model === "schedule"
+        ? readScheduleOp(fields, location, this.#timeReader)
+        : readPaperOp(fields, location, this.#timeReader, isLaterSource);
+    // Only a valid op fixes the model, because a monitor continues after it refuses one.
+    this.#normalizer = normalizer;
+    this.#sink(op, location, fields);
+    this.#diagnostics.observe(op, fields, location);
   }
 }
 
-function checkVersion(version: unknown, place: Place): void {
+function checkVersion(version: unknown, location: InputLocation): void {
   if (isAbsent(version) || version === TRACE_VERSION) return;
-  if (typeof version !== "number" || version < TRACE_VERSION) throw wrongType("trace_version", "1", version, place);
+  if (typeof version !== "number" || version < TRACE_VERSION)
+    throw wrongTypeError("trace_version", "1", version, location);
   const problem = `"trace_version" is ${version}, but this release reads version ${TRACE_VERSION}. Upgrade noclobber.`;
-  throw inputError("unsupported_version", place, problem, "trace_version");
+  throw inputError("unsupported_version", location, problem, "trace_version");
 }

@@ -1,9 +1,11 @@
-/** A double holds any 15 digits. Spelled out, since V8 skips ahead on a fixed pattern but not on `{16}`. */
+/**
+ * A double holds any 15 digits exactly. The pattern is repeated in full, since V8 scans for that faster than `{16}`.
+ */
 const SIXTEEN_DIGITS = new RegExp("[\\d.]".repeat(16));
 
 /**
- * A member's whole value, if it has 16 digits or more and is not an integer safely below 2^53. A quote that follows a
- * word character closes a string, so this never matches inside one, wherever the text was cut.
+ * Matches an object member whose value is a number of 16 digits or more, unless it is an integer safely below 2^53. A
+ * quote that follows a word character closes a string, so this never matches inside one, wherever a chunk was cut.
  */
 const LONG_MEMBER = /(\w"\s*:\s*)(?![1-8]\d{15}[\s,}])(\d[\d.]{15,}(?:[eE][+-]?\d+)?)(?=[\s,}])/g;
 

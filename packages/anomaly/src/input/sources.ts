@@ -1,7 +1,9 @@
 import { invalidOption } from "@noclobber/errors";
-import { NoclobberError, type Place } from "../errors.js";
+import { type InputLocation, NoclobberError } from "../errors.js";
 import { MAX_TRACE_CHARS } from "../limits.js";
 import { Framer } from "./framer.js";
+
+const FIRST_NON_ASCII = 0x80;
 
 /** One file of a trace. */
 export interface TraceSource {
@@ -28,8 +30,8 @@ export function checkTraceSize(bytes: number): void {
   );
 }
 
-interface Hooks {
-  /** False if reading was stopped on purpose, so that the last op may be only partly written. */
+interface ReadSourceOptions {
+  /** Returns false if reading was stopped on purpose. A half-written last op is then no error. */
   isComplete?: () => boolean;
 }
 
@@ -39,7 +41,7 @@ export class SourceReader {
   readonly #name: string | undefined;
   readonly #decoder = new TextDecoder("utf-8", { fatal: true, ignoreBOM: true });
 
-  constructor(name: string | undefined, onRecord: (record: object, place: Place) => void) {
+  constructor(name: string | undefined, onRecord: (record: object, location: InputLocation) => void) {
     this.#name = name;
     this.framer = new Framer(name, onRecord);
   }
@@ -60,8 +62,9 @@ export class SourceReader {
 
   #decode(bytes?: Uint8Array): string {
     try {
-      // A chunk that ends in ASCII cuts no character, and decoding it whole is ten times quicker.
-      return this.#decoder.decode(bytes, { stream: bytes !== undefined && (bytes.at(-1) ?? 0x80) >= 0x80 });
+      // A chunk that ends in ASCII splits no character, and is decoded ten times faster without `stream`.
+      const maySplitCharacter = bytes !== undefined && (bytes.at(-1) ?? FIRST_NON_ASCII) >= FIRST_NON_ASCII;
+      return this.#decoder.decode(bytes, { stream: maySplitCharacter });
     } catch {
       const problem = "is not UTF-8 text, or ends inside a character. Unpack it, or save it as UTF-8.";
       throw new NoclobberError("invalid_encoding", `${this.#name ?? "The trace"} ${problem}`);
@@ -72,8 +75,8 @@ export class SourceReader {
 /** Reads a source to its end, and passes on each op's record. */
 export async function readSource(
   { name, chunks }: TraceSource,
-  onRecord: (record: object, place: Place) => void,
-  { isComplete }: Hooks,
+  onRecord: (record: object, location: InputLocation) => void,
+  { isComplete }: ReadSourceOptions,
 ): Promise<void> {
   const reader = new SourceReader(name, onRecord);
   await reader.read(chunks);

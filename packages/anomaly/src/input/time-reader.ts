@@ -1,10 +1,10 @@
 import { describeValue } from "@noclobber/errors";
-import { describePlace, inputError, type Place } from "../errors.js";
+import { describeLocation, type InputLocation, inputError } from "../errors.js";
 import { compareTimes, type Instant, parseDate, parseDecimal, type TimeStyle } from "../time.js";
-import { isAbsent, wrongType } from "./fields.js";
-import type { Fields } from "./speller.js";
+import { isAbsent, wrongTypeError } from "./fields.js";
+import type { Fields } from "./normalizer.js";
 
-const EXPECTED = "a number from 0 to 2^64 - 1, or an ISO 8601 date such as 2026-03-14T09:30:00Z";
+const EXPECTED_TIME = "a number from 0 to 2^64 - 1, or an ISO 8601 date such as 2026-03-14T09:30:00Z";
 const STYLE_NAMES: Record<TimeStyle, string> = {
   number: "a number",
   date: "a date with a time zone",
@@ -14,10 +14,10 @@ const STYLE_NAMES: Record<TimeStyle, string> = {
 /** The style of a trace's first time, and where that is. */
 export interface FirstTime {
   readonly style: TimeStyle;
-  readonly place: Place;
+  readonly location: InputLocation;
 }
 
-/** Reads a trace's times, and holds them to one style. */
+/** Reads a trace's times, and requires all of them to have the same style. */
 export class TimeReader {
   first: FirstTime | undefined;
 
@@ -25,50 +25,51 @@ export class TimeReader {
     return this.first?.style ?? "number";
   }
 
-  read(value: unknown, field: string, place: Place): Instant {
+  /** Reads an op's two times, and refuses an op that commits before it reads. */
+  readWindow(
+    fields: Fields,
+    readField: string,
+    commitField: string,
+    location: InputLocation,
+  ): { readAt: Instant; commitAt: Instant } {
+    const readAt = this.#readTime(fields[readField], readField, location);
+    const commitAt = this.#readTime(fields[commitField], commitField, location);
+    if (compareTimes(readAt, commitAt) <= 0) return { readAt, commitAt };
+    const commit = isAbsent(fields[commitField]) ? "absent, so 0" : describeValue(fields[commitField]);
+    const problem = `"${readField}" (${describeValue(fields[readField])}) is after "${commitField}" (${commit}). An op reads first, and commits later.`;
+    throw inputError("read_after_commit", location, problem, readField);
+  }
+
+  #readTime(value: unknown, field: string, location: InputLocation): Instant {
     if (typeof value === "number" && value > 0 && value <= Number.MAX_SAFE_INTEGER) {
-      this.#expect("number", field, place);
+      this.#checkStyle("number", field, location);
       return value;
     }
     // The default time is before all others, in any style.
     if (isAbsent(value) || value === 0) return 0;
-    const text = textOf(value);
+    const text = timeToText(value);
     const decimal = parseDecimal(text);
     if (decimal !== undefined) {
-      this.#expect("number", field, place);
+      this.#checkStyle("number", field, location);
       return decimal;
     }
     const date = parseDate(text);
-    if (date === undefined) throw wrongType(field, EXPECTED, value, place);
-    this.#expect(date.style, field, place);
+    if (date === undefined) throw wrongTypeError(field, EXPECTED_TIME, value, location);
+    this.#checkStyle(date.style, field, location);
     return date.instant;
   }
 
-  #expect(style: TimeStyle, field: string, place: Place): void {
-    this.first ??= { style, place };
+  #checkStyle(style: TimeStyle, field: string, location: InputLocation): void {
+    this.first ??= { style, location };
     if (style === this.first.style) return;
-    const earlier = `${describePlace(this.first.place)} has ${STYLE_NAMES[this.first.style]}`;
+    const earlier = `${describeLocation(this.first.location)} has ${STYLE_NAMES[this.first.style]}`;
     const problem = `"${field}" is ${STYLE_NAMES[style]}, but ${earlier}, so their order is unknown. Write all times one way.`;
-    throw inputError("mixed_times", place, problem, field);
+    throw inputError("mixed_times", location, problem, field);
   }
 }
 
-function textOf(value: unknown): string {
+function timeToText(value: unknown): string {
   if (typeof value === "string") return value.trim();
   if (typeof value === "number" || typeof value === "bigint") return String(value);
   return value instanceof Date ? (value.toJSON() ?? "") : "";
-}
-
-/** Refuses an op that commits before it reads. */
-export function checkWindow(
-  readAt: Instant,
-  commitAt: Instant,
-  fields: Fields,
-  [readField, commitField]: readonly [string, string],
-  place: Place,
-): void {
-  if (compareTimes(readAt, commitAt) <= 0) return;
-  const commit = isAbsent(fields[commitField]) ? "absent, so 0" : describeValue(fields[commitField]);
-  const problem = `"${readField}" (${describeValue(fields[readField])}) is after "${commitField}" (${commit}). An op reads first, and commits later.`;
-  throw inputError("read_after_commit", place, problem, readField);
 }

@@ -1,24 +1,24 @@
 import { checkWholeNumber } from "@noclobber/errors";
-import type { Place } from "../errors.js";
+import type { InputLocation } from "../errors.js";
 import { checkSerializability, type Serializability } from "../graph/serializability.js";
-import { unknownDependencies } from "../input/doubts.js";
+import { explainUnknownDependencies } from "../input/diagnostics.js";
 import { Intake } from "../input/intake.js";
 import { DEFAULT_HORIZON } from "../limits.js";
 import type { Op } from "../op.js";
-import { type AnalyzeOptions, maxFindingsOf, modelOf } from "../options.js";
+import { type AnalyzeOptions, checkMaxFindingsOption, checkModelOption } from "../options.js";
 import { assembleReport, toFinding } from "../report/assemble.js";
-import { type Clash, ClashList, type Conflict, clashOf, type Ties } from "../report/clash.js";
-import { explainPastHorizon, explainTies, SKIPPED_RANGES } from "../report/explain.js";
+import { explainPastHorizon, explainTies, SKIPPED_RANGES_WARNING } from "../report/explain.js";
 import type { Finding, Report } from "../report/report.js";
+import { type ConflictEdge, createViolation, type Ties, type Violation, ViolationList } from "../report/violation.js";
 import { findHotKeys } from "../rules/hot-keys.js";
 import { TableBuilder } from "../table/builder.js";
-import { type History, keyHistory } from "../table/by-key.js";
+import { buildKeyHistory, type WriteHistory } from "../table/by-key.js";
 import type { Table } from "../table/table.js";
 import { compareTimes, type Instant } from "../time.js";
-import { createEntry, type Entry, isHeld } from "./entry.js";
-import { Lineage } from "./lineage.js";
+import { DependencyGraph } from "./dependency-graph.js";
+import { createEntry, type Entry, isRetained } from "./entry.js";
 import { OnlineRules } from "./online-rules.js";
-import { Overlaps } from "./overlaps.js";
+import { OverlapTracker } from "./overlaps.js";
 
 /** Options of `createMonitor`. */
 export interface MonitorOptions extends AnalyzeOptions {
@@ -32,41 +32,46 @@ export interface MonitorReport extends Report {
   past_horizon: number;
 }
 
-/** What judges a live run. The stress suite passes broken parts, to show that it would notice them. */
+/** The rules and the cycle search for a live run. The stress suite passes in broken ones as mutants. */
 export interface OnlineChecks {
   readonly rules: OnlineRules;
   readonly checkSerializability: typeof checkSerializability;
 }
 
-/** An unexplained read is a finding only if the write that explains it cannot have been forgotten. */
-function suspicionsOf({ op, unexplained, followsForgotten }: Entry): Clash[] {
-  return followsForgotten ? [] : [...(unexplained ?? [])].map((cell) => clashOf("causal_cascade", cell, op, null));
+/** The findings for an op's unexplained reads. There are none if the write that explains them may have been evicted. */
+function unexplainedReadViolations({ op, unexplainedReads, arrivedAfterEviction }: Entry): Violation[] {
+  if (arrivedAfterEviction || unexplainedReads === null) return [];
+  return Array.from(unexplainedReads, (cell) => createViolation("causal_cascade", cell, op, null));
 }
 
-/** Whether an op may need one that is forgotten. */
-function reachesPast({ reachedPast, missing, followsForgotten, unexplained }: Entry): boolean {
-  return reachedPast || missing > 0 || (followsForgotten && (unexplained?.size ?? 0) > 0);
+/** Whether checking an op may have needed an op that was evicted. */
+function mayNeedEvictedOp({ isPastHorizon, missingCauses, arrivedAfterEviction, unexplainedReads }: Entry): boolean {
+  return isPastHorizon || missingCauses > 0 || (arrivedAfterEviction && (unexplainedReads?.size ?? 0) > 0);
 }
 
-/** Finds anomalies op by op. It holds two blocks of `horizon` ops, and forgets the older when both are full. */
+/** Finds anomalies op by op. It retains two blocks of `horizon` ops, and evicts the older block when both are full. */
 export class Detector {
   readonly #horizon: number;
   readonly #maxFindings: number;
   readonly #intake: Intake;
-  readonly #lineage = new Lineage();
+  readonly #dependencies = new DependencyGraph();
   readonly #rules: OnlineRules;
   readonly #checkSerializability: typeof checkSerializability;
-  readonly #overlaps = new Overlaps(this.#lineage);
-  readonly #certain: ClashList;
-  #held: Entry[] = [];
-  #fresh: ClashList;
+  readonly #overlaps = new OverlapTracker(this.#dependencies);
+  /** The violations that no later op can explain away. */
+  readonly #confirmed: ViolationList;
+  #entries: Entry[] = [];
+  /** The violations that the next `take` returns. */
+  #unreported: ViolationList;
   #opCount = 0;
   #hasKnownDependency = false;
 
-  /** The last commit among the forgotten ops, and what was known of them. */
-  #forgottenUntil: Instant | undefined;
-  #forgottenPast = 0;
-  #cycle: Conflict[] | null = null;
+  /** The latest commit time among the evicted ops, or undefined if none has been evicted. */
+  #evictedUntil: Instant | undefined;
+  /** How many of the evicted ops reached past the horizon. */
+  #evictedPastHorizon = 0;
+  /** The first cycle and ties that were found before an eviction. Their ops may be gone. */
+  #cycle: ConflictEdge[] | null = null;
   #ties: Ties | null = null;
   #hasSkippedRanges = false;
 
@@ -74,102 +79,118 @@ export class Detector {
     this.#rules = checks.rules ?? new OnlineRules();
     this.#checkSerializability = checks.checkSerializability ?? checkSerializability;
     this.#horizon = checkWholeNumber("horizon", options.horizon ?? DEFAULT_HORIZON, 1, Infinity);
-    this.#maxFindings = maxFindingsOf(options);
-    this.#certain = new ClashList(this.#maxFindings);
-    this.#fresh = new ClashList(this.#maxFindings);
-    this.#intake = new Intake(modelOf(options), (op, place) => this.#add(op, place));
+    this.#maxFindings = checkMaxFindingsOption(options);
+    this.#confirmed = new ViolationList(this.#maxFindings);
+    this.#unreported = new ViolationList(this.#maxFindings);
+    this.#intake = new Intake(checkModelOption(options), (op, location) => this.#add(op, location));
   }
 
   /** Takes one op's record, and returns the findings that are new. */
-  take(record: unknown, place: Place): Finding[] {
-    this.#intake.take(record, place);
+  take(record: unknown, location: InputLocation): Finding[] {
+    this.#intake.take(record, location);
     const { model } = this.#intake;
-    const { clashes } = this.#fresh.list(model);
-    this.#fresh = new ClashList(this.#maxFindings);
-    return clashes.map((clash) => toFinding(clash, model));
+    const { violations } = this.#unreported.list(model);
+    this.#unreported = new ViolationList(this.#maxFindings);
+    return violations.map((violation) => toFinding(violation, model));
   }
 
   report(): MonitorReport {
     const { model, timeStyle, warnings } = this.#intake;
-    const clashes = this.#certain.copy();
-    for (const clash of [...this.#overlaps.provisional, ...this.#held.flatMap(suspicionsOf)]) clashes.add(clash);
-    const { cycle, ties, table, history } = this.#examineHeld();
+    const violations = this.#confirmed.copy();
+    for (const violation of [...this.#overlaps.provisional, ...this.#entries.flatMap(unexplainedReadViolations)])
+      violations.add(violation);
+    const { cycle, ties, table, history } = this.#checkConflictGraph();
     const hotKeys = findHotKeys(table, history);
 
-    const hasForgotten = this.#forgottenUntil !== undefined;
-    const past =
-      this.#forgottenPast +
-      this.#held.filter((entry) => (hasForgotten ? reachesPast(entry) : entry.reachedPast)).length;
-    const unknown = hasForgotten ? [] : [...this.#lineage.unknown()];
-    if (unknown[0]) warnings.push(unknownDependencies(unknown.length, unknown[0].dependent.op.id, unknown[0].name));
+    const hasEvicted = this.#evictedUntil !== undefined;
+    const retainedPastHorizon = this.#entries.filter((entry) =>
+      hasEvicted ? mayNeedEvictedOp(entry) : entry.isPastHorizon,
+    );
+    const pastHorizon = this.#evictedPastHorizon + retainedPastHorizon.length;
+    const unknown = hasEvicted ? [] : [...this.#dependencies.unresolved()];
+    if (unknown[0])
+      warnings.push(explainUnknownDependencies(unknown.length, unknown[0].dependent.op.id, unknown[0].name));
     if (ties) warnings.push(explainTies(ties));
-    if (this.#hasSkippedRanges) warnings.push(SKIPPED_RANGES);
-    if (past > 0) warnings.push(explainPastHorizon(past, this.#horizon));
+    if (this.#hasSkippedRanges) warnings.push(SKIPPED_RANGES_WARNING);
+    if (pastHorizon > 0) warnings.push(explainPastHorizon(pastHorizon, this.#horizon));
     const isCheckable = this.#intake.isCheckable(this.#hasKnownDependency);
     return {
-      ...assembleReport({ model, timeStyle, opCount: this.#opCount, isCheckable, clashes, cycle, hotKeys, warnings }),
-      past_horizon: past,
+      ...assembleReport({
+        model,
+        timeStyle,
+        opCount: this.#opCount,
+        isCheckable,
+        violations,
+        cycle,
+        hotKeys,
+        warnings,
+      }),
+      past_horizon: pastHorizon,
     };
   }
 
-  #add(op: Op, place: Place): void {
-    if (this.#held.length >= 2 * this.#horizon) this.#forgetOlderBlock();
-    const entry = createEntry(op, place, this.#forgottenUntil !== undefined);
-    this.#lineage.add(entry);
-    entry.reachedPast = this.#forgottenUntil !== undefined && compareTimes(op.readAt, this.#forgottenUntil) <= 0;
-    this.#held.push(entry);
+  #add(op: Op, location: InputLocation): void {
+    if (this.#entries.length >= 2 * this.#horizon) this.#evictOlderBlock();
+    const entry = createEntry(op, location, this.#evictedUntil !== undefined);
+    this.#dependencies.add(entry);
+    entry.isPastHorizon = this.#evictedUntil !== undefined && compareTimes(op.readAt, this.#evictedUntil) <= 0;
+    this.#entries.push(entry);
     this.#opCount++;
     this.#hasKnownDependency ||= entry.causes.length + entry.dependents.length > 0;
 
-    const { clashes, overlaps } = this.#rules.add(entry);
-    this.#record(clashes);
-    this.#record(this.#overlaps.settle(entry, overlaps));
-    for (const suspicion of suspicionsOf(entry)) this.#fresh.add(suspicion);
+    const found = this.#rules.add(entry);
+    this.#confirm(found.clashes);
+    this.#confirm(this.#overlaps.settle(entry, found.overlaps));
+    for (const violation of unexplainedReadViolations(entry)) this.#unreported.add(violation);
   }
 
-  #record(clashes: readonly Clash[]): void {
-    for (const clash of clashes) {
-      this.#certain.add(clash);
-      this.#fresh.add(clash);
+  #confirm(violations: readonly Violation[]): void {
+    for (const violation of violations) {
+      this.#confirmed.add(violation);
+      this.#unreported.add(violation);
     }
   }
 
-  /** Runs the conflict graph on the held ops. */
-  #examineHeld(): Serializability & { table: Table; history: History } {
+  /** Checks the conflict graph of the retained ops, and marks those whose cycles could run through an evicted op. */
+  #checkConflictGraph(): Serializability & { table: Table; history: WriteHistory } {
     const builder = new TableBuilder();
-    for (const { op, place } of this.#held) builder.add(op, place);
+    for (const { op, location } of this.#entries) builder.add(op, location);
     const table = builder.build();
-    const history = keyHistory(table);
-    const { cycle, ties, leadingTo, skippedRanges = false } = this.#checkSerializability(table, history);
+    const history = buildKeyHistory(table);
+    const { cycle, ties, createPathTest, skippedRanges = false } = this.#checkSerializability(table, history);
     this.#hasSkippedRanges ||= skippedRanges;
 
-    // A cycle too long to hold must lead from the newer block, through the older, to a forgotten op.
-    const leadsOut = leadingTo(this.#held.flatMap((entry, index) => (entry.leadsToForgotten ? [index] : [])));
-    for (const [index, entry] of this.#held.entries()) entry.reachedPast ||= index >= this.#horizon && leadsOut(index);
-    return { cycle: this.#cycle ?? cycle, ties: this.#ties ?? ties, leadingTo, table, history };
+    // A cycle that is too long to see must lead from the newer block, through the older, to an evicted op.
+    const leadsToEvictedOp = createPathTest(
+      this.#entries.flatMap((entry, index) => (entry.leadsToEvicted ? [index] : [])),
+    );
+    for (const [index, entry] of this.#entries.entries())
+      entry.isPastHorizon ||= index >= this.#horizon && leadsToEvictedOp(index);
+    return { cycle: this.#cycle ?? cycle, ties: this.#ties ?? ties, createPathTest, table, history };
   }
 
-  #forgetOlderBlock(): void {
-    const { cycle, ties, leadingTo } = this.#examineHeld();
-    [this.#cycle, this.#ties] = [cycle, ties];
-    const older = this.#held.slice(0, this.#horizon);
-    const leadsOut = leadingTo(older.map((_, index) => index));
-    for (const [index, entry] of this.#held.entries()) {
-      entry.isForgotten = index < this.#horizon;
-      entry.leadsToForgotten = leadsOut(index);
+  #evictOlderBlock(): void {
+    const { cycle, ties, createPathTest } = this.#checkConflictGraph();
+    this.#cycle = cycle;
+    this.#ties = ties;
+    const older = this.#entries.slice(0, this.#horizon);
+    const leadsToEvictedOp = createPathTest(older.map((_, index) => index));
+    for (const [index, entry] of this.#entries.entries()) {
+      entry.isEvicted = index < this.#horizon;
+      entry.leadsToEvicted = leadsToEvictedOp(index);
     }
 
     for (const entry of older) {
-      // A path of dependencies between two held ops may run through this one.
-      if (reachesPast(entry) || entry.causes.some(isHeld)) this.#forgottenPast++;
-      for (const suspicion of suspicionsOf(entry)) this.#certain.add(suspicion);
+      // A path of dependencies between two retained ops may run through this one.
+      if (mayNeedEvictedOp(entry) || entry.causes.some(isRetained)) this.#evictedPastHorizon++;
+      for (const violation of unexplainedReadViolations(entry)) this.#confirmed.add(violation);
       const { commitAt } = entry.op;
-      if (this.#forgottenUntil === undefined || compareTimes(commitAt, this.#forgottenUntil) > 0)
-        this.#forgottenUntil = commitAt;
+      if (this.#evictedUntil === undefined || compareTimes(commitAt, this.#evictedUntil) > 0)
+        this.#evictedUntil = commitAt;
     }
-    this.#held = this.#held.slice(this.#horizon);
-    this.#record(this.#overlaps.dropForgotten());
-    this.#lineage.dropForgotten();
-    this.#rules.dropForgotten();
+    this.#entries = this.#entries.slice(this.#horizon);
+    this.#confirm(this.#overlaps.dropEvicted());
+    this.#dependencies.dropEvicted();
+    this.#rules.dropEvicted();
   }
 }

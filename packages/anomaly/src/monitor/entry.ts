@@ -1,29 +1,29 @@
-import type { Place } from "../errors.js";
+import type { InputLocation } from "../errors.js";
 import type { Op } from "../op.js";
 
-/** An op that a monitor holds. */
+/** An op that a monitor retains, with what the monitor knows about it. */
 export interface Entry {
   readonly op: Op;
-  readonly place: Place;
-  /** Whether the monitor had forgotten any op when this one came. */
-  readonly followsForgotten: boolean;
-  /** The held ops that it depends on directly, and those that depend on it. */
+  readonly location: InputLocation;
+  /** Whether the monitor had already evicted any op when this one arrived. */
+  readonly arrivedAfterEviction: boolean;
+  /** The retained ops that this one depends on directly, and those that depend on it. */
   causes: Entry[];
   dependents: Entry[];
-  /** How many of its dependencies name no op that the monitor holds. */
-  missing: number;
-  /** The cells whose value, as it read it, no held write explains. */
-  unexplained: Set<string> | null;
-  /** Whether a finding that involves it may have been missed, or wrongly made, for want of a forgotten op. */
-  reachedPast: boolean;
-  /** Whether the conflict graph leads from it to a forgotten op. */
-  leadsToForgotten: boolean;
-  isForgotten: boolean;
+  /** How many of this op's dependencies name no retained op. */
+  missingCauses: number;
+  /** The cells for which this op read a value that no retained op had written by then. */
+  unexplainedReads: Set<string> | null;
+  /** Whether a finding about this op may be missing or wrong, because an op that it needed was evicted. */
+  isPastHorizon: boolean;
+  /** Whether the conflict graph has a path from this op to an evicted op. */
+  leadsToEvicted: boolean;
+  isEvicted: boolean;
 }
 
-export function createEntry(op: Op, place: Place, followsForgotten: boolean): Entry {
+export function createEntry(op: Op, location: InputLocation, arrivedAfterEviction: boolean): Entry {
   return {
-    // The lists may be the caller's own, who is free to reuse them.
+    // The lists are copied, since the caller may reuse its arrays.
     op: {
       ...op,
       reads: [...op.reads],
@@ -31,18 +31,18 @@ export function createEntry(op: Op, place: Place, followsForgotten: boolean): En
       toolsRead: [...op.toolsRead],
       toolsWritten: [...op.toolsWritten],
     },
-    place,
-    followsForgotten,
+    location,
+    arrivedAfterEviction,
     causes: [],
     dependents: [],
-    missing: 0,
-    unexplained: null,
-    reachedPast: false,
-    leadsToForgotten: false,
-    isForgotten: false,
+    missingCauses: 0,
+    unexplainedReads: null,
+    isPastHorizon: false,
+    leadsToEvicted: false,
+    isEvicted: false,
   };
 }
 
-export function isHeld(entry: Entry): boolean {
-  return !entry.isForgotten;
+export function isRetained(entry: Entry): boolean {
+  return !entry.isEvicted;
 }

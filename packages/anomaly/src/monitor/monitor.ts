@@ -1,3 +1,4 @@
+import { listItemLocation } from "../errors.js";
 import type { Finding } from "../report/report.js";
 import type { TraceOp } from "../trace.js";
 import { Detector, type MonitorOptions, type MonitorReport } from "./detector.js";
@@ -15,7 +16,7 @@ export function createMonitor(options: MonitorOptions = {}): Monitor {
   const detector = new Detector(options);
   let item = 0;
   return {
-    push: (op) => detector.take(op, { source: undefined, line: 0, item: ++item }),
+    push: (op) => detector.take(op, listItemLocation(++item)),
     report: () => detector.report(),
   };
 }

@@ -1,9 +1,9 @@
-import { type Clash, clashOf } from "../report/clash.js";
-import { type Entry, isHeld } from "./entry.js";
-import { type Lineage, reachableFrom } from "./lineage.js";
+import { createViolation, type Violation } from "../report/violation.js";
+import { type DependencyGraph, reachableFrom } from "./dependency-graph.js";
+import { type Entry, isRetained } from "./entry.js";
 
-/** Held pairs can be quadratic in the horizon, so past this many they are reported at once. */
-const MAX_HELD_PAIRS = 100_000;
+/** The deferred pairs can be quadratic in the horizon, so any beyond this number are reported at once. */
+const MAX_DEFERRED_PAIRS = 100_000;
 
 /** Two writers of a key whose windows overlap, in the order that they arrived. */
 export interface Overlap {
@@ -12,52 +12,55 @@ export interface Overlap {
   readonly second: Entry;
 }
 
-function toClash({ key, first, second }: Overlap): Clash {
-  return clashOf("tool_effect_reorder", key, first.op, second.op);
+function toViolation({ key, first, second }: Overlap): Violation {
+  return createViolation("tool_effect_reorder", key, first.op, second.op);
 }
 
-/** Decides which overlapping writers are unordered. A pair is held back while an op to come could still order it. */
-export class Overlaps {
-  readonly #lineage: Lineage;
-  #held: Overlap[] = [];
+/**
+ * Decides which overlapping writers no dependency orders. A pair is deferred while an op that has not arrived could
+ * still order it.
+ */
+export class OverlapTracker {
+  readonly #dependencies: DependencyGraph;
+  #deferred: Overlap[] = [];
 
-  constructor(lineage: Lineage) {
-    this.#lineage = lineage;
+  constructor(dependencies: DependencyGraph) {
+    this.#dependencies = dependencies;
   }
 
-  /** The findings that stand unless an awaited op arrives. */
-  get provisional(): Clash[] {
-    return this.#held.map(toClash);
+  /** The violations of the deferred pairs. They stand unless an awaited op arrives. */
+  get provisional(): Violation[] {
+    return this.#deferred.map(toViolation);
   }
 
-  /** Takes the overlaps of an op that has just arrived, and returns the findings that are now certain. */
-  settle(arrived: Entry, overlaps: readonly Overlap[]): Clash[] {
+  /** Takes the overlaps of an op that has just arrived, and returns the violations that are now certain. */
+  settle(arrived: Entry, overlaps: readonly Overlap[]): Violation[] {
     const wasAwaited = arrived.dependents.length > 0;
-    const pairs = wasAwaited ? [...this.#held.splice(0), ...overlaps] : overlaps;
+    const pairs = wasAwaited ? [...this.#deferred.splice(0), ...overlaps] : overlaps;
     // Any path that is new runs through the op that arrived, which counts as its own ancestor and descendant.
-    const isBefore = reachableFrom([arrived], "causes");
-    const isAfter = reachableFrom([arrived], "dependents");
-    const isUnsettled = this.#lineage.unsettled();
-    const certain: Clash[] = [];
+    const isAncestor = reachableFrom([arrived], "causes");
+    const isDescendant = reachableFrom([arrived], "dependents");
+    const mayGainAncestors = this.#dependencies.createMayGainAncestorsTest();
+    const certain: Violation[] = [];
     for (const pair of pairs) {
       const { first, second } = pair;
-      if ((isAfter(second) && isBefore(first)) || (isAfter(first) && isBefore(second))) continue;
-      if (isUnsettled(first) || isUnsettled(second)) {
-        if (this.#held.length < MAX_HELD_PAIRS) {
-          this.#held.push(pair);
+      if ((isDescendant(second) && isAncestor(first)) || (isDescendant(first) && isAncestor(second))) continue;
+      if (mayGainAncestors(first) || mayGainAncestors(second)) {
+        if (this.#deferred.length < MAX_DEFERRED_PAIRS) {
+          this.#deferred.push(pair);
           continue;
         }
-        second.reachedPast = true;
+        second.isPastHorizon = true;
       }
-      certain.push(toClash(pair));
+      certain.push(toViolation(pair));
     }
     return certain;
   }
 
-  /** Gives up waiting on the pairs of forgotten ops, and returns them as findings. */
-  dropForgotten(): Clash[] {
-    const released = this.#held.filter(({ first }) => first.isForgotten);
-    this.#held = this.#held.filter(({ first }) => isHeld(first));
-    return released.map(toClash);
+  /** Stops waiting for the pairs that have an evicted op, and returns them as violations. */
+  dropEvicted(): Violation[] {
+    const released = this.#deferred.filter(({ first }) => first.isEvicted);
+    this.#deferred = this.#deferred.filter(({ first }) => isRetained(first));
+    return released.map(toViolation);
   }
 }

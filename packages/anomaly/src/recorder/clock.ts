@@ -1,25 +1,25 @@
 /** Gives the present time, as a trace holds it. */
 export type Clock = () => number | bigint | string;
 
-interface Host {
+interface Globals {
   process?: { hrtime?: { bigint?: () => bigint } };
 }
 
-function nanoseconds(): bigint {
-  // Node's monotonic clock is the system's, the same for all processes. A browser has nothing better than its origin.
-  return (
-    (globalThis as Host).process?.hrtime?.bigint?.() ??
-    BigInt(Math.round((performance.timeOrigin + performance.now()) * 1e3)) * 1000n
-  );
+function readNanoseconds(): bigint {
+  // Node's monotonic clock is the system's, so all processes agree. A browser has only its time origin to go by.
+  const systemTime = (globalThis as Globals).process?.hrtime?.bigint?.();
+  if (systemTime !== undefined) return systemTime;
+  const microseconds = Math.round((performance.timeOrigin + performance.now()) * 1000);
+  return BigInt(microseconds) * 1000n;
 }
 
-let last = 0n;
+let lastReading = 0n;
 
 /** The host's time in nanoseconds. It never repeats within a thread, since a tie would hide the order of two calls. */
 export function hostClock(): bigint {
-  const now = nanoseconds();
-  last = now > last ? now : last + 1n;
-  return last;
+  const now = readNanoseconds();
+  lastReading = now > lastReading ? now : lastReading + 1n;
+  return lastReading;
 }
 
 /** A time that `JSON.stringify` can write without loss. */

@@ -1,29 +1,30 @@
 import { quote } from "@noclobber/text";
 import { NoclobberError } from "../errors.js";
 import type { ScheduleOp } from "../trace.js";
+import { CallGroup, type ClockReading } from "./call-group.js";
 import type { Clock } from "./clock.js";
-import { type Moment, Part } from "./part.js";
 
 function isThenable(value: unknown): value is PromiseLike<unknown> {
   return typeof (value as PromiseLike<unknown> | null | undefined)?.then === "function";
 }
 
 /**
- * What one op does, call by call.
+ * Records the calls of one running op.
  *
- * Its window opens just before its first call, and closes just after its last, so it holds the true moment of every
- * read and write, however slow the store. Two ops that raced therefore always overlap in the trace.
+ * The op's window opens just before its first call, and closes just after its last. So it contains the true time of
+ * every read and write, however slow the store is, and two ops that raced always overlap in the trace.
  */
 export class OpLog {
   /** The calls that the op makes outside its steps. */
-  readonly own = new Part();
+  readonly directCalls = new CallGroup();
   readonly dependsOn = new Set<string>();
   readonly #id: string;
   readonly #clock: Clock;
-  readonly #whole = new Part();
-  readonly #steps: Part[] = [];
+  /** All of the op's calls, inside its steps or not. */
+  readonly #allCalls = new CallGroup();
+  readonly #steps: CallGroup[] = [];
   readonly #inFlight = new Set<Promise<unknown>>();
-  #readings = 0;
+  #clockReadings = 0;
   #hasEnded = false;
 
   constructor(id: string, clock: Clock) {
@@ -37,15 +38,16 @@ export class OpLog {
     throw new NoclobberError("op_ended", `Op ${quote(this.#id)} has ended, so this call was not made. ${advice}`);
   }
 
-  addStep(): Part {
+  addStep(): CallGroup {
     this.requireOpen();
-    const step = new Part();
+    const step = new CallGroup();
     this.#steps.push(step);
     return step;
   }
 
+  /** Makes a call for `caller`, and records its keys when it returns or throws. */
   observe(
-    caller: Part,
+    caller: CallGroup,
     kind: "keys" | "tools",
     reads: readonly string[],
     writes: readonly string[],
@@ -53,27 +55,27 @@ export class OpLog {
   ): unknown {
     this.requireOpen();
     if (caller.firstCall === undefined) caller.firstCall = this.#now();
-    this.#whole.firstCall ??= caller.firstCall;
-    // A read of one's own write tells nothing of what others wrote.
-    const parts = [caller, this.#whole].map((part) => ({
-      part,
-      shared: reads.filter((key) => !part[kind].written.has(key)),
+    this.#allCalls.firstCall ??= caller.firstCall;
+    // A read of a key that the same group has written shows nothing about other writers, so it is left out.
+    const groups = [caller, this.#allCalls].map((group) => ({
+      group,
+      externalReads: reads.filter((key) => !group[kind].written.has(key)),
     }));
-    const noteReply = (hasFailed: boolean): void => {
+    const recordReply = (hasFailed: boolean): void => {
       const now = this.#now();
-      for (const { part, shared } of parts) {
+      for (const { group, externalReads } of groups) {
         // Many stores say "no such key" by throwing, and the op acts on that.
-        for (const key of shared) part[kind].read.add(key);
-        for (const key of writes) (hasFailed ? part.failedWrites : part[kind].written).add(key);
-        part.lastReply = now;
+        for (const key of externalReads) group[kind].read.add(key);
+        for (const key of writes) (hasFailed ? group.failedWrites : group[kind].written).add(key);
+        group.lastReply = now;
       }
     };
     const succeed = (value: unknown): unknown => {
-      noteReply(false);
+      recordReply(false);
       return value;
     };
     const fail = (error: unknown): never => {
-      noteReply(true);
+      recordReply(true);
       throw error;
     };
 
@@ -87,29 +89,34 @@ export class OpLog {
   }
 
   /**
-   * Waits for the calls that the op left running, and returns its record. That shows a read in one step which went
-   * stale before a write in another, but it would hide a race among the steps. So if they raced, each has a record.
+   * Waits for the calls that the op left running, and returns its records.
+   *
+   * There is usually one record, which shows a read in one step that went stale before a write in another. But one
+   * record would hide a race among the steps, so if they raced, each step gets its own.
    */
   async end(): Promise<ScheduleOp[]> {
     while (this.#inFlight.size > 0) await Promise.allSettled(this.#inFlight);
     this.#hasEnded = true;
     const writers = this.#steps.filter((step) => step.hasWritten);
-    if (!writers.some((step) => writers.some((other) => step.overwrote(other)))) {
+    const haveStepsRaced = writers.some((step) => writers.some((other) => step.overwrote(other)));
+    if (!haveStepsRaced) {
       // An op that writes nothing acts on what it read, and on its tools, until it returns.
-      const commit = (this.#whole.hasWritten ? this.#whole.lastReply : undefined) ?? this.#now();
-      return [{ id: this.#id, ...this.#whole.recordAt(commit, this.dependsOn) }];
+      const commit = (this.#allCalls.hasWritten ? this.#allCalls.lastReply : undefined) ?? this.#now();
+      return [{ id: this.#id, ...this.#allCalls.toRecord(commit, this.dependsOn) }];
     }
-    const ended = [this.own, ...this.#steps].flatMap((part) => (part.lastReply ? [{ part, end: part.lastReply }] : []));
+    const ended = [this.directCalls, ...this.#steps].flatMap((group) =>
+      group.lastReply ? [{ group, end: group.lastReply }] : [],
+    );
     ended.sort((first, second) => first.end.order - second.end.order);
-    // Others may depend on the op's id, so the part that ended last keeps it.
-    return ended.map(({ part, end }, index) => ({
+    // Other ops may depend on this op's id, so the group that ended last keeps it.
+    return ended.map(({ group, end }, index) => ({
       id: index === ended.length - 1 ? this.#id : `${this.#id}.${index + 1}`,
-      ...part.recordAt(end, this.dependsOn),
+      ...group.toRecord(end, this.dependsOn),
     }));
   }
 
-  #now(): Moment {
-    return { time: this.#clock(), order: ++this.#readings };
+  #now(): ClockReading {
+    return { time: this.#clock(), order: ++this.#clockReadings };
   }
 
   #track(

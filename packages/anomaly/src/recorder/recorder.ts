@@ -1,8 +1,8 @@
 import { invalidOption } from "@noclobber/errors";
 import { type ScheduleOp, TRACE_VERSION } from "../trace.js";
+import type { CallGroup } from "./call-group.js";
 import { type Clock, hostClock } from "./clock.js";
 import { OpLog } from "./op-log.js";
-import type { Part } from "./part.js";
 import { type Observer, REGISTRY_METHODS, STORE_METHODS, type WrapOptions, wrapCalls } from "./wrap.js";
 
 /** Options of `createRecorder`. */
@@ -48,22 +48,30 @@ export interface Recorder {
   ops(): ScheduleOp[];
 }
 
-function handleOf(id: string, log: OpLog, part: Part): RecordingOp {
-  const observerOf =
+const ID_PREFIX_CHARS = 7;
+
+/** Random letters and digits, which keep the op ids of different recorders apart. */
+function randomIdPrefix(): string {
+  const bytes = crypto.getRandomValues(new Uint8Array(ID_PREFIX_CHARS));
+  return Array.from(bytes, (byte) => (byte % 36).toString(36)).join("");
+}
+
+function createRecordingOp(id: string, log: OpLog, group: CallGroup): RecordingOp {
+  const createObserver =
     (kind: "keys" | "tools"): Observer =>
     (reads, writes, call) =>
-      log.observe(part, kind, reads, writes, call);
+      log.observe(group, kind, reads, writes, call);
   return {
     id,
-    wrap: (store, options = {}) => wrapCalls(store, STORE_METHODS, options, observerOf("keys")),
-    wrapTools: (registry, options = {}) => wrapCalls(registry, REGISTRY_METHODS, options, observerOf("tools")),
+    wrap: (store, options = {}) => wrapCalls(store, STORE_METHODS, options, createObserver("keys")),
+    wrapTools: (registry, options = {}) => wrapCalls(registry, REGISTRY_METHODS, options, createObserver("tools")),
     dependOn: (...causes) => {
       log.requireOpen();
       for (const cause of causes) log.dependsOn.add(cause);
     },
     step: (run) => {
       if (typeof run !== "function") throw invalidOption("The argument of step()", "a function", run);
-      return run(handleOf(id, log, log.addStep()));
+      return run(createRecordingOp(id, log, log.addStep()));
     },
   };
 }
@@ -71,22 +79,22 @@ function handleOf(id: string, log: OpLog, part: Part): RecordingOp {
 /** Starts a recorder. The traces of several recorders on one host can be checked together. */
 export function createRecorder({ onOp, keep = true, clock = hostClock }: RecorderOptions = {}): Recorder {
   const finished: ScheduleOp[] = [];
-  const tag = Array.from(crypto.getRandomValues(new Uint8Array(7)), (byte) => (byte % 36).toString(36)).join("");
-  let started = 0;
+  const idPrefix = randomIdPrefix();
+  let startedCount = 0;
   return {
     ops: () => [...finished],
     async op(options, run) {
       if (typeof run !== "function") throw invalidOption("The second argument of op()", "a function", run);
-      const { agent, id = `${tag}-${++started}`, dependsOn = [] } = options;
+      const { agent, id = `${idPrefix}-${++startedCount}`, dependsOn = [] } = options;
       if (!Array.isArray(dependsOn)) throw invalidOption("dependsOn", "a list of op ids", dependsOn);
       const log = new OpLog(id, clock);
-      const handle = handleOf(id, log, log.own);
+      const handle = createRecordingOp(id, log, log.directCalls);
       handle.dependOn(...dependsOn);
       try {
         return await run(handle);
       } finally {
-        for (const { id: own, ...record } of await log.end()) {
-          const op = { trace_version: TRACE_VERSION, id: own, ...(agent !== undefined && { agent }), ...record };
+        for (const { id: recordId, ...record } of await log.end()) {
+          const op = { trace_version: TRACE_VERSION, id: recordId, ...(agent !== undefined && { agent }), ...record };
           if (keep) finished.push(op);
           await onOp?.(op);
         }

@@ -37,8 +37,8 @@ function keysOfCall(
   access: Access,
   args: unknown[],
   prefix: string,
-): [reads: string[], writes: string[]] {
-  const named = (keys: unknown[]): string[] =>
+): { reads: string[]; writes: string[] } {
+  const toKeys = (keys: unknown[]): string[] =>
     keys.map((key) => {
       if (typeof key === "string" || typeof key === "number") return prefix + key;
       const advice = `Say how to find its keys: { methods: { ${method}: { reads: (...args) => key } } }, or writes.`;
@@ -47,19 +47,21 @@ function keysOfCall(
         `A key must be a string or a number, but ${method}() has ${describeValue(key)}. ${advice}`,
       );
     });
-  if (typeof access === "string") return access === "read" ? [named([args[0]]), []] : [[], named([args[0]])];
-  const found = (keysOf: KeysOf | undefined): string[] => (keysOf === undefined ? [] : named([keysOf(...args)].flat()));
-  return [found(access.reads), found(access.writes)];
+  if (access === "read") return { reads: toKeys([args[0]]), writes: [] };
+  if (typeof access === "string") return { reads: [], writes: toKeys([args[0]]) };
+  const findKeys = (keysOf: KeysOf | undefined): string[] =>
+    keysOf === undefined ? [] : toKeys([keysOf(...args)].flat());
+  return { reads: findKeys(access.reads), writes: findKeys(access.writes) };
 }
 
-/** A stand-in for `target` that tells `observe` of each call to a mapped method, and passes all else through. */
+/** Returns a proxy of `target` that runs each call of a mapped method through `observe`, and forwards all else. */
 export function wrapCalls<T extends object>(
   target: T,
-  usual: Readonly<Record<string, Access>>,
+  defaultMethods: Readonly<Record<string, Access>>,
   options: WrapOptions,
   observe: Observer,
 ): T {
-  const methods = new Map(Object.entries({ ...usual, ...options.methods }));
+  const methods = new Map(Object.entries({ ...defaultMethods, ...options.methods }));
   for (const [method, access] of Object.entries(options.methods ?? {})) checkMapping(target, method, access);
   if (![...methods.keys()].some((method) => typeof Reflect.get(target, method) === "function")) {
     const problem = `This object has none of the methods ${[...methods.keys()].join(", ")}, so nothing would be recorded.`;
@@ -69,7 +71,7 @@ export function wrapCalls<T extends object>(
     );
   }
 
-  // The proxy stands on an empty heir, since a proxy of a frozen object may not replace its methods.
+  // A proxy of a frozen object may not replace its methods, so this proxies an empty object that inherits from it.
   const proxy: T = new Proxy(Object.create(target), {
     set: (_, name, value) => Reflect.set(target, name, value),
     get: (_, name) => {
@@ -78,8 +80,8 @@ export function wrapCalls<T extends object>(
       const access = (typeof name === "string" && methods.get(name)) || "ignore";
       return (...args: unknown[]) => {
         const call = (): unknown => Reflect.apply(member, target, args);
-        const result =
-          access === "ignore" ? call() : observe(...keysOfCall(String(name), access, args, options.prefix ?? ""), call);
+        const keys = access === "ignore" ? null : keysOfCall(String(name), access, args, options.prefix ?? "");
+        const result = keys === null ? call() : observe(keys.reads, keys.writes, call);
         // A chained call, as in map.set(a).set(b), must be recorded too.
         return result === target ? proxy : result;
       };

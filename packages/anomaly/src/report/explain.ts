@@ -1,15 +1,16 @@
+// Turns violations, cycles and ties into the sentences of a report.
 import { pluralize, quote, truncate } from "@noclobber/text";
-import type { Span } from "../op.js";
+import type { TimedOp } from "../op.js";
 import { compareTimes } from "../time.js";
 import type { Model } from "../trace.js";
-import type { Clash, Conflict, Ties } from "./clash.js";
 import type { OpWindow } from "./report.js";
+import type { ConflictEdge, Ties, Violation } from "./violation.js";
 
-/** The edges of a cycle that its explanation spells out. All are in the data. */
+/** How many edges of a cycle its explanation spells out. The report's data has all of them. */
 const MAX_EXPLAINED_EDGES = 6;
 
 /** An op as a sentence names it: "planner (op3)". */
-export function nameOf({ id, agent }: Pick<Span, "id" | "agent">): string {
+export function nameOf({ id, agent }: Pick<TimedOp, "id" | "agent">): string {
   return !agent || agent === id ? truncate(id) : `${truncate(agent)} (${truncate(id)})`;
 }
 
@@ -19,13 +20,14 @@ export function describeWindow(op: OpWindow): string {
 }
 
 /** One or two sentences that say what happened. */
-export function explainClash(clash: Clash, model: Model): string {
-  const [op, key] = [nameOf(clash.op), quote(clash.key)];
-  if (clash.other === null) return explainSingleOp(clash, op, key);
-  const other = nameOf(clash.other);
-  switch (clash.anomaly) {
+export function explainViolation(violation: Violation, model: Model): string {
+  const op = nameOf(violation.op);
+  const key = quote(violation.key);
+  if (violation.other === null) return explainSingleOp(violation, op, key);
+  const other = nameOf(violation.other);
+  switch (violation.anomaly) {
     case "stale_generation":
-      return clash.overwrote
+      return violation.overwrote
         ? `The write to ${key} by ${other} was lost to ${op}, which read it before that write and wrote over it afterwards.`
         : `${op} acted on a stale ${key}: ${other} changed it after that read and before the op finished.`;
     case "causal_cascade":
@@ -35,13 +37,14 @@ export function explainClash(clash: Clash, model: Model): string {
     case "phantom_tool":
       return `${op} planned with the tool ${key}, which ${other} changed before the op finished.`;
     case "tool_effect_reorder": {
-      const [first, second] = compareTimes(clash.op.commitAt, clash.other.commitAt) <= 0 ? [op, other] : [other, op];
+      const [first, second] =
+        compareTimes(violation.op.commitAt, violation.other.commitAt) <= 0 ? [op, other] : [other, op];
       return `${first} and ${second} wrote ${key} while both were running, and nothing orders them, so timing decided whose write stayed.`;
     }
   }
 }
 
-function explainSingleOp({ anomaly }: Clash, op: string, key: string): string {
+function explainSingleOp({ anomaly }: Violation, op: string, key: string): string {
   if (anomaly === "phantom_tool")
     return `${op} planned to use the tool ${key}, which it saw when it read, but never used it.`;
   if (anomaly === "tool_effect_reorder")
@@ -49,12 +52,12 @@ function explainSingleOp({ anomaly }: Clash, op: string, key: string): string {
   return `${op} read a value of ${key} that no other op had written by then. This is only a suspicion: the value may have been seeded, or be a tool's output.`;
 }
 
-function explainConflict({ from, to, kind, key }: Conflict): string {
+function explainConflict({ from, to, kind, key }: ConflictEdge): string {
   if (kind === "rw") return `${nameOf(from)} read ${quote(key)} before ${nameOf(to)} wrote it`;
   return `${nameOf(from)} wrote ${quote(key)} before ${nameOf(to)} ${kind === "wr" ? "read" : "wrote"} it`;
 }
 
-export function explainCycle(conflicts: readonly Conflict[]): string {
+export function explainCycle(conflicts: readonly ConflictEdge[]): string {
   const steps = conflicts.slice(0, MAX_EXPLAINED_EDGES).map(explainConflict);
   if (conflicts.length > steps.length)
     steps.push(`and so on for ${pluralize(conflicts.length - steps.length, "more step")}`);
@@ -66,7 +69,7 @@ export function explainTies({ count: total, key, ops }: Ties): string {
   return `Equal times hide the order of ${nameOf(ops[0])} and ${nameOf(ops[1])} on ${quote(key)}${others}. An anomaly may go unseen: record with a finer clock.`;
 }
 
-export const SKIPPED_RANGES =
+export const SKIPPED_RANGES_WARNING =
   "The listed ranges hold so many contended keys that not all were followed, so a phantom may go unseen. Split the trace by time.";
 
 export function explainPastHorizon(total: number, horizon: number): string {

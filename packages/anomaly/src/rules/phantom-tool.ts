@@ -1,13 +1,13 @@
 import type { PaperDetail } from "../op.js";
-import { type History, toolHistory } from "../table/by-key.js";
+import { buildToolHistory, type WriteHistory } from "../table/by-key.js";
 import type { Table } from "../table/table.js";
 import type { Emit } from "./rule.js";
 
 /** `schedule`: an op consults a tool, and another op changes it strictly inside the op's window. */
-export function findChangedTools(table: Table, _history: History, emit: Emit): void {
+export function findChangedTools(table: Table, _history: WriteHistory, emit: Emit): void {
   const { toolsRead, toolsWritten, tools, commitAt, byCommit } = table;
   if (toolsWritten.items.length === 0) return;
-  const { writers, nextWrite } = toolHistory(table);
+  const { writers, nextWrite } = buildToolHistory(table);
   for (let index = 0; index < byCommit.length; index++) {
     const op = byCommit[index]!;
     for (let slot = toolsRead.start[op]!; slot < toolsRead.start[op + 1]!; slot++) {
@@ -21,7 +21,7 @@ export function findChangedTools(table: Table, _history: History, emit: Emit): v
 }
 
 /** `paper`: the tool that an op saw and planned to use, if it did not use it. */
-export function vanishedTool({ plannedTool, toolsVisible, toolsUsed }: PaperDetail): string | null {
+export function findUnusedPlannedTool({ plannedTool, toolsVisible, toolsUsed }: PaperDetail): string | null {
   if (plannedTool === null) return null;
   return toolsVisible.includes(plannedTool) && !toolsUsed.includes(plannedTool) ? plannedTool : null;
 }

@@ -1,11 +1,11 @@
-import { type History, writeTest } from "../table/by-key.js";
+import { createWritesKeyTest, type WriteHistory } from "../table/by-key.js";
 import type { Table } from "../table/table.js";
 import type { Emit } from "./rule.js";
 
 /** A lost update, the `schedule` rule: an op reads and writes a key, and another write commits strictly in between. */
-export function findOverwrites(table: Table, { ops, writers, nextWrite, nextCommit }: History, emit: Emit): void {
+export function findLostUpdates(table: Table, { ops, writers, nextWrite, nextCommit }: WriteHistory, emit: Emit): void {
   const { reads, commitAt } = table;
-  const writes = writeTest(table);
+  const writes = createWritesKeyTest(table);
   for (let index = 0; index < ops.length; index++) {
     const op = ops[index]!;
     for (let slot = reads.start[op]!; slot < reads.start[op + 1]!; slot++) {
@@ -20,12 +20,12 @@ export function findOverwrites(table: Table, { ops, writers, nextWrite, nextComm
 }
 
 /** `paper`: an op reads a cell, and a different value is written to it strictly inside the op's window. */
-export function findStaleValues(table: Table, { writers, nextWrite }: History, emit: Emit): void {
+export function findStaleValues(table: Table, { writers, nextWrite }: WriteHistory, emit: Emit): void {
   const { reads, commitAt, byCommit } = table;
   const { readValues, writeValues } = table.paper!;
-  const writes = writeTest(table);
+  const writes = createWritesKeyTest(table);
   const valueAt = writers.slot.map((slot) => writeValues[slot]!);
-  // Writes of the value that was read are no findings, so a run of them is passed in one step.
+  // A write of the value that was read is no violation, so a run of such writes is skipped in one step.
   const runEnd = new Int32Array(valueAt.length);
   for (let position = valueAt.length - 1; position >= 0; position--) {
     runEnd[position] = valueAt[position] === valueAt[position + 1] ? runEnd[position + 1]! : position + 1;
@@ -36,8 +36,12 @@ export function findStaleValues(table: Table, { writers, nextWrite }: History, e
       const key = reads.items[slot]!;
       let position = nextWrite[slot]!;
       while (position < writers.start[key + 1]! && writers.time[position]! < commitAt[op]!) {
-        if (valueAt[position] === readValues[slot]) position = runEnd[position]!;
-        else if (!emit(table.keys.textOf(key), op, writers.op[position++]!, writes(op, key))) return;
+        if (valueAt[position] === readValues[slot]) {
+          position = runEnd[position]!;
+          continue;
+        }
+        if (!emit(table.keys.textOf(key), op, writers.op[position]!, writes(op, key))) return;
+        position++;
       }
     }
   }

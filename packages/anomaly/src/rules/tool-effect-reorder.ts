@@ -1,12 +1,12 @@
 import { Ancestry } from "../graph/ancestry.js";
 import { Chains } from "../graph/chains.js";
-import type { PaperDetail } from "../op.js";
-import { groupByKey, type History } from "../table/by-key.js";
+import type { Effect, PaperDetail } from "../op.js";
+import { groupByKey, type WriteHistory } from "../table/by-key.js";
 import type { Table } from "../table/table.js";
 import type { Emit } from "./rule.js";
 
-/** `schedule`: two writers of a key overlap, ends included, and neither is an ancestor of the other. */
-export function findUnorderedWriters(table: Table, { writers: byCommit }: History, emit: Emit): void {
+/** `schedule`: the windows of two writers of a key overlap or touch, and neither op depends on the other. */
+export function findUnorderedWriters(table: Table, { writers: byCommit }: WriteHistory, emit: Emit): void {
   const byRead = groupByKey(table.writes, table.keys.size, table.byRead, table.readAt);
   let running: Chains | undefined;
 
@@ -31,11 +31,18 @@ export function findUnorderedWriters(table: Table, { writers: byCommit }: Histor
   }
 }
 
-/** `paper`: the first cell out of place, if an op committed exactly the effects that it issued, but in another order. */
-export function reorderedCell({ issued, committed }: PaperDetail): string | null {
+/**
+ * `paper`: the first cell out of place, if an op committed exactly the effects that it issued, but in another order.
+ */
+export function findReorderedCell({ issued, committed }: PaperDetail): string | null {
   if (issued.length !== committed.length) return null;
   const moved = issued.find(([cell, value], index) => cell !== committed[index]![0] || value !== committed[index]![1]);
   if (moved === undefined) return null;
-  const [before, after] = [issued, committed].map((effects) => effects.map((effect) => JSON.stringify(effect)).sort());
-  return before!.every((effect, index) => effect === after![index]) ? moved[0] : null;
+  const sortedIssued = toSortedTexts(issued);
+  const sortedCommitted = toSortedTexts(committed);
+  return sortedIssued.every((effect, index) => effect === sortedCommitted[index]) ? moved[0] : null;
+}
+
+function toSortedTexts(effects: readonly Effect[]): string[] {
+  return effects.map((effect) => JSON.stringify(effect)).sort();
 }

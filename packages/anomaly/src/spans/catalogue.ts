@@ -1,6 +1,6 @@
-// The tools and arguments that the spans hold, and a guess at their mapping. A guess is only ever shown to the user.
-import { isRecord } from "../input/fields.js";
-import { compareText } from "../time.js";
+// Lists the tools and arguments in the spans, and guesses their mapping. A guess is shown, but never applied.
+import { isRecord } from "@noclobber/errors";
+import { compareCodeUnits } from "../order.js";
 import type { Arguments } from "./arguments.js";
 import type { MappingRule } from "./mapping.js";
 
@@ -10,11 +10,11 @@ export interface ToolSummary {
   readonly arguments: string[];
 }
 
-/** A tool may take an object whose field names are data, so the listing has bounds. */
+/** A tool may take an object whose field names are data, so the list of its arguments is bounded. */
 const MAX_ARGUMENTS = 20;
 const MAX_DEPTH = 3;
-/** How an argument that was recorded without its name is listed. Any name maps it. */
-const UNNAMED = "input";
+/** The name listed for an argument that was recorded without one. A mapping may give it any name. */
+const UNNAMED_ARGUMENT = "input";
 
 const READ_VERBS = /\b(?:read|get|view|open|load|fetch|cat|recall|retrieve)\b/;
 const WRITE_VERBS = /\b(?:write|put|set|save|store|create|update|delete|remove|upsert|overwrite)\b/;
@@ -24,47 +24,47 @@ const EDIT_VERBS = /\b(?:edit|append|patch|replace|insert|increment)\b/;
 const KEY_NAMES = [/\b(?:file)?(?:path|key)s?$/, /\b(?:file|filename|uri|url)s?$/, /\bids?$/, /\bnames?$/];
 
 /** "readFile" and "read_file" both give "read file". */
-function wordsOf(name: string): string {
+function splitIntoWords(name: string): string {
   return name
     .replace(/([a-z])([A-Z])/g, "$1 $2")
     .replace(/[^a-z\d]+/gi, " ")
     .toLowerCase();
 }
 
-function addPaths(value: unknown, path: readonly string[], paths: Set<string>): void {
+function collectArgumentPaths(value: unknown, path: readonly string[], paths: Set<string>): void {
   if (paths.size >= MAX_ARGUMENTS) return;
   const sample = Array.isArray(value) ? value[0] : value;
   if (isRecord(sample) && path.length < MAX_DEPTH) {
-    for (const [name, inner] of Object.entries(sample)) addPaths(inner, [...path, name], paths);
+    for (const [name, inner] of Object.entries(sample)) collectArgumentPaths(inner, [...path, name], paths);
   } else if (path.length > 0) {
     paths.add(path.join("."));
   } else if (sample !== undefined) {
-    paths.add(Array.isArray(value) ? "0" : UNNAMED);
+    paths.add(Array.isArray(value) ? "0" : UNNAMED_ARGUMENT);
   }
 }
 
 /** Collects the names of each tool's arguments. */
-export class Catalogue {
+export class ToolCatalogue {
   readonly #paths = new Map<string, Set<string>>();
 
-  add(tool: string, given: Arguments | undefined): void {
+  add(tool: string, callArguments: Arguments | undefined): void {
     const paths = this.#paths.get(tool) ?? new Set();
     this.#paths.set(tool, paths);
-    if (given !== undefined) addPaths(given.value, [], paths);
+    if (callArguments !== undefined) collectArgumentPaths(callArguments.value, [], paths);
   }
 
   get tools(): ToolSummary[] {
     const tools = Array.from(this.#paths, ([tool, paths]) => ({ tool, arguments: [...paths] }));
-    return tools.sort((a, b) => compareText(a.tool, b.tool));
+    return tools.sort((a, b) => compareCodeUnits(a.tool, b.tool));
   }
 }
 
 /** The rules that a tool's name and arguments suggest. */
 export function suggestRules({ tool, arguments: names }: ToolSummary): MappingRule[] {
-  const likely = KEY_NAMES.flatMap((pattern) => names.filter((name) => pattern.test(wordsOf(name))));
+  const likely = KEY_NAMES.flatMap((pattern) => names.filter((name) => pattern.test(splitIntoWords(name))));
   const argument = likely[0] ?? (names.length === 1 ? names[0] : undefined);
   if (argument === undefined) return [];
-  const words = wordsOf(tool);
+  const words = splitIntoWords(tool);
   const read: MappingRule = { kind: "read", tool, argument };
   const write: MappingRule = { kind: "write", tool, argument };
   if (EDIT_VERBS.test(words)) return [read, write];
@@ -73,8 +73,8 @@ export function suggestRules({ tool, arguments: names }: ToolSummary): MappingRu
   return WRITE_VERBS.test(words) && likely.length > 0 ? [write] : [];
 }
 
-/** A rule as a flag that can be pasted into a shell. */
-export function flagOf({ kind, tool, argument }: MappingRule): string {
+/** Formats a rule as a flag that can be pasted into a shell. */
+export function formatFlag({ kind, tool, argument }: MappingRule): string {
   const value = `${tool}:${argument}`;
   return `--${kind} ${/^[\w.:+/@-]+$/.test(value) ? value : `'${value.replaceAll("'", "'\\''")}'`}`;
 }

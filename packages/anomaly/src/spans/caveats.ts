@@ -2,11 +2,11 @@
 import { pluralize, quote, truncate } from "@noclobber/text";
 import type { AgentCall } from "./tree.js";
 
-/** Deeper than any real path. It keeps the comparison of a huge key quick. */
+/** This is deeper than any real path. It keeps the comparison of a huge key quick. */
 const MAX_COMPARED_FOLDERS = 32;
 
 const MESSAGES = {
-  unseen: (total: number, first: string) =>
+  blind_write: (total: number, first: string) =>
     `${pluralize(total, "write")} replaced another agent's write without a read of it (first: ${first}). Unless that was meant, it is a lost write, or a tool that reads is missing from --read.`,
   overlap: (total: number, first: string) =>
     `${pluralize(total, "write")} could not be judged for certain, because calls on the key overlap in time (first: ${first}). Spans do not show which took effect first.`,
@@ -20,24 +20,24 @@ const MESSAGES = {
     `${pluralize(total, "write")} followed another in a trace that has no agent span, with no read between them (first: ${first}). The trace counts as one agent, which hides a loss if it holds several. Give each agent a span.`,
 };
 
-export const NO_READ_THEN_WRITE =
+export const NO_READ_THEN_WRITE_WARNING =
   "No agent wrote a key that it had read, so a lost update could hardly show. Check that --read and --write name the arguments that hold the same key.";
 
 export class Caveats {
-  readonly #seen = new Map<keyof typeof MESSAGES, { total: number; first: string }>();
+  readonly #tallies = new Map<keyof typeof MESSAGES, { total: number; first: string }>();
 
   add(kind: keyof typeof MESSAGES, { agent, spanId, tool }: AgentCall, key: string): void {
-    const seen = this.#seen.get(kind);
-    if (seen !== undefined) {
-      seen.total++;
+    const tally = this.#tallies.get(kind);
+    if (tally !== undefined) {
+      tally.total++;
       return;
     }
     const first = `${truncate(tool)} on ${quote(key)} by ${truncate(agent.name)}, span ${truncate(spanId)}`;
-    this.#seen.set(kind, { total: 1, first });
+    this.#tallies.set(kind, { total: 1, first });
   }
 
   get warnings(): string[] {
-    return Array.from(this.#seen, ([kind, { total, first }]) => MESSAGES[kind](total, first));
+    return Array.from(this.#tallies, ([kind, { total, first }]) => MESSAGES[kind](total, first));
   }
 }
 

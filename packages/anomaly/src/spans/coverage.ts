@@ -1,7 +1,7 @@
-// Whether the mapping and the recorded arguments are enough to judge the calls, and what to do if they are not.
+// Decides whether the mapping and the recorded arguments are enough to check the calls, and advises if they are not.
 import { pluralize, quote, truncate } from "@noclobber/text";
 import { inputError, NoclobberError } from "../errors.js";
-import { flagOf, suggestRules, type ToolSummary } from "./catalogue.js";
+import { formatFlag, suggestRules, type ToolSummary } from "./catalogue.js";
 import type { MappingRule } from "./mapping.js";
 import type { Call, Dialect } from "./span.js";
 import type { AgentCall } from "./tree.js";
@@ -26,35 +26,35 @@ function describeTools(tools: readonly ToolSummary[]): string {
   return named.join(", ");
 }
 
-function mappingNeeded(problem: string, tools: readonly ToolSummary[]): NoclobberError {
-  const flags = tools.flatMap(suggestRules).map(flagOf);
+function mappingNeededError(problem: string, tools: readonly ToolSummary[]): NoclobberError {
+  const flags = tools.flatMap(suggestRules).map(formatFlag);
   const guess =
     flags.length > 0 ? ` Judging by their names, try: ${flags.slice(0, 2 * MAX_NAMED_TOOLS).join(" ")}` : "";
   return new NoclobberError("mapping_needed", `${problem} The spans call ${describeTools(tools)}.${guess}`);
 }
 
-function notRecorded(subject: string, { dialect }: Call): string {
+function explainNotRecorded(subject: string, { dialect }: Call): string {
   return `the arguments of ${subject} were not recorded, so the keys are unknown. ${HOW_TO_RECORD[dialect]}`;
 }
 
 function keyError(call: Call, rules: readonly MappingRule[], tools: readonly ToolSummary[]): NoclobberError {
   const subject = `${quote(call.tool)} (span ${truncate(call.spanId)})`;
   if (call.access === "not_recorded")
-    return inputError("arguments_not_recorded", call.place, notRecorded(subject, call));
+    return inputError("arguments_not_recorded", call.location, explainNotRecorded(subject, call));
   const names = [...new Set(rules.filter(({ tool }) => tool === call.tool).map(({ argument }) => quote(argument)))];
   const problem =
     call.access === "cut_off"
       ? `the arguments of ${subject} are cut off or damaged before the end of ${names.join(" or ")}. Raise OTEL_ATTRIBUTE_VALUE_LENGTH_LIMIT, or your exporter's limit.`
       : `the call of ${subject} has no string or number in ${names.join(" or ")}, so its key is unknown. Map one of the tool's arguments: ${describeTools(tools.filter(({ tool }) => tool === call.tool))}.`;
-  return inputError("missing_key", call.place, problem);
+  return inputError("missing_key", call.location, problem);
 }
 
-function touches(calls: readonly Call[], keys: "reads" | "writes"): boolean {
+function hasAnyKey(calls: readonly Call[], keys: "reads" | "writes"): boolean {
   return calls.some(({ access }) => typeof access === "object" && access[keys].length > 0);
 }
 
-/** The reason that the calls cannot be judged, if there is one. */
-export function refusalOf(
+/** Returns the error that says why the calls cannot be checked, or undefined if they can. */
+export function findRefusal(
   calls: readonly Call[],
   rules: readonly MappingRule[],
   tools: readonly ToolSummary[],
@@ -66,22 +66,22 @@ export function refusalOf(
     return new NoclobberError("nothing_checked", problem);
   }
   if (tools.every((tool) => tool.arguments.length === 0) && calls.every(({ access }) => access !== "cut_off")) {
-    return inputError("arguments_not_recorded", first.place, notRecorded(describeTools(tools), first));
+    return inputError("arguments_not_recorded", first.location, explainNotRecorded(describeTools(tools), first));
   }
-  // A call that failed with no key was most likely refused for that very reason.
+  // A failed call with no key is ignored: the tool most likely refused it for lacking the key.
   const keyless = calls.find(({ access, hasFailed }) => typeof access === "string" && !hasFailed);
   if (keyless !== undefined) return keyError(keyless, rules, tools);
   if (rules.length === 0) {
     const problem = "Say which tools read and write, and which argument is the key";
-    return mappingNeeded(`${problem}, with --read TOOL:ARGUMENT and --write TOOL:ARGUMENT.`, tools);
+    return mappingNeededError(`${problem}, with --read TOOL:ARGUMENT and --write TOOL:ARGUMENT.`, tools);
   }
   for (const kind of ["write", "read"] as const) {
-    if (touches(calls, `${kind}s`)) continue;
-    const flags = rules.filter((rule) => rule.kind === kind).map(flagOf);
+    if (hasAnyKey(calls, `${kind}s`)) continue;
+    const flags = rules.filter((rule) => rule.kind === kind).map(formatFlag);
     const problem = flags.length > 0 ? `No call matches ${flags.join(" or ")}` : `--${kind} TOOL:ARGUMENT is missing`;
-    return mappingNeeded(`${problem}, and a lost write shows only with both reads and writes.`, tools);
+    return mappingNeededError(`${problem}, and a lost write shows only with both reads and writes.`, tools);
   }
-  if (calls.every((call) => call.hasFailed || !touches([call], "writes"))) {
+  if (calls.every((call) => call.hasFailed || !hasAnyKey([call], "writes"))) {
     return new NoclobberError("nothing_checked", "Every write failed or had not ended, so nothing was checked.");
   }
   return undefined;
@@ -95,8 +95,9 @@ export function coverageWarnings(
 ): string[] {
   const warnings: string[] = [];
   const called = new Set(tools.map(({ tool }) => tool));
-  const idle = rules.filter(({ tool }) => !called.has(tool));
-  if (idle.length > 0) warnings.push(`No call matches ${idle.map(flagOf).join(" or ")}. Is the tool's name right?`);
+  const unusedRules = rules.filter(({ tool }) => !called.has(tool));
+  if (unusedRules.length > 0)
+    warnings.push(`No call matches ${unusedRules.map(formatFlag).join(" or ")}. Is the tool's name right?`);
 
   const unmapped = tools
     .filter(({ tool }) => !rules.some((rule) => rule.tool === tool))

@@ -1,8 +1,8 @@
 // Reads Langfuse's observations. Its API and UI name their fields in camelCase, and its blob exports in snake_case.
-import { isRecord } from "../input/fields.js";
+import { isRecord } from "@noclobber/errors";
 import { parseDate } from "../time.js";
-import { isErrorResult, objectOf } from "./arguments.js";
-import { keywordOf, type Span, type ToolDetails, textOf } from "./span.js";
+import { isErrorResult, parseObject } from "./arguments.js";
+import { nonEmptyString, type Span, type ToolDetails, toKeyword } from "./span.js";
 
 type Json = Record<string, unknown>;
 
@@ -13,43 +13,44 @@ function isObservation(value: unknown): boolean {
   return isRecord(value) && typeof value.type === "string" && ("startTime" in value || "start_time" in value);
 }
 
-/** Blob exports give no zone, and are in UTC. */
-function nanosecondsOf(time: unknown): bigint | undefined {
-  const date = parseDate(textOf(time) ?? "");
+/** Converts a date to nanoseconds since 1970. A date with no zone, as in blob exports, is in UTC. */
+function parseNanoseconds(time: unknown): bigint | undefined {
+  const date = parseDate(nonEmptyString(time) ?? "");
   if (date === undefined) return undefined;
   const [milliseconds = "", fraction = ""] = String(date.instant).split(".");
   return BigInt(milliseconds + fraction.padEnd(6, "0").slice(0, 6));
 }
 
-function toolDetails(observation: Json, name: string): ToolDetails {
-  const metadata = objectOf(observation.metadata);
+function readToolDetails(observation: Json, name: string): ToolDetails {
+  const metadata = parseObject(observation.metadata);
   // An observation that came in through OpenTelemetry keeps its span's attributes here.
-  const attributes = objectOf(metadata.attributes);
-  const tool = textOf(attributes["ai.toolCall.name"] ?? attributes["gen_ai.tool.name"]);
+  const attributes = parseObject(metadata.attributes);
+  const tool = nonEmptyString(attributes["ai.toolCall.name"] ?? attributes["gen_ai.tool.name"]);
   return {
     dialect: "langfuse",
     tool: tool ?? name.replace(/^(?:execute_tool|ai\.toolCall) /, ""),
-    callId: textOf(attributes["ai.toolCall.id"] ?? attributes["gen_ai.tool.call.id"]),
+    callId: nonEmptyString(attributes["ai.toolCall.id"] ?? attributes["gen_ai.tool.call.id"]),
     input: observation.input,
-    hasFailed: keywordOf(observation.level) === "ERROR" || isErrorResult(observation.output),
-    graphNode: textOf(metadata.langgraph_node),
+    hasFailed: toKeyword(observation.level) === "ERROR" || isErrorResult(observation.output),
+    graphNode: nonEmptyString(metadata.langgraph_node),
   };
 }
 
 function toSpan(observation: Json): Span {
-  const name = textOf(observation.name) ?? "";
-  const type = keywordOf(observation.type);
+  const name = nonEmptyString(observation.name) ?? "";
+  const type = toKeyword(observation.type);
   const aiSdkAgent = AI_SDK_AGENT.exec(name);
+  const isAgent = type === "AGENT" || aiSdkAgent !== null;
   return {
-    traceId: textOf(observation.traceId ?? observation.trace_id) ?? "",
-    spanId: textOf(observation.id) ?? "",
-    parentId: textOf(observation.parentObservationId ?? observation.parent_observation_id),
+    traceId: nonEmptyString(observation.traceId ?? observation.trace_id) ?? "",
+    spanId: nonEmptyString(observation.id) ?? "",
+    parentId: nonEmptyString(observation.parentObservationId ?? observation.parent_observation_id),
     name,
-    start: nanosecondsOf(observation.startTime ?? observation.start_time),
-    end: nanosecondsOf(observation.endTime ?? observation.end_time),
-    agentName: type === "AGENT" || aiSdkAgent !== null ? (aiSdkAgent?.[1] ?? (name || "agent")) : undefined,
+    start: parseNanoseconds(observation.startTime ?? observation.start_time),
+    end: parseNanoseconds(observation.endTime ?? observation.end_time),
+    agentName: isAgent ? (aiSdkAgent?.[1] ?? (name || "agent")) : undefined,
     // Langfuse's older exporter for the AI SDK records a tool call as a plain span.
-    call: type === "TOOL" || name.startsWith("ai.toolCall ") ? toolDetails(observation, name) : undefined,
+    call: type === "TOOL" || name.startsWith("ai.toolCall ") ? readToolDetails(observation, name) : undefined,
   };
 }
 

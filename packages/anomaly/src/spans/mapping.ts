@@ -1,6 +1,8 @@
+// The mapping that the user gives with --read and --write, and how it finds the keys in the arguments of a call.
+
+import { isRecord } from "@noclobber/errors";
 import { quote } from "@noclobber/text";
 import { NoclobberError } from "../errors.js";
-import { isRecord } from "../input/fields.js";
 import type { Arguments } from "./arguments.js";
 import type { Access, KeyProblem } from "./span.js";
 
@@ -33,9 +35,9 @@ export function parseMapping({ read = [], write = [] }: MappingOptions): Mapping
 
 /** The keys at a dotted path. A list gives those of all its items, unless the path names an index. */
 function keysAt(value: unknown, path: readonly string[]): string[] | undefined {
-  const [step, ...rest] = path;
+  const [step, ...remainingPath] = path;
   if (Array.isArray(value)) {
-    if (step !== undefined && /^\d+$/.test(step)) return keysAt(value[Number(step)], rest);
+    if (step !== undefined && /^\d+$/.test(step)) return keysAt(value[Number(step)], remainingPath);
     const keys = value.map((item) => (Array.isArray(item) ? undefined : keysAt(item, path)));
     return keys.every((found) => found !== undefined) ? keys.flat() : undefined;
   }
@@ -43,21 +45,24 @@ function keysAt(value: unknown, path: readonly string[]): string[] | undefined {
   if (!isRecord(value)) return undefined;
   // An argument's own name may hold dots.
   const name = path.join(".");
-  return Object.hasOwn(value, name) ? keysAt(value[name], []) : keysAt(value[step], rest);
+  return Object.hasOwn(value, name) ? keysAt(value[name], []) : keysAt(value[step], remainingPath);
 }
 
-function keysOf({ argument }: MappingRule, { value }: Arguments): string[] | undefined {
+/** The keys that one rule finds in a call. A rule such as `namespace+key` joins several arguments into one key. */
+function keysByRule({ argument }: MappingRule, { value }: Arguments): string[] | undefined {
   const parts = argument.split("+").map((part) => part.split("."));
   if (parts.length === 1) return keysAt(value, typeof value === "object" ? (parts[0] as string[]) : []);
   const pieces = parts.map((path) => keysAt(value, path));
   return pieces.includes(undefined) ? undefined : [pieces.flat().join("/")];
 }
 
-/** The keys that a call touches, by its tool's rules. An argument may be optional, so one rule that applies is enough. */
-export function accessOf(rules: readonly MappingRule[], given: Arguments | undefined): Access | KeyProblem {
-  if (given === undefined) return "not_recorded";
-  const found = rules.map((rule) => keysOf(rule, given));
-  if (given.isPartial && found.includes(undefined)) return "cut_off";
+/**
+ * Finds the keys that a call touches, by its tool's rules. Arguments may be optional, so one matching rule is enough.
+ */
+export function findAccess(rules: readonly MappingRule[], callArguments: Arguments | undefined): Access | KeyProblem {
+  if (callArguments === undefined) return "not_recorded";
+  const found = rules.map((rule) => keysByRule(rule, callArguments));
+  if (callArguments.isPartial && found.includes(undefined)) return "cut_off";
   if (found.every((keys) => keys === undefined)) return "missing";
   const keysFor = (kind: MappingRule["kind"]): string[] => [
     ...new Set(rules.flatMap((rule, index) => (rule.kind === kind ? (found[index] ?? []) : []))),

@@ -1,7 +1,7 @@
 // Reads OTLP/JSON, and the three dialects in which its attributes describe agents and tool calls.
-import { isRecord } from "../input/fields.js";
-import { isErrorResult, objectOf } from "./arguments.js";
-import { keywordOf, type Span, type ToolDetails, textOf } from "./span.js";
+import { isRecord } from "@noclobber/errors";
+import { isErrorResult, parseObject } from "./arguments.js";
+import { nonEmptyString, type Span, type ToolDetails, toKeyword } from "./span.js";
 
 type Json = Record<string, unknown>;
 type Attributes = (name: string) => unknown;
@@ -22,33 +22,35 @@ function recordsIn(list: unknown): Json[] {
 }
 
 /** The plain value of an OTLP `AnyValue`. */
-function decode(value: unknown): unknown {
+function decodeAnyValue(value: unknown): unknown {
   if (!isRecord(value)) return value;
-  if (isRecord(value.arrayValue)) return recordsIn(value.arrayValue.values).map(decode);
+  if (isRecord(value.arrayValue)) return recordsIn(value.arrayValue.values).map(decodeAnyValue);
   if (isRecord(value.kvlistValue)) {
-    return Object.fromEntries(recordsIn(value.kvlistValue.values).map((entry) => [entry.key, decode(entry.value)]));
+    return Object.fromEntries(
+      recordsIn(value.kvlistValue.values).map((entry) => [entry.key, decodeAnyValue(entry.value)]),
+    );
   }
   return value.stringValue ?? value.intValue ?? value.doubleValue ?? value.boolValue;
 }
 
 function attributesOf(span: Json): Attributes {
   const encoded = new Map(recordsIn(span.attributes).map(({ key, value }) => [key, value]));
-  return (name) => decode(encoded.get(name));
+  return (name) => decodeAnyValue(encoded.get(name));
 }
 
-function nanosecondsOf(time: unknown): bigint | undefined {
+function parseNanoseconds(time: unknown): bigint | undefined {
   // OTLP writes a time that is not set as 0.
   return /^[1-9]\d{0,19}$/.test(String(time)) ? BigInt(String(time)) : undefined;
 }
 
 /** The kind that OpenInference, or Langfuse's own SDK, gives a span. */
 function kindOf(attribute: Attributes): string | undefined {
-  return keywordOf(attribute("openinference.span.kind") ?? attribute("langfuse.observation.type"));
+  return toKeyword(attribute("openinference.span.kind") ?? attribute("langfuse.observation.type"));
 }
 
 /** What a span does, by the GenAI conventions. */
 function operationOf(attribute: Attributes): string | undefined {
-  return keywordOf(attribute("gen_ai.operation.name"));
+  return toKeyword(attribute("gen_ai.operation.name"));
 }
 
 function dialectOf(name: string, attribute: Attributes): ToolDetails["dialect"] | undefined {
@@ -60,49 +62,58 @@ function dialectOf(name: string, attribute: Attributes): ToolDetails["dialect"] 
 
 /** OTLP/JSON gives the status as a number. Some exporters give its name instead. */
 function hasErrorStatus({ status }: Json): boolean {
-  return isRecord(status) && ERROR_STATUSES.has(keywordOf(String(status.code)));
+  return isRecord(status) && ERROR_STATUSES.has(toKeyword(String(status.code)));
 }
 
 /** One span can carry several dialects, so each detail is taken from whichever has it. */
-function toolDetails(span: Json, name: string, attribute: Attributes): ToolDetails | undefined {
+function readToolDetails(span: Json, name: string, attribute: Attributes): ToolDetails | undefined {
   const dialect = dialectOf(name, attribute);
   if (dialect === undefined) return undefined;
-  const first = (...names: string[]): unknown => names.map(attribute).find((value) => value !== undefined);
-  const result = first("ai.toolCall.result", "gen_ai.tool.call.result", "output.value", "langfuse.observation.output");
+  const firstAttribute = (...names: string[]): unknown => names.map(attribute).find((value) => value !== undefined);
+  const result = firstAttribute(
+    "ai.toolCall.result",
+    "gen_ai.tool.call.result",
+    "output.value",
+    "langfuse.observation.output",
+  );
   return {
     dialect,
-    tool: textOf(first("ai.toolCall.name", "gen_ai.tool.name", "tool.name")) ?? name.replace(/^execute_tool /, ""),
-    callId: textOf(first("ai.toolCall.id", "gen_ai.tool.call.id", "tool_call.id")),
-    input: first(...INPUT_ATTRIBUTES),
+    tool:
+      nonEmptyString(firstAttribute("ai.toolCall.name", "gen_ai.tool.name", "tool.name")) ??
+      name.replace(/^execute_tool /, ""),
+    callId: nonEmptyString(firstAttribute("ai.toolCall.id", "gen_ai.tool.call.id", "tool_call.id")),
+    input: firstAttribute(...INPUT_ATTRIBUTES),
     hasFailed: hasErrorStatus(span) || attribute("error.type") !== undefined || isErrorResult(result),
-    graphNode: textOf(objectOf(attribute("metadata")).langgraph_node),
+    graphNode: nonEmptyString(parseObject(attribute("metadata")).langgraph_node),
   };
 }
 
+/** The name of the agent, or undefined if the span is not one run of an agent. */
 function agentNameOf(name: string, attribute: Attributes): string | undefined {
   const isAgent =
     operationOf(attribute) === "INVOKE_AGENT" ||
     name.startsWith("invoke_agent ") ||
-    AI_SDK_AGENT.test(textOf(attribute("ai.operationId")) ?? name) ||
+    AI_SDK_AGENT.test(nonEmptyString(attribute("ai.operationId")) ?? name) ||
     kindOf(attribute) === "AGENT";
   if (!isAgent) return undefined;
-  const given = attribute("gen_ai.agent.name") ?? attribute("ai.telemetry.functionId") ?? attribute("agent.name");
-  return textOf(given) ?? (name.replace(/^invoke_agent /, "") || "agent");
+  const recordedName =
+    attribute("gen_ai.agent.name") ?? attribute("ai.telemetry.functionId") ?? attribute("agent.name");
+  return nonEmptyString(recordedName) ?? (name.replace(/^invoke_agent /, "") || "agent");
 }
 
 function toSpan(span: Json): Span {
   const attribute = attributesOf(span);
-  const name = textOf(span.name) ?? "";
-  const parentId = textOf(span.parentSpanId);
+  const name = nonEmptyString(span.name) ?? "";
+  const parentId = nonEmptyString(span.parentSpanId);
   return {
-    traceId: textOf(span.traceId) ?? "",
-    spanId: textOf(span.spanId) ?? "",
+    traceId: nonEmptyString(span.traceId) ?? "",
+    spanId: nonEmptyString(span.spanId) ?? "",
     parentId: parentId === "0000000000000000" ? undefined : parentId,
     name,
-    start: nanosecondsOf(span.startTimeUnixNano),
-    end: nanosecondsOf(span.endTimeUnixNano),
+    start: parseNanoseconds(span.startTimeUnixNano),
+    end: parseNanoseconds(span.endTimeUnixNano),
     agentName: agentNameOf(name, attribute),
-    call: toolDetails(span, name, attribute),
+    call: readToolDetails(span, name, attribute),
   };
 }
 

@@ -1,33 +1,33 @@
 import { quote } from "@noclobber/text";
-import { inputError, type NoclobberError, type Place } from "../errors.js";
+import { type InputLocation, inputError, type NoclobberError } from "../errors.js";
 import { readArguments } from "./arguments.js";
-import { Catalogue, suggestRules, type ToolSummary } from "./catalogue.js";
-import { coverageWarnings, refusalOf } from "./coverage.js";
-import { spansIn, startsSpans } from "./formats.js";
-import { accessOf, type MappingOptions, type MappingRule, parseMapping } from "./mapping.js";
-import { emitOps, type OpSink } from "./ops.js";
+import { suggestRules, ToolCatalogue, type ToolSummary } from "./catalogue.js";
+import { coverageWarnings, findRefusal } from "./coverage.js";
+import { extractSpans, startsSpans } from "./formats.js";
+import { findAccess, type MappingOptions, type MappingRule, parseMapping } from "./mapping.js";
+import { emitOps, type ScheduleOpSink } from "./ops.js";
 import type { Call, Span, ToolDetails } from "./span.js";
 import { SpanTree } from "./tree.js";
 
-type RecordSink = (record: object, place: Place) => void;
+type RecordSink = (record: object, location: InputLocation) => void;
 
 /** What a trace of spans held. */
 export interface SpanSummary {
   readonly tools: ToolSummary[];
   /** A mapping guessed from the names of the tools and their arguments. */
   readonly suggestion: MappingRule[];
-  /** Why the spans could not be judged, if so. */
+  /** The error that says why the spans could not be checked, if they could not. */
   readonly refusal: NoclobberError | undefined;
   readonly warnings: string[];
 }
 
 const SPAN_FORMATS = "an OTLP/JSON request, or a Langfuse trace or observation";
 
-/** Takes the files of a run that hold spans, and turns their tool calls into ops once all are read. */
+/** Collects the spans in the files of a run, and turns their tool calls into ops once all are read. */
 export class SpanReader {
   readonly #rules: MappingRule[];
   readonly #tree = new SpanTree();
-  readonly #catalogue = new Catalogue();
+  readonly #catalogue = new ToolCatalogue();
   #format: "ops" | "spans" | undefined;
 
   constructor(options: MappingOptions) {
@@ -38,64 +38,68 @@ export class SpanReader {
     return this.#format === "spans";
   }
 
-  /** A sink for one file's records. The first shows whether they are spans, or ops to pass to `takeOp`. */
+  /** Returns a sink for one file's records. The first record decides whether they are spans, or ops for `takeOp`. */
   route(takeOp: RecordSink): RecordSink {
     let take: RecordSink | undefined;
-    return (record, place) => {
-      take ??= this.#recognise(record, place) === "ops" ? takeOp : (...found) => this.#take(...found);
-      take(record, place);
+    return (record, location) => {
+      take ??= this.#detectFormat(record, location) === "ops" ? takeOp : this.#addSpans.bind(this);
+      take(record, location);
     };
   }
 
-  /** Passes the ops to `sink`. Undefined if the run was not one of spans. */
-  finish(sink: OpSink): SpanSummary | undefined {
+  /** Passes the ops to `sink`, and returns a summary. Returns undefined if the files did not hold spans. */
+  finish(sink: ScheduleOpSink): SpanSummary | undefined {
     if (this.#format !== "spans") return undefined;
     const calls = this.#tree.calls();
     const { tools } = this.#catalogue;
-    const refusal = refusalOf(calls, this.#rules, tools);
-    const warnings =
-      refusal === undefined
-        ? [...coverageWarnings(calls, this.#rules, tools), ...emitOps(calls, sink)]
-        : [refusal.message];
-    return { tools, suggestion: tools.flatMap(suggestRules), refusal, warnings };
+    const refusal = findRefusal(calls, this.#rules, tools);
+    const summary = { tools, suggestion: tools.flatMap(suggestRules), refusal };
+    if (refusal !== undefined) return { ...summary, warnings: [refusal.message] };
+    const mappingWarnings = coverageWarnings(calls, this.#rules, tools);
+    const replayWarnings = emitOps(calls, sink);
+    return { ...summary, warnings: [...mappingWarnings, ...replayWarnings] };
   }
 
-  #recognise(record: object, place: Place): "ops" | "spans" {
+  #detectFormat(record: object, location: InputLocation): "ops" | "spans" {
     const format = startsSpans(record) ? "spans" : "ops";
     if (format === "ops" && this.#rules.length > 0) {
       const problem = `this is not ${SPAN_FORMATS}. Only those take a mapping of tools (--read and --write).`;
-      throw inputError("invalid_option", place, problem);
+      throw inputError("invalid_option", location, problem);
     }
-    if (format !== (this.#format ?? format)) {
+    if (this.#format !== undefined && format !== this.#format) {
       const problem = `only some of the files hold spans (${SPAN_FORMATS}). Check those apart from the others.`;
-      throw inputError("mixed_models", place, problem);
+      throw inputError("mixed_models", location, problem);
     }
     this.#format = format;
     return format;
   }
 
-  #take(record: object, place: Place): void {
+  #addSpans(record: object, location: InputLocation): void {
     // OTLP/JSON leaves empty lists out, so a request with no spans is an empty object.
-    const spans = Object.keys(record).length === 0 ? [] : spansIn(record);
+    const spans = Object.keys(record).length === 0 ? [] : extractSpans(record);
     if (spans === undefined) {
-      throw inputError("invalid_field", place, `the file holds spans, but this is not ${SPAN_FORMATS}. Remove it.`);
+      throw inputError("invalid_field", location, `the file holds spans, but this is not ${SPAN_FORMATS}. Remove it.`);
     }
-    for (const span of spans) this.#tree.add(span, span.call && this.#toCall(span, span.call, place));
+    for (const span of spans) this.#tree.add(span, span.call && this.#toCall(span, span.call, location));
   }
 
-  #toCall({ traceId, spanId, parentId, start, end }: Span, details: ToolDetails, { source, line }: Place): Call {
+  #toCall(
+    { traceId, spanId, parentId, start, end }: Span,
+    details: ToolDetails,
+    { source, line }: InputLocation,
+  ): Call {
     const { dialect, tool, callId, graphNode } = details;
-    const place = { source, line, item: 0 };
+    const location = { source, line, item: 0 };
     if (spanId === "" || start === undefined) {
-      throw inputError("missing_field", place, `a call of ${quote(tool)} has no span id, or no valid start time.`);
+      throw inputError("missing_field", location, `a call of ${quote(tool)} has no span id, or no valid start time.`);
     }
     if (end !== undefined && end < start) {
-      throw inputError("invalid_field", place, `the span ${quote(spanId)} ends before it starts. Mend its times.`);
+      throw inputError("invalid_field", location, `the span ${quote(spanId)} ends before it starts. Mend its times.`);
     }
-    const given = readArguments(details.input);
-    this.#catalogue.add(tool, given);
+    const callArguments = readArguments(details.input);
+    this.#catalogue.add(tool, callArguments);
     const rules = this.#rules.filter((rule) => rule.tool === tool);
-    const access = rules.length === 0 ? undefined : accessOf(rules, given);
+    const access = rules.length === 0 ? undefined : findAccess(rules, callArguments);
     const hasFailed = details.hasFailed || end === undefined;
     return {
       dialect,
@@ -108,7 +112,7 @@ export class SpanReader {
       parentId,
       start,
       end: end ?? start,
-      place,
+      location,
       access,
     };
   }

@@ -1,4 +1,4 @@
-import type { Place } from "../errors.js";
+import type { InputLocation } from "../errors.js";
 
 /** The conventions by which a span can describe a tool call. */
 export type Dialect = "gen_ai" | "ai_sdk" | "openinference" | "langfuse";
@@ -55,17 +55,17 @@ export interface Call extends Omit<ToolDetails, "input"> {
   readonly parentId: string | undefined;
   readonly start: bigint;
   readonly end: bigint;
-  readonly place: Place;
+  readonly location: InputLocation;
   /** Undefined if the tool is not mapped. */
   readonly access: Access | KeyProblem | undefined;
 }
 
-/** A value from a fixed list, such as a span's kind, in upper case and with no spaces around it. */
-export function keywordOf(value: unknown): string | undefined {
-  return textOf(value)?.trim().toUpperCase();
+/** Normalizes a value from a fixed list, such as a span's kind: upper case, with no spaces around it. */
+export function toKeyword(value: unknown): string | undefined {
+  return nonEmptyString(value)?.trim().toUpperCase();
 }
 
-/** A non-empty string, or else undefined. */
-export function textOf(value: unknown): string | undefined {
+/** Returns the value if it is a non-empty string, or else undefined. */
+export function nonEmptyString(value: unknown): string | undefined {
   return typeof value === "string" && value !== "" ? value : undefined;
 }

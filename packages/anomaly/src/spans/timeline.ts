@@ -2,7 +2,7 @@
 import type { Access } from "./span.js";
 import type { AgentCall } from "./tree.js";
 
-export const MILLISECOND = 1_000_000n;
+export const NANOSECONDS_PER_MS = 1_000_000n;
 
 /** A call of a mapped tool whose keys are known. */
 export interface KeyedCall extends AgentCall {
@@ -10,18 +10,21 @@ export interface KeyedCall extends AgentCall {
 }
 
 /** The moment at which a call read its keys, wrote its keys, or returned to its agent. */
-export interface CallEvent {
-  readonly kind: "read" | "write" | "return";
-  readonly call: AgentCall;
-  time: bigint;
+export type CallEvent =
+  | { readonly kind: "read" | "write"; readonly call: KeyedCall; time: bigint }
+  | { readonly kind: "return"; readonly call: AgentCall; time: bigint };
+
+function isKeyed(call: AgentCall): call is KeyedCall {
+  return typeof call.access === "object";
 }
 
 /**
- * The latest time that is certainly not after the recorded start of any call that began once this one had ended.
- * JavaScript's SDK and Langfuse round a start down to the millisecond, so calls in turn can seem to overlap by that much.
+ * A call's end, moved back far enough that no call which began after it can seem to have begun before.
+ * OpenTelemetry's JavaScript SDK and Langfuse round a start down to the millisecond, so consecutive calls can seem to
+ * overlap by that much.
  */
 export function safeEnd({ start, end }: AgentCall): bigint {
-  const rounding = start % MILLISECOND === 0n ? MILLISECOND : 0n;
+  const rounding = start % NANOSECONDS_PER_MS === 0n ? NANOSECONDS_PER_MS : 0n;
   return end - rounding > start ? end - rounding : start;
 }
 
@@ -31,7 +34,7 @@ export function safeEnd({ start, end }: AgentCall): bigint {
  */
 function eventsOf(call: AgentCall): CallEvent[] {
   const returned: CallEvent = { kind: "return", call, time: safeEnd(call) };
-  if (typeof call.access !== "object") return [returned];
+  if (!isKeyed(call)) return [returned];
   const read = (time: bigint): CallEvent => ({ kind: "read", call, time });
   const write = (time: bigint): CallEvent => ({ kind: "write", call, time });
   if (call.access.writes.length === 0) return [read(returned.time), returned];
@@ -40,7 +43,7 @@ function eventsOf(call: AgentCall): CallEvent[] {
 }
 
 /** The events of all calls in order. Equal times keep the order of the input, and are moved apart by nanoseconds. */
-export function timelineOf(calls: readonly AgentCall[]): CallEvent[] {
+export function buildTimeline(calls: readonly AgentCall[]): CallEvent[] {
   const events = calls.flatMap(eventsOf).sort((a, b) => (a.time < b.time ? -1 : Number(a.time > b.time)));
   let earliest = 0n;
   for (const event of events) {
@@ -52,8 +55,8 @@ export function timelineOf(calls: readonly AgentCall[]): CallEvent[] {
   return events;
 }
 
-/** A time as an ISO 8601 date, with all its digits. */
+/** Formats a time as an ISO 8601 date, down to the nanosecond. */
 export function toDate(time: bigint): string {
-  const nanoseconds = String(time % MILLISECOND).padStart(6, "0");
-  return new Date(Number(time / MILLISECOND)).toISOString().replace("Z", `${nanoseconds}Z`);
+  const nanoseconds = String(time % NANOSECONDS_PER_MS).padStart(6, "0");
+  return new Date(Number(time / NANOSECONDS_PER_MS)).toISOString().replace("Z", `${nanoseconds}Z`);
 }

@@ -1,26 +1,30 @@
-import { accumulate, type Lists } from "./lists.js";
+// Indexes a table by key: the ops that write each key, in time order, and where each read falls among those writes.
+import { type PackedLists, prefixSum } from "./lists.js";
 import { NONE, type Table } from "./table.js";
 
-/** For each key, the ops that list it, in time order. An index into the last three arrays is a position. */
-export interface ByKey {
+/**
+ * For each key, the ops that list it, in time order. A key's entries are at the positions from `start[key]` up to
+ * `start[key + 1]` in the other three arrays.
+ */
+export interface OpsByKey {
   readonly start: Int32Array;
   readonly op: Int32Array;
   readonly time: Int32Array;
-  /** Where the op lists the key. */
+  /** The slot of the op's list that holds the key. */
   readonly slot: Int32Array;
 }
 
 /** Groups the ops of `order`, which is sorted by `timeOf`, under each key in their `lists`. */
-export function groupByKey(lists: Lists, keyCount: number, order: Int32Array, timeOf: Int32Array): ByKey {
+export function groupByKey(lists: PackedLists, keyCount: number, order: Int32Array, timeOf: Int32Array): OpsByKey {
   const start = new Int32Array(keyCount + 1);
   const { start: firstSlot, items } = lists;
   const hasEveryOp = order.length === firstSlot.length - 1;
   for (let index = 0; index < order.length; index++) {
-    // Counting needs no order, and the input's is kinder to the cache.
+    // Counting works in any order, and input order has the best cache locality.
     const op = hasEveryOp ? index : order[index]!;
     for (let slot = firstSlot[op]!; slot < firstSlot[op + 1]!; slot++) start[items[slot]! + 1]!++;
   }
-  accumulate(start);
+  prefixSum(start);
 
   const size = start[keyCount]!;
   const grouped = { start, op: new Int32Array(size), time: new Int32Array(size), slot: new Int32Array(size) };
@@ -37,7 +41,7 @@ export function groupByKey(lists: Lists, keyCount: number, order: Int32Array, ti
   return grouped;
 }
 
-/** The first position from `from` up to `to` whose time is after `moment`, or `to`. */
+/** Binary search for the first position in [from, to) whose time is after `moment`. Returns `to` if there is none. */
 export function firstAfter(time: Int32Array, from: number, to: number, moment: number): number {
   let low = from;
   let high = to;
@@ -49,36 +53,37 @@ export function firstAfter(time: Int32Array, from: number, to: number, moment: n
   return low;
 }
 
-/** Later than every rank. */
+/** A time that is later than every time in a table. */
 export const NEVER = 2 ** 31 - 1;
 
 /** Each key's writes in commit order, and where each read falls among them. */
-export interface History {
-  /** The ops that it covers, in commit order. The slots of any other op hold nothing of use. */
+export interface WriteHistory {
+  /** The ops that the history covers, in commit order. The other ops' slots below are not filled in. */
   readonly ops: Int32Array;
-  readonly writers: ByKey;
+  readonly writers: OpsByKey;
   /** For each slot of the reads, the position of that key's first write to commit strictly after the read. */
   readonly nextWrite: Int32Array;
-  /** The time of that write, or NEVER. Most reads need no more than this, which spares a look among the writers. */
+  /** For each slot of the reads, the time of that write, or NEVER. Most checks need only this, and not `writers`. */
   readonly nextCommit: Int32Array;
   /** For each slot of the reads, 1 if a write of the key commits at the very time of the read. */
   readonly isTied: Uint8Array;
 }
 
-function historyOf(
+function buildHistory(
   table: Table,
-  reads: Lists,
-  writes: Lists,
+  reads: PackedLists,
+  writes: PackedLists,
   keyCount: number,
   covers?: (op: number) => boolean,
-): History {
-  const [ops, byRead] = covers
-    ? [table.byCommit.filter(covers), table.byRead.filter(covers)]
-    : [table.byCommit, table.byRead];
+): WriteHistory {
+  const ops = covers ? table.byCommit.filter(covers) : table.byCommit;
+  const byRead = covers ? table.byRead.filter(covers) : table.byRead;
   const writers = groupByKey(writes, keyCount, ops, table.commitAt);
   const { start, time } = writers;
   const slots = reads.items.length;
-  const [nextWrite, nextCommit, isTied] = [new Int32Array(slots), new Int32Array(slots), new Uint8Array(slots)];
+  const nextWrite = new Int32Array(slots);
+  const nextCommit = new Int32Array(slots);
+  const isTied = new Uint8Array(slots);
   const next = start.slice();
   for (let index = 0; index < byRead.length; index++) {
     const op = byRead[index]!;
@@ -98,16 +103,16 @@ function historyOf(
 }
 
 /** The history of the data keys, among all ops or only those that it `covers`. */
-export function keyHistory(table: Table, covers?: (op: number) => boolean): History {
-  return historyOf(table, table.reads, table.writes, table.keys.size, covers);
+export function buildKeyHistory(table: Table, covers?: (op: number) => boolean): WriteHistory {
+  return buildHistory(table, table.reads, table.writes, table.keys.size, covers);
 }
 
-export function toolHistory(table: Table): History {
-  return historyOf(table, table.toolsRead, table.toolsWritten, table.tools.size);
+export function buildToolHistory(table: Table): WriteHistory {
+  return buildHistory(table, table.toolsRead, table.toolsWritten, table.tools.size);
 }
 
 /** Returns a test of whether an op writes a key. It takes constant time while the op stays the same. */
-export function writeTest({ keys, writes }: Table): (op: number, key: number) => boolean {
+export function createWritesKeyTest({ keys, writes }: Table): (op: number, key: number) => boolean {
   const writtenBy = new Int32Array(keys.size).fill(NONE);
   let marked = NONE;
   return (op, key) => {

@@ -1,10 +1,10 @@
-const FIRST_CAPACITY = 16;
-/** Memory that is never written costs nothing, whereas each copy is paid for page by page. */
-const GROWTH = 4;
+const INITIAL_CAPACITY = 16;
+/** Arrays grow in large steps: memory that is never written costs nothing, whereas each copy touches every page. */
+const GROWTH_FACTOR = 4;
 
-/** A copy of `values` with room to grow. */
-export function enlarged<T extends Int32Array | Float64Array>(values: T, type: new (length: number) => T): T {
-  const larger = new type(Math.max(FIRST_CAPACITY, GROWTH * values.length));
+/** Returns a copy of `values` with a larger capacity. */
+export function grow<T extends Int32Array | Float64Array>(values: T, type: new (length: number) => T): T {
+  const larger = new type(Math.max(INITIAL_CAPACITY, GROWTH_FACTOR * values.length));
   larger.set(values);
   return larger;
 }
@@ -12,10 +12,10 @@ export function enlarged<T extends Int32Array | Float64Array>(values: T, type: n
 /** An Int32Array that grows. */
 export class Column {
   length = 0;
-  #values = new Int32Array(FIRST_CAPACITY);
+  #values = new Int32Array(INITIAL_CAPACITY);
 
   push(value: number): void {
-    if (this.length === this.#values.length) this.#values = enlarged(this.#values, Int32Array);
+    if (this.length === this.#values.length) this.#values = grow(this.#values, Int32Array);
     this.#values[this.length++] = value;
   }
 
@@ -31,8 +31,8 @@ export class Column {
   }
 
   padTo(length: number, value: number): void {
-    while (length > this.#values.length) this.#values = enlarged(this.#values, Int32Array);
-    // The spare room is zeros already, and costs nothing until it is written.
+    while (length > this.#values.length) this.#values = grow(this.#values, Int32Array);
+    // The spare capacity is already zero, and takes no memory until it is written.
     if (value !== 0) for (let index = this.length; index < length; index++) this.#values[index] = value;
     this.length = length;
   }
@@ -46,14 +46,17 @@ export class Column {
   }
 }
 
-/** Many lists in one array: list `i` is `items` from `start[i]` up to `start[i + 1]`. An index in `items` is a slot. */
-export interface Lists {
+/**
+ * Many lists in one array, as in a compressed sparse row matrix. List `i` is `items` from `start[i]` up to `start[i +
+ * 1]`. An index into `items` is called a slot.
+ */
+export interface PackedLists {
   readonly start: Int32Array;
   readonly items: Int32Array;
 }
 
-/** Builds `Lists` one list after another. */
-export class ListsBuilder {
+/** Builds `PackedLists` one list after another. */
+export class PackedListsBuilder {
   readonly #start = new Column();
   readonly #items = new Column();
 
@@ -69,16 +72,16 @@ export class ListsBuilder {
     this.#start.push(this.#items.length);
   }
 
-  build(): Lists {
+  build(): PackedLists {
     return { start: this.#start.view(), items: this.#items.view() };
   }
 }
 
-export function listAt({ start, items }: Lists, index: number): Int32Array {
+export function listAt({ start, items }: PackedLists, index: number): Int32Array {
   return items.subarray(start[index], start[index + 1]);
 }
 
-/** Turns counts, stored one place late, into the start of each list. */
-export function accumulate(counts: Int32Array): void {
+/** Computes running totals in place. If the size of list `i` was at index `i + 1`, its start is then at index `i`. */
+export function prefixSum(counts: Int32Array): void {
   for (let index = 1; index < counts.length; index++) counts[index]! += counts[index - 1]!;
 }

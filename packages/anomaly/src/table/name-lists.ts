@@ -1,16 +1,16 @@
-import { Column, type Lists } from "./lists.js";
-import type { Names } from "./names.js";
+import { Column, type PackedLists } from "./lists.js";
+import type { NameInterner } from "./names.js";
 
-/** Builds a list of names for each op, as their numbers. */
+/** Builds one list of names for each op, and stores each name as its interned number. */
 export class NameLists {
-  readonly #names: Names;
+  readonly #names: NameInterner;
   readonly #start = new Column();
   readonly #items = new Column();
-  /** It counts the names that still wait for their numbers too. */
+  /** The number of names in all lists, including those still queued for interning. */
   #size = 0;
-  #lists = 0;
+  #listCount = 0;
 
-  constructor(names: Names) {
+  constructor(names: NameInterner) {
     this.#names = names;
   }
 
@@ -23,7 +23,7 @@ export class NameLists {
       this.#startList();
       for (let index = 0; index < texts.length; index++) this.#push(texts[index]!);
     }
-    this.#lists++;
+    this.#listCount++;
   }
 
   /** Adds a list of one name, or of none. */
@@ -32,11 +32,11 @@ export class NameLists {
       this.#startList();
       this.#push(text);
     }
-    this.#lists++;
+    this.#listCount++;
   }
 
-  /** Adds lists that were built on other names. `renumbering` is what `Names.absorb` gave for those. */
-  append({ start, items }: Lists, renumbering: Int32Array): void {
+  /** Appends lists that were built with another interner. `renumbering` is what merging that interner returned. */
+  append({ start, items }: PackedLists, renumbering: Int32Array): void {
     this.#names.flush();
     const offset = this.size;
     if (items.length > 0) {
@@ -45,10 +45,10 @@ export class NameLists {
       this.#items.pushRenumbered(items, renumbering);
       this.#size += items.length;
     }
-    this.#lists += start.length - 1;
+    this.#listCount += start.length - 1;
   }
 
-  build(): Lists {
+  build(): PackedLists {
     this.#names.flush();
     this.#startList();
     return { start: this.#start.view(), items: this.#items.view() };
@@ -56,7 +56,7 @@ export class NameLists {
 
   /** Empty lists are written only when a later one needs them, since most traces leave some fields out. */
   #startList(): void {
-    this.#start.padTo(this.#lists + 1, this.size);
+    this.#start.padTo(this.#listCount + 1, this.size);
   }
 
   #push(text: string): void {

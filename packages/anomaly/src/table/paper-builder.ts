@@ -1,54 +1,56 @@
 import type { Op, PaperDetail } from "../op.js";
 import { needsWrite } from "../rules/causal-cascade.js";
-import { clashesWithin } from "../rules/within-op.js";
-import { Column, type Lists } from "./lists.js";
+import { findSingleOpViolations } from "../rules/single-op.js";
+import { Column, type PackedLists } from "./lists.js";
 import { NameLists } from "./name-lists.js";
-import { type NameRows, Names } from "./names.js";
-import type { OwnClash, PaperColumns } from "./table.js";
+import { type InternerData, NameInterner } from "./names.js";
+import type { PaperColumns, SingleOpViolation } from "./table.js";
 
-/** One string for each cell with its value. The length keeps the two apart, and a missing value differs from "". */
-function withValues(cells: readonly string[], values: readonly (string | undefined)[]): string[] {
+/** Joins each cell with its value. The length prefix marks where the cell ends, and a missing value differs from "". */
+function joinWithValues(cells: readonly string[], values: readonly (string | undefined)[]): string[] {
   return cells.map((cell, index) =>
     values[index] === undefined ? `:${cell}` : `${cell.length}:${cell}${values[index]}`,
   );
 }
 
 /** The contents of a `PaperBuilder`, as plain data. */
-export interface PaperRows extends Pick<PaperColumns, "aborted" | "needsWrite" | "clashes"> {
-  readonly values: NameRows;
-  readonly readValues: Lists;
-  readonly writeValues: Lists;
+export interface PaperData extends Pick<PaperColumns, "aborted" | "needsWrite" | "clashes"> {
+  readonly values: InternerData;
+  readonly readValues: PackedLists;
+  readonly writeValues: PackedLists;
 }
 
 /** Gathers the columns that only a `paper` trace has. */
 export class PaperBuilder {
-  readonly values = new Names();
+  readonly values = new NameInterner();
   readonly #readValues = new NameLists(this.values);
   readonly #writeValues = new NameLists(this.values);
   readonly #aborted = new Column();
   readonly #needsWrite = new Column();
-  readonly #clashes: OwnClash[] = [];
+  readonly #violations: SingleOpViolation[] = [];
 
   add(op: Op, paper: PaperDetail): void {
-    for (const clash of clashesWithin(paper)) this.#clashes.push({ ...clash, op: this.#aborted.length });
+    for (const violation of findSingleOpViolations(paper))
+      this.#violations.push({ ...violation, op: this.#aborted.length });
     this.#aborted.push(Number(paper.aborted));
-    this.#readValues.add(withValues(op.reads, paper.readValues));
-    this.#writeValues.add(withValues(op.writes, paper.writeValues));
+    this.#readValues.add(joinWithValues(op.reads, paper.readValues));
+    this.#writeValues.add(joinWithValues(op.writes, paper.writeValues));
     for (const value of paper.readValues) this.#needsWrite.push(Number(needsWrite(value)));
   }
 
-  rows(): PaperRows {
+  toData(): PaperData {
     const lists = { readValues: this.#readValues.build(), writeValues: this.#writeValues.build() };
-    return { ...this.build(), ...lists, values: this.values.rows() };
+    return { ...this.build(), ...lists, values: this.values.toData() };
   }
 
-  append(rows: PaperRows): void {
-    for (const clash of rows.clashes) this.#clashes.push({ ...clash, op: this.#aborted.length + clash.op });
-    const values = this.values.absorb(rows.values);
-    this.#readValues.append(rows.readValues, values);
-    this.#writeValues.append(rows.writeValues, values);
-    this.#aborted.pushAll(rows.aborted);
-    this.#needsWrite.pushAll(rows.needsWrite);
+  append(data: PaperData): void {
+    for (const violation of data.clashes)
+      this.#violations.push({ ...violation, op: this.#aborted.length + violation.op });
+    const values = this.values.merge(data.values);
+    this.#readValues.append(data.readValues, values);
+    this.#writeValues.append(data.writeValues, values);
+    this.#aborted.pushAll(data.aborted);
+    this.#needsWrite.pushAll(data.needsWrite);
   }
 
   build(): PaperColumns {
@@ -58,7 +60,7 @@ export class PaperBuilder {
       writeValues: this.#writeValues.build().items,
       valueCount: this.values.size,
       needsWrite: this.#needsWrite.view(),
-      clashes: this.#clashes,
+      clashes: this.#violations,
     };
   }
 }

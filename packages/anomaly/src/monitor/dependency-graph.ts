@@ -1,7 +1,10 @@
-import { repeatedName } from "../input/doubts.js";
-import { type Entry, isHeld } from "./entry.js";
+import { duplicateNameError } from "../input/diagnostics.js";
+import { type Entry, isRetained } from "./entry.js";
 
-/** A search that goes only as far as each question needs, and keeps what it has found for the next. */
+/**
+ * Returns a test of whether an entry can be reached from `starts` along these edges. The search is lazy: it goes only
+ * as far as each question needs, and resumes there for the next.
+ */
 export function reachableFrom(starts: Iterable<Entry>, edges: "causes" | "dependents"): (target: Entry) => boolean {
   let found: Set<Entry> | undefined;
   let queue: Iterator<Entry, undefined>;
@@ -19,11 +22,11 @@ export function reachableFrom(starts: Iterable<Entry>, edges: "causes" | "depend
   };
 }
 
-/** The dependencies between held ops. A dependency may name an op that is still to come. */
-export class Lineage {
+/** The dependencies between retained ops. A dependency may name an op that has not arrived yet. */
+export class DependencyGraph {
   readonly #byId = new Map<string, Entry>();
   readonly #byTxn = new Map<string, Entry>();
-  /** For each name that no held op has, the ops that depend on it. */
+  /** For each name that no retained op has, the ops that depend on it. */
   readonly #waiting = new Map<string, Entry[]>();
 
   /** Links an op to its causes, and to the ops that waited for it. Changes nothing if it refuses the op. */
@@ -31,63 +34,63 @@ export class Lineage {
     const { id, paper, dependsOn } = entry.op;
     const txn = paper?.txn ?? null;
     const sameTxn = txn === null ? undefined : this.#byTxn.get(txn);
-    if (txn !== null && sameTxn) throw repeatedName("txn", txn, entry.place, sameTxn.place);
+    if (txn !== null && sameTxn) throw duplicateNameError("txn", txn, entry.location, sameTxn.location);
     const sameId = this.#byId.get(id);
-    if (sameId) throw repeatedName("id", id, entry.place, sameId.place);
+    if (sameId) throw duplicateNameError("id", id, entry.location, sameId.location);
     this.#byId.set(id, entry);
     if (txn !== null) this.#byTxn.set(txn, entry);
 
     for (const name of dependsOn) {
       const cause = (paper === null ? this.#byId : this.#byTxn).get(name);
-      if (cause === undefined) this.#wait(entry, name);
+      if (cause === undefined) this.#addWaiting(entry, name);
       else if (cause !== entry) link(entry, cause);
     }
     const ownName = paper === null ? id : txn;
     if (ownName === null) return;
     for (const dependent of this.#waiting.get(ownName) ?? []) {
-      dependent.missing--;
+      dependent.missingCauses--;
       link(dependent, entry);
     }
     this.#waiting.delete(ownName);
   }
 
-  /** Every dependency that names no held op, oldest first. */
-  *unknown(): Generator<{ dependent: Entry; name: string }> {
+  /** Yields every dependency that names no retained op, oldest first. */
+  *unresolved(): Generator<{ dependent: Entry; name: string }> {
     for (const [name, dependents] of this.#waiting) {
       for (const dependent of dependents) yield { dependent, name };
     }
   }
 
   /** Returns a test of whether an op may still gain ancestors, since it or one of them waits for an op. */
-  unsettled(): (entry: Entry) => boolean {
+  createMayGainAncestorsTest(): (entry: Entry) => boolean {
     return reachableFrom(this.#waitingEntries(), "dependents");
   }
 
-  dropForgotten(): void {
+  dropEvicted(): void {
     for (const names of [this.#byId, this.#byTxn]) {
       for (const [name, entry] of names) {
-        if (entry.isForgotten) names.delete(name);
+        if (entry.isEvicted) names.delete(name);
       }
     }
     for (const entry of this.#byId.values()) {
-      entry.causes = entry.causes.filter(isHeld);
-      entry.dependents = entry.dependents.filter(isHeld);
+      entry.causes = entry.causes.filter(isRetained);
+      entry.dependents = entry.dependents.filter(isRetained);
     }
     for (const [name, dependents] of this.#waiting) {
-      if (dependents.some(isHeld)) this.#waiting.set(name, dependents.filter(isHeld));
+      if (dependents.some(isRetained)) this.#waiting.set(name, dependents.filter(isRetained));
       else this.#waiting.delete(name);
     }
   }
 
   *#waitingEntries(): Generator<Entry> {
-    for (const { dependent } of this.unknown()) yield dependent;
+    for (const { dependent } of this.unresolved()) yield dependent;
   }
 
-  #wait(entry: Entry, name: string): void {
+  #addWaiting(entry: Entry, name: string): void {
     const dependents = this.#waiting.get(name) ?? [];
     dependents.push(entry);
     this.#waiting.set(name, dependents);
-    entry.missing++;
+    entry.missingCauses++;
   }
 }
 

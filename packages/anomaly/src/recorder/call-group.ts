@@ -1,38 +1,37 @@
-// The calls of an op can be told apart by who made them: the op itself, or one of its steps.
 import type { ScheduleOp } from "../trace.js";
 import { type Clock, toJsonTime } from "./clock.js";
 
-/** A reading of the clock, and its place among the op's readings. A user's clock may give values that we cannot compare. */
-export interface Moment {
+/** A reading of the clock. `order` numbers an op's readings, since a user's clock may give values we cannot compare. */
+export interface ClockReading {
   readonly time: ReturnType<Clock>;
   readonly order: number;
 }
 
-/** The keys, or the tools, that have been touched. */
-export class Touched {
+/** A read set and a write set, either of keys or of tools. */
+class AccessSets {
   readonly read = new Set<string>();
   readonly written = new Set<string>();
 }
 
-/** What some of an op's calls did, or all of them. */
-export class Part {
-  readonly keys = new Touched();
-  readonly tools = new Touched();
+/** What a group of an op's calls did: those of one step, those outside any step, or all of them. */
+export class CallGroup {
+  readonly keys = new AccessSets();
+  readonly tools = new AccessSets();
   readonly failedWrites = new Set<string>();
-  firstCall: Moment | undefined;
-  lastReply: Moment | undefined;
+  firstCall: ClockReading | undefined;
+  lastReply: ClockReading | undefined;
 
   get hasWritten(): boolean {
     return this.keys.written.size + this.tools.written.size > 0;
   }
 
-  /** Whether it wrote a key that another part read or wrote, while that one was on its way to a write too. */
-  overwrote(other: Part): boolean {
+  /** Whether this group wrote a key that another group read or wrote, while that one was running and also wrote. */
+  overwrote(other: CallGroup): boolean {
     if (other === this || !other.hasWritten || this.#endedBefore(other) || other.#endedBefore(this)) return false;
     return [...this.keys.written].some((key) => other.keys.read.has(key) || other.keys.written.has(key));
   }
 
-  recordAt(commit: Moment, dependsOn: ReadonlySet<string>): Omit<ScheduleOp, "id"> {
+  toRecord(commit: ClockReading, dependsOn: ReadonlySet<string>): Omit<ScheduleOp, "id"> {
     return {
       read_set: [...this.keys.read],
       write_set: [...this.keys.written],
@@ -45,7 +44,7 @@ export class Part {
     };
   }
 
-  #endedBefore(other: Part): boolean {
+  #endedBefore(other: CallGroup): boolean {
     return (this.lastReply?.order ?? 0) < (other.firstCall?.order ?? Infinity);
   }
 }
