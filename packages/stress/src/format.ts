@@ -1,13 +1,14 @@
+import { pluralize } from "@noclobber/text";
 import { NoclobberError } from "./errors.js";
-import { count, type Result, type Step } from "./result.js";
+import type { Result, Step } from "./result.js";
 
-/** Of a longer schedule, the table shows the two ends. */
+/** The table of a longer schedule shows only its start and its end. */
 const MAX_ROWS = 60;
 const MAX_CELL_CHARS = 40;
 /** With more tasks, a column for each is wider than a screen. */
 const MAX_TASK_COLUMNS = 4;
 const COLOUR_CODE = /\p{Cc}\[[\d;]*m/gu;
-const FAULTS = { before: " (fails)", after: " (reply lost)" };
+const FAULT_LABELS = { before: " (fails)", after: " (reply lost)" };
 
 /** A scenario's text must not steer the terminal that shows it. */
 function escaped(text: string): string {
@@ -17,24 +18,28 @@ function escaped(text: string): string {
   );
 }
 
-function cell(text: string): string {
+function formatCell(text: string): string {
   return escaped(text.length > MAX_CELL_CHARS ? `${text.slice(0, MAX_CELL_CHARS - 1)}…` : text);
 }
 
 /** Assertion libraries colour their messages, and break them into lines. */
-function plainLines(text: string): string[] {
+function toPlainLines(text: string): string[] {
   return text.replace(COLOUR_CODE, "").trimEnd().split(/\r?\n/).map(escaped);
 }
 
-function stepTable(steps: readonly Step[]): string[] {
+function formatStepTable(steps: readonly Step[]): string[] {
   const tasks = [...new Set(steps.map(({ task }) => task))];
   const hasColumns = tasks.length <= MAX_TASK_COLUMNS;
   const rows = steps.map(({ task, point, fault }, index) => {
-    const text = cell(point) + (fault === null ? "" : FAULTS[fault]);
-    return [String(index + 1), ...(hasColumns ? tasks.map((name) => (name === task ? text : "")) : [cell(task), text])];
+    const text = formatCell(point) + (fault === null ? "" : FAULT_LABELS[fault]);
+    return [
+      String(index + 1),
+      ...(hasColumns ? tasks.map((name) => (name === task ? text : "")) : [formatCell(task), text]),
+    ];
   });
-  const hidden = rows.length > MAX_ROWS ? rows.splice(MAX_ROWS / 2, rows.length - MAX_ROWS).length : 0;
-  const header = ["step", ...(hasColumns ? tasks.map(cell) : ["task", "point"])];
+  const hiddenRows = Math.max(0, rows.length - MAX_ROWS);
+  rows.splice(MAX_ROWS / 2, hiddenRows);
+  const header = ["step", ...(hasColumns ? tasks.map(formatCell) : ["task", "point"])];
   const widths = header.map((_, column) => Math.max(...[header, ...rows].map((row) => row[column]?.length ?? 0)));
   const lines = [header, ...rows].map((row) =>
     row
@@ -42,17 +47,18 @@ function stepTable(steps: readonly Step[]): string[] {
       .join("   ")
       .trimEnd(),
   );
-  if (hidden > 0) lines.splice(MAX_ROWS / 2 + 1, 0, `… ${count(hidden, "more step")}`);
+  if (hiddenRows > 0) lines.splice(MAX_ROWS / 2 + 1, 0, `… ${pluralize(hiddenRows, "more step")}`);
   return lines;
 }
 
 /** A result as text: the verdict, the error, a table of steps, and the replay token. */
 export function formatResult({ verdict, reason, explanation, failure }: Result): string {
-  const lines = [`${verdict}${reason === null || reason === verdict ? "" : ` (${reason})`}: ${escaped(explanation)}`];
+  const heading = reason === null || reason === verdict ? verdict : `${verdict} (${reason})`;
+  const lines = [`${heading}: ${escaped(explanation)}`];
   const indent = (block: string[]): string[] => ["", ...block.map((line) => line && `  ${line}`)];
   if (failure !== undefined) {
-    lines.push(...indent(plainLines(failure.error)));
-    if (failure.steps.length > 0) lines.push(...indent(stepTable(failure.steps)));
+    lines.push(...indent(toPlainLines(failure.error)));
+    if (failure.steps.length > 0) lines.push(...indent(formatStepTable(failure.steps)));
     if (failure.replay !== null) lines.push(...indent([`replay: ${JSON.stringify(failure.replay)}`]));
   }
   return lines.join("\n");

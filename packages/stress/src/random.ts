@@ -2,7 +2,7 @@ import { checkWholeNumber } from "@noclobber/errors";
 import { uniformInt } from "pure-rand/distribution/uniformInt";
 import { mersenne } from "pure-rand/generator/mersenne";
 
-/** The one source of chance in a search, so that its seed repeats it. */
+/** The only source of randomness in a search, so that its seed reproduces it. */
 export class Random {
   readonly seed: number;
   #generator: ReturnType<typeof mersenne> | undefined;
@@ -25,11 +25,12 @@ export class Random {
 
   /** `size` distinct integers below `bound`, or all of them if there are fewer, in random order. */
   sample(bound: number, size: number): number[] {
+    // A partial Fisher-Yates shuffle, which stores only the entries that it has moved.
     const moved = new Map<number, number>();
     return Array.from({ length: Math.min(size, bound) }, (_, index) => {
-      const at = index + this.below(bound - index);
-      const value = moved.get(at) ?? at;
-      moved.set(at, moved.get(index) ?? index);
+      const picked = index + this.below(bound - index);
+      const value = moved.get(picked) ?? picked;
+      moved.set(picked, moved.get(index) ?? index);
       return value;
     });
   }

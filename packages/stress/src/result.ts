@@ -48,20 +48,20 @@ export interface Controls {
   onProgress?: ((progress: { runs: number; total: number }) => void) | undefined;
 }
 
-/** One run's failure. */
+/** What went wrong in one run. */
 export interface Problem {
   readonly reason: Reason;
   readonly error: string;
   readonly stack: string | null;
 }
 
-export function problem(reason: Reason, error: string): Problem {
+export function createProblem(reason: Reason, error: string): Problem {
   return { reason, error, stack: null };
 }
 
-/** Anything can be thrown, and every assertion library names its error alike. */
-export function problemOf(thrown: unknown): Problem {
-  if (typeof thrown !== "object" || thrown === null) return problem("threw", String(thrown));
+/** Describes a thrown value, which can be anything. Assertion libraries all name their error "AssertionError". */
+export function problemFromThrown(thrown: unknown): Problem {
+  if (typeof thrown !== "object" || thrown === null) return createProblem("threw", String(thrown));
   const { name = "Error", message = "an object that is no Error was thrown", stack } = thrown as Partial<Error>;
   return {
     reason: name === "AssertionError" ? "assertion" : "threw",
@@ -70,7 +70,7 @@ export function problemOf(thrown: unknown): Problem {
   };
 }
 
-const LEADS: Partial<Record<Reason, string>> = {
+const EXPLANATION_STARTS: Partial<Record<Reason, string>> = {
   assertion: "An assertion failed",
   threw: "An error was thrown",
   deadlock: "The tasks deadlocked",
@@ -78,20 +78,20 @@ const LEADS: Partial<Record<Reason, string>> = {
   lock_order: "Locks were taken in conflicting orders",
 };
 
-/** The fields of a failed result. `where` ends its first sentence. */
-export function failed(
+/** The fields of a failed result. `where` completes its explanation, as in "An assertion failed in run 3." */
+export function failedResult(
   { reason, error, stack }: Problem,
   where: string,
-  trail: Pick<Failure, "steps" | "replay">,
+  schedule: Pick<Failure, "steps" | "replay">,
 ): Omit<Result, "runs"> {
-  return { verdict: "failed", reason, explanation: `${LEADS[reason]} ${where}.`, failure: { error, stack, ...trail } };
+  return {
+    verdict: "failed",
+    reason,
+    explanation: `${EXPLANATION_STARTS[reason]} ${where}.`,
+    failure: { error, stack, ...schedule },
+  };
 }
 
-export function inconclusive(reason: Reason, explanation: string): Omit<Result, "runs"> {
+export function inconclusiveResult(reason: Reason, explanation: string): Omit<Result, "runs"> {
   return { verdict: "inconclusive", reason, explanation };
-}
-
-/** A number with its noun: "1 run", "1,680 runs". */
-export function count(amount: number, noun: string): string {
-  return `${amount.toLocaleString("en-US")} ${noun}${amount === 1 ? "" : "s"}`;
 }

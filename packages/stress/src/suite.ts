@@ -1,6 +1,6 @@
-import { invalidOption } from "@noclobber/errors";
+import { failedWith, invalidOption } from "@noclobber/errors";
 import { NoclobberError } from "./errors.js";
-import { type Controls, failed, problemOf, type Reason, type Result, type Verdict } from "./result.js";
+import { type Controls, failedResult, problemFromThrown, type Reason, type Result, type Verdict } from "./result.js";
 
 /** What a mode or a mutant is run with. */
 export interface Trial extends Controls {
@@ -61,7 +61,7 @@ export interface SuiteResult {
   results: ModeResult[];
 }
 
-/** A control that fails by a typo, or a mutant that hangs, has shown nothing about the oracle. */
+/** A failure counts only for the expected reason. One from a typo, or a hang, shows nothing about the oracle. */
 function isAsExpected(
   { verdict, reason, failure }: Result,
   expected: Verdict,
@@ -73,33 +73,36 @@ function isAsExpected(
 }
 
 /** These are the caller's errors, not findings about the code under test. */
-const BAD_USAGE: readonly unknown[] = ["invalid_option", "invalid_replay", "unsupported_version"];
+const USAGE_ERROR_CODES = ["invalid_option", "invalid_replay", "unsupported_version"];
 
-async function attempt(mode: Mode, trial: Trial): Promise<Result> {
+async function runMode(mode: Mode, trial: Trial): Promise<Result> {
   try {
     const result = await mode.run(trial);
     if (typeof result?.verdict !== "string")
       throw invalidOption("What a mode's run() returns", "a result, such as explore()'s", result);
     return result;
   } catch (error) {
-    if (trial.signal?.aborted || BAD_USAGE.includes((error as NoclobberError | null)?.code)) throw error;
-    return { ...failed(problemOf(error), "outside any run", { steps: [], replay: null }), runs: 0 };
+    if (trial.signal?.aborted || failedWith(error, ...USAGE_ERROR_CODES)) throw error;
+    return { ...failedResult(problemFromThrown(error), "outside any run", { steps: [], replay: null }), runs: 0 };
   }
 }
 
 /** Runs a suite's modes, or its mutants, one after another. */
 export async function runSuite(suite: Suite, options: SuiteOptions = {}): Promise<SuiteResult> {
-  const { mode: named, mutants = false, seed, seeds, replay, signal, onProgress } = options;
-  const only =
-    Object.entries(suite.modes).find(([, { aliases }]) => aliases?.some((alias) => alias === named))?.[0] ?? named;
-  const all: [string, Mode & { mode?: string }][] = Object.entries((mutants ? suite.mutants : suite.modes) ?? {});
-  const chosen = all.filter(([name, entry]) => only === undefined || name === only || (mutants && entry.mode === only));
+  const { mode: requested, mutants = false, seed, seeds, replay, signal, onProgress } = options;
+  const aliased = Object.entries(suite.modes).find(([, { aliases }]) => aliases?.some((alias) => alias === requested));
+  const selectedName = aliased?.[0] ?? requested;
+  const available: [string, Mode & { mode?: string }][] = Object.entries((mutants ? suite.mutants : suite.modes) ?? {});
+  const chosen = available.filter(
+    ([name, entry]) => selectedName === undefined || name === selectedName || (mutants && entry.mode === selectedName),
+  );
   const kind = mutants ? "mutant" : "mode";
   if (chosen.length === 0) {
-    const others = all.length > 0 ? `Its ${kind}s are ${all.map(([name]) => name).join(", ")}.` : "Add one.";
+    const advice =
+      available.length > 0 ? `Its ${kind}s are ${available.map(([name]) => name).join(", ")}.` : "Add one.";
     throw new NoclobberError(
       "unknown_mode",
-      `The suite ${suite.name} has no ${kind}${only === undefined ? "" : ` for ${JSON.stringify(only)}`}. ${others}`,
+      `The suite ${suite.name} has no ${kind}${selectedName === undefined ? "" : ` for ${JSON.stringify(selectedName)}`}. ${advice}`,
     );
   }
   if (replay !== undefined && chosen.length > 1)
@@ -114,10 +117,10 @@ export async function runSuite(suite: Suite, options: SuiteOptions = {}): Promis
       expected,
     };
     options.onStart?.(heading);
-    const result = await attempt(entry, { seed, seeds, replay, signal, onProgress });
-    const judged = { ...heading, ok: isAsExpected(result, expected, entry.caughtBy), ...result };
-    results.push(judged);
-    options.onResult?.(judged);
+    const result = await runMode(entry, { seed, seeds, replay, signal, onProgress });
+    const modeResult = { ...heading, ok: isAsExpected(result, expected, entry.caughtBy), ...result };
+    results.push(modeResult);
+    options.onResult?.(modeResult);
   }
   return { ok: results.every(({ ok }) => ok), results };
 }

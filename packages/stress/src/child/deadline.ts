@@ -1,18 +1,18 @@
-import { type Problem, problem, problemOf } from "../result.js";
-import { startTimer, stopTimer } from "../scheduler/host.js";
+import { createProblem, type Problem, problemFromThrown } from "../result.js";
+import { startTimer, stopTimer } from "../scheduler/event-loop.js";
 
-/** Waits for `work`, or gives `onLate()` after `timeout` milliseconds. Rejects if `signal` aborts. */
+/** Waits for `work`, or resolves with `onLate()` after `timeoutMs` milliseconds. Rejects if `signal` aborts. */
 export async function withDeadline<T>(
   work: Promise<T>,
-  timeout: number,
+  timeoutMs: number,
   signal: AbortSignal | undefined,
-  onLate: () => T,
+  onTimeout: () => T,
 ): Promise<T> {
   signal?.throwIfAborted();
   const finished = new AbortController();
   let timer: ReturnType<typeof startTimer> | undefined;
   const interruption = new Promise<T>((resolve, reject) => {
-    timer = startTimer(() => resolve(onLate()), timeout);
+    timer = startTimer(() => resolve(onTimeout()), timeoutMs);
     signal?.addEventListener("abort", () => reject(signal.reason), { signal: finished.signal });
   });
   try {
@@ -23,14 +23,14 @@ export async function withDeadline<T>(
   }
 }
 
-/** Runs an oracle, and returns what it found wrong, which may be that it never ends. */
-export function consult(
+/** Runs the user's check. Returns what it threw, or a hang if it does not end in time, or null if it passed. */
+export function runOracle(
   oracle: () => unknown,
-  timeout: number,
+  timeoutMs: number,
   signal: AbortSignal | undefined,
 ): Promise<Problem | null> {
-  const checked = (async () => oracle())().then(() => null, problemOf);
-  return withDeadline(checked, timeout, signal, () =>
-    problem("hang", `The oracle was still running after ${timeout} ms.`),
+  const checked = (async () => oracle())().then(() => null, problemFromThrown);
+  return withDeadline(checked, timeoutMs, signal, () =>
+    createProblem("hang", `The oracle was still running after ${timeoutMs} ms.`),
   );
 }

@@ -1,11 +1,12 @@
+// The parent's side: starts a worker thread or a child process behind one interface.
 import { fork } from "node:child_process";
 import { once } from "node:events";
 import { resolve } from "node:path";
 import { pathToFileURL } from "node:url";
 import { Worker } from "node:worker_threads";
 import { checkWholeNumber, invalidOption } from "@noclobber/errors";
-import { MAX_DELAY } from "../limits.js";
-import { type Controls, type Problem, problem, problemOf } from "../result.js";
+import { type Controls, createProblem, type Problem, problemFromThrown } from "../result.js";
+import { MAX_TIMER_MS } from "../scheduler/event-loop.js";
 
 /** What every run of real threads or processes takes. */
 export interface ChildOptions extends Pick<Controls, "signal"> {
@@ -19,24 +20,38 @@ export interface ChildOptions extends Pick<Controls, "signal"> {
   execArgv?: readonly string[] | undefined;
 }
 
-export const CHILD_OPTIONS = ["module", "data", "timeout", "execArgv", "signal"];
+export const CHILD_OPTION_NAMES = ["module", "data", "timeout", "execArgv", "signal"];
 
-export function settingsOf({ module, timeout = 30_000, execArgv = [] }: ChildOptions): {
-  module: string;
-  timeout: number;
-  execArgv: string[];
-} {
+const DEFAULT_TIMEOUT_MS = 30_000;
+
+interface ChildSettings {
+  /** The URL of the module. */
+  readonly module: string;
+  readonly timeout: number;
+  readonly execArgv: string[];
+}
+
+/** Validates the options, and fills in their defaults. */
+export function checkChildOptions({
+  module,
+  timeout = DEFAULT_TIMEOUT_MS,
+  execArgv = [],
+}: ChildOptions): ChildSettings {
   if (typeof module !== "string" && !(module instanceof URL)) throw invalidOption("module", "a URL or a path", module);
   const url = module instanceof URL || module.startsWith("file:") ? module : pathToFileURL(resolve(module));
-  return { module: String(url), timeout: checkWholeNumber("timeout", timeout, 1, MAX_DELAY), execArgv: [...execArgv] };
+  return {
+    module: String(url),
+    timeout: checkWholeNumber("timeout", timeout, 1, MAX_TIMER_MS),
+    execArgv: [...execArgv],
+  };
 }
 
 /** A running thread or process. */
 export interface Child {
   send(message: object): void;
-  /** Resolves once it is gone and its last message is delivered, with how it ended. */
+  /** Resolves once the child has exited and its last message is delivered. The problem describes an early exit. */
   readonly ended: Promise<Problem & { wasKilled: boolean }>;
-  /** Ends it, and whatever it started. */
+  /** Kills the child, and any process that it started. */
   stop(): Promise<unknown>;
 }
 
@@ -46,17 +61,17 @@ export const startThread: StartChild = (entry, execArgv, onMessage) => {
   const worker = new Worker(entry, { execArgv }).on("message", onMessage);
   let crash: Problem | undefined;
   worker.on("error", (error) => {
-    crash = problemOf(error);
+    crash = problemFromThrown(error);
   });
   const ended = new Promise<number>((done) => worker.on("exit", done)).then((code) => ({
-    ...(crash ?? problem("threw", `It exited early, with code ${code}.`)),
+    ...(crash ?? createProblem("threw", `It exited early, with code ${code}.`)),
     wasKilled: false,
   }));
   return { send: (message) => worker.postMessage(message), ended, stop: () => worker.terminate().then(() => ended) };
 };
 
 export const startProcess: StartChild = (entry, execArgv, onMessage) => {
-  // As the leader of a group, it can be killed along with its own children.
+  // A child that leads its own process group can be killed together with its children.
   const hasGroup = process.platform !== "win32";
   const child = fork(entry, {
     execArgv,
@@ -70,19 +85,19 @@ export const startProcess: StartChild = (entry, execArgv, onMessage) => {
     try {
       process.kill(hasGroup ? -child.pid : child.pid, "SIGKILL");
     } catch {
-      // It has gone already.
+      // The process has already exited.
     }
   };
   child.once("exit", killGroup);
   const ended = once(child, "close").then(
     ([code, signal]) => ({
-      ...problem("threw", `It exited early, with ${signal ?? `code ${code}`}.`),
+      ...createProblem("threw", `It exited early, with ${signal ?? `code ${code}`}.`),
       wasKilled: signal === "SIGKILL" || !hasGroup,
     }),
-    (error) => ({ ...problemOf(error), wasKilled: false }),
+    (error) => ({ ...problemFromThrown(error), wasKilled: false }),
   );
   return {
-    // A message to a process that has died is no further news.
+    // The callback swallows the error of sending to a dead process, whose exit `ended` reports.
     send: (message) => void child.send(message, () => {}),
     ended,
     stop: () => {

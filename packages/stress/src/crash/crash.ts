@@ -1,19 +1,26 @@
 import { mkdir, readFile, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { checkOptionNames, checkWholeNumber, invalidOption } from "@noclobber/errors";
-import { consult, withDeadline } from "../child/deadline.js";
-import type { Ending } from "../child/link.js";
+import { pluralize } from "@noclobber/text";
+import { runOracle, withDeadline } from "../child/deadline.js";
 import { withScratch } from "../child/scratch.js";
-import { CHILD_OPTIONS, type ChildOptions, settingsOf, startProcess } from "../child/start.js";
-import { MAX_DELAY } from "../limits.js";
+import type { FinalMessage } from "../child/serve.js";
+import { CHILD_OPTION_NAMES, type ChildOptions, checkChildOptions, startProcess } from "../child/start.js";
 import { Random } from "../random.js";
-import { type Controls, count, failed, inconclusive, type Problem, problem, type Result } from "../result.js";
+import {
+  type Controls,
+  createProblem,
+  failedResult,
+  inconclusiveResult,
+  type Problem,
+  type Result,
+} from "../result.js";
 import { deferred } from "../scheduler/deferred.js";
-import { startTimer, stopTimer } from "../scheduler/host.js";
+import { MAX_TIMER_MS, startTimer, stopTimer } from "../scheduler/event-loop.js";
 import { invalidToken, tokenHead, tokenParts } from "../search/token.js";
-import type { Entry, VictimJob } from "./victim.js";
+import type { JournalEntry, VictimJob } from "./victim.js";
 
-const ENTRY = new URL("./victim-main.js", import.meta.url);
+const VICTIM_MAIN = new URL("./victim-main.js", import.meta.url);
 
 /** Options of `runCrashes`. */
 export interface CrashOptions extends ChildOptions, Controls {
@@ -31,131 +38,156 @@ export interface CrashOptions extends ChildOptions, Controls {
   replay?: string | undefined;
 }
 
-/** Where to kill: at a point, from 1, and how many milliseconds after it. Point 0 is no kill. */
-type Kill = readonly [point: number, delay?: number];
+const OPTION_NAMES = [
+  ...CHILD_OPTION_NAMES,
+  "work",
+  "setup",
+  "check",
+  "maxRuns",
+  "seed",
+  "jitter",
+  "replay",
+  "onProgress",
+];
+const DEFAULT_MAX_KILLS = 50;
 
-interface Life {
+/** When to kill the victim. */
+interface Kill {
+  /** The number of the point, counted from 1. */
+  readonly point: number;
+  /** If set, the victim continues past the point, and its parent kills it this much later. */
+  readonly delayMs?: number | undefined;
+}
+
+const NO_KILL: Kill = { point: 0 };
+
+/** What happened in one run of the victim, and in the check after it. */
+interface CrashRun {
   readonly problem: Problem | null;
   readonly wasKilled: boolean;
+  /** The labels of the points that the victim reached. */
   readonly points: string[];
 }
 
-/** Runs the victim until it is done or dead. */
-async function live(
+type VictimEnd = Problem | "killed" | "done";
+
+/** Runs the victim until it finishes, fails or is killed. */
+async function runVictim(
   options: CrashOptions,
   paths: Pick<VictimJob, "folder" | "journal">,
-  [fatalPoint, delay]: Kill,
-): Promise<Problem | "killed" | "done"> {
-  const { module, timeout, execArgv } = settingsOf(options);
-  const outcome = deferred();
+  kill: Kill,
+): Promise<VictimEnd> {
+  const { module, timeout, execArgv } = checkChildOptions(options);
+  const outcome = deferred<VictimEnd>();
   let timer: ReturnType<typeof startTimer> | undefined;
-  const child = startProcess(ENTRY, execArgv, (message: Ending | { type: "fatal" }) => {
-    if (message?.type === "fatal") timer = startTimer(() => child.stop(), delay);
+  const child = startProcess(VICTIM_MAIN, execArgv, (message: FinalMessage | { type: "at_kill_point" }) => {
+    if (message?.type === "at_kill_point") timer = startTimer(() => child.stop(), kill.delayMs);
     if (message?.type === "done") outcome.resolve("done");
     if (message?.type === "failed") outcome.resolve(message.problem);
   });
   try {
-    void child.ended.then((ending) => outcome.resolve(ending.wasKilled && fatalPoint > 0 ? "killed" : ending));
+    void child.ended.then((exit) => outcome.resolve(exit.wasKilled && kill.point > 0 ? "killed" : exit));
     const job = {
       parent: process.pid,
       module,
       exportName: options.work ?? "default",
       data: options.data,
-      fatalPoint,
-      runsOn: delay !== undefined,
+      killPoint: kill.point,
+      isKilledByParent: kill.delayMs !== undefined,
     };
     child.send({ ...job, ...paths } satisfies VictimJob);
-    const late = (): Problem =>
-      problem("hang", `The process was still running after ${timeout} ms. If that is normal, raise timeout.`);
-    return await withDeadline(outcome.promise as Promise<Problem | "killed" | "done">, timeout, options.signal, late);
+    const describeHang = (): Problem =>
+      createProblem("hang", `The process was still running after ${timeout} ms. If that is normal, raise timeout.`);
+    return await withDeadline(outcome.promise, timeout, options.signal, describeHang);
   } finally {
     await child.stop();
     stopTimer(timer);
   }
 }
 
-function runOnce(options: CrashOptions, kill: Kill): Promise<Life> {
+function runOnce(options: CrashOptions, kill: Kill): Promise<CrashRun> {
   return withScratch(async (scratch) => {
-    const [folder, journal] = [join(scratch, "data"), join(scratch, "journal")];
+    const folder = join(scratch, "data");
+    const journal = join(scratch, "journal");
     await Promise.all([mkdir(folder), writeFile(journal, "")]);
     await options.setup?.(folder);
-    const end = await live(options, { folder, journal }, kill);
+    const end = await runVictim(options, { folder, journal }, kill);
     // What follows the last line break was cut off by the kill.
-    const entries: Entry[] = (await readFile(journal, "utf8"))
+    const entries: JournalEntry[] = (await readFile(journal, "utf8"))
       .split("\n")
       .slice(0, -1)
       .map((line) => JSON.parse(line));
-    const life = {
+    const run = {
       wasKilled: end === "killed",
       points: entries.flatMap((entry) => ("point" in entry ? [entry.point] : [])),
     };
-    if (typeof end !== "string") return { ...life, problem: end };
+    if (typeof end !== "string") return { ...run, problem: end };
 
     const acknowledged = entries.flatMap((entry) => ("point" in entry ? [] : [entry.value]));
     const oracle = (): unknown => options.check({ folder, acknowledged });
-    return { ...life, problem: await consult(oracle, settingsOf(options).timeout, options.signal) };
+    return { ...run, problem: await runOracle(oracle, checkChildOptions(options).timeout, options.signal) };
   });
 }
 
-function failure({ problem: found, wasKilled, points }: Life, kill: Kill): Omit<Result, "runs"> {
+function describeFailure(found: Problem, { wasKilled, points }: CrashRun, kill: Kill): Omit<Result, "runs"> {
   const where = wasKilled
-    ? `after SIGKILL at point ${kill[0]}, ${JSON.stringify(points[kill[0] - 1])}`
+    ? `after SIGKILL at point ${kill.point}, ${JSON.stringify(points[kill.point - 1])}`
     : "with no kill";
-  return failed(found as Problem, where, {
+  return failedResult(found, where, {
     steps: points.map((point) => ({ task: "process", point, fault: null })),
-    replay: [tokenHead("c"), ...kill].join("."),
+    replay: encodeKill(kill),
   });
+}
+
+/** The replay token of a kill is `c1.<point>`, or `c1.<point>.<delay>`. */
+function encodeKill({ point, delayMs }: Kill): string {
+  const token = `${tokenHead("c")}.${point}`;
+  return delayMs === undefined ? token : `${token}.${delayMs}`;
 }
 
 function decodeKill(token: string): Kill {
-  const parts = tokenParts(token, "c");
-  if (!/^\d{1,9}(\.\d{1,9})?$/.test(parts.join("."))) throw invalidToken(token);
-  return parts.map(Number) as unknown as Kill;
+  const match = /^(\d{1,9})(?:\.(\d{1,9}))?$/.exec(tokenParts(token, "c").join("."));
+  if (match === null) throw invalidToken(token);
+  const [, point, delay] = match;
+  return { point: Number(point), delayMs: delay === undefined ? undefined : Number(delay) };
+}
+
+/** Picks the points to kill at. They are in order, so that the first failure is also the shortest. */
+function planKills(random: Random, pointCount: number, maxKills: number, jitterMs: number): Kill[] {
+  const indices = random.sample(pointCount, maxKills).sort((a, b) => a - b);
+  return indices.map((index) => ({ point: index + 1, delayMs: jitterMs > 0 ? random.below(jitterMs + 1) : undefined }));
 }
 
 /** Kills a process with SIGKILL at seeded points, each time in a fresh folder, and checks what it left. */
 export async function runCrashes(options: CrashOptions): Promise<Result> {
-  checkOptionNames("runCrashes()", options, [
-    ...CHILD_OPTIONS,
-    "work",
-    "setup",
-    "check",
-    "maxRuns",
-    "seed",
-    "jitter",
-    "replay",
-    "onProgress",
-  ]);
+  checkOptionNames("runCrashes()", options, OPTION_NAMES);
   if (typeof options.check !== "function")
     throw invalidOption("check", "a function that inspects what a kill left", options.check);
-  const [maxRuns, jitter] = [
-    checkWholeNumber("maxRuns", options.maxRuns ?? 50, 1),
-    checkWholeNumber("jitter", options.jitter ?? 0, 0, MAX_DELAY),
-  ];
+  const maxRuns = checkWholeNumber("maxRuns", options.maxRuns ?? DEFAULT_MAX_KILLS, 1);
+  const jitter = checkWholeNumber("jitter", options.jitter ?? 0, 0, MAX_TIMER_MS);
   const random = new Random(options.seed);
 
-  // A first run, with no kill, counts the points.
-  const kills: Kill[] = [options.replay === undefined ? [0] : decodeKill(options.replay)];
-  let killed = 0;
+  // The first run has no kill, and counts the points. The kills are then appended to this list as it is walked.
+  const kills: Kill[] = [options.replay === undefined ? NO_KILL : decodeKill(options.replay)];
+  let killCount = 0;
   for (const [index, kill] of kills.entries()) {
-    const life = await runOnce(options, kill);
-    if (life.problem !== null) return { ...failure(life, kill), runs: index + 1 };
-    if (life.wasKilled) killed++;
+    const run = await runOnce(options, kill);
+    if (run.problem !== null) return { ...describeFailure(run.problem, run, kill), runs: index + 1 };
+    if (run.wasKilled) killCount++;
     if (index === 0 && options.replay === undefined) {
-      // In order, so that the first failure is the shortest.
-      const points = random.sample(life.points.length, maxRuns).sort((a, b) => a - b);
-      for (const point of points) kills.push(jitter > 0 ? [point + 1, random.below(jitter + 1)] : [point + 1]);
+      for (const planned of planKills(random, run.points.length, maxRuns, jitter)) kills.push(planned);
     }
     options.onProgress?.({ runs: index + 1, total: kills.length });
   }
   const runs = kills.length;
-  if (killed === 0)
-    return {
-      ...inconclusive(
-        "not_exercised",
-        "The process was never killed. Call victim.point() where it may die, with work still to do.",
-      ),
-      runs,
-    };
-  return { verdict: "passed", reason: null, explanation: `The data was sound after ${count(killed, "kill")}.`, runs };
+  if (killCount === 0) {
+    const explanation = "The process was never killed. Call victim.point() where it may die, with work still to do.";
+    return { ...inconclusiveResult("not_exercised", explanation), runs };
+  }
+  return {
+    verdict: "passed",
+    reason: null,
+    explanation: `The data was sound after ${pluralize(killCount, "kill")}.`,
+    runs,
+  };
 }

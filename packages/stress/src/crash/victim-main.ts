@@ -1,18 +1,19 @@
 // The entry point of a process that will be killed.
 import { appendFileSync, openSync } from "node:fs";
-import { importFunction, send, serve } from "../child/link.js";
-import type { Entry, Victim, VictimJob } from "./victim.js";
+import { importFunction, send, serve } from "../child/serve.js";
+import type { JournalEntry, Victim, VictimJob } from "./victim.js";
 
-await serve(async ({ module, exportName, folder, data, journal, fatalPoint, runsOn }: VictimJob) => {
+await serve(async ({ module, exportName, folder, data, journal, killPoint, isKilledByParent }: VictimJob) => {
   const file = openSync(journal, "a");
-  const note = (entry: Entry): void => appendFileSync(file, `${JSON.stringify(entry)}\n`);
-  let points = 0;
+  const appendToJournal = (entry: JournalEntry): void => appendFileSync(file, `${JSON.stringify(entry)}\n`);
+  let pointCount = 0;
   const point = (label = "point"): void => {
-    note({ point: String(label) });
-    if (++points !== fatalPoint) return;
-    if (runsOn) send({ type: "fatal" });
+    appendToJournal({ point: String(label) });
+    pointCount++;
+    if (pointCount !== killPoint) return;
+    if (isKilledByParent) send({ type: "at_kill_point" });
     else process.kill(process.pid, "SIGKILL");
   };
   const work = await importFunction(module, exportName);
-  await work({ folder, data, point, acknowledge: (value) => note({ value }) } satisfies Victim);
+  await work({ folder, data, point, acknowledge: (value) => appendToJournal({ value }) } satisfies Victim);
 });

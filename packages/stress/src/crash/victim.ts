@@ -9,19 +9,23 @@ export interface Victim<Data = unknown> {
   acknowledge(value: unknown): void;
 }
 
-/** A victim's orders. */
+/** What the parent sends to a victim, to start it. */
 export interface VictimJob {
   readonly parent: number;
   readonly module: string;
   readonly exportName: string;
   readonly folder: string;
   readonly data: unknown;
-  /** The file of its `Entry` lines. Unlike a message, a line is delivered when the call that writes it returns. */
+  /**
+   * The file of `JournalEntry` lines. Unlike a message, a line survives a kill as soon as the call that writes it
+   * returns.
+   */
   readonly journal: string;
   /** The number of the point to die at, from 1, or 0 for none. */
-  readonly fatalPoint: number;
-  /** Whether it runs on from there, until its parent kills it. */
-  readonly runsOn: boolean;
+  readonly killPoint: number;
+  /** If true, the victim reports that point and continues until its parent kills it. If false, it kills itself. */
+  readonly isKilledByParent: boolean;
 }
 
-export type Entry = { point: string } | { value: unknown };
+/** A line of the journal: a point that the victim reached, or a value that it acknowledged. */
+export type JournalEntry = { point: string } | { value: unknown };

@@ -1,18 +1,21 @@
 import { checkOneOf, checkOptionNames, checkWholeNumber, invalidOption } from "@noclobber/errors";
-import { consult, withDeadline } from "../child/deadline.js";
+import { pluralize } from "@noclobber/text";
+import { runOracle, withDeadline } from "../child/deadline.js";
 import { withScratch } from "../child/scratch.js";
-import { CHILD_OPTIONS, type ChildOptions, settingsOf, startProcess, startThread } from "../child/start.js";
+import { CHILD_OPTION_NAMES, type ChildOptions, checkChildOptions, startProcess, startThread } from "../child/start.js";
 import { findInversions, inversionProblem } from "../lock-order.js";
 import { collectRaces, describeRace, type Race } from "../race/races.js";
 import { createShadow, type Shadow, type SharedArray } from "../race/shadow.js";
-import { count, failed, inconclusive, type Problem, type Result } from "../result.js";
-import { Cast, type Member } from "./cast.js";
-import { countOverlaps, createClock, type SharedClock } from "./overlap.js";
+import { failedResult, inconclusiveResult, type Problem, type Result } from "../result.js";
+import { countOverlaps, createOverlapLog, type OverlapLog } from "./overlap.js";
 import type { RoleJob } from "./role.js";
+import { RoleGroup, type RoleState } from "./role-group.js";
 
-/** Each role is a whole JavaScript engine. */
+/** Each role is a thread or a process with its own JavaScript engine, so their number is bounded. */
 const MAX_ROLES = 128;
-const NO_TRAIL = { steps: [], replay: null };
+const OPTION_NAMES = [...CHILD_OPTION_NAMES, "roles", "using", "check", "minOverlaps", "watch", "locks"];
+/** The system chose the timing, so a failure has no steps and no replay token. */
+const NO_SCHEDULE = { steps: [], replay: null };
 
 /** Options of `runParallel`. */
 export interface ParallelOptions extends ChildOptions {
@@ -37,104 +40,104 @@ export interface ParallelResult extends Result {
   races: Race[];
 }
 
-function partsOf({ roles }: ParallelOptions): Pick<RoleJob, "exportName" | "name" | "index">[] {
+function listRoleCopies({ roles }: ParallelOptions): Pick<RoleJob, "exportName" | "name" | "index">[] {
   if (typeof roles !== "object" || roles === null)
     throw invalidOption("roles", "an object such as { writer: 1, reader: 4 }", roles);
-  const parts = Object.entries(roles).flatMap(([exportName, copies]) =>
+  const copiesToRun = Object.entries(roles).flatMap(([exportName, copies]) =>
     Array.from({ length: checkWholeNumber(`roles.${exportName}`, copies, 0, MAX_ROLES) }, (_, index) => ({
       exportName,
       index,
       name: copies > 1 ? `${exportName} ${index}` : exportName,
     })),
   );
-  checkWholeNumber("The number of roles", parts.length, 1, MAX_ROLES);
-  return parts;
+  checkWholeNumber("The number of roles", copiesToRun.length, 1, MAX_ROLES);
+  return copiesToRun;
 }
 
-function shadowOf({ using, watch, locks }: ParallelOptions, threads: number): Shadow | null {
+function createShadowIfWatching({ using, watch, locks }: ParallelOptions, threads: number): Shadow | null {
   if (watch === undefined && locks === undefined) return null;
   if (using === "processes") throw invalidOption("With watch or locks, using", '"threads"', using);
   return createShadow(watch ?? {}, locks ?? [], threads);
 }
 
-function valuesByRole({ roles }: ParallelOptions, members: readonly Member[]): Record<string, unknown[]> {
+function valuesByRole({ roles }: ParallelOptions, members: readonly RoleState[]): Record<string, unknown[]> {
   const valuesOf = (role: string): unknown[] =>
     members.filter(({ exportName }) => exportName === role).map(({ value }) => value);
   return Object.fromEntries(Object.keys(roles).map((role) => [role, valuesOf(role)]));
 }
 
-function judge(
+function decideVerdict(
   options: ParallelOptions,
-  members: readonly Member[],
+  members: readonly RoleState[],
   found: Problem | null,
   overlaps: number,
   races: readonly Race[],
 ): Omit<Result, "runs"> {
-  // What goes wrong after a race is most likely its effect.
+  // A race is reported first, since any other failure is most likely its effect.
   if (races.length > 0) {
     const error = [...races.map(describeRace), ...(found ? [`Then: ${found.error}`] : [])].join("\n");
     return {
       verdict: "race",
       reason: "race",
-      explanation: `Nothing orders ${count(races.length, "pair")} of accesses.`,
-      failure: { error, stack: null, ...NO_TRAIL },
+      explanation: `Nothing orders ${pluralize(races.length, "pair")} of accesses.`,
+      failure: { error, stack: null, ...NO_SCHEDULE },
     };
   }
-  const fault = found ?? inversionProblem(findInversions(members.flatMap(({ edges }) => edges)));
-  if (fault !== null) return failed(fault, `in real ${options.using ?? "threads"}`, NO_TRAIL);
+  const firstProblem = found ?? inversionProblem(findInversions(members.flatMap(({ edges }) => edges)));
+  if (firstProblem !== null) return failedResult(firstProblem, `in real ${options.using ?? "threads"}`, NO_SCHEDULE);
 
   const isWatched = options.watch !== undefined;
   if (isWatched && members.every(({ accesses }) => accesses === 0)) {
-    return inconclusive(
+    return inconclusiveResult(
       "not_exercised",
       "The race detector saw no plain read or write. Reach shared memory through role.memory or role.probe.",
     );
   }
-  const measured = `The roles overlapped ${count(overlaps, "time")}`;
+  const overlapSummary = `The roles overlapped ${pluralize(overlaps, "time")}`;
   if (overlaps < (options.minOverlaps ?? 1)) {
-    return inconclusive(
+    return inconclusiveResult(
       "no_overlap",
-      `${measured}, which is too few. Put each operation in role.work(), and give the roles more to do.`,
+      `${overlapSummary}, which is too few. Put each operation in role.work(), and give the roles more to do.`,
     );
   }
+  const summary = members.length > 1 ? overlapSummary : "The one role ran to its end";
   return {
     verdict: isWatched ? "clean" : "passed",
     reason: null,
-    explanation: `${members.length > 1 ? measured : "The one role ran to its end"}${isWatched ? ", with no race" : ""}.`,
+    explanation: isWatched ? `${summary}, with no race.` : `${summary}.`,
   };
 }
 
-async function perform(options: ParallelOptions, clock: SharedClock): Promise<ParallelResult> {
-  const { module, timeout, execArgv } = settingsOf(options);
-  const parts = partsOf(options);
-  const shared = { parent: process.pid, module, data: options.data, clock, shadow: shadowOf(options, parts.length) };
+async function runRoles(options: ParallelOptions, overlapLog: OverlapLog): Promise<ParallelResult> {
+  const { module, timeout, execArgv } = checkChildOptions(options);
+  const copiesToRun = listRoleCopies(options);
+  const shared = {
+    parent: process.pid,
+    module,
+    data: options.data,
+    overlapLog,
+    shadow: createShadowIfWatching(options, copiesToRun.length),
+  };
   const start = options.using === "processes" ? startProcess : startThread;
-  const cast = new Cast();
+  const group = new RoleGroup();
   let found: Problem | null;
   try {
-    for (const [thread, part] of parts.entries()) cast.add(start, execArgv, { ...shared, ...part, thread });
-    found = await withDeadline(cast.outcome, timeout, options.signal, () => cast.describeHang(timeout));
+    for (const [thread, copy] of copiesToRun.entries()) group.add(start, execArgv, { ...shared, ...copy, thread });
+    found = await withDeadline(group.outcome, timeout, options.signal, () => group.describeHang(timeout));
   } finally {
-    await cast.stop();
+    await group.stop();
   }
-  found ??= await consult(() => options.check?.(valuesByRole(options, cast.members)), timeout, options.signal);
-  const [overlaps, races] = [countOverlaps(clock), collectRaces(cast.members)];
-  return { ...judge(options, cast.members, found, overlaps, races), runs: 1, overlaps, races };
+  found ??= await runOracle(() => options.check?.(valuesByRole(options, group.members)), timeout, options.signal);
+  const overlaps = countOverlaps(overlapLog);
+  const races = collectRaces(group.members);
+  return { ...decideVerdict(options, group.members, found, overlaps, races), runs: 1, overlaps, races };
 }
 
 /** Runs a module's functions in real threads or processes, released together, and proves that they overlapped. */
 export async function runParallel(options: ParallelOptions): Promise<ParallelResult> {
-  checkOptionNames("runParallel()", options, [
-    ...CHILD_OPTIONS,
-    "roles",
-    "using",
-    "check",
-    "minOverlaps",
-    "watch",
-    "locks",
-  ]);
+  checkOptionNames("runParallel()", options, OPTION_NAMES);
   checkWholeNumber("minOverlaps", options.minOverlaps ?? 1, 0);
-  if (checkOneOf("using", options.using ?? "threads", ["threads", "processes"]) === "threads")
-    return perform(options, createClock(null));
-  return withScratch((folder) => perform(options, createClock(folder)));
+  const using = checkOneOf("using", options.using ?? "threads", ["threads", "processes"]);
+  if (using === "threads") return runRoles(options, createOverlapLog(null));
+  return withScratch((folder) => runRoles(options, createOverlapLog(folder)));
 }

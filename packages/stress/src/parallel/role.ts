@@ -1,9 +1,9 @@
-import type { Ending } from "../child/link.js";
+import type { FinalMessage } from "../child/serve.js";
 import type { LockEdge } from "../lock-order.js";
-import type { Sighting } from "../race/detector.js";
+import type { DetectorEvent } from "../race/detector.js";
 import type { Probe } from "../race/probe.js";
 import type { Shadow, SharedArray } from "../race/shadow.js";
-import type { SharedClock } from "./overlap.js";
+import type { OverlapLog } from "./overlap.js";
 
 /** What a role's function is given, in its own thread or process. */
 export interface Role<Data = unknown> {
@@ -21,7 +21,7 @@ export interface Role<Data = unknown> {
   barrier(): Promise<void>;
 }
 
-/** A role's orders. */
+/** What the parent sends to a role, to start it. */
 export interface RoleJob {
   readonly parent: number;
   readonly module: string;
@@ -30,9 +30,13 @@ export interface RoleJob {
   readonly index: number;
   readonly thread: number;
   readonly data: unknown;
-  readonly clock: SharedClock;
+  readonly overlapLog: OverlapLog;
   readonly shadow: Shadow | null;
 }
 
 export type RoleMessage =
-  Ending | Sighting | { type: "barrier" } | { type: "edge"; edge: LockEdge } | { type: "accesses"; count: number };
+  | FinalMessage
+  | DetectorEvent
+  | { type: "barrier" }
+  | { type: "edge"; edge: LockEdge }
+  | { type: "accesses"; count: number };

@@ -10,39 +10,41 @@ const CONFLICTS: readonly (readonly Kind[])[] = [
   [WRITE],
   [READ, WRITE],
 ];
-/** One bug repeats on every cell, and a person needs to see it once. */
+/** The most races that a thread reports. One bug repeats on every cell, and a person needs to see it only once. */
 const MAX_RACES = 10;
+/** A site's number is stored in 16 bits. */
 const MAX_SITES = 2 ** 16;
 
-/** One side of a race. A site is numbered by its own thread. */
+/** One side of a race, as numbers. Each thread numbers its own sites. */
 export interface RawAccess {
   thread: number;
   kind: Kind;
   site: number;
 }
 
-/** Sent at once, so that it is known even if the thread then traps or hangs. */
-export type Sighting =
+/** What a detector reports. Each event is sent at once, so that it arrives even if the thread then traps or hangs. */
+export type DetectorEvent =
   | { type: "site"; site: number; name: string }
   | { type: "race"; region: string; index: number; accesses: [RawAccess, RawAccess] };
 
 /**
  * One thread's part of a happens-before race detector, with vector clocks.
  *
- * A thread writes only its own slots, and reads the others' afterwards. So of two unordered accesses at least one sees
- * the other, whether or not they collided, and the detector needs no lock that would slow or order them.
+ * A thread records an access in its own shadow cells, and only then reads the other threads'. So of two unordered
+ * accesses, at least one sees the other, whether or not they collided. That needs no lock, which would slow or order
+ * them.
  */
-export class Detector {
-  /** The plain reads and writes that it has been told of. */
+export class RaceDetector {
+  /** How many non-atomic reads and writes have been reported. */
   accesses = 0;
   readonly #shadow: Shadow;
   readonly #thread: number;
-  readonly #report: (sighting: Sighting) => void;
+  readonly #report: (sighting: DetectorEvent) => void;
   readonly #clock: Uint32Array;
   readonly #sites = new Map<string, number>();
   readonly #reported = new Set<string>();
 
-  constructor(shadow: Shadow, thread: number, report: (sighting: Sighting) => void) {
+  constructor(shadow: Shadow, thread: number, report: (sighting: DetectorEvent) => void) {
     this.#shadow = shadow;
     this.#thread = thread;
     this.#report = report;
@@ -50,31 +52,36 @@ export class Detector {
     this.#clock[thread] = 1;
   }
 
-  /** `site` names the code that made the access. As a function, it is called only when needed. */
+  /** Records and checks an access to `count` cells. `site` names the code that made it, and may be computed lazily. */
   access(region: Region, from: number, count: number, kind: Kind, site: string | (() => string)): void {
-    const plane = kind * this.#shadow.threads + this.#thread;
-    const lastAt = region.lastAt[plane]!;
+    const row = kind * this.#shadow.threads + this.#thread;
+    const lastClock = region.lastClock[row]!;
     const now = this.#clock[this.#thread]!;
     let siteNumber: number | undefined;
     if (kind === READ || kind === WRITE) this.accesses += count;
     for (let index = from; index < from + count; index++) {
-      // Nothing has been released since the same access was checked, so its order with all others is the same.
-      if (lastAt[index] === now) continue;
-      siteNumber ??= this.#numberOf(typeof site === "string" ? site : site());
-      region.lastSite[plane]![index] = siteNumber;
-      store(lastAt, index, now);
-      this.#check(region, index, kind, siteNumber);
+      // This thread has released nothing since it made the same access, so the check would give the same answer.
+      if (lastClock[index] === now) continue;
+      siteNumber ??= this.#internSite(typeof site === "string" ? site : site());
+      region.lastSite[row]![index] = siteNumber;
+      store(lastClock, index, now);
+      this.#findRaces(region, index, kind, siteNumber);
     }
   }
 
-  /** Orders this thread after all that was released to the vector clock at `slot`. Call it inside `guarded`. */
+  /**
+   * Orders this thread after all that was released to the vector clock at `slot`. Call it inside `withClocksLocked`.
+   */
   acquire(clocks: Uint32Array, slot: number): void {
     const { threads } = this.#shadow;
     for (let thread = 0; thread < threads; thread++)
       this.#clock[thread] = Math.max(this.#clock[thread]!, clocks[slot * threads + thread]!);
   }
 
-  /** Adds all that this thread has done, or seen done, to the vector clock at `slot`. Call it inside `guarded`. */
+  /**
+   * Merges this thread's vector clock into the one at `slot`, and starts a new epoch. Call it inside
+   * `withClocksLocked`.
+   */
   release(clocks: Uint32Array, slot: number): void {
     const { threads } = this.#shadow;
     for (let thread = 0; thread < threads; thread++)
@@ -82,25 +89,26 @@ export class Detector {
     this.#clock[this.#thread]!++;
   }
 
-  guarded<T>(section: () => T): T {
-    const { guard } = this.#shadow;
-    while (compareExchange(guard, 0, 0, 1) !== 0) wait(guard, 0, 1);
+  /** Runs `section` under the mutex that protects the shared vector clocks. */
+  withClocksLocked<T>(section: () => T): T {
+    const { clockMutex } = this.#shadow;
+    while (compareExchange(clockMutex, 0, 0, 1) !== 0) wait(clockMutex, 0, 1);
     try {
       return section();
     } finally {
-      store(guard, 0, 0);
-      notify(guard, 0, 1);
+      store(clockMutex, 0, 0);
+      notify(clockMutex, 0, 1);
     }
   }
 
-  #check(region: Region, index: number, kind: Kind, site: number): void {
+  #findRaces(region: Region, index: number, kind: Kind, site: number): void {
     const { threads } = this.#shadow;
     for (const otherKind of CONFLICTS[kind]!) {
       for (let thread = 0; thread < threads; thread++) {
-        const plane = otherKind * threads + thread;
-        if (thread === this.#thread || load(region.lastAt[plane]!, index) <= this.#clock[thread]!) continue;
+        const row = otherKind * threads + thread;
+        if (thread === this.#thread || load(region.lastClock[row]!, index) <= this.#clock[thread]!) continue;
         this.#reportRace(region, index, [
-          { thread, kind: otherKind, site: region.lastSite[plane]![index]! },
+          { thread, kind: otherKind, site: region.lastSite[row]![index]! },
           { thread: this.#thread, kind, site },
         ]);
       }
@@ -115,7 +123,7 @@ export class Detector {
     this.#report({ type: "race", region: name, index, accesses });
   }
 
-  #numberOf(name: string): number {
+  #internSite(name: string): number {
     const known = this.#sites.get(name);
     if (known !== undefined) return known;
     // The last number is given no name, and stands for all further sites.

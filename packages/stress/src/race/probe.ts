@@ -1,7 +1,7 @@
 import { checkOneOf, invalidOption } from "@noclobber/errors";
 import { createLockOrder, type LockEdge } from "../lock-order.js";
-import type { Detector } from "./detector.js";
-import { type Kind, READ, type Shadow, WRITE } from "./shadow.js";
+import type { RaceDetector } from "./detector.js";
+import { type Kind, lockSlot, READ, type Shadow, WRITE } from "./shadow.js";
 
 /** How a reader-writer lock is held. */
 export type LockMode = "exclusive" | "shared";
@@ -20,21 +20,21 @@ export interface Probe {
 const MODES: readonly LockMode[] = ["exclusive", "shared"];
 
 export function createProbe(
-  detector: Detector,
+  detector: RaceDetector,
   { regions, locks, lockClocks }: Shadow,
   holder: string,
   onEdge: (edge: LockEdge) => void,
 ): Probe {
   const byName = new Map(regions.map((region) => [region.name, region]));
   const order = createLockOrder();
-  let knownEdges = 0;
+  let reportedEdgeCount = 0;
 
-  const exclusiveSlot = (lock: string, mode: LockMode): number => {
+  const lockIndex = (lock: string, mode: LockMode): number => {
     checkOneOf("A lock's mode", mode, MODES);
     if (!locks.includes(lock)) throw invalidOption("A probed lock", "one that the option locks names", lock);
-    return 2 * locks.indexOf(lock);
+    return locks.indexOf(lock);
   };
-  const accessOf =
+  const createReporter =
     (kind: Kind): Probe["read"] =>
     (name, index, count, site) => {
       const region = byName.get(name);
@@ -46,23 +46,23 @@ export function createProbe(
     };
 
   return {
-    read: accessOf(READ),
-    write: accessOf(WRITE),
+    read: createReporter(READ),
+    write: createReporter(WRITE),
     acquire(lock, mode = "exclusive") {
-      const slot = exclusiveSlot(lock, mode);
-      detector.guarded(() => {
-        detector.acquire(lockClocks, slot);
-        if (mode === "exclusive") detector.acquire(lockClocks, slot + 1);
+      const index = lockIndex(lock, mode);
+      detector.withClocksLocked(() => {
+        detector.acquire(lockClocks, lockSlot(index, "exclusive"));
+        if (mode === "exclusive") detector.acquire(lockClocks, lockSlot(index, "shared"));
       });
       order.acquire(holder, lock);
-      const fresh = order.edges().slice(knownEdges);
-      knownEdges += fresh.length;
-      fresh.forEach(onEdge);
+      const newEdges = order.edges().slice(reportedEdgeCount);
+      reportedEdgeCount += newEdges.length;
+      newEdges.forEach(onEdge);
     },
     release(lock, mode = "exclusive") {
-      const slot = exclusiveSlot(lock, mode) + MODES.indexOf(mode);
+      const slot = lockSlot(lockIndex(lock, mode), mode);
       order.release(holder, lock);
-      detector.guarded(() => detector.release(lockClocks, slot));
+      detector.withClocksLocked(() => detector.release(lockClocks, slot));
     },
   };
 }

@@ -1,4 +1,4 @@
-import type { RawAccess, Sighting } from "./detector.js";
+import type { DetectorEvent, RawAccess } from "./detector.js";
 import { KINDS } from "./shadow.js";
 
 /** One side of a race: who made the access, of which kind, and in which code. */
@@ -15,19 +15,19 @@ export interface Race {
   accesses: [Access, Access];
 }
 
-/** Puts names to what the threads reported, and lists each pair of sites once. */
-export function collectRaces(threads: readonly { name: string; sightings: readonly Sighting[] }[]): Race[] {
-  const named = ({ thread, kind, site }: RawAccess): Access => {
-    const { name: role = "", sightings = [] } = threads[thread] ?? {};
-    const sighting = sightings.find((seen) => seen.type === "site" && seen.site === site);
-    return { role, kind: KINDS[kind], site: sighting?.type === "site" ? sighting.name : "an unknown place" };
+/** Turns the threads' numbered reports into races with names, and lists each pair of sites once. */
+export function collectRaces(threads: readonly { name: string; events: readonly DetectorEvent[] }[]): Race[] {
+  const toAccess = ({ thread, kind, site }: RawAccess): Access => {
+    const { name: role = "", events = [] } = threads[thread] ?? {};
+    const event = events.find((candidate) => candidate.type === "site" && candidate.site === site);
+    return { role, kind: KINDS[kind], site: event?.type === "site" ? event.name : "an unknown place" };
   };
   const races = new Map<string, Race>();
-  for (const sighting of threads.flatMap(({ sightings }) => sightings)) {
-    if (sighting.type !== "race") continue;
-    const accesses: Race["accesses"] = [named(sighting.accesses[0]), named(sighting.accesses[1])];
-    const identity = JSON.stringify([sighting.region, accesses.map(({ kind, site }) => kind + site).sort()]);
-    if (!races.has(identity)) races.set(identity, { name: sighting.region, index: sighting.index, accesses });
+  for (const event of threads.flatMap(({ events }) => events)) {
+    if (event.type !== "race") continue;
+    const accesses: Race["accesses"] = [toAccess(event.accesses[0]), toAccess(event.accesses[1])];
+    const identity = JSON.stringify([event.region, accesses.map(({ kind, site }) => kind + site).sort()]);
+    if (!races.has(identity)) races.set(identity, { name: event.region, index: event.index, accesses });
   }
   return [...races.values()];
 }

@@ -1,3 +1,4 @@
+// The shadow memory of the race detector: what it knows about every watched cell and lock.
 import { checkWholeNumber, invalidOption } from "@noclobber/errors";
 import { NoclobberError } from "../errors.js";
 
@@ -15,22 +16,29 @@ export type SharedArray =
   | BigUint64Array;
 
 export const KINDS = ["read", "write", "atomic read", "atomic write"] as const;
+/** A kind of access, as its index in `KINDS`. */
 export type Kind = 0 | 1 | 2 | 3;
-export const [READ, WRITE, ATOMIC_READ, ATOMIC_WRITE] = [0, 1, 2, 3] as const;
+export const READ = 0;
+export const WRITE = 1;
+export const ATOMIC_READ = 2;
+export const ATOMIC_WRITE = 3;
 
-/** Every access checks a slot of every other thread. */
+/** The number of threads is bounded, because every access checks a shadow cell of every other thread. */
 const MAX_THREADS = 32;
-/** It keeps a region's vector clocks within one array. */
+/** With this many cells, a region's vector clocks still fit in one array. */
 const MAX_CELLS = 2 ** 26;
 
-/** What is known of one watched array. Pages that are never written take no memory. */
+/** The shadow memory of one watched array. Pages that are never written take no memory. */
 export interface Region {
   readonly name: string;
   readonly cells: number;
   /** Null where an instrumented build reports the accesses. */
   readonly array: SharedArray | null;
-  /** At `kind * threads + thread`: for each cell, the thread's clock at its last such access, and that access's site. */
-  readonly lastAt: readonly Uint32Array[];
+  /**
+   * One array for each kind of access and each thread, at `kind * threads + thread`. For each cell, `lastClock` has the
+   * thread's clock at its last such access, and `lastSite` the site of that access.
+   */
+  readonly lastClock: readonly Uint32Array[];
   readonly lastSite: readonly Uint16Array[];
   /** For each cell, the vector clock that atomic writes to it have released. */
   readonly released: Uint32Array;
@@ -41,17 +49,30 @@ export interface Shadow {
   readonly threads: number;
   readonly regions: readonly Region[];
   readonly locks: readonly string[];
-  /** Two vector clocks for each lock, of its exclusive and its shared releases; then two that barriers take in turn. */
+  /** The vector clocks that locks and barriers have released. `lockSlot` and `barrierSlot` say which is where. */
   readonly lockClocks: Uint32Array;
-  /** Guards the released clocks. It orders nothing for the code under test. */
-  readonly guard: Int32Array;
+  /** The mutex for the released clocks. It does not count as synchronisation of the code under test. */
+  readonly clockMutex: Int32Array;
 }
 
-function clocks(length: number): Uint32Array {
-  return new Uint32Array(new SharedArrayBuffer(4 * length));
+/** Each lock has two vector clocks: one for its exclusive releases, and one for its shared releases. */
+export function lockSlot(lockIndex: number, mode: "exclusive" | "shared"): number {
+  return 2 * lockIndex + (mode === "shared" ? 1 : 0);
 }
 
-function overlaps(a: SharedArray, b: SharedArray): boolean {
+/**
+ * Barriers alternate between two vector clocks, which follow those of the locks. With only one, a slow thread that
+ * leaves a barrier would be ordered after a quick thread that has entered the next.
+ */
+export function barrierSlot({ locks }: Shadow, barrierNumber: number): number {
+  return 2 * locks.length + (barrierNumber % 2);
+}
+
+function allocateClocks(length: number): Uint32Array {
+  return new Uint32Array(new SharedArrayBuffer(Uint32Array.BYTES_PER_ELEMENT * length));
+}
+
+function shareBytes(a: SharedArray, b: SharedArray): boolean {
   return (
     a.buffer === b.buffer && a.byteOffset < b.byteOffset + b.byteLength && b.byteOffset < a.byteOffset + a.byteLength
   );
@@ -62,15 +83,16 @@ function createRegion(name: string, watched: SharedArray | number, threads: numb
   if (array !== null && !(array?.buffer instanceof SharedArrayBuffer)) {
     throw invalidOption(`watch.${name}`, "a typed array on a SharedArrayBuffer, or a number of cells", watched);
   }
-  const cells = checkWholeNumber(`The length of watch.${name}`, array?.length ?? (watched as number), 1, MAX_CELLS);
-  const planes = { length: KINDS.length * threads };
+  const length = typeof watched === "number" ? watched : watched.length;
+  const cells = checkWholeNumber(`The length of watch.${name}`, length, 1, MAX_CELLS);
+  const rows = { length: KINDS.length * threads };
   return {
     name,
     cells,
     array,
-    lastAt: Array.from(planes, () => clocks(cells)),
-    lastSite: Array.from(planes, () => new Uint16Array(new SharedArrayBuffer(2 * cells))),
-    released: clocks(array === null ? 0 : cells * threads),
+    lastClock: Array.from(rows, () => allocateClocks(cells)),
+    lastSite: Array.from(rows, () => new Uint16Array(new SharedArrayBuffer(Uint16Array.BYTES_PER_ELEMENT * cells))),
+    released: allocateClocks(array === null ? 0 : cells * threads),
   };
 }
 
@@ -83,18 +105,20 @@ export function createShadow(
   const regions = Object.entries(watch).map(([name, watched]) => createRegion(name, watched, threads));
   for (const { name, array } of regions) {
     // A race between two names for the same bytes would go unseen.
-    const twin = regions.find((other) => other.name !== name && array && other.array && overlaps(array, other.array));
-    if (twin)
+    const alias = regions.find(
+      (other) => other.name !== name && array && other.array && shareBytes(array, other.array),
+    );
+    if (alias)
       throw new NoclobberError(
         "invalid_option",
-        `watch.${name} and watch.${twin.name} share bytes. Watch each byte once.`,
+        `watch.${name} and watch.${alias.name} share bytes. Watch each byte once.`,
       );
   }
   return {
     threads,
     regions,
     locks,
-    lockClocks: clocks(2 * (locks.length + 1) * threads),
-    guard: new Int32Array(new SharedArrayBuffer(4)),
+    lockClocks: allocateClocks(2 * (locks.length + 1) * threads),
+    clockMutex: new Int32Array(new SharedArrayBuffer(Int32Array.BYTES_PER_ELEMENT)),
   };
 }

@@ -1,3 +1,4 @@
+// The interface between a run, which offers choices at each step, and a search strategy, which picks one.
 import type { Step } from "../result.js";
 import type { Footprint } from "./footprint.js";
 
@@ -12,57 +13,57 @@ export interface Choice {
   readonly fault: Fault | null;
 }
 
-/** What a search may know of a point. */
-export interface PointFacts {
-  /** It is the same in every run in which its task has taken the same steps. */
+/** What a search strategy knows about a point. */
+export interface PointInfo {
+  /** The id is the same in every run in which the task has taken the same steps. */
   readonly id: string;
   readonly task: number;
-  /** The step during which its task reached it, or -1 if that was before the first. */
-  readonly createdIn: number;
-  /** Whether it passes only while a condition holds. */
+  /** The step during which the task reached the point, or -1 if that was before the first step. */
+  readonly reachedInStep: number;
+  /** Whether the point passes only while a condition holds. */
   readonly isConditional: boolean;
-  /** What was declared. Once its step has ended, this also has what the scheduler saw the step do. */
+  /** What the point declared that its step touches. After the step, it includes what the scheduler saw it touch. */
   readonly footprint: Footprint;
 }
 
 /** A choice that can be made now. */
 export interface Candidate extends Choice {
-  readonly point: PointFacts;
+  readonly point: PointInfo;
 }
 
-/** Where a run stands when it must decide. */
-export interface Moment {
+/** The state of a run at the time of a decision. */
+export interface DecisionState {
   readonly step: number;
   /** The task of the previous step, or -1. */
-  readonly last: number;
-  /** A hash of all the options of this run so far. Equal choices give equal hashes, if the scenario is deterministic. */
+  readonly lastTask: number;
+  /** A hash of all the options offered so far. In a deterministic scenario, the same choices give the same hash. */
   readonly signature: number;
 }
 
-/** Picks an option, or null if the run has left the path that it was to follow. Options are in task order. */
-export type Chooser = <Option extends Candidate>(options: readonly Option[], moment: Moment) => Option | null;
+/** Picks one of the options, which are in task order. Returns null if the run has diverged from a planned schedule. */
+export type Chooser = <Option extends Candidate>(options: readonly Option[], state: DecisionState) => Option | null;
 
 export function isSameChoice(a: Choice, b: Choice): boolean {
   return a.task === b.task && a.branch === b.branch && a.fault === b.fault;
 }
 
-/** Stays with the task that ran last for as long as it can run. A point's faults are listed after it, so none is picked. */
-export function stay<Option extends Choice>(options: readonly Option[], { last }: Moment): Option {
-  return options.find(({ task }) => task === last) ?? (options[0] as Option);
+/** Stays with the last task for as long as it can run. It picks no fault, since those are listed after their point. */
+export function stayOnTask<Option extends Choice>(options: readonly Option[], { lastTask }: DecisionState): Option {
+  return options.find(({ task }) => task === lastTask) ?? (options[0] as Option);
 }
 
 /** Gives each task one step in turn. */
-export function rotate<Option extends Choice>(options: readonly Option[], { last }: Moment): Option {
-  return options.find(({ task }) => task > last) ?? (options[0] as Option);
+export function roundRobin<Option extends Choice>(options: readonly Option[], { lastTask }: DecisionState): Option {
+  return options.find(({ task }) => task > lastTask) ?? (options[0] as Option);
 }
 
-export function mix(hash: number, value: number): number {
+export function mixHash(hash: number, value: number): number {
   const mixed = Math.imul(hash ^ value, 0x5bd1e995);
   return mixed ^ (mixed >>> 15);
 }
 
-export function hashOf(text: string, seed: number): number {
+export function hashText(text: string, seed: number): number {
   let hash = seed;
-  for (let index = 0; index < text.length; index++) hash = mix(hash, text.charCodeAt(index));
+  for (let index = 0; index < text.length; index++) hash = mixHash(hash, text.charCodeAt(index));
   return hash;
 }

@@ -1,23 +1,23 @@
 import { NoclobberError } from "../errors.js";
 
 /** A promise, with the means to settle it. */
-export interface Deferred {
-  readonly promise: Promise<unknown>;
-  resolve(value: unknown): void;
+export interface Deferred<Value = unknown> {
+  readonly promise: Promise<Value>;
+  resolve(value: Value): void;
   reject(error: unknown): void;
 }
 
-export function deferred(): Deferred {
-  let resolve!: Deferred["resolve"];
-  let reject!: Deferred["reject"];
-  const promise = new Promise((onValue, onError) => {
+export function deferred<Value = unknown>(): Deferred<Value> {
+  let resolve!: Deferred<Value>["resolve"];
+  let reject!: Deferred<Value>["reject"];
+  const promise = new Promise<Value>((onValue, onError) => {
     resolve = onValue;
     reject = onError;
   });
   return { promise, resolve, reject };
 }
 
-/** Rejects a promise whose run has ended. Nobody need be waiting for it. */
+/** Rejects a promise because its run has ended. If nobody awaits it, that is no unhandled rejection. */
 export function abandon({ promise, reject }: Deferred): void {
   promise.catch(() => {});
   reject(new NoclobberError("run_ended", "This run has ended, so its tasks cannot go on."));

@@ -1,7 +1,10 @@
 import { checkOptionNames, invalidOption } from "@noclobber/errors";
 import type { Access } from "./scenario.js";
 
-/** The shared state that one step touches. Two steps whose footprints do not conflict give the same result in either order. */
+/**
+ * The shared state that one step touches. Two steps whose footprints do not conflict give the same result in either
+ * order.
+ */
 export interface Footprint {
   readonly reads: readonly string[];
   readonly writes: readonly string[];
@@ -9,21 +12,23 @@ export interface Footprint {
   readonly isUnknown: boolean;
 }
 
-export const NOTHING: Footprint = { reads: [], writes: [], isUnknown: false };
-export const UNKNOWN: Footprint = { reads: [], writes: [], isUnknown: true };
+export const EMPTY_FOOTPRINT: Footprint = { reads: [], writes: [], isUnknown: false };
+export const UNKNOWN_FOOTPRINT: Footprint = { reads: [], writes: [], isUnknown: true };
 
-function keysOf(name: string, keys: Access["reads"] = []): string[] {
+function readKeys(name: string, keys: Access["reads"] = []): string[] {
   const isKey = (key: unknown): boolean => typeof key === "string" || typeof key === "number";
   if (!Array.isArray(keys) || !keys.every(isKey))
     throw invalidOption(`A point's ${name}`, "a list of strings or numbers", keys);
   return keys.map((key) => `key ${key}`);
 }
 
-/** It is strict, because a misspelt declaration would hide schedules from the search. */
-export function footprintOf(access: Access | undefined): Footprint {
-  if (access === undefined) return UNKNOWN;
+/**
+ * Validates what a point declares. A misspelt declaration is refused, since it would hide schedules from the search.
+ */
+export function toFootprint(access: Access | undefined): Footprint {
+  if (access === undefined) return UNKNOWN_FOOTPRINT;
   checkOptionNames("a point's access", access, ["reads", "writes"]);
-  return { reads: keysOf("reads", access.reads), writes: keysOf("writes", access.writes), isUnknown: false };
+  return { reads: readKeys("reads", access.reads), writes: readKeys("writes", access.writes), isUnknown: false };
 }
 
 /** The footprint of taking or releasing a mutex. */
@@ -32,15 +37,16 @@ export function lockFootprint(name: string): Footprint {
 }
 
 export function union(a: Footprint, b: Footprint): Footprint {
-  if (a.isUnknown || b.isUnknown) return UNKNOWN;
+  if (a.isUnknown || b.isUnknown) return UNKNOWN_FOOTPRINT;
   return { reads: [...a.reads, ...b.reads], writes: [...a.writes, ...b.writes], isUnknown: false };
 }
 
-function disturbs(a: Footprint, b: Footprint): boolean {
+/** Whether `a` may write something that `b` touches. */
+function writesInto(a: Footprint, b: Footprint): boolean {
   if (a.isUnknown) return b.isUnknown || b.reads.length > 0 || b.writes.length > 0;
   return a.writes.some((key) => b.writes.includes(key) || b.reads.includes(key));
 }
 
-export function conflict(a: Footprint, b: Footprint): boolean {
-  return disturbs(a, b) || disturbs(b, a);
+export function doConflict(a: Footprint, b: Footprint): boolean {
+  return writesInto(a, b) || writesInto(b, a);
 }

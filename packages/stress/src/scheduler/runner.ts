@@ -1,58 +1,64 @@
 import type { Chooser } from "./choice.js";
-import { now, startTicker, stopTicker, turnOfLoop } from "./host.js";
-import type { Outcome } from "./outcome.js";
-import type { Rules } from "./rules.js";
+import { now, startTicker, stopTicker, yieldToEventLoop } from "./event-loop.js";
+import type { Outcome, RunSettings } from "./run.js";
 import { Run } from "./run.js";
 import type { Scenario } from "./scenario.js";
 
-/** Runs need no turn of the event loop, so one is given this often, for timers, signals and a browser's painting. */
-const BREATHE_MS = 20;
-const LOOKS_PER_TIMEOUT = 8;
+/** Runs may never yield to the event loop, so the runner does this often, for timers, signals and painting. */
+const YIELD_INTERVAL_MS = 20;
+const TICKS_PER_TIMEOUT = 8;
 
-/** Runs a scenario again and again, and ends any run that stands still for too long. */
+/** Runs a scenario repeatedly. Its watchdog ends any run that takes no step for too long. */
 export class Runner {
   readonly #scenario: Scenario;
-  readonly #rules: Rules;
+  readonly #settings: RunSettings;
   readonly #signal: AbortSignal | undefined;
   readonly #watchdog: ReturnType<typeof startTicker>;
   #current: Run | undefined;
-  #lastBreath = now();
+  #lastYieldAt = now();
 
-  constructor(scenario: Scenario, rules: Rules, signal: AbortSignal | undefined) {
+  constructor(scenario: Scenario, settings: RunSettings, signal: AbortSignal | undefined) {
     this.#scenario = scenario;
-    this.#rules = rules;
+    this.#settings = settings;
     this.#signal = signal;
-    signal?.addEventListener("abort", this.#stop);
-    let seen: [Run | undefined, number | undefined] = [undefined, undefined];
-    let stillLooks = 0;
-    const { timeout } = rules;
-    // It counts looks, not the clock, so that a suspended machine is no hang.
-    this.#watchdog = startTicker(() => {
-      stillLooks = seen[0] === this.#current && seen[1] === this.#current?.stepCount ? stillLooks + 1 : 0;
-      seen = [this.#current, this.#current?.stepCount];
-      if (stillLooks >= LOOKS_PER_TIMEOUT) this.#current?.stop(timeout);
-    }, timeout / LOOKS_PER_TIMEOUT);
+    signal?.addEventListener("abort", this.#onAbort);
+    this.#watchdog = this.#startWatchdog(settings.timeout);
   }
 
-  readonly #stop = (): void => this.#current?.stop(0);
+  /** The watchdog counts its ticks, not elapsed time, so that a suspended machine does not look like a hang. */
+  #startWatchdog(timeoutMs: number): ReturnType<typeof startTicker> {
+    let lastRun: Run | undefined;
+    let lastStepCount: number | undefined;
+    let idleTicks = 0;
+    return startTicker(() => {
+      const run = this.#current;
+      const hasProgressed = run !== lastRun || run?.stepCount !== lastStepCount;
+      idleTicks = hasProgressed ? 0 : idleTicks + 1;
+      lastRun = run;
+      lastStepCount = run?.stepCount;
+      if (idleTicks >= TICKS_PER_TIMEOUT) run?.stop(timeoutMs);
+    }, timeoutMs / TICKS_PER_TIMEOUT);
+  }
+
+  readonly #onAbort = (): void => this.#current?.stop(0);
 
   async run(choose: Chooser): Promise<Outcome> {
-    if (now() - this.#lastBreath > BREATHE_MS) {
-      await turnOfLoop();
-      this.#lastBreath = now();
+    if (now() - this.#lastYieldAt > YIELD_INTERVAL_MS) {
+      await yieldToEventLoop();
+      this.#lastYieldAt = now();
     }
     this.#signal?.throwIfAborted();
-    this.#current = new Run(this.#rules, choose);
+    this.#current = new Run(this.#settings, choose);
     const outcome = await this.#current.execute(this.#scenario);
     // A run can end in the middle of a wait.
-    if (outcome.problem !== null) await this.#rules.patience.idle();
+    if (outcome.problem !== null) await this.#settings.ioWaiter.idle();
     this.#signal?.throwIfAborted();
     return outcome;
   }
 
   close(): void {
     stopTicker(this.#watchdog);
-    this.#rules.patience.outside.close();
-    this.#signal?.removeEventListener("abort", this.#stop);
+    this.#settings.ioWaiter.pendingIo.close();
+    this.#signal?.removeEventListener("abort", this.#onAbort);
   }
 }

@@ -1,8 +1,10 @@
-import { count, type Problem, problem, problemOf } from "../result.js";
-import type { Group } from "./group.js";
+// Describes the ways in which a run can fail to finish.
+import { pluralize } from "@noclobber/text";
+import { createProblem, type Problem, problemFromThrown } from "../result.js";
+import type { TaskGroup } from "./task-group.js";
 import type { TaskState } from "./task-state.js";
 
-export const NOT_AWAITED: Problem = problem(
+export const NOT_AWAITED: Problem = createProblem(
   "threw",
   "The scenario returned while its tasks were running. Await world.run().",
 );
@@ -11,24 +13,24 @@ function describeWaits(tasks: readonly TaskState[]): string {
   return tasks.map((task) => task.describeWait()).join("; ");
 }
 
-/** Why no task can go on. */
-export function standstill(tasks: readonly TaskState[], groups: readonly Group[]): Problem {
-  // Others often wait for a task that died, and its error is the cause.
+/** Explains why no task can take a step. */
+export function describeDeadlock(tasks: readonly TaskState[], groups: readonly TaskGroup[]): Problem {
+  // Tasks often wait for one that has thrown. Its error is then the real cause.
   const errors = groups.flatMap((group) => group.errors);
-  if (errors.length > 0) return problemOf(errors[0]);
+  if (errors.length > 0) return problemFromThrown(errors[0]);
   const stuck = tasks.filter((task) => !task.isDone);
   const reason = stuck.length > 1 || stuck.some((task) => task.points.length > 0) ? "deadlock" : "hang";
-  return problem(reason, `No task can go on (${reason}): ${describeWaits(stuck)}.`);
+  return createProblem(reason, `No task can go on (${reason}): ${describeWaits(stuck)}.`);
 }
 
-export function timedOut(tasks: readonly TaskState[], milliseconds: number): Problem {
+export function describeTimeout(tasks: readonly TaskState[], timeoutMs: number): Problem {
   const where = describeWaits(tasks.filter((task) => !task.isDone)) || "the scenario waits outside its tasks";
-  return problem("hang", `No step ended for ${milliseconds} ms: ${where}. If that is normal, raise timeout.`);
+  return createProblem("hang", `No step ended for ${timeoutMs} ms: ${where}. If that is normal, raise timeout.`);
 }
 
-export function outOfSteps(maxSteps: number): Problem {
-  const steps = count(maxSteps, "step");
-  return problem(
+export function describeStepLimit(maxSteps: number): Problem {
+  const steps = pluralize(maxSteps, "step");
+  return createProblem(
     "hang",
     `The tasks had not ended after ${steps}, half of them taken in fair turns. If they need more, raise maxSteps.`,
   );

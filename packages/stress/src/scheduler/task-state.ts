@@ -1,25 +1,26 @@
 import { NoclobberError } from "../errors.js";
-import { type Fault, hashOf, type PointFacts } from "./choice.js";
+import { type Fault, hashText, type PointInfo } from "./choice.js";
 import { abandon, type Deferred, deferred } from "./deferred.js";
 import type { Footprint } from "./footprint.js";
 
 /** What a task asks of the scheduler at a point. */
-export interface Request {
+export interface PointRequest {
   readonly label: string;
-  /** The label without a call's argument, which may differ from run to run. */
+  /** The label without a call's arguments, which may differ from run to run. It identifies the point's site. */
   readonly kind: string;
   readonly canFail: boolean;
   readonly effect: (() => unknown) | null;
   readonly condition: (() => boolean) | null;
   readonly footprint: Footprint;
-  /** Says, when nothing can go on, what the point waits for. */
+  /** Describes what the point waits for, in the report of a deadlock. */
   readonly blockedOn?: () => string;
 }
 
-/** A request that waits for its turn. */
-export interface Point extends PointFacts {
+/** A point at which a task is waiting to be scheduled. */
+export interface Point extends PointInfo {
   footprint: Footprint;
-  readonly request: Request;
+  readonly request: PointRequest;
+  /** A hash of the task and the kind of request. It stands for one place in the code, across runs. */
   readonly site: number;
   readonly reply: Deferred;
 }
@@ -33,12 +34,13 @@ function injectedFault(fault: Fault, label: string): NoclobberError {
 export class TaskState {
   readonly index: number;
   readonly name: string;
+  /** The points at which the task waits. There are several if it awaits several calls at once. */
   readonly points: Point[] = [];
-  /** The effects that it has begun, and that have not settled. */
-  effects = 0;
+  /** How many effects the task has begun that have not settled. */
+  pendingEffects = 0;
   hasReturned = false;
-  /** The point that it passed last. */
-  last: Point | null = null;
+  /** The point that the task passed last. */
+  lastPoint: Point | null = null;
   readonly #currentStep: () => number;
   #pointsReached = 0;
 
@@ -48,36 +50,36 @@ export class TaskState {
     this.#currentStep = currentStep;
   }
 
-  /** A call that it did not await still belongs to it. */
+  /** A task that has returned is not done while a call that it did not await is pending. */
   get isDone(): boolean {
-    return this.hasReturned && this.points.length === 0 && this.effects === 0;
+    return this.hasReturned && this.points.length === 0 && this.pendingEffects === 0;
   }
 
-  /** Whether it waits for something that is not a point: the outside world, or another task. */
-  get isWaiting(): boolean {
-    return this.effects > 0 || (!this.hasReturned && this.points.length === 0);
+  /** Whether the task waits for something that is not a point: I/O, a timer, or another task. */
+  get isBlocked(): boolean {
+    return this.pendingEffects > 0 || (!this.hasReturned && this.points.length === 0);
   }
 
-  enqueue(request: Request): Promise<unknown> {
+  enqueue(request: PointRequest): Promise<unknown> {
     const reply = deferred();
     this.points.push({
       request,
-      site: hashOf(request.kind, this.index + 1),
+      site: hashText(request.kind, this.index + 1),
       reply,
       id: `${this.index}.${this.#pointsReached++}`,
       task: this.index,
-      createdIn: this.#currentStep(),
+      reachedInStep: this.#currentStep(),
       isConditional: request.condition !== null,
       footprint: request.footprint,
     });
     return reply.promise;
   }
 
-  /** Lets one of its points go. `onSettled` is called when that point's effect has ended. */
+  /** Lets the task pass one of its points. `onSettled` is called when that point's effect has ended. */
   pass(branch: number, fault: Fault | null, onSettled: () => void): void {
     const [point] = this.points.splice(branch, 1) as [Point];
     const { effect, label } = point.request;
-    this.last = point;
+    this.lastPoint = point;
     if (fault === "before") point.reply.reject(injectedFault(fault, label));
     else if (effect === null) point.reply.resolve(undefined);
     else void this.#runEffect(point, effect, fault && injectedFault(fault, label), onSettled);
@@ -89,7 +91,7 @@ export class TaskState {
     lostReply: Error | null,
     onSettled: () => void,
   ): Promise<void> {
-    this.effects++;
+    this.pendingEffects++;
     try {
       const value = await effect();
       if (lostReply === null) reply.resolve(value);
@@ -97,7 +99,7 @@ export class TaskState {
     } catch (error) {
       reply.reject(lostReply ?? error);
     }
-    this.effects--;
+    this.pendingEffects--;
     onSettled();
   }
 
@@ -107,7 +109,7 @@ export class TaskState {
 
   describeWait(): string {
     const blocked = this.points.map(({ request }) => request.blockedOn?.() ?? request.label);
-    if (!this.isWaiting) return `${this.name} waits for ${blocked.join(" and ")}`;
-    return `${this.name} waits, after ${JSON.stringify(this.last?.request.label)}, for a promise that has not settled`;
+    if (!this.isBlocked) return `${this.name} waits for ${blocked.join(" and ")}`;
+    return `${this.name} waits, after ${JSON.stringify(this.lastPoint?.request.label)}, for a promise that has not settled`;
   }
 }

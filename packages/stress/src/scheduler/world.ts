@@ -1,19 +1,19 @@
-import type { Bodies } from "./group.js";
 import type { World } from "./scenario.js";
+import type { TaskBodies } from "./task-group.js";
 
-/** The scenario's side of a run. */
-export class WorldOfRun {
-  readonly run: (tasks: Bodies) => Promise<unknown>;
+/** The `World` that a scenario sees. */
+export class RunWorld {
+  readonly run: (tasks: TaskBodies) => Promise<unknown>;
   readonly mutex: World["mutex"];
   readonly #getSignal: () => AbortSignal;
 
-  constructor(run: WorldOfRun["run"], mutex: World["mutex"], getSignal: () => AbortSignal) {
+  constructor(run: RunWorld["run"], mutex: World["mutex"], getSignal: () => AbortSignal) {
     this.run = run;
     this.mutex = mutex;
     this.#getSignal = getSignal;
   }
 
-  /** Made on first use, since it costs as much as a short run. */
+  /** The signal is created on first use, since that costs as much as a short run. */
   get signal(): AbortSignal {
     return this.#getSignal();
   }

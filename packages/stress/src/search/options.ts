@@ -1,14 +1,14 @@
 import { checkOneOf, checkOptionNames, checkWholeNumber, invalidOption } from "@noclobber/errors";
-import { MAX_DELAY } from "../limits.js";
 import type { Random } from "../random.js";
 import type { Controls } from "../result.js";
 import type { Fault } from "../scheduler/choice.js";
-import { Patience } from "../scheduler/patience.js";
-import type { Rules } from "../scheduler/rules.js";
-import { Exhaustive } from "./exhaustive.js";
+import { MAX_TIMER_MS } from "../scheduler/event-loop.js";
+import { IoWaiter } from "../scheduler/io-waiter.js";
+import type { RunSettings } from "../scheduler/run.js";
+import { ExhaustiveSearch } from "./exhaustive.js";
 import { pct, uniform } from "./policies.js";
-import { Reduced } from "./reduced.js";
-import { Sampling } from "./sampling.js";
+import { ReducedSearch } from "./reduced.js";
+import { SamplingSearch } from "./sampling.js";
 import type { Strategy } from "./strategy.js";
 
 /** Which points may be made to fail, with an error whose `code` is `injected_fault`. */
@@ -42,7 +42,7 @@ export interface ExploreOptions extends Controls {
   patience?: number | undefined;
 }
 
-const NAMES = [
+const OPTION_NAMES = [
   "strategy",
   "seed",
   "maxRuns",
@@ -55,24 +55,35 @@ const NAMES = [
   "signal",
   "onProgress",
 ];
-const KINDS: readonly Fault[] = ["before", "after"];
+const FAULT_KINDS: readonly Fault[] = ["before", "after"];
+const DEFAULT_MAX_STEPS = 10_000;
+const DEFAULT_TIMEOUT_MS = 4000;
+const DEFAULT_PATIENCE_MS = 50;
+const DEFAULT_SAMPLED_RUNS = 1000;
+const DEFAULT_SYSTEMATIC_RUNS = 100_000;
 
-export function rulesOf(options: ExploreOptions): Rules {
-  checkOptionNames("explore()", options, NAMES);
-  const { faults, replay, maxSteps = 10_000, timeout = 4000, patience = 50 } = options;
+export function createRunSettings(options: ExploreOptions): RunSettings {
+  checkOptionNames("explore()", options, OPTION_NAMES);
+  const {
+    faults,
+    replay,
+    maxSteps = DEFAULT_MAX_STEPS,
+    timeout = DEFAULT_TIMEOUT_MS,
+    patience = DEFAULT_PATIENCE_MS,
+  } = options;
   const shared = {
     maxSteps: checkWholeNumber("maxSteps", maxSteps, 2),
-    timeout: checkWholeNumber("timeout", timeout, 1, MAX_DELAY),
-    patience: new Patience(checkWholeNumber("patience", patience, 0, MAX_DELAY), timeout / 2),
+    timeout: checkWholeNumber("timeout", timeout, 1, MAX_TIMER_MS),
+    ioWaiter: new IoWaiter(checkWholeNumber("patience", patience, 0, MAX_TIMER_MS), timeout / 2),
   };
-  // A token holds its own faults.
-  if (replay !== undefined) return { ...shared, maxFaults: Number.POSITIVE_INFINITY, faultsAt: () => KINDS };
+  // A replay token says where its faults are, so a replay allows any.
+  if (replay !== undefined) return { ...shared, maxFaults: Number.POSITIVE_INFINITY, faultsAt: () => FAULT_KINDS };
   if (faults === undefined) return { ...shared, maxFaults: 0, faultsAt: () => [] };
 
   checkOptionNames("faults", faults, ["max", "kinds", "at"]);
-  const { max = 1, kinds = KINDS, at = () => true } = faults;
+  const { max = 1, kinds = FAULT_KINDS, at = () => true } = faults;
   if (!Array.isArray(kinds)) throw invalidOption("faults.kinds", "a list", kinds);
-  const allowed = [...new Set(kinds)].map((kind) => checkOneOf<Fault>("A kind of fault", kind, KINDS));
+  const allowed = [...new Set(kinds)].map((kind) => checkOneOf<Fault>("A kind of fault", kind, FAULT_KINDS));
   return {
     ...shared,
     maxFaults: checkWholeNumber("faults.max", max, 0),
@@ -84,18 +95,18 @@ export function isSampling(strategy: ExploreOptions["strategy"]): boolean {
   return strategy === "pct" || strategy === "random";
 }
 
-export function strategyOf(
-  { strategy = "exhaustive", maxRuns, depth }: ExploreOptions,
+export function createStrategy(
+  options: ExploreOptions,
   random: Random,
-  { maxFaults }: Rules,
-): [Strategy, total: number] {
-  checkOneOf("strategy", strategy, ["exhaustive", "reduced", "pct", "random"]);
-  const total = checkWholeNumber("maxRuns", maxRuns ?? (isSampling(strategy) ? 1000 : 100_000), 1);
-  if (strategy === "exhaustive") return [new Exhaustive(total), total];
-  if (strategy === "reduced") return [new Reduced(total), total];
-  const policy =
-    strategy === "random"
-      ? uniform(random)
-      : pct(random, depth === undefined ? depth : checkWholeNumber("depth", depth, 1));
-  return [new Sampling(policy, random, total, maxFaults), total];
+  { maxFaults }: RunSettings,
+): { strategy: Strategy; maxRuns: number } {
+  const { strategy: name = "exhaustive", depth } = options;
+  checkOneOf("strategy", name, ["exhaustive", "reduced", "pct", "random"]);
+  const defaultRuns = isSampling(name) ? DEFAULT_SAMPLED_RUNS : DEFAULT_SYSTEMATIC_RUNS;
+  const maxRuns = checkWholeNumber("maxRuns", options.maxRuns ?? defaultRuns, 1);
+  if (name === "exhaustive") return { strategy: new ExhaustiveSearch(maxRuns), maxRuns };
+  if (name === "reduced") return { strategy: new ReducedSearch(maxRuns), maxRuns };
+  if (name === "pct" && depth !== undefined) checkWholeNumber("depth", depth, 1);
+  const policy = name === "pct" ? pct(random, depth) : uniform(random);
+  return { strategy: new SamplingSearch(policy, random, maxRuns, maxFaults), maxRuns };
 }

@@ -1,109 +1,127 @@
-import { type Choice, type Chooser, isSameChoice, stay } from "../scheduler/choice.js";
-import type { Outcome } from "../scheduler/outcome.js";
+import type { Problem } from "../result.js";
+import { type Choice, type Chooser, isSameChoice, stayOnTask } from "../scheduler/choice.js";
+import type { Outcome } from "../scheduler/run.js";
 import type { Runner } from "../scheduler/runner.js";
 
-/** Shrinking is a courtesy, and must not outlast the search. */
+/** Shrinking is bounded, so that it does not take longer than the search. */
 const MAX_SHRINK_RUNS = 500;
 
-/** Makes exactly these choices. */
-export function follow(choices: readonly Choice[]): Chooser {
+export type FailedOutcome = Outcome & { readonly problem: Problem };
+
+export function hasFailed(outcome: Outcome): outcome is FailedOutcome {
+  return outcome.problem !== null;
+}
+
+/** A chooser that makes exactly these choices, and gives up if one is not offered. */
+export function followExactly(choices: readonly Choice[]): Chooser {
   return (options, { step }) => {
     const planned = choices[step];
     return (planned && options.find((option) => isSameChoice(option, planned))) ?? null;
   };
 }
 
-/** Makes those of these choices that can be made, in order, and then stays with each task until it stops. */
+/**
+ * A chooser that makes these choices in order, skips any that is not offered, and then switches as little as it can.
+ */
 function followLoosely(choices: readonly Choice[]): Chooser {
   let next = 0;
-  return (options, moment) => {
+  return (options, state) => {
     while (next < choices.length) {
       const planned = choices[next++] as Choice;
       const option = options.find((candidate) => isSameChoice(candidate, planned));
       if (option !== undefined) return option;
     }
-    return stay(options, moment);
+    return stayOnTask(options, state);
   };
 }
 
-/** The choices, cut wherever the task changes. */
-function stretchesOf(choices: readonly Choice[]): Choice[][] {
-  const stretches: Choice[][] = [];
+/** Splits a schedule into time slices: runs of consecutive steps by one task. */
+function splitIntoSlices(choices: readonly Choice[]): Choice[][] {
+  const slices: Choice[][] = [];
   for (const [index, choice] of choices.entries()) {
-    if (choice.task !== choices[index - 1]?.task) stretches.push([]);
-    stretches.at(-1)?.push(choice);
+    if (choice.task !== choices[index - 1]?.task) slices.push([]);
+    slices.at(-1)?.push(choice);
   }
-  return stretches;
+  return slices;
 }
 
-function* simplerThan(choices: readonly Choice[]): Generator<Choice[]> {
-  const stretches = stretchesOf(choices);
-  for (let kept = 0; kept < stretches.length; kept = Math.max(1, 2 * kept)) yield stretches.slice(0, kept).flat();
+/** Yields schedules that may be simpler than this one, the largest changes first. */
+function* shrinkCandidates(choices: readonly Choice[]): Generator<Choice[]> {
+  const slices = splitIntoSlices(choices);
+  // Keep only the first 0, 1, 2, 4, ... slices.
+  for (let kept = 0; kept < slices.length; kept = Math.max(1, 2 * kept)) yield slices.slice(0, kept).flat();
+  // Take out one fault.
   for (const [index, choice] of choices.entries()) {
     if (choice.fault !== null) yield choices.with(index, { ...choice, fault: null });
   }
+  // Run one task wholly after the others, or wholly before them.
   for (const task of new Set(choices.map((choice) => choice.task))) {
-    const [own, others] = [
-      choices.filter((choice) => choice.task === task),
-      choices.filter((choice) => choice.task !== task),
-    ];
-    yield [...others, ...own];
-    yield [...own, ...others];
+    const taskChoices = choices.filter((choice) => choice.task === task);
+    const otherChoices = choices.filter((choice) => choice.task !== task);
+    yield [...otherChoices, ...taskChoices];
+    yield [...taskChoices, ...otherChoices];
   }
-  // Two stretches of one task become one, at either's place; or they trade a step, which can open the way to that.
-  for (const [first, early] of stretches.entries()) {
-    const second = stretches.findIndex((stretch, index) => index > first && stretch[0]?.task === early[0]?.task);
-    const late = stretches[second];
+  // Join two slices of one task, at the position of either. Or move one step forward, which can allow a join later.
+  for (const [first, early] of slices.entries()) {
+    const second = slices.findIndex((timeSlice, index) => index > first && timeSlice[0]?.task === early[0]?.task);
+    const late = slices[second];
     if (late === undefined) continue;
-    yield stretches
+    yield slices
       .with(first, [...early, ...late])
       .with(second, [])
       .flat();
-    yield stretches
+    yield slices
       .with(first, [])
       .with(second, [...early, ...late])
       .flat();
     if (late.length > 1)
-      yield stretches
+      yield slices
         .with(first, [...early, ...late.slice(0, 1)])
         .with(second, late.slice(1))
         .flat();
   }
 }
 
-/** Lower is simpler. The last figure, which falls as switches come later, only guides the search. */
-function costOf({ wasForced, choices, steps }: Outcome): number[] {
+/**
+ * Costs are compared figure by figure, and lower is simpler. The last falls as switches come later, and breaks ties.
+ */
+function costOf({ usedRoundRobin, choices, steps }: Outcome): number[] {
   const switches = choices.flatMap((choice, index) => (choice.task === choices[index - 1]?.task ? [] : [index]));
   const faults = choices.filter(({ fault }) => fault !== null).length;
-  return [Number(wasForced), faults, switches.length, steps.length, -switches.reduce((sum, index) => sum + index, 0)];
+  return [
+    Number(usedRoundRobin),
+    faults,
+    switches.length,
+    steps.length,
+    -switches.reduce((sum, index) => sum + index, 0),
+  ];
 }
 
 function isSimpler(a: Outcome, b: Outcome): boolean {
-  const other = costOf(b);
-  return (
-    (costOf(a)
-      .map((figure, index) => figure - (other[index] as number))
-      .find((difference) => difference !== 0) ?? 0) < 0
-  );
+  const costOfB = costOf(b);
+  const differences = costOf(a).map((figure, index) => figure - (costOfB[index] as number));
+  const firstDifference = differences.find((difference) => difference !== 0) ?? 0;
+  return firstDifference < 0;
 }
 
-/** The same kind of failure, from the same line, so that shrinking does not slip to another bug. */
-export function failsAlike(a: Outcome, b: Outcome): boolean {
+/** Whether two runs failed for the same reason, at the same line. It keeps shrinking from slipping to another bug. */
+export function isSameFailure(a: Outcome, b: Outcome): boolean {
   const lineOf = ({ problem }: Outcome): string | undefined => problem?.stack?.match(/^\s+at .*/m)?.[0];
   return a.problem?.reason === b.problem?.reason && lineOf(a) === lineOf(b);
 }
 
-/** Looks for a schedule that fails alike, with fewer faults and fewer switches between tasks. */
-export async function shrink(runner: Runner, found: Outcome): Promise<Outcome> {
+/** Looks for a schedule that fails in the same way, with fewer faults and fewer switches between tasks. */
+export async function shrink(runner: Runner, found: FailedOutcome): Promise<FailedOutcome> {
   let best = found;
   let runsLeft = MAX_SHRINK_RUNS;
-  for (let before: Outcome | undefined; before !== best; ) {
-    before = best;
-    for (const candidate of simplerThan(best.choices)) {
-      if (runsLeft-- === 0) return best;
+  for (let previousBest: Outcome | undefined; previousBest !== best; ) {
+    previousBest = best;
+    for (const candidate of shrinkCandidates(best.choices)) {
+      if (runsLeft === 0) return best;
+      runsLeft--;
       const outcome = await runner.run(followLoosely(candidate));
       if (outcome.wasStopped) return best;
-      if (!failsAlike(outcome, best) || !isSimpler(outcome, best)) continue;
+      if (!hasFailed(outcome) || !isSameFailure(outcome, best) || !isSimpler(outcome, best)) continue;
       best = outcome;
       break;
     }

@@ -1,13 +1,26 @@
+// Replay tokens. That of a schedule is `s1`, and then one part for each run of equal choices:
+// `.<task>[_<branch>][b|a][x<times>]`. The letter marks a fault before or after the effect. So `s1.0x2.1b` is two steps
+// of task 0, and then a step of task 1 that fails before its effect.
 import { NoclobberError } from "../errors.js";
-import { type Choice, isSameChoice } from "../scheduler/choice.js";
+import { type Choice, type Fault, isSameChoice } from "../scheduler/choice.js";
 
-/** A token is `s1`, then for each stretch of equal choices `.<task>[_<branch>][b|a][x<times>]`. */
 const VERSION = 1;
-const STRETCH = /^(\d{1,6})(?:_(\d{1,6}))?([ba])?(?:x([1-9]\d{0,8}))?$/;
+const PART_PATTERN = /^(\d{1,6})(?:_(\d{1,6}))?([ba])?(?:x([1-9]\d{0,8}))?$/;
+const FAULT_BY_LETTER: Readonly<Record<string, Fault>> = { b: "before", a: "after" };
+/** How much of a bad token an error shows. */
+const EXCERPT_CHARS = 40;
 
-/** A letter for the kind of run, a schedule or a crash, and the version. */
+/** The start of a token: `s` for a schedule or `c` for a crash, and then the version. */
 export function tokenHead(kind: "s" | "c"): string {
   return `${kind}${VERSION}`;
+}
+
+function encodePart({ task, branch, fault }: Choice, times: number): string {
+  let part = String(task);
+  if (branch > 0) part += `_${branch}`;
+  if (fault !== null) part += fault[0];
+  if (times > 1) part += `x${times}`;
+  return part;
 }
 
 export function encodeSchedule(choices: readonly Choice[]): string {
@@ -17,9 +30,7 @@ export function encodeSchedule(choices: readonly Choice[]): string {
     times++;
     const next = choices[index + 1];
     if (next !== undefined && isSameChoice(choice, next)) continue;
-    parts.push(
-      `${choice.task}${choice.branch > 0 ? `_${choice.branch}` : ""}${choice.fault?.[0] ?? ""}${times > 1 ? `x${times}` : ""}`,
-    );
+    parts.push(encodePart(choice, times));
     times = 0;
   }
   return parts.join(".");
@@ -39,15 +50,16 @@ export function tokenParts(token: string, kind: "s" | "c"): string[] {
 export function invalidToken(token: string): NoclobberError {
   return new NoclobberError(
     "invalid_replay",
-    `${JSON.stringify(String(token).slice(0, 40))} is no replay token of this kind of run. Copy the whole of failure.replay.`,
+    `${JSON.stringify(String(token).slice(0, EXCERPT_CHARS))} is no replay token of this kind of run. Copy the whole of failure.replay.`,
   );
 }
 
 export function decodeSchedule(token: string, maxSteps: number): Choice[] {
   const choices: Choice[] = [];
   for (const part of tokenParts(token, "s")) {
-    const [, task, branch = "0", fault, times = "1"] = STRETCH.exec(part) ?? [];
+    const [, task, branch = "0", faultLetter = "", times = "1"] = PART_PATTERN.exec(part) ?? [];
     if (task === undefined) throw invalidToken(token);
+    // A run makes choices only in the first half of `maxSteps`.
     if (choices.length + Number(times) > Math.ceil(maxSteps / 2)) {
       throw new NoclobberError(
         "invalid_replay",
@@ -57,7 +69,7 @@ export function decodeSchedule(token: string, maxSteps: number): Choice[] {
     const choice: Choice = {
       task: Number(task),
       branch: Number(branch),
-      fault: fault === undefined ? null : fault === "b" ? "before" : "after",
+      fault: FAULT_BY_LETTER[faultLetter] ?? null,
     };
     for (let left = Number(times); left > 0; left--) choices.push(choice);
   }

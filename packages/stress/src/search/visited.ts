@@ -1,57 +1,66 @@
-import type { Moment } from "../scheduler/choice.js";
+import type { DecisionState } from "../scheduler/choice.js";
 
-/** The start of a schedule that has been run. */
+/** A node of the tree: the first choices of one or more schedules that have been run. */
 interface Prefix {
   readonly parent: Prefix | null;
-  readonly next: Prefix[];
+  readonly children: Prefix[];
   signature?: number;
-  /** How many of its options still lead to a schedule that has not been run. */
-  open?: number;
+  /** How many of the options here still lead to a schedule that has not been run. */
+  unexploredCount?: number;
 }
 
 const MAX_PREFIXES = 20_000;
-const END = 0;
+/** The signature of a prefix at which a run ended. */
+const END_SIGNATURE = 0;
 
 /**
  * The schedules that a sampling search has run, as a tree of bounded size. It keeps the search from running one twice
  * while another is left, and notices a scenario that answers the same choices differently.
  */
-export class Visited {
-  readonly #root: Prefix = { parent: null, next: [] };
+export class VisitedSchedules {
+  readonly #root: Prefix = { parent: null, children: [] };
   #size = 0;
-  #at: Prefix | undefined;
+  /** Where the current run is in the tree. Undefined once it has left the part that is stored. */
+  #current: Prefix | undefined;
 
   restart(): void {
-    this.#at = this.#root;
+    this.#current = this.#root;
   }
 
-  /** The options that lead somewhere new; or all, if none does; or null, if they were others last time. */
-  fresh<Option>(options: readonly Option[], { signature }: Moment): readonly Option[] | null {
-    const prefix = this.#at;
+  /**
+   * Returns the options that lead to a new schedule, or all if none does. Returns null if an earlier run was offered
+   * other options here.
+   */
+  unexploredOptions<Option>(options: readonly Option[], { signature }: DecisionState): readonly Option[] | null {
+    const prefix = this.#current;
     if (prefix === undefined) return options;
     prefix.signature ??= signature;
-    prefix.open ??= options.length;
+    prefix.unexploredCount ??= options.length;
     if (prefix.signature !== signature) return null;
-    if (prefix.open === 0 || prefix.open === options.length) return options;
-    return options.filter((_, index) => prefix.next[index]?.open !== 0);
+    if (prefix.unexploredCount === 0 || prefix.unexploredCount === options.length) return options;
+    return options.filter((_, index) => prefix.children[index]?.unexploredCount !== 0);
   }
 
+  /** Moves down the tree, by the index of the option that was chosen. */
   take(option: number): void {
-    const parent = this.#at;
+    const parent = this.#current;
     if (parent === undefined) return;
-    if (parent.next[option] === undefined && this.#size++ < MAX_PREFIXES) parent.next[option] = { parent, next: [] };
-    this.#at = parent.next[option];
+    if (parent.children[option] === undefined && this.#size < MAX_PREFIXES) {
+      parent.children[option] = { parent, children: [] };
+      this.#size++;
+    }
+    this.#current = parent.children[option];
   }
 
   /** Marks the end of a run. Returns false if an earlier run went on from here. */
   finish(): boolean {
-    const last = this.#at;
+    const last = this.#current;
     if (last === undefined) return true;
-    if (last.signature !== undefined) return last.signature === END;
-    last.signature = END;
-    last.open = 0;
-    for (let prefix = last; prefix.open === 0 && prefix.parent !== null; prefix = prefix.parent) {
-      prefix.parent.open = (prefix.parent.open ?? 0) - 1;
+    if (last.signature !== undefined) return last.signature === END_SIGNATURE;
+    last.signature = END_SIGNATURE;
+    last.unexploredCount = 0;
+    for (let prefix = last; prefix.unexploredCount === 0 && prefix.parent !== null; prefix = prefix.parent) {
+      prefix.parent.unexploredCount = (prefix.parent.unexploredCount ?? 0) - 1;
     }
     return true;
   }

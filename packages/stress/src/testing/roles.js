@@ -19,10 +19,10 @@ function inTurn(gate, turn, section) {
 }
 
 /** The barrier inside makes every role's work overlap, even on one core. */
-const together = (play) => (role) =>
+const together = (roleFunction) => (role) =>
   role.work(async () => {
     await role.barrier();
-    return play(role);
+    return roleFunction(role);
   });
 
 function increment(counter) {

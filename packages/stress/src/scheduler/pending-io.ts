@@ -4,30 +4,31 @@ interface Resource {
   hasRef(): boolean;
 }
 
-interface Node {
+interface NodeProcess {
   getActiveResourcesInfo(): string[];
   getBuiltinModule?(name: "node:async_hooks"): typeof import("node:async_hooks");
 }
 
-const node = (globalThis as { process?: Node }).process;
-const hooks = node?.getBuiltinModule?.("node:async_hooks");
+const nodeProcess = (globalThis as { process?: NodeProcess }).process;
+const hooks = nodeProcess?.getBuiltinModule?.("node:async_hooks");
 
-/** A test runner has long timers of its own, so these count only if a task started them. */
-const OWNED = new Set(["Timeout", "Immediate", "PROCESSWRAP"]);
-/** These end soon whoever started them. Sockets are left out, since an open one need not have a reply on its way. */
-const REQUEST = /Req|^(Connect|Write)Wrap$/;
+/** These count only if a task started them, since a test runner has long timers of its own. */
+const TRACKED_TYPES = new Set(["Timeout", "Immediate", "PROCESSWRAP"]);
+/** Requests count whoever started them, since they end soon. An open socket does not: no reply need be on its way. */
+const REQUEST_TYPE = /Req|^(Connect|Write)Wrap$/;
 
-/** Knows whether the outside world still owes a scenario's tasks anything. In a browser it never can. */
-export class Outside {
+/** Tells whether a timer, child process or I/O request may still wake a task. In a browser it always says no. */
+export class PendingIo {
   readonly #started = new Set<Resource>();
   readonly #context = hooks && new hooks.AsyncLocalStorage<boolean>();
   readonly #hook = hooks?.createHook({
     init: (_id, type, _trigger, resource) => {
-      if (type !== "PROMISE" && OWNED.has(type) && this.#context?.getStore()) this.#started.add(resource as Resource);
+      if (type !== "PROMISE" && TRACKED_TYPES.has(type) && this.#context?.getStore())
+        this.#started.add(resource as Resource);
     },
   });
 
-  /** Calls a scenario, and notes what it and its tasks start. */
+  /** Calls a scenario, and tracks the timers and processes that it and its tasks start. */
   watch<T>(scenario: () => T): T {
     this.#hook?.enable();
     return this.#context ? this.#context.run(true, scenario) : scenario();
@@ -43,7 +44,9 @@ export class Outside {
       if (resource._destroyed !== true && resource.hasRef()) return true;
       this.#started.delete(resource);
     }
-    return hooks !== undefined && node?.getActiveResourcesInfo().some((kind) => REQUEST.test(kind)) === true;
+    return (
+      hooks !== undefined && nodeProcess?.getActiveResourcesInfo().some((kind) => REQUEST_TYPE.test(kind)) === true
+    );
   }
 
   close(): void {

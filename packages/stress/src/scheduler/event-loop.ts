@@ -1,13 +1,16 @@
-// All that the scheduler needs of its event loop. The functions are taken now, before a test can put fake timers in.
+// What the scheduler needs of the event loop. The functions are saved at import, before a test can install fake timers.
 interface Globals {
-  process?: { nextTick?: (callback: () => void) => void; versions?: { node?: string } };
+  process?: { nextTick?: (callback: () => void) => void; versions?: { nodeProcess?: string } };
   setImmediate?: (callback: () => void) => unknown;
 }
 
-const { process: node, setImmediate: immediate } = globalThis as Globals;
+const { process: nodeProcess, setImmediate: immediate } = globalThis as Globals;
 // A bundler's stand-in for `process` has a nextTick that is only a timer.
-const nextTick = node?.versions?.node === undefined ? undefined : node.nextTick;
+const nextTick = nodeProcess?.versions?.nodeProcess === undefined ? undefined : nodeProcess.nextTick;
 const RESOLVED = Promise.resolve();
+
+/** The longest delay that a timer accepts. With a longer one, it fires at once. */
+export const MAX_TIMER_MS = 2 ** 31 - 1;
 
 export const {
   setTimeout: startTimer,
@@ -17,7 +20,7 @@ export const {
 } = globalThis;
 export const now: () => number = performance.now.bind(performance);
 
-function afterEvents(callback: () => void): void {
+function onNextLoopTurn(callback: () => void): void {
   if (immediate !== undefined) {
     immediate(callback);
     return;
@@ -33,12 +36,12 @@ function afterEvents(callback: () => void): void {
 }
 
 /** Lets timers and I/O that are due run. */
-export function turnOfLoop(): Promise<void> {
-  return new Promise(afterEvents);
+export function yieldToEventLoop(): Promise<void> {
+  return new Promise(onNextLoopTurn);
 }
 
-/** Calls back once every promise that can settle by itself has done so. In Node, a tick queued by a microtask does that. */
+/** Calls back once the microtask queue is empty. In Node, a `nextTick` that a microtask queues runs just then. */
 export function afterMicrotasks(callback: () => void): void {
-  if (nextTick === undefined) afterEvents(callback);
+  if (nextTick === undefined) onNextLoopTurn(callback);
   else void RESOLVED.then(() => nextTick(callback));
 }
