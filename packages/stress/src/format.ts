@@ -1,4 +1,4 @@
-import { pluralize } from "@noclobber/text";
+import { escapeControls, pluralize, truncate } from "@noclobber/text";
 import { NoclobberError } from "./errors.js";
 import type { Result, Step } from "./result.js";
 
@@ -10,21 +10,14 @@ const MAX_TASK_COLUMNS = 4;
 const COLOUR_CODE = /\p{Cc}\[[\d;]*m/gu;
 const FAULT_LABELS = { before: " (fails)", after: " (reply lost)" };
 
-/** A scenario's text must not steer the terminal that shows it. */
-function escaped(text: string): string {
-  return text.replace(
-    /[\p{Cc}\p{Bidi_Control}]/gu,
-    (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`,
-  );
-}
-
+/** Control characters are escaped, so that a scenario's text cannot steer the terminal that shows it. */
 function formatCell(text: string): string {
-  return escaped(text.length > MAX_CELL_CHARS ? `${text.slice(0, MAX_CELL_CHARS - 1)}…` : text);
+  return escapeControls(truncate(text, MAX_CELL_CHARS));
 }
 
 /** Assertion libraries colour their messages, and break them into lines. */
 function toPlainLines(text: string): string[] {
-  return text.replace(COLOUR_CODE, "").trimEnd().split(/\r?\n/).map(escaped);
+  return text.replace(COLOUR_CODE, "").trimEnd().split(/\r?\n/).map(escapeControls);
 }
 
 function formatStepTable(steps: readonly Step[]): string[] {
@@ -54,7 +47,7 @@ function formatStepTable(steps: readonly Step[]): string[] {
 /** A result as text: the verdict, the error, a table of steps, and the replay token. */
 export function formatResult({ verdict, reason, explanation, failure }: Result): string {
   const heading = reason === null || reason === verdict ? verdict : `${verdict} (${reason})`;
-  const lines = [`${heading}: ${escaped(explanation)}`];
+  const lines = [`${heading}: ${escapeControls(explanation)}`];
   const indent = (block: string[]): string[] => ["", ...block.map((line) => line && `  ${line}`)];
   if (failure !== undefined) {
     lines.push(...indent(toPlainLines(failure.error)));

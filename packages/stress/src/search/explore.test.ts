@@ -227,6 +227,22 @@ describe("a failure as text", () => {
     expect(text).toContain("441 more steps");
     expect(text.replaceAll("\n", "")).not.toMatch(/[\p{Cc}\p{Bidi_Control}]/u);
   });
+
+  test("escapes a line separator, and does not cut a long label inside a character", async () => {
+    const text = formatResult(
+      await explore((world) =>
+        world.run({
+          a: async (task) => {
+            await task.point("one\u2028two");
+            await task.point("😀".repeat(30));
+            throw new Error("boom");
+          },
+        }),
+      ),
+    );
+    expect(text).toContain("one\\u2028two");
+    expect(text).toContain(`${"😀".repeat(19)}…`);
+  });
 });
 
 test("a search reports its progress, and stops when it is aborted", async () => {
