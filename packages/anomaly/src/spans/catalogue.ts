@@ -1,5 +1,7 @@
 // Lists the tools and arguments in the spans, and guesses their mapping. A guess is shown, but never applied.
+
 import { isRecord } from "@noclobber/errors";
+import { shellQuote } from "@noclobber/text";
 import { compareCodeUnits } from "../order.js";
 import type { Arguments } from "./arguments.js";
 import type { MappingRule } from "./mapping.js";
@@ -75,6 +77,5 @@ export function suggestRules({ tool, arguments: names }: ToolSummary): MappingRu
 
 /** Formats a rule as a flag that can be pasted into a shell. */
 export function formatFlag({ kind, tool, argument }: MappingRule): string {
-  const value = `${tool}:${argument}`;
-  return `--${kind} ${/^[\w.:+/@-]+$/.test(value) ? value : `'${value.replaceAll("'", "'\\''")}'`}`;
+  return `--${kind} ${shellQuote(`${tool}:${argument}`)}`;
 }
