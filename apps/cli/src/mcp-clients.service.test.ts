@@ -11,7 +11,7 @@ const MANUAL = readFileSync(join(ROOT, "apps/docs/pages/mcp.md"), "utf8");
 const HEADINGS = { claude: "Claude Code", codex: "Codex", gemini: "Gemini CLI", opencode: "opencode" };
 const NAMES_IN_HISTORY = { claude: "claude-code", codex: "codex", gemini: "gemini-cli", opencode: "opencode" };
 
-function documented(client) {
+function readManualSetup(client) {
   const section = MANUAL.split(/^#+ /m).find((part) => part.startsWith(`${HEADINGS[client]}\n`));
   const [, command] = /^```sh\n(.*)\n```/m.exec(section);
   const [, path, config] = /`(\S+)`:\n\n<!--[^\n]*\n```(?:json|toml)\n(.*?)^```/ms.exec(section);
@@ -27,18 +27,18 @@ function newMachine(files = {}) {
 }
 
 function writeConfig(client, { home, project }) {
-  const { path, config } = documented(client);
+  const { path, config } = readManualSetup(client);
   write(path.startsWith("~/") ? home : project, { [path.replace("~/", "")]: config });
 }
 
 async function runAddCommand(client, machine) {
-  const [program, ...args] = documented(client).command;
+  const [program, ...args] = readManualSetup(client).command;
   await runClient(program, args, machine);
 }
 
 /** Adds the last two lines of Codex's config to what its `mcp add` wrote, as the manual says. */
 function completeCodexConfig({ home }) {
-  const [table, ...lines] = documented("codex").config.trim().split("\n");
+  const [table, ...lines] = readManualSetup("codex").config.trim().split("\n");
   const written = readFileSync(join(home, ".codex/config.toml"), "utf8");
   write(home, { ".codex/config.toml": written.replace(table, [table, ...lines.slice(-2)].join("\n")) });
 }
@@ -46,12 +46,12 @@ function completeCodexConfig({ home }) {
 async function start(client, machine, options) {
   // The harness lets Codex wait for slow servers. This is Codex's own default, so the manual's config has to do that.
   const settings = client === "codex" ? { mcp_optional_startup_grace_ms: 1000 } : undefined;
-  const agent = await startAgent(client, { ...machine, args: documented(client).flags, settings, ...options });
+  const agent = await startAgent(client, { ...machine, args: readManualSetup(client).flags, settings, ...options });
   // Codex's scripts show the model JSON inside JSON.
   return async (tool, input) => (await agent.mcp("memory", tool, input)).replace(/\\+"/g, '"');
 }
 
-async function storeOf({ home }) {
+async function openStore({ home }) {
   const memory = await openMemory(join(home, ".noclobber/memory.jsonl.db"), { create: false });
   onTestFinished(() => memory.close());
   return memory;
@@ -87,7 +87,7 @@ test.for([...CLIENT_NAMES.map((client) => ({ client, model: undefined })), { cli
     expect(pages.flatMap((page) => [...new Set(endsIn(page))])).toEqual(endsIn(DAMAGED_FILE));
 
     expect(await call("create_entities", { entities: [entity("service-1", "is new")] })).toMatch(/NOT saved.*is new/);
-    const memory = await storeOf(machine);
+    const memory = await openStore(machine);
     await memory.put("graph/entity/service-2", entity("service-2", "has moved"), { agent: "other" });
     const added = await call("add_observations", { observations: [{ entityName: "service-2", contents: ["mine"] }] });
     expect(added).toMatch(/changed after you read it.*has moved/);
@@ -114,7 +114,7 @@ test.for(["gemini", "opencode"])("%s writes to the memory with the manual's conf
   writeConfig(client, machine);
   const call = await start(client, machine);
   await call("memory_commit", { changes: [{ key: "plan", value: "ship" }] });
-  expect(await (await storeOf(machine)).get("plan")).toBe("ship");
+  expect(await (await openStore(machine)).get("plan")).toBe("ship");
 });
 
 test("control: with only its mcp add, codex exec does not get to commit", async () => {
@@ -122,7 +122,7 @@ test("control: with only its mcp add, codex exec does not get to commit", async 
   await runAddCommand("codex", machine);
   const call = await start("codex", machine, { settings: undefined });
   expect(await call("memory_commit", { changes: [{ key: "plan", value: "ship" }] })).toContain("approval");
-  expect(await (await storeOf(machine)).get("plan")).toBeUndefined();
+  expect(await (await openStore(machine)).get("plan")).toBeUndefined();
 });
 
 test("two Claude Codes and a Codex share a memory: each model sees what was not saved, and history tells them apart", async () => {
@@ -130,7 +130,7 @@ test("two Claude Codes and a Codex share a memory: each model sees what was not 
   writeConfig("claude", machine);
   writeConfig("codex", machine);
   const agents = await Promise.all(["claude", "claude", "codex"].map((client) => start(client, machine)));
-  const memory = await storeOf(machine);
+  const memory = await openStore(machine);
 
   for (const [at, call] of agents.entries()) {
     const other = agents[(at + 1) % agents.length];

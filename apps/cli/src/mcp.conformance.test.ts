@@ -11,7 +11,8 @@ import { BIN } from "./testing/cli.js";
 
 test("an MCP client and a graph work one task board together, and no task has two owners", async () => {
   const name = newStoreName();
-  const [memory, client] = [await openMemory(placeOf(name)), new Client({ name: "assistant", version: "1" })];
+  const memory = await openMemory(placeOf(name));
+  const client = new Client({ name: "assistant", version: "1" });
   onTestFinished(() => Promise.all([client.close(), memory.close()]));
   await client.connect(new StdioClientTransport({ command: process.execPath, args: [BIN, "mcp", "--store", name] }));
   const call = async (tool, args) => (await client.callTool({ name: tool, arguments: args })).structuredContent;
@@ -19,7 +20,9 @@ test("an MCP client and a graph work one task board together, and no task has tw
   await call("memory_commit", { changes: ids.map((id) => ({ key: `tasks/${id}`, value: { state: "open" } })) });
 
   // All three choose the first task before any claims it.
-  const [allChose, claims, store] = [barrier(3), [], new NoclobberStore(memory)];
+  const allChose = barrier(3);
+  const claims = [];
+  const store = new NoclobberStore(memory);
   const claim = transactional(store, async (_, config) => {
     const [task] = await config.store.search(["tasks"], { filter: { state: "open" }, limit: 1 });
     await allChose();

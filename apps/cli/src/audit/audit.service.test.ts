@@ -10,7 +10,7 @@ const TIMEOUT_MS = 300_000;
 const BASE = "# Plan\none\ntwo\nthree\nfour\n";
 const STALE = BASE.replace("one", "ONE");
 const LONG = Array.from({ length: 1500 }, (_, index) => `\tline ${index} of a long file\n`).join("");
-const overwriting = (path, text) => `cat > ${path} <<'EOF'\n${text}EOF`;
+const overwriteCommand = (path, text) => `cat > ${path} <<'EOF'\n${text}EOF`;
 
 function setUp(names) {
   const project = realpathSync(
@@ -35,7 +35,7 @@ async function addLine(agent, path) {
   await agent.edit(path, "four\n", `four\nadded to ${path}\n`);
 }
 
-const summary = (losses) =>
+const summarize = (losses) =>
   losses.map(({ path, lines, lost_by, overwritten_by }) => [path, lines, lost_by.client, overwritten_by.client]);
 
 test(
@@ -84,7 +84,7 @@ test(
 
       await a.read(file("shell"));
       await addLine(b, file("shell"));
-      await a.shell(overwriting(file("shell"), STALE));
+      await a.shell(overwriteCommand(file("shell"), STALE));
       expectLoss(file("shell"));
 
       // Claude Code itself refuses a stale write, unless the model has edited the file in between.
@@ -96,7 +96,7 @@ test(
 
       await a.read(file("append"));
       await b.shell(`echo 'appended by the shell' >> ${file("append")}`);
-      await a.shell(overwriting(file("append"), STALE));
+      await a.shell(overwriteCommand(file("append"), STALE));
       expectLoss(file("append"), "appended by the shell");
 
       await b.write(file("blind"), "a new file\n");
@@ -106,7 +106,7 @@ test(
       const [first, second] = await a.subagents(2);
       await first.read(file("subagent"));
       await addLine(second, file("subagent"));
-      await first.shell(overwriting(file("subagent"), STALE));
+      await first.shell(overwriteCommand(file("subagent"), STALE));
       await Promise.all([first.finish(), second.finish()]);
       expectLoss(file("subagent"), undefined, client);
     }
@@ -121,7 +121,7 @@ test(
     const filesBefore = opencodeFiles();
     const { json, status } = noclobber(["audit", "--json"], options);
     expect(json.suspects).toEqual([]);
-    expect(summary(json.losses)).toEqual(expected);
+    expect(summarize(json.losses)).toEqual(expected);
     expect(json.coverage.clients).toEqual({ claude: 3, codex: 3, gemini: 3, opencode: 3 });
     expect(status).toBe(1);
     expect(opencodeFiles()).toEqual(filesBefore);
@@ -151,7 +151,7 @@ test(
       expect(await a.write(`${client}-merged.md`, STALE.replace("two", "TWO"))).toMatch(/noclobber (merged|refused)/);
       await a.read(`${client}-refused.md`);
       await addLine(b, `${client}-refused.md`);
-      expect(await a.shell(overwriting(`${client}-refused.md`, STALE))).toContain("noclobber refused");
+      expect(await a.shell(overwriteCommand(`${client}-refused.md`, STALE))).toContain("noclobber refused");
     }
     await Promise.all(agents.map((agent) => agent.finish()));
 
@@ -177,18 +177,18 @@ test.for([
     const [first, other] = await Promise.all([start(client), start("codex")]);
     await addLine(other, "seen.md");
     await first.read("seen.md");
-    await first.shell(overwriting("unseen.md", BASE));
+    await first.shell(overwriteCommand("unseen.md", BASE));
     await first.finish();
     await addLine(other, "unseen.md");
     const second = await start(client, args);
     expect(JSON.stringify(second.requests[0].messages)).toContain("added to seen.md");
-    await second.shell(overwriting("seen.md", STALE));
-    await second.shell(overwriting("unseen.md", STALE));
+    await second.shell(overwriteCommand("seen.md", STALE));
+    await second.shell(overwriteCommand("unseen.md", STALE));
     await Promise.all([second.finish(), other.finish()]);
 
     const { losses, suspects, coverage } = noclobber(["audit", "--json"], options).json;
     expect(suspects).toEqual([]);
-    expect(summary(losses)).toEqual([["unseen.md", ["added to unseen.md"], "codex", client]]);
+    expect(summarize(losses)).toEqual([["unseen.md", ["added to unseen.md"], "codex", client]]);
     expect(coverage.writes).toBe(5);
   },
 );

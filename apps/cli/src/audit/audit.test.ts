@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { openDatabase } from "@noclobber/sqlite";
 import { outsideData, scratchFolder, write } from "@noclobber-tooling/testing";
 import { expect, test } from "vitest";
-import { noclobber, onTerminal } from "../testing/cli.js";
+import { noclobber, runOnTerminal } from "../testing/cli.js";
 
 const audit = (args, env) => noclobber(["audit", ...args], { env: { PATH: process.env.PATH, ...env } });
 
@@ -71,7 +71,7 @@ test("it prints the loss and what it read, and leaves opencode's files as they w
 test("a terminal gets a progress bar, and no control character from a transcript", (context) => {
   const { project, env } = opencodeLoss("a\u001b]0;name\u0007.md", "b\u001b]0;line\u0007");
   for (const flags of [[], ["--patch"]]) {
-    const printed = onTerminal(context, ["audit", project, ...flags], env);
+    const printed = runOnTerminal(context, ["audit", project, ...flags], env);
     expect(printed).toContain("reading transcripts");
     expect(printed).toContain("b\\u001b]0;line");
     expect(printed).not.toContain("\u001b]");

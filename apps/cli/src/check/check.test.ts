@@ -3,12 +3,24 @@ import { dirname, join } from "node:path";
 import { analyze, gate } from "@noclobber/anomaly";
 import { outsideData } from "@noclobber-tooling/testing";
 import { describe, expect, test } from "vitest";
-import { jsonLines, LOST, namedWith, noclobber, onTerminal, op, SAFE, SKEW, saved, start } from "../testing/cli.js";
+import {
+  jsonLines,
+  LOST,
+  namedWith,
+  noclobber,
+  op,
+  runOnTerminal,
+  SAFE,
+  SKEW,
+  saved,
+  startCli,
+} from "../testing/cli.js";
 
 const check = (ops, ...flags) => noclobber(["check", saved(ops), ...flags]);
 const MISSPELT = [{ id: "a", read_set: ["k"], wirte_set: ["k"] }];
 const SPANS = [{ id: "a", name: "span", writes: ["k"] }];
-const crowd = (size) =>
+/** Ops that all read one key before any of them writes it. */
+const overlappingOps = (size) =>
   Array.from({ length: size }, (_, index) => op(`op${index}`, "a", ["k"], ["k"], index, size + index));
 
 test("every real trace gives its expected level and kinds, whole and followed", (context) => {
@@ -73,7 +85,7 @@ Hottest keys
       op("t1", "a", [], [], 900, 909, { tools_read: ["t"] }),
       op("t2", "b", [], [], 901, 902, { tools_written: ["t"] }),
     ];
-    const { stdout } = check([...crowd(8), ...tools]);
+    const { stdout } = check([...overlappingOps(8), ...tools]);
     expect(stdout.match(/^\d+\. /gm)).toHaveLength(10);
     expect(stdout).toMatch(
       /^Not safe: 7 writes were lost, and a tool changed.*10\. Tool changed in use.*19 more findings not shown/s,
@@ -81,41 +93,41 @@ Hottest keys
   });
 
   test("keeps a trace's control characters from the terminal, in reports, JSON and errors", () => {
-    const nasty = "\u001b[2J\u009b\r\nSafe\u202e\u0007";
+    const controlCharacters = "\u001b[2J\u009b\r\nSafe\u202e\u0007";
     const runs = [
-      check(namedWith(nasty)),
-      check(namedWith(nasty), "--json"),
-      check(`${nasty}`),
-      check([{ id: nasty }, { id: nasty }]),
-      noclobber(["check", nasty]),
-      noclobber(["check", "-", "--follow"], { input: jsonLines(namedWith(nasty)) }),
+      check(namedWith(controlCharacters)),
+      check(namedWith(controlCharacters), "--json"),
+      check(`${controlCharacters}`),
+      check([{ id: controlCharacters }, { id: controlCharacters }]),
+      noclobber(["check", controlCharacters]),
+      noclobber(["check", "-", "--follow"], { input: jsonLines(namedWith(controlCharacters)) }),
     ];
     for (const { stdout, stderr } of runs) {
       expect(stdout + stderr).toContain("\\u001b[2J");
       expect((stdout + stderr).replaceAll("\n", "")).not.toMatch(/[\p{Cc}\p{Bidi_Control}]/u);
       expect(stdout + stderr).not.toMatch(/^Safe/m);
     }
-    expect(runs[1].json.anomalies[0].key).toBe(nasty);
+    expect(runs[1].json.anomalies[0].key).toBe(controlCharacters);
   });
 
   test("has colour on a terminal, unless NO_COLOR is set", (context) => {
-    expect(onTerminal(context, ["check", saved(LOST)])).toContain("\u001b[31m");
-    expect(onTerminal(context, ["check", saved(LOST)], { NO_COLOR: "1" })).toMatch(/^Not safe/);
+    expect(runOnTerminal(context, ["check", saved(LOST)])).toContain("\u001b[31m");
+    expect(runOnTerminal(context, ["check", saved(LOST)], { NO_COLOR: "1" })).toMatch(/^Not safe/);
   });
 
   test("comes after a progress bar, on a terminal and for a big file only", (context) => {
-    const big = saved(LOST.map((one) => ({ ...one, note: "x".repeat(5 * 2 ** 20) })));
-    expect(onTerminal(context, ["check", big])).toMatch(/% reading.*100% checking.*Not safe/s);
-    expect(onTerminal(context, ["check", saved(LOST)])).not.toContain("reading");
+    const big = saved(LOST.map((lostOp) => ({ ...lostOp, note: "x".repeat(5 * 2 ** 20) })));
+    expect(runOnTerminal(context, ["check", big])).toMatch(/% reading.*100% checking.*Not safe/s);
+    expect(runOnTerminal(context, ["check", saved(LOST)])).not.toContain("reading");
     expect(noclobber(["check", big]).stderr).toBe("");
   });
 });
 
 test("--json prints the library's report, with the decision under gate", () => {
-  const report = analyze(crowd(5), { maxFindings: 3 });
+  const report = analyze(overlappingOps(5), { maxFindings: 3 });
   const policy = { abort_at_or_below: "l1", require_approval_at_or_below: "l3" };
   const { json } = check(
-    crowd(5),
+    overlappingOps(5),
     "--json",
     "--max-findings",
     "3",
@@ -159,7 +171,7 @@ test("several files, and standard input, are one run", () => {
 });
 
 test("a reader that leaves early does not change the exit code", async () => {
-  const { child, ended } = start(["check", saved(crowd(100)), "--json"]);
+  const { child, ended } = startCli(["check", saved(overlappingOps(100)), "--json"]);
   child.stdout.destroy();
   expect(await ended).toMatchObject({ status: 1, stderr: "" });
 });

@@ -1,11 +1,11 @@
 import { appendFileSync, renameSync, truncateSync } from "node:fs";
 import { expect, test } from "vitest";
-import { jsonLines, LOST, noclobber, op, SKEW, saved, start } from "../testing/cli.js";
+import { jsonLines, LOST, noclobber, op, SKEW, saved, startCli } from "../testing/cli.js";
 
 test("findings are printed as a file grows, a half-written line is waited for, and Ctrl-C gives the report", async () => {
   const later = jsonLines(SKEW);
   const path = saved(jsonLines(LOST) + later.slice(0, 30));
-  const { child, printed, ended } = start(["check", path, "--follow"]);
+  const { child, printed, ended } = startCli(["check", path, "--follow"]);
   await printed("was lost to alice");
   appendFileSync(
     path,
@@ -18,7 +18,7 @@ test("findings are printed as a file grows, a half-written line is waited for, a
 });
 
 test("write skew is announced while the pipe is still open, and a signal ends the wait", async () => {
-  const { child, printed, ended } = start(["check", "-", "--follow"]);
+  const { child, printed, ended } = startCli(["check", "-", "--follow"]);
   child.stdin.write(jsonLines(SKEW));
   await printed("No serial order explains");
   child.kill("SIGTERM");
@@ -27,7 +27,7 @@ test("write skew is announced while the pipe is still open, and a signal ends th
 
 test("several files are followed at once", async () => {
   const paths = [saved([LOST[0]]), saved("")];
-  const { child, printed, ended } = start(["check", ...paths, "--follow"]);
+  const { child, printed, ended } = startCli(["check", ...paths, "--follow"]);
   appendFileSync(paths[1], jsonLines([LOST[1]]));
   await printed("was lost to alice");
   child.kill("SIGINT");
@@ -39,7 +39,7 @@ test.for([
   ["replaced", (path) => renameSync(saved([...LOST, ...SKEW]), path)],
 ])("a file that is %s ends the check with an error", async ([, change]) => {
   const path = saved(LOST);
-  const { printed, ended } = start(["check", path, "--follow"]);
+  const { printed, ended } = startCli(["check", path, "--follow"]);
   await printed("was lost");
   change(path);
   expect(await ended).toMatchObject({ status: 2, stderr: expect.stringContaining("trace_replaced") });

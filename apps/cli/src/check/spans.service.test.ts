@@ -1,4 +1,5 @@
 // Real frameworks, with scripted models, record their runs through the real OpenTelemetry SDK.
+
 import { readFileSync } from "node:fs";
 import { LangChainInstrumentation } from "@arizeai/openinference-instrumentation-langchain";
 import * as callbackManager from "@langchain/core/callbacks/manager";
@@ -8,6 +9,7 @@ import { AIMessage } from "@langchain/core/messages";
 import { tool as langChainTool } from "@langchain/core/tools";
 import { MessagesAnnotation, START, StateGraph } from "@langchain/langgraph";
 import { createReactAgent } from "@langchain/langgraph/prebuilt";
+import { signalled } from "@noclobber-tooling/testing";
 import { context, trace } from "@opentelemetry/api";
 import { AsyncLocalStorageContextManager } from "@opentelemetry/context-async-hooks";
 import { JsonTraceSerializer } from "@opentelemetry/otlp-transformer";
@@ -35,19 +37,11 @@ async function exportSpans() {
   return saved(JsonTraceSerializer.serializeRequest(exporter.getFinishedSpans()), "spans.json");
 }
 
-function signal() {
-  let send = () => {};
-  const sent = new Promise((resolve) => {
-    send = resolve;
-  });
-  return { send, sent };
-}
-
 /** A planner and a critic each add their name to a plan. In a race, both read, then the critic writes, then the planner. */
 function scenario(isRace) {
   const files = new Map([["plan.md", "draft"]]);
-  const plannerRead = signal();
-  const criticWrote = signal();
+  const plannerRead = signalled();
+  const criticWrote = signalled();
   const tools = {
     read_file: { schema: z.object({ path: z.string() }), run: async ({ path }) => files.get(path) },
     write_file: {
@@ -58,11 +52,11 @@ function scenario(isRace) {
   /** Yields the model's tool calls, and is given their results. */
   async function* script(name) {
     const text = yield { name: "read_file", args: { path: "plan.md" } };
-    if (name === "planner") plannerRead.send();
-    if (isRace) await (name === "planner" ? criticWrote : plannerRead).sent;
+    if (name === "planner") plannerRead.fire();
+    if (isRace) await (name === "planner" ? criticWrote : plannerRead);
     // The padding is longer than the SDK's limit on an attribute, so the recorded arguments are cut off.
     yield { name: "write_file", args: { path: "plan.md", text: `${text.trim()} ${name}${" ".repeat(3000)}` } };
-    if (name === "critic") criticWrote.send();
+    if (name === "critic") criticWrote.fire();
   }
   return { tools, script, plan: () => files.get("plan.md").trim() };
 }

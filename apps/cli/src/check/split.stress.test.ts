@@ -5,17 +5,17 @@ import { scratchFolder } from "@noclobber-tooling/testing";
 import { expect, test } from "vitest";
 import { noclobber } from "../testing/cli.js";
 
-const lineOf = (at) =>
+const traceLine = (index) =>
   JSON.stringify({
-    id: `op ${at}`,
-    agent: `agent ${at % 7}`,
-    read_set: [`key ${(at >> 1) % 1000}`, `key ${(at + 1) % 1000}`],
-    write_set: [`key ${(at >> 1) % 1000}`],
-    read_at: 10 * at,
-    commit_at: 10 * at + (at % 9001 === 0 ? 25 : 5),
+    id: `op ${index}`,
+    agent: `agent ${index % 7}`,
+    read_set: [`key ${(index >> 1) % 1000}`, `key ${(index + 1) % 1000}`],
+    write_set: [`key ${(index >> 1) % 1000}`],
+    read_at: 10 * index,
+    commit_at: 10 * index + (index % 9001 === 0 ? 25 : 5),
     note: "é".repeat(100),
   });
-const LINES = Array.from({ length: 90_000 }, (_, at) => lineOf(at));
+const LINES = Array.from({ length: 90_000 }, (_, index) => traceLine(index));
 
 /** Checks a file, which is split if it is large, and the same text on standard input, which never is. */
 function checkBothWays(text) {
@@ -40,9 +40,9 @@ test("a small file starts no thread", () => {
 test.for([
   ["a torn line in the head", 100, '{"id": "torn', /line 101/],
   ["a torn line in the tail", 80_000, '{"id": "torn', /line 80,?001/],
-  ["an id of the head that the tail repeats", 80_000, lineOf(5), /line 80,?001.*line 6/],
-])("%s is named by its line", ([, at, line, message]) => {
-  expect(checkBothWays(LINES.with(at, line).join("\n")).json.error.message).toMatch(message);
+  ["an id of the head that the tail repeats", 80_000, traceLine(5), /line 80,?001.*line 6/],
+])("%s is named by its line", ([, index, line, message]) => {
+  expect(checkBothWays(LINES.with(index, line).join("\n")).json.error.message).toMatch(message);
 });
 
 test("a large JSON array is read whole", () => {

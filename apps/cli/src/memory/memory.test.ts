@@ -3,10 +3,10 @@ import { openMemory } from "@noclobber/memory";
 import { newStoreName, startEmbeddingEndpoint } from "@noclobber-tooling/testing/stores";
 import Sqlite from "better-sqlite3";
 import { expect, onTestFinished, test } from "vitest";
-import { noclobber, start } from "../testing/cli.js";
+import { noclobber, startCli } from "../testing/cli.js";
 
-/** A store, open here, and the command on it. */
-async function site(entries = {}) {
+/** A store with these entries, which this process has open. `run` runs `noclobber memory` on it. */
+async function setUpStore(entries = {}) {
   const name = newStoreName();
   const memory = await openMemory(name);
   onTestFinished(() => memory.close());
@@ -16,7 +16,7 @@ async function site(entries = {}) {
 }
 
 test("a value is JSON, or else text, and broken JSON is never taken for text", async () => {
-  const { memory, run } = await site();
+  const { memory, run } = await setUpStore();
   for (const [args, input, value] of [
     [["-5"], undefined, -5],
     [["007"], undefined, "007"],
@@ -35,8 +35,22 @@ test("a value is JSON, or else text, and broken JSON is never taken for text", a
   expect(await memory.history()).toHaveLength(4);
 });
 
+test("increment refuses an amount that is no number, and writes nothing", async () => {
+  const { memory, run } = await setUpStore({ count: 1 });
+  expect(run(["increment", "count", "two", "--json"])).toMatchObject({
+    status: 2,
+    json: { error: { code: "invalid_value", message: 'An increment must be a finite number, but it is "two".' } },
+  });
+  expect(await memory.get("count")).toBe(1);
+});
+
+test("log shows the fields of a new object in their own order", async () => {
+  const { run } = await setUpStore({ user: { name: "Ann", tags: ["a"], age: 3 } });
+  expect(run(["log"]).stdout).toMatch(/\+ \.name: "Ann"\n +\+ \.tags item 1: "a"\n +\+ \.age: 3\n/);
+});
+
 test("a missing key is exit 1, and a missing store exit 2", async () => {
-  const { run } = await site();
+  const { run } = await setUpStore();
   for (const command of ["get", "delete", "history"])
     expect(run([command, "absent", "--json"])).toMatchObject({ status: 1, json: { error: { code: "not_found" } } });
   const name = newStoreName();
@@ -48,7 +62,7 @@ test("a missing key is exit 1, and a missing store exit 2", async () => {
 });
 
 test("a text search of several words that finds nothing points to keywords, on stderr", async () => {
-  const { run } = await site({ a: "Ann likes green tea" });
+  const { run } = await setUpStore({ a: "Ann likes green tea" });
   const question = "what tea does Ann like";
   expect(run(["search", question, "--json"])).toMatchObject({
     status: 0,
@@ -63,7 +77,7 @@ test("a text search of several words that finds nothing points to keywords, on s
 });
 
 test("list and search print the library's records, and page", async () => {
-  const { memory, run } = await site({ "a/1": "green tea", "a/2": "black tea", b: "tea" });
+  const { memory, run } = await setUpStore({ "a/1": "green tea", "a/2": "black tea", b: "tea" });
   const first = run(["list", "a/", "--limit", "1", "--json"]).json;
   expect(first).toEqual(await memory.list("a/", { limit: 1 }));
   expect(run(["list", "a/", "--cursor", first.next_cursor]).stdout).toBe(
@@ -76,7 +90,7 @@ test("list and search print the library's records, and page", async () => {
 
 test("stored text cannot steer the terminal", async () => {
   const text = "\u001b[2J\u009b\u202e";
-  const { memory, run } = await site({ [`k${text}`]: `tea ${text}` });
+  const { memory, run } = await setUpStore({ [`k${text}`]: `tea ${text}` });
   await memory.transact({ agent: text }, (tx) => tx.effect(text, text));
   for (const args of [
     ["get", `k${text}`],
@@ -88,15 +102,14 @@ test("stored text cannot steer the terminal", async () => {
     ["retract", "op1"],
   ]) {
     const { stdout } = run(args);
-    expect([stdout.includes("\\u009b"), [..."\u001b\u009b\u202e"].some((one) => stdout.includes(one))]).toEqual([
-      true,
-      false,
-    ]);
+    expect([stdout.includes("\\u009b"), [..."\u001b\u009b\u202e"].some((control) => stdout.includes(control))]).toEqual(
+      [true, false],
+    );
   }
 });
 
 test("retract shows first, then undoes; purge erases; prune drops history", async () => {
-  const { memory, run } = await site({ fact: "wrong", secret: "s" });
+  const { memory, run } = await setUpStore({ fact: "wrong", secret: "s" });
   await memory.transact(async (tx) => [tx.put("copy", await tx.get("fact")), tx.effect("mail")]);
   expect(run(["retract", "op1", "--dry-run"]).stdout).toMatch(
     /would undo 1 op:.*op1.*1 more op.*op3.*copy.*\n +- "wrong".*op3\.1/s,
@@ -113,7 +126,7 @@ test("retract shows first, then undoes; purge erases; prune drops history", asyn
 });
 
 test("purge names what matched no key, and a write says when its idempotency key was used before", async () => {
-  const { run } = await site({ "customers/ann/name": "Ann" });
+  const { run } = await setUpStore({ "customers/ann/name": "Ann" });
   expect(run(["purge", "customers/ann/"])).toMatchObject({
     status: 0,
     stdout: expect.stringMatching(/^Nothing matched "customers\/ann\/": purge takes whole keys/),
@@ -127,10 +140,11 @@ test("purge names what matched no key, and a write says when its idempotency key
 });
 
 test("a store goes through a pipe into another, and verify tells a sound backup from a damaged one", async () => {
-  const { run } = await site({ a: "one\u009b" });
+  const { run } = await setUpStore({ a: "one\u009b" });
   run(["append", "log", "x"]);
   run(["increment", "n", "-2"]);
-  const [other, backup] = [newStoreName(), newStoreName()];
+  const other = newStoreName();
+  const backup = newStoreName();
   expect(run(["import", "-", "--store", other], run(["export"]).stdout).stdout).toBe("Imported 3 keys.\n");
   expect(run(["list", "--json", "--store", other]).json).toEqual(run(["list", "--json"]).json);
   run(["backup", backup]);
@@ -146,20 +160,20 @@ test("a store goes through a pipe into another, and verify tells a sound backup 
 });
 
 test("a reader that leaves early is no error", async () => {
-  const { memory, env } = await site();
+  const { memory, env } = await setUpStore();
   await memory.transact((tx) =>
     Array.from({ length: 3000 }, (_, at) => tx.put(`${"k".repeat(200)}${at}`, at, { text: false })),
   );
   for (const command of ["export", "history", "list"]) {
-    const { child, ended } = start(["memory", command], { env });
+    const { child, ended } = startCli(["memory", command], { env });
     child.stdout.once("data", () => child.stdout.destroy());
     expect(await ended).toMatchObject({ status: 0, stderr: "" });
   }
 });
 
 test("watch prints what another process writes, until it is stopped", async () => {
-  const { memory, env } = await site({ "t/1": 1 });
-  const watching = start(["memory", "watch", "t/", "--since", "0"], { env });
+  const { memory, env } = await setUpStore({ "t/1": 1 });
+  const watching = startCli(["memory", "watch", "t/", "--since", "0"], { env });
   await watching.printed("t/1");
   await memory.put("t/2", 2);
   await watching.printed("t/2");
@@ -168,13 +182,11 @@ test("watch prints what another process writes, until it is stopped", async () =
 });
 
 test("with an embedding endpoint, reembed turns on search by meaning, and a failure writes nothing", async () => {
-  const [{ memory, env }, endpoint] = [
-    await site({ job: "a physician", drink: "green tea" }),
-    await startEmbeddingEndpoint(),
-  ];
+  const { memory, env } = await setUpStore({ job: "a physician", drink: "green tea" });
+  const endpoint = await startEmbeddingEndpoint();
   const keys = { NOCLOBBER_EMBED_KEY: "ours", OPENAI_API_KEY: "not for this endpoint" };
   const run = (...args) =>
-    start(["memory", ...args, "--json", "--embed-url", endpoint.url, "--embed-model", "tiny"], {
+    startCli(["memory", ...args, "--json", "--embed-url", endpoint.url, "--embed-model", "tiny"], {
       env: { ...env, ...keys },
     }).ended;
   expect((await run("search", "doctor")).json.error.message).toContain("reembed");

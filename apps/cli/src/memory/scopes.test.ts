@@ -6,8 +6,8 @@ import { noclobber } from "../testing/cli.js";
 
 const ESCAPE = "\u001b[2J";
 
-/** The command, on a store that `fill` has written and that is closed again. */
-async function commandOn(fill) {
+/** A store that `fill` has written, and that is closed again. `run` runs `noclobber memory` on it. */
+async function setUpStore(fill) {
   const store = newStoreName();
   const memory = await openMemory(store);
   await fill(memory);
@@ -16,7 +16,7 @@ async function commandOn(fill) {
 }
 
 test("--scope keeps a command to its scope and closes the store, and an empty or unknown one is said so", async () => {
-  const { store, run } = await commandOn(async (memory) => {
+  const { store, run } = await setUpStore(async (memory) => {
     await memory.put("plan", "everyone's");
     await memory.scope(`other${ESCAPE}`).put("plan", 1);
   });
@@ -31,7 +31,7 @@ test("--scope keeps a command to its scope and closes the store, and an empty or
 });
 
 test("--ttl takes a duration, and the expiry is shown beside the value", async () => {
-  const { run } = await commandOn(() => {});
+  const { run } = await setUpStore(() => {});
   for (const ttl of ["90", "0s"]) expect(run("put", "a", "tea", "--ttl", ttl).status).toBe(2);
   run("put", "a", "tea", "--ttl", "10h");
   const { expires_at } = run("get", "a", "--json").json;
@@ -42,7 +42,7 @@ test("--ttl takes a duration, and the expiry is shown beside the value", async (
 });
 
 test("purge takes a prefix, and with --no-scrub leaves the files to scrub", async () => {
-  const { store, run } = await commandOn(async (memory) => {
+  const { store, run } = await setUpStore(async (memory) => {
     for (const key of ["ann/1", "ann/2"]) await memory.put(key, "xylophone ".repeat(2000));
     await memory.put("bob/1", "stays");
     await memory.scope("acme").put("ann/1", "goes later");
@@ -57,7 +57,7 @@ test("purge takes a prefix, and with --no-scrub leaves the files to scrub", asyn
 });
 
 test("conflicts says who lost to whom, and their names stay text", async () => {
-  const { run } = await commandOn(async (memory) => {
+  const { run } = await setUpStore(async (memory) => {
     const late = await memory.begin({ agent: "bob" });
     await late.get(`plan${ESCAPE}`);
     await memory.put(`plan${ESCAPE}`, 1, { agent: "ann" });

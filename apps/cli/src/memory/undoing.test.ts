@@ -8,8 +8,8 @@ import { noclobber, saved } from "../testing/cli.js";
 
 const SAME_START = "the same start ".repeat(30);
 
-/** Ann's append stands alone. Bob has read the rogue's plan. */
-async function spoiled() {
+/** A rogue agent has made two writes. Bob's summary depends on one of them, and Ann's append depends on neither. */
+async function storeWithRogueWrites() {
   const name = newStoreName();
   const memory = await openMemory(name);
   onTestFinished(() => memory.close());
@@ -22,7 +22,7 @@ async function spoiled() {
 }
 
 test("log, history and a dry run show the part that differs, and who wrote it", async () => {
-  const { run } = await spoiled();
+  const { run } = await storeWithRogueWrites();
   expect(run("log", "plan", "--by", "rogue", "--since", "1h").stdout).toMatch(
     /^op2 {2}rogue .*\n {2}plan {2}\(last written by ann\)\n {4}- ….*on Monday"\n {4}\+ ….*never"\n$/,
   );
@@ -34,7 +34,7 @@ test("log, history and a dry run show the part that differs, and who wrote it", 
 });
 
 test("undo needs --yes to take others' work, and can be undone", async () => {
-  const { memory, run } = await spoiled();
+  const { memory, run } = await storeWithRogueWrites();
   expect(run("undo", "--by", "rogue")).toMatchObject({
     status: 1,
     stdout: expect.stringMatching(/rogue +op2, op3.*bob +op5.*Nothing was undone. Add --yes/s),
@@ -51,7 +51,7 @@ test("undo needs --yes to take others' work, and can be undone", async () => {
 });
 
 test("undo and restore refuse what is unclear", async () => {
-  const { memory, run } = await spoiled();
+  const { memory, run } = await storeWithRogueWrites();
   for (const args of [["undo"], ["undo", "--by", ""], ["undo", "op2", "--since", "1h"], ["restore", "plan"]])
     expect(run(...args).status).toBe(2);
   expect(run("undo", "--by", "rouge")).toMatchObject({ status: 1, stderr: expect.stringContaining('"rogue"') });
@@ -60,13 +60,13 @@ test("undo and restore refuse what is unclear", async () => {
 });
 
 test("restore takes a version, which is not the program's", async () => {
-  const { memory, run } = await spoiled();
+  const { memory, run } = await storeWithRogueWrites();
   expect(run("restore", "plan", "--version", "1").stdout).toMatch(/op6 put "plan" back to version 1.*is version 2/s);
   expect(await memory.get("plan")).toBe(`${SAME_START}on Monday`);
 });
 
 test("keys, values and agents' names cannot steer the terminal, or pass for a line of the log", async () => {
-  const { memory, run } = await spoiled();
+  const { memory, run } = await storeWithRogueWrites();
   const text = "\u001b[2J\u009b\u202e\nop9  admin";
   await memory.put(text, { [text]: text }, { agent: text });
   await memory.put(text, text);
@@ -102,7 +102,7 @@ describe("the MCP server's store", () => {
   });
 
   test("is as private as its file when a backup restores it", async () => {
-    const { memory } = await spoiled();
+    const { memory } = await storeWithRogueWrites();
     const folder = scratchFolder();
     const file = join(folder, "memory.jsonl");
     chmodSync(folder, 0o755);

@@ -4,25 +4,25 @@ import { basename, join } from "node:path";
 import { scratchFolder, write } from "@noclobber-tooling/testing";
 import Sqlite from "better-sqlite3";
 import { expect, onTestFinished, test } from "vitest";
-import { noclobber, onTerminal, start } from "../testing/cli.js";
+import { noclobber, runOnTerminal, startCli } from "../testing/cli.js";
 
 const NOTES = { "a.md": "one\nthe Needle", "b.ts": "needles", "c.md": "needle" };
-const pathsIn = ({ json }) => json.hits.map(({ path }) => path);
+const hitPaths = ({ json }) => json.hits.map(({ path }) => path);
 const search = (folder, ...flags) => noclobber(["search", "needle", "--in", folder, "--json", ...flags]);
 
-function built(files = NOTES, ...flags) {
+function indexedFolder(files = NOTES, ...flags) {
   const folder = write(scratchFolder(), files);
   expect(noclobber(["index", "build", folder, ...flags]).status).toBe(0);
   return folder;
 }
 
-function hold(folder, sql) {
+function lockIndex(folder, sql) {
   const database = new Sqlite(join(folder, ".noclobber/index.db")).exec(sql);
   onTestFinished(() => database.close());
 }
 
 test("hits go to stdout one to a line, and the way to the next page to stderr", () => {
-  const folder = built();
+  const folder = indexedFolder();
   const { status, stdout, stderr } = noclobber(["search", "needle", "--in", ".", "--limit", "2"], { cwd: folder });
   expect([status, stdout]).toEqual([0, "a.md:2: the Needle\nb.ts:1: needles\n"]);
   const cursor = stderr.match(/--cursor (\S+)/)[1];
@@ -34,7 +34,7 @@ test("hits go to stdout one to a line, and the way to the next page to stderr", 
 });
 
 test("further lines are counted, or printed with --all-lines, and the working folder is the default", () => {
-  const cwd = built({ "todo.md": "- [ ] tea\n- [x] milk\n- [ ] Château\n- [ ] bread", "chateau.png": "\0" });
+  const cwd = indexedFolder({ "todo.md": "- [ ] tea\n- [x] milk\n- [ ] Château\n- [ ] bread", "chateau.png": "\0" });
   const run = (...args) => noclobber(["search", ...args], { cwd });
   expect(run("[ ]")).toMatchObject({
     stdout: "todo.md:1: - [ ] tea\n",
@@ -50,12 +50,12 @@ test("further lines are counted, or printed with --all-lines, and the working fo
 });
 
 test("no hit is exit 0, and several words get a hint", () => {
-  const result = noclobber(["search", "needle one", "--in", built()]);
+  const result = noclobber(["search", "needle one", "--in", indexedFolder()]);
   expect(result).toMatchObject({ status: 0, stdout: "", stderr: expect.stringMatching(/Nothing matches.*--ranked/) });
 });
 
 test("modes and filters reach the search", () => {
-  const folder = built();
+  const folder = indexedFolder();
   const flags = [
     ["--whole-word"],
     ["--ranked"],
@@ -64,7 +64,7 @@ test("modes and filters reach the search", () => {
     ["--category", "DOCS"],
     ["--kind", "class"],
   ];
-  expect(flags.map((each) => pathsIn(search(folder, ...each)).join())).toEqual([
+  expect(flags.map((each) => hitPaths(search(folder, ...each)).join())).toEqual([
     "a.md,c.md",
     "c.md,a.md",
     "b.ts",
@@ -75,16 +75,16 @@ test("modes and filters reach the search", () => {
 });
 
 test("a first page catches up with the folder, unless told not to, and a cursor outlives that and its process", () => {
-  const folder = built();
+  const folder = indexedFolder();
   const { next_cursor } = search(folder, "--limit", "1").json;
   write(folder, { "0.md": "needle", "d.md": "needle" });
-  expect(pathsIn(search(folder, "--no-update"))).toEqual(["a.md", "b.ts", "c.md"]);
-  expect(pathsIn(search(folder))).toHaveLength(5);
-  expect(pathsIn(search(folder, "--cursor", next_cursor))).toEqual(["b.ts", "c.md", "d.md"]);
+  expect(hitPaths(search(folder, "--no-update"))).toEqual(["a.md", "b.ts", "c.md"]);
+  expect(hitPaths(search(folder))).toHaveLength(5);
+  expect(hitPaths(search(folder, "--cursor", next_cursor))).toEqual(["b.ts", "c.md", "d.md"]);
 });
 
 test("promote and rollback each refuse an older cursor, by name", () => {
-  const folder = built();
+  const folder = indexedFolder();
   noclobber(["index", "build", folder, "--no-promote"]);
   for (const [action, name] of [
     ["promote", "promotion"],
@@ -100,13 +100,13 @@ test("promote and rollback each refuse an older cursor, by name", () => {
 });
 
 test("--no-ignore is remembered, by a scan of a locked index too, and git sees none of our files", () => {
-  const folder = built({ ".gitignore": "*.log", "a.log": "needle" }, "--no-ignore");
+  const folder = indexedFolder({ ".gitignore": "*.log", "a.log": "needle" }, "--no-ignore");
   write(folder, { "b.log": "needle" });
-  expect(pathsIn(search(folder))).toEqual(["a.log", "b.log"]);
+  expect(hitPaths(search(folder))).toEqual(["a.log", "b.log"]);
   expect(execFileSync("sh", ["-c", "git init -q && git status --short"], { cwd: folder, encoding: "utf8" })).toBe(
     "?? .gitignore\n",
   );
-  hold(folder, "PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE");
+  lockIndex(folder, "PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE");
   expect(search(folder)).toMatchObject({
     status: 0,
     json: { source: "live_scan", index_locked: true, hits: { length: 2 } },
@@ -114,8 +114,8 @@ test("--no-ignore is remembered, by a scan of a locked index too, and git sees n
 });
 
 test("under a plain write lock the index answers, with a warning that it could not catch up", () => {
-  const folder = built();
-  hold(folder, "BEGIN IMMEDIATE");
+  const folder = indexedFolder();
+  lockIndex(folder, "BEGIN IMMEDIATE");
   expect(search(folder)).toMatchObject({
     json: { source: "index", index_locked: false },
     stderr: expect.stringMatching(/Changes to .* are not searched/),
@@ -133,15 +133,15 @@ test("a folder with no index is scanned, says so, and is left as it was", () => 
 });
 
 test("several folders page with one cursor, even two of one name", () => {
-  const [one, other] = [0, 1].map(() => write(join(scratchFolder(), "notes"), NOTES));
-  noclobber(["index", "build", one]);
-  const first = search(one, "--in", other, "--limit", "4").json;
+  const [indexed, unindexed] = [0, 1].map(() => write(join(scratchFolder(), "notes"), NOTES));
+  noclobber(["index", "build", indexed]);
+  const first = search(indexed, "--in", unindexed, "--limit", "4").json;
   expect(first.indexes).toMatchObject([
-    { project: one, source: "index" },
-    { project: other, reason: "missing" },
+    { project: indexed, source: "index" },
+    { project: unindexed, reason: "missing" },
   ]);
-  expect(search(one, "--in", other, "--cursor", first.next_cursor).json.hits).toMatchObject([
-    { project: other, path: "b.ts" },
+  expect(search(indexed, "--in", unindexed, "--cursor", first.next_cursor).json.hits).toMatchObject([
+    { project: unindexed, path: "b.ts" },
     { path: "c.md" },
   ]);
 });
@@ -158,11 +158,11 @@ test("a build and status name the files that are not searched", () => {
 
 test("--watch keeps the index up to date until Ctrl-C", async () => {
   const folder = write(scratchFolder(), NOTES);
-  const { child, printed, ended } = start(["index", "build", folder, "--watch"]);
+  const { child, printed, ended } = startCli(["index", "build", folder, "--watch"]);
   await printed("Watching");
   rmSync(join(folder, "a.md"));
   await printed("1 removed");
-  expect(pathsIn(search(folder, "--no-update"))).toEqual(["b.ts", "c.md"]);
+  expect(hitPaths(search(folder, "--no-update"))).toEqual(["b.ts", "c.md"]);
   child.kill("SIGINT");
   expect((await ended).status).toBe(0);
 });
@@ -170,8 +170,8 @@ test("--watch keeps the index up to date until Ctrl-C", async () => {
 test("on a terminal a long build shows progress, matches are coloured, and a file's escapes stay text", (context) => {
   const files = Object.fromEntries(Array.from({ length: 600 }, (_, number) => [`${number}`, ""]));
   const folder = write(scratchFolder(), { ...files, "a\u001b[2J": "\u001b]0;title\u0007 needle" });
-  expect(onTerminal(context, ["index", "build", folder])).toContain("% indexing");
-  const shown = onTerminal(context, ["search", "needle", "--in", folder]);
+  expect(runOnTerminal(context, ["index", "build", folder])).toContain("% indexing");
+  const shown = runOnTerminal(context, ["search", "needle", "--in", folder]);
   expect(shown).toContain("\u001b[31mneedle");
   for (const sequence of ["\u001b]", "\u001b[2J", "\u0007"]) expect(shown).not.toContain(sequence);
 });
@@ -187,7 +187,7 @@ test.for([
   ["nothing to roll back", (folder) => ["index", "rollback", folder], "nothing_to_roll_back"],
   ["an update with no index", () => ["index", "update", scratchFolder()], "index_missing"],
 ])("%s is exit 2", ([, argsOf, code]) => {
-  expect(noclobber([...argsOf(built()), "--json"])).toMatchObject({ status: 2, json: { error: { code } } });
+  expect(noclobber([...argsOf(indexedFolder()), "--json"])).toMatchObject({ status: 2, json: { error: { code } } });
 });
 
 test("the bundle carries the index suite's processes", () => {

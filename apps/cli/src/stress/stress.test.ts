@@ -3,11 +3,11 @@ import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { isRunning, scratchFolder } from "@noclobber-tooling/testing";
 import { describe, expect, test } from "vitest";
-import { BIN, noclobber, onTerminal, saved, start } from "../testing/cli.js";
+import { BIN, noclobber, runOnTerminal, saved, startCli } from "../testing/cli.js";
 
 const stress = (...args) => noclobber(["stress", ...args]);
-const fileOf = (code, name = "scenario.mjs") => saved(`import assert from "node:assert/strict";\n${code}`, name);
-const counterOf = (expected) => `export default async (world) => {
+const saveScenario = (code, name = "scenario.mjs") => saved(`import assert from "node:assert/strict";\n${code}`, name);
+const counterScenario = (expected) => `export default async (world) => {
   let n = 0;
   const add = async (task) => { const seen = n; await task.point("generate"); n = seen + 1; };
   await world.run({ a: add, b: add });
@@ -49,14 +49,14 @@ describe("the project's suites", () => {
   });
 
   test("progress shows on a terminal only", (context) => {
-    expect(onTerminal(context, ["stress", "anomaly", "crowd"])).toMatch(/% anomaly crowd.*ok/s);
+    expect(runOnTerminal(context, ["stress", "anomaly", "crowd"])).toMatch(/% anomaly crowd.*ok/s);
     expect(stress("anomaly", "crowd").stderr).toBe("");
   });
 });
 
 describe("--file", () => {
   test("a failure prints its steps, and ends with a command that replays it, whatever the file's name", () => {
-    const { status, stdout } = stress("--file", fileOf(counterOf(2), "it's $(a) #1.mjs"));
+    const { status, stdout } = stress("--file", saveScenario(counterScenario(2), "it's $(a) #1.mjs"));
     expect([status, stdout]).toEqual([1, expect.stringMatching(/^NOT OK.*step +a +b.*Thrown at/s)]);
     const command = stdout.match(/Replay: noclobber (.*)\s*$/)[1];
     const replayed = execSync(`"$NODE" "$BIN" ${command} --json || true`, {
@@ -67,7 +67,7 @@ describe("--file", () => {
   });
 
   test("a pass is exit 0, and what the scenario logs stays out of the JSON", () => {
-    expect(stress("--file", fileOf(counterOf(1)), "--json")).toMatchObject({
+    expect(stress("--file", saveScenario(counterScenario(1)), "--json")).toMatchObject({
       status: 0,
       json: { ok: true, results: [{ runs: 6 }] },
       stderr: expect.stringContaining("n is"),
@@ -75,7 +75,7 @@ describe("--file", () => {
   });
 
   test("a file sets its options, and flags come before them", () => {
-    const file = fileOf(`${counterOf(1)} export const options = { strategy: "pct", maxRuns: 9 };`);
+    const file = saveScenario(`${counterScenario(1)} export const options = { strategy: "pct", maxRuns: 9 };`);
     expect(stress("--file", file).stdout).toContain("9 schedules passed (pct, seed 1)");
     expect(stress("--file", file, "--strategy", "random", "--seeds", "4", "--seed", "3").stdout).toContain(
       "4 schedules passed (random, seed 3)",
@@ -83,7 +83,8 @@ describe("--file", () => {
   });
 
   test("a file may be a control, which is not ok if it comes out clean", () => {
-    const control = (least) => stress("--file", fileOf(`${counterOf(least)} export const expected = "failed";`));
+    const control = (least) =>
+      stress("--file", saveScenario(`${counterScenario(least)} export const expected = "failed";`));
     expect([control(2).status, control(1)]).toMatchObject([
       0,
       { status: 1, stdout: expect.stringContaining("expected failed") },
@@ -91,7 +92,7 @@ describe("--file", () => {
   });
 
   test("a file may be a suite", () => {
-    const file = fileOf(
+    const file = saveScenario(
       'export default { name: "mine", modes: { one: { run: async () => ({ verdict: "passed", explanation: "Fine.", runs: 1 }) } } };',
     );
     expect(stress("--file", file, "--json").json).toMatchObject({
@@ -115,7 +116,7 @@ describe("--file", () => {
   ])("a scenario that %s has its verdict, and is exit 1", ([, scenario, verdict, reason]) => {
     const { status, json } = stress(
       "--file",
-      fileOf(`export default ${scenario}; export const options = { timeout: 300 };`),
+      saveScenario(`export default ${scenario}; export const options = { timeout: 300 };`),
       "--json",
     );
     expect([status, json.ok, json.results.at(-1)]).toMatchObject([1, false, { verdict, reason, ok: false }]);
@@ -126,14 +127,14 @@ describe("--file", () => {
     ["is interrupted", "for (;;);"],
   ])("what a scenario started is gone when the command %s", async ([, rest]) => {
     const notes = join(scratchFolder(), "ids");
-    const file = fileOf(`
+    const file = saveScenario(`
       import { spawn } from "node:child_process";
       import { renameSync, writeFileSync } from "node:fs";
       const { pid } = spawn(process.execPath, ["-e", "setInterval(() => {}, 1000)"], { stdio: "ignore" });
       writeFileSync(${JSON.stringify(`${notes}.new`)}, JSON.stringify([pid, process.pid]));
       renameSync(${JSON.stringify(`${notes}.new`)}, ${JSON.stringify(notes)});
       export default () => { ${rest} };`);
-    const { child, ended } = start(["stress", "--file", file]);
+    const { child, ended } = startCli(["stress", "--file", file]);
     await expect.poll(() => existsSync(notes), { timeout: 60_000 }).toBe(true);
     if (rest !== "") child.kill("SIGINT");
     await ended;
@@ -145,14 +146,19 @@ test.for([
   ["an unknown suite", () => ["nope"], "unknown_suite", /Choose from: anomaly/],
   ["an unknown mode", () => ["anomaly", "nope"], "unknown_mode", /lost-update, crowd/],
   ["a token for several modes", () => ["anomaly", "--replay", "s1.0"], "invalid_option", /one mode/],
-  ["a broken token", () => ["--file", fileOf(counterOf(1)), "--replay", "zz"], "invalid_replay", /no replay token/],
+  [
+    "a broken token",
+    () => ["--file", saveScenario(counterScenario(1)), "--replay", "zz"],
+    "invalid_replay",
+    /no replay token/,
+  ],
   ["no seeds", () => ["--seeds", "0"], "bad_usage", /1 or more/],
   ["a missing file", () => ["--file", "absent.mjs"], "cannot_read", /no such file/],
-  ["a file that is no module", () => ["--file", fileOf("export default {")], "invalid_scenario", /SyntaxError/],
-  ["a file with no scenario", () => ["--file", fileOf("")], "invalid_scenario", /export default async/],
+  ["a file that is no module", () => ["--file", saveScenario("export default {")], "invalid_scenario", /SyntaxError/],
+  ["a file with no scenario", () => ["--file", saveScenario("")], "invalid_scenario", /export default async/],
   [
     "a file with a bad option",
-    () => ["--file", fileOf(`${counterOf(1)} export const options = { timeout: "soon" };`)],
+    () => ["--file", saveScenario(`${counterScenario(1)} export const options = { timeout: "soon" };`)],
     "invalid_option",
     /timeout/,
   ],

@@ -4,7 +4,7 @@ import { shellQuote } from "@noclobber/text";
 import { scratchFolder, write } from "@noclobber-tooling/testing";
 import { startSshd } from "@noclobber-tooling/testing/servers";
 import { afterAll, beforeEach, expect, test, vi } from "vitest";
-import { BIN, noclobber, start } from "../testing/cli.js";
+import { BIN, noclobber, startCli } from "../testing/cli.js";
 
 const sshd = await startSshd();
 afterAll(sshd.stop);
@@ -77,7 +77,7 @@ test("a login that fails is tried once, and says what ssh said", () => {
  * Two machines watch one remote, one of them through ssh. In each round both agents read, the first saves, and the
  * second saves what it read only once the first one's line has been downloaded under it. Returns both files' lines.
  */
-async function twoAgents(flags) {
+async function runTwoAgents(flags) {
   const hub = scratchFolder();
   const machines = [`127.0.0.1:${hub}`, hub].map((remote, index) => {
     const local = write(scratchFolder(), { "notes.md": "# A\nend of A\n# B\nend of B\n" });
@@ -86,19 +86,19 @@ async function twoAgents(flags) {
       local,
       read,
       name: "AB"[index],
-      ...start(["sync", local, remote, "--watch", ...flags, ...(index === 0 ? SSH : [])]),
+      ...startCli(["sync", local, remote, "--watch", ...flags, ...(index === 0 ? SSH : [])]),
     };
   });
   for (const { printed } of machines) await printed("Watching");
   // A read fails in the instant in which the file is being replaced.
-  const has = (machine, text) =>
+  const waitForText = (machine, text) =>
     vi.waitFor(() => expect(machine.read()).toContain(text), { timeout: 60_000, interval: 10 });
   for (let round = 0; round < 3; round++) {
     const order = round % 2 === 0 ? machines : machines.toReversed();
-    const inMind = order.map(({ read }) => read());
+    const textsRead = order.map(({ read }) => read());
     for (const [turn, { local, name }] of order.entries()) {
-      write(local, { "notes.md": inMind[turn].replace(`end of ${name}`, `${name} ${round}\nend of ${name}`) });
-      await has(order[1 - turn], `${name} ${round}`);
+      write(local, { "notes.md": textsRead[turn].replace(`end of ${name}`, `${name} ${round}\nend of ${name}`) });
+      await waitForText(order[1 - turn], `${name} ${round}`);
     }
     await vi.waitFor(() => expect(order[1].read()).toBe(order[0].read()), { timeout: 60_000, interval: 10 });
   }
@@ -112,12 +112,12 @@ async function twoAgents(flags) {
 }
 
 test("two watchers that merge end with every line of two agents in the one file", async () => {
-  const { lines } = await twoAgents(["--merge"]);
+  const { lines } = await runTwoAgents(["--merge"]);
   expect(lines).toEqual(Array(2).fill(["A 0", "A 1", "A 2", "B 0", "B 1", "B 2"]));
 });
 
 test("without merging those agents overwrite lines, and the log names them", async () => {
-  const { lines, log } = await twoAgents([]);
+  const { lines, log } = await runTwoAgents([]);
   expect(lines).toEqual(Array(2).fill(["A 1", "B 0", "B 2"]));
   expect(log).toMatch(/^\d{4}-\d\d-\d\d \d\d:\d\d:\d\d .*notes\.md.*dropped 1 line \("A 0"\).*--restore \w+/m);
 });

@@ -1,3 +1,4 @@
+// Runs the built CLI as a user would, and has the small traces that several tests share.
 import { spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
 import { writeFileSync } from "node:fs";
@@ -26,28 +27,28 @@ export function noclobber(args, options = {}) {
   return withJson({ status, stdout, stderr });
 }
 
-/** Starts the built CLI, for a test to talk to. */
-export function start(args, options) {
+/** Starts the built CLI. `printed(text)` waits until its stdout has that text, and `ended` until it exits. */
+export function startCli(args, options) {
   const child = spawn(process.execPath, [BIN, ...args], options);
   onTestFinished(() => child.kill("SIGKILL"));
-  const seen = { stdout: "", stderr: "" };
+  const output = { stdout: "", stderr: "" };
   for (const name of ["stdout", "stderr"]) {
     child[name].setEncoding("utf8").on("data", (text) => {
-      seen[name] += text;
+      output[name] += text;
     });
   }
-  const ended = once(child, "close").then(([status]) => withJson({ status, ...seen }));
+  const ended = once(child, "close").then(([status]) => withJson({ status, ...output }));
   const printed = async (text) => {
-    while (!seen.stdout.includes(text)) {
+    while (!output.stdout.includes(text)) {
       const event = await Promise.race([once(child.stdout, "data"), ended]);
-      if (!Array.isArray(event)) throw new Error(`It ended without printing ${text}: ${seen.stdout}${seen.stderr}`);
+      if (!Array.isArray(event)) throw new Error(`It ended without printing ${text}: ${output.stdout}${output.stderr}`);
     }
   };
   return { child, ended, printed };
 }
 
 /** Runs the built CLI on a real pseudo-terminal, and returns all that it wrote there. */
-export function onTerminal(context, args, env = {}) {
+export function runOnTerminal(context, args, env = {}) {
   context.skip(process.platform !== "linux", "needs util-linux's script");
   const command = [process.execPath, BIN, ...args].map((word) => `'${word.replaceAll("'", "'\\''")}'`).join(" ");
   return spawnSync("script", ["-qec", command, "/dev/null"], {
@@ -58,6 +59,7 @@ export function onTerminal(context, args, env = {}) {
 
 export const jsonLines = (ops) => ops.map((op) => `${JSON.stringify(op)}\n`).join("");
 
+/** Writes text, or a list of records as JSON Lines, to a scratch file, and returns its path. */
 export function saved(content, name = "trace.jsonl") {
   const path = join(scratchFolder(), name);
   writeFileSync(path, Array.isArray(content) ? jsonLines(content) : content);
@@ -74,16 +76,17 @@ export const op = (id, agent, read_set, write_set, read_at, commit_at, more) => 
   ...more,
 });
 
+// A lost update, the same two ops in turn, and write skew.
 export const LOST = [op("a", "alice", ["plan"], ["plan"], 1, 4), op("b", "bob", ["plan"], ["plan"], 2, 3)];
 export const SAFE = [op("a", "alice", ["plan"], ["plan"], 1, 2), op("b", "bob", ["plan"], ["plan"], 3, 4)];
 export const SKEW = [op("c", "alice", ["x", "y"], ["x"], 11, 13), op("d", "bob", ["x", "y"], ["y"], 12, 14)];
 
 /** A lost update in which every name is `text`. */
 export const namedWith = (text) =>
-  LOST.map((one) => ({
-    ...one,
-    id: one.id + text,
-    agent: text + one.agent,
+  LOST.map((lostOp) => ({
+    ...lostOp,
+    id: lostOp.id + text,
+    agent: text + lostOp.agent,
     read_set: [text],
     write_set: [text],
     depends_on: [text],

@@ -2,11 +2,11 @@ import { once } from "node:events";
 import { request as plainRequest } from "node:http";
 import { request as tlsRequest } from "node:https";
 import { signalled } from "@noclobber-tooling/testing";
-import { start } from "./cli.js";
+import { startCli } from "./cli.js";
 
 /** Starts `noclobber mcp --http` on a free port. */
 export async function startHttp(args, env) {
-  const server = start(["mcp", "--http", "0", ...args], { env });
+  const server = startCli(["mcp", "--http", "0", ...args], { env });
   const serving = signalled();
   server.child.stderr.on("data", (text) => /:\d+\/mcp/.test(text) && serving.fire(/:(\d+)\/mcp/.exec(text)[1]));
   const failed = server.ended.then(({ stderr }) => Promise.reject(new Error(`It did not start: ${stderr}`)));
@@ -14,7 +14,7 @@ export async function startHttp(args, env) {
 }
 
 /** The status with which a server answers a client's first message. `options` are those of Node's `request`. */
-export async function statusOfHello(url, token, options = {}) {
+export async function initializeStatus(url, token, options = {}) {
   const params = { protocolVersion: "2025-06-18", capabilities: {}, clientInfo: { name: "raw", version: "1" } };
   const headers = {
     "content-type": "application/json",

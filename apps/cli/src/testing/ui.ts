@@ -6,9 +6,10 @@ import { openMemory } from "@noclobber/memory";
 import { scratchFolder, write } from "@noclobber-tooling/testing";
 import { placeOf } from "@noclobber-tooling/testing/stores";
 import { onTestFinished } from "vitest";
-import { start } from "./cli.js";
+import { startCli } from "./cli.js";
 
-export function workplace() {
+/** A home, a project and a path for a store. `options` start the CLI in them. */
+export function createWorkspace() {
   const scratch = write(realpathSync(scratchFolder()), { "home/": "", "project/": "" });
   const home = join(scratch, "home");
   const cwd = join(scratch, "project");
@@ -22,8 +23,8 @@ export async function openStore(name) {
   return memory;
 }
 
-export async function startUi(args, options = workplace().options) {
-  const running = start(["ui", ...args], options);
+export async function startUi(args, options = createWorkspace().options) {
+  const running = startCli(["ui", ...args], options);
   let output = "";
   running.child.stdout.on("data", (text) => {
     output += text;
@@ -51,13 +52,13 @@ export async function loseAttempt(memory, key, loser, winner) {
 
 /** In one file, `second` has a write merged and a write refused, and then a command of its destroys work by `first`. */
 export async function clashInFile({ cwd, guardAs }, file, first, second, line = "by the first") {
-  const [one, other] = [first, second].map(guardAs);
-  await one.write(file, "a\nb\nc\nd\ne\n");
-  await other.read(file);
-  await one.write(file, "A\nb\nc\nd\ne\n");
-  await other.write(file, "a\nb\nc\nd\nE\n");
-  await Promise.all([one.read(file), other.read(file)]);
-  await one.write(file, `A\nb\n${line}\nd\nE\n`);
-  await other.write(file, "A\nb\nby the second\nd\nE\n").catch(() => {});
-  await other.run("./tidy", () => write(cwd, { [file]: "gone\n" }));
+  const [firstGuard, secondGuard] = [first, second].map(guardAs);
+  await firstGuard.write(file, "a\nb\nc\nd\ne\n");
+  await secondGuard.read(file);
+  await firstGuard.write(file, "A\nb\nc\nd\ne\n");
+  await secondGuard.write(file, "a\nb\nc\nd\nE\n");
+  await Promise.all([firstGuard.read(file), secondGuard.read(file)]);
+  await firstGuard.write(file, `A\nb\n${line}\nd\nE\n`);
+  await secondGuard.write(file, "A\nb\nby the second\nd\nE\n").catch(() => {});
+  await secondGuard.run("./tidy", () => write(cwd, { [file]: "gone\n" }));
 }

@@ -7,7 +7,7 @@ import { ROOT, scratchFolder, write } from "@noclobber-tooling/testing";
 import { CLIENT_NAMES, startAgent } from "@noclobber-tooling/testing/agents";
 import { startTlsProxy } from "@noclobber-tooling/testing/servers";
 import { expect, onTestFinished, test } from "vitest";
-import { startHttp, statusOfHello } from "../testing/http.js";
+import { initializeStatus, startHttp } from "../testing/http.js";
 
 const MANUAL = readFileSync(join(ROOT, "apps/docs/pages/team.md"), "utf8");
 const HEADINGS = { claude: "Claude Code", codex: "Codex", gemini: "Gemini CLI", opencode: "opencode" };
@@ -33,7 +33,7 @@ async function startProxyTo(server, config = NGINX) {
   onTestFinished(proxy.stop);
   const url = `https://127.0.0.1:${proxy.port}/mcp`;
   const ca = readFileSync(proxy.authority);
-  const statusOf = (token, headers) => statusOfHello(url, token, { ca, servername: "localhost", headers });
+  const statusOf = (token, headers) => initializeStatus(url, token, { ca, servername: "localhost", headers });
   return { ...proxy, url, statusOf };
 }
 

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { scratchFolder } from "@noclobber-tooling/testing";
 import { expect, test } from "vitest";
 import { noclobber } from "../testing/cli.js";
-import { startHttp, statusOfHello } from "../testing/http.js";
+import { initializeStatus, startHttp } from "../testing/http.js";
 
 const refusal = (status, text) => ({ status, stdout: "", stderr: expect.stringContaining(text) });
 
@@ -18,7 +18,7 @@ test("tokens are created in the store of noclobber mcp, open its port to other m
   expect(created.stderr).toMatch(/to read the scope "web" of .*memory\.jsonl\.db.*\n.*every HTTP request/);
   const token = created.stdout.trim();
   const server = await startHttp(["--host", "0.0.0.0"], env);
-  const statusWith = (secret) => statusOfHello(`http://127.0.0.1:${server.port}/mcp`, secret);
+  const statusWith = (secret) => initializeStatus(`http://127.0.0.1:${server.port}/mcp`, secret);
   expect([await statusWith(token), await statusWith(undefined), await statusWith(`${token}0`)]).toEqual([
     200, 401, 401,
   ]);

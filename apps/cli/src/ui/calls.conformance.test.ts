@@ -1,12 +1,12 @@
 import { undo } from "@noclobber/memory/internal";
 import { newStoreName } from "@noclobber-tooling/testing/stores";
 import { expect, test } from "vitest";
-import { clashInFile, loseAttempt, openStore, startUi, workplace } from "../testing/ui.js";
+import { clashInFile, createWorkspace, loseAttempt, openStore, startUi } from "../testing/ui.js";
 
 test("pages of the timeline hold each event once and do not shift, and the hot spots count the same events", async () => {
   const name = newStoreName();
-  const place = workplace();
-  const { call } = await startUi(["--store", name, "--scope", "acme"], place.options);
+  const workspace = createWorkspace();
+  const { call } = await startUi(["--store", name, "--scope", "acme"], workspace.options);
   expect((await call("status")).memory.state).toBe("missing");
   const whole = await openStore(name);
   await whole.put("outside", 1, { agent: "stranger" });
@@ -14,7 +14,7 @@ test("pages of the timeline hold each event once and do not shift, and the hot s
   const burst = () => Promise.all(Array.from({ length: 110 }, (_, at) => memory.put(`n/${at}`, at, { agent: "bulk" })));
   await loseAttempt(memory, "plan", "ann", "bob");
   await burst();
-  await clashInFile(place, "notes.md", "ann", "bob");
+  await clashInFile(workspace, "notes.md", "ann", "bob");
   await loseAttempt(memory, "plan", "ann", "cy");
   await burst();
 

@@ -1,11 +1,11 @@
 import { openPage } from "@noclobber-tooling/testing/browser";
 import { expect, test } from "vitest";
 import { noclobber } from "../testing/cli.js";
-import { clashInFile, loseAttempt, openStore, startUi, workplace } from "../testing/ui.js";
+import { clashInFile, createWorkspace, loseAttempt, openStore, startUi } from "../testing/ui.js";
 
 /** The page of a new server. `faults` gathers its script errors, and its requests to anywhere else. */
-async function look(place, options) {
-  const [ui, page] = await Promise.all([startUi(["--store", place.store], place.options), openPage(options)]);
+async function openConsole(workspace, options) {
+  const [ui, page] = await Promise.all([startUi(["--store", workspace.store], workspace.options), openPage(options)]);
   const faults = [];
   page.on("pageerror", (error) => faults.push(error.message));
   page.on("console", (message) => /Content Security|Trusted/.test(message.text()) && faults.push(message.text()));
@@ -18,18 +18,18 @@ async function look(place, options) {
 }
 
 test("it says how to start, shows another process's commit as it happens, and says when it is not live", async () => {
-  const place = workplace();
-  const { ui, page, faults, see, row } = await look(place);
+  const workspace = createWorkspace();
+  const { ui, page, faults, see, row } = await openConsole(workspace);
   await see("There is no memory yet");
   await see("noclobber guard install");
   // A laptop with no network tells its pages so, and loopback still works.
   await page.evaluate("dispatchEvent(new Event('offline'))");
 
-  noclobber(["memory", "put", "plan", "ship on Friday", "--store", place.store, "--agent", "planner"]);
+  noclobber(["memory", "put", "plan", "ship on Friday", "--store", workspace.store, "--agent", "planner"]);
   await row("plan").click();
   await see('+ "ship on Friday"');
-  await loseAttempt(await openStore(place.store), "plan", "planner", "critic");
-  await clashInFile(place, "notes.md", "planner", "coder");
+  await loseAttempt(await openStore(workspace.store), "plan", "planner", "critic");
+  await clashInFile(workspace, "notes.md", "planner", "coder");
   await row("Loss").click();
   await see("noclobber guard restore");
   await see("+ line 3: by the first");
@@ -53,12 +53,12 @@ test("it says how to start, shows another process's commit as it happens, and sa
 });
 
 test("one agent is undone and the others' facts stay; a stale preview is refused; the undo is undone", async () => {
-  const place = workplace();
-  const memory = await openStore(place.store);
+  const workspace = createWorkspace();
+  const memory = await openStore(workspace.store);
   await memory.append("facts", "Ann likes tea", { agent: "scout" });
   await memory.append("facts", "Ann is a robot", { agent: "rogue" });
   await memory.append("facts", "Ann lives in Oslo", { agent: "clerk" });
-  const { page, faults, click, see } = await look(place);
+  const { page, faults, click, see } = await openConsole(workspace);
   await click("link", /^rogue$/);
   await click("link", "Undo this agent");
   await see('- item 2: "Ann is a robot"');
@@ -82,13 +82,13 @@ test("one agent is undone and the others' facts stay; a stale preview is refused
 });
 
 test("by keyboard, a key is found and restored and effects are settled; reload and Back keep the place", async () => {
-  const place = workplace();
-  const memory = (await openStore(place.store)).scope("acme");
+  const workspace = createWorkspace();
+  const memory = (await openStore(workspace.store)).scope("acme");
   for (const key of ["notes/a", "notes/b", "other"]) await memory.put(key, { drink: "tea" });
   await memory.put("notes/b", { drink: "green tea" });
   await memory.transact((tx) => ["mail", "charge"].map((name) => tx.effect(name, {})));
   await memory.dispatch(() => Promise.reject(new Error("the service is down")), { maxAttempts: 1 });
-  const { page, faults, see, row } = await look(place);
+  const { page, faults, see, row } = await openConsole(workspace);
   const press = (role, name) => page.getByRole(role, { name }).first().press("Enter");
 
   await page.getByLabel("Scope").selectOption("acme");
@@ -128,18 +128,19 @@ test("by keyboard, a key is found and restored and effects are settled; reload a
 });
 
 test("hostile names and values stay text, and with huge ones and many agents the page fits a phone", async () => {
-  const place = workplace();
-  const memory = await openStore(place.store);
+  const workspace = createWorkspace();
+  const memory = await openStore(workspace.store);
   const hostile = `"'><img src=x onerror=alert(1)>&lt;#&key=..%2F\u001b[2J\u202egnp`;
   const shown = hostile.replace("\u001b", "\\u001b").replace("\u202e", "\\u202e");
-  const [key, agent] = [`../${hostile}`, `../../${hostile}`];
+  const key = `../${hostile}`;
+  const agent = `../../${hostile}`;
   await Promise.all(Array.from({ length: 60 }, (_, at) => memory.put(`n/${at}`, at, { agent: `${at}`.repeat(300) })));
   await memory.put(key, `${hostile}${"x".repeat(1_000_000)}`, { agent, text: false });
   await loseAttempt(memory, key, "other", agent);
   await memory.transact({ agent }, (tx) => tx.effect(hostile, hostile));
   await memory.dispatch(() => Promise.reject(new Error(hostile)), { maxAttempts: 1 });
-  await clashInFile(place, hostile, agent, "other", hostile);
-  const { page, faults, click, see, row } = await look(place, { viewport: { width: 360, height: 640 } });
+  await clashInFile(workspace, hostile, agent, "other", hostile);
+  const { page, faults, click, see, row } = await openConsole(workspace, { viewport: { width: 360, height: 640 } });
   const check = async (text) => {
     await page.getByText(text).filter({ visible: true }).first().waitFor();
     expect(await page.locator("body img").count()).toBe(0);

@@ -6,7 +6,7 @@ import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { expect, test } from "vitest";
 import { noclobber } from "../testing/cli.js";
-import { clashInFile, openStore, startUi, workplace } from "../testing/ui.js";
+import { clashInFile, createWorkspace, openStore, startUi } from "../testing/ui.js";
 
 /** `fetch` would not send a `Host` of our choosing. */
 async function send(url, path, headers = {}, body = undefined) {
@@ -16,9 +16,9 @@ async function send(url, path, headers = {}, body = undefined) {
 }
 
 test("it answers only on loopback, with the secret, and to its own Host and Origin", async () => {
-  const place = workplace();
-  await (await openStore(place.store)).put("plan", "private");
-  const { url, authorization, child, ended } = await startUi(["--store", place.store], place.options);
+  const workspace = createWorkspace();
+  await (await openStore(workspace.store)).put("plan", "private");
+  const { url, authorization, child, ended } = await startUi(["--store", workspace.store], workspace.options);
   const document = `/${url.search}`;
   const keys = (headers) => send(url, "/api/keys", headers, "{}");
 
@@ -52,15 +52,15 @@ test("it answers only on loopback, with the secret, and to its own Host and Orig
   ])
     expect(JSON.parse((await send(url, `/api/${name}`, { authorization }, body)).body).error.code).toBe(code);
 
-  const second = noclobber(["ui", "--port", url.port, "--json"], place.options);
+  const second = noclobber(["ui", "--port", url.port, "--json"], workspace.options);
   expect(second).toMatchObject({ status: 2, json: { error: { message: expect.stringContaining("is using it") } } });
   child.kill("SIGINT");
   expect(await ended).toMatchObject({ status: 0, stderr: "" });
 });
 
 test("looking creates nothing, and a store is followed as it appears, is replaced and is damaged", async () => {
-  const place = workplace();
-  const { call, output } = await startUi([], place.options);
+  const workspace = createWorkspace();
+  const { call, output } = await startUi([], workspace.options);
   const before = await call("status");
   expect(before).toMatchObject({
     memory: { state: "missing", store: "~/.noclobber/memory.db" },
@@ -69,9 +69,9 @@ test("looking creates nothing, and a store is followed as it appears, is replace
   expect(await call("timeline")).toMatchObject({ events: [], problems: [] });
   expect(await call("keys")).toMatchObject({ error: { code: "store_missing" } });
   expect(output).toContain("it does not exist yet");
-  expect([readdirSync(place.home), readdirSync(place.cwd)]).toEqual([[], []]);
+  expect([readdirSync(workspace.home), readdirSync(workspace.cwd)]).toEqual([[], []]);
 
-  const store = join(place.home, ".noclobber/memory.db");
+  const store = join(workspace.home, ".noclobber/memory.db");
   const remove = () => ["", "-wal", "-shm"].map((ending) => rmSync(store + ending, { force: true }));
   const revisions = new Set([before.revision]);
   for (const key of ["first", "second"]) {
@@ -86,7 +86,7 @@ test("looking creates nothing, and a store is followed as it appears, is replace
 
   remove();
   writeFileSync(store, "This is no database, though it is long enough to be looked at.".repeat(10));
-  await clashInFile(place, "notes.md", "ann", "bob");
+  await clashInFile(workspace, "notes.md", "ann", "bob");
   expect(await call("status")).toMatchObject({ memory: { state: "failed" }, guard: { is_in_use: true } });
   const { events, problems } = await call("timeline", { only_clashes: true });
   expect(events.map(({ kind }) => kind)).toEqual(["loss", "refusal", "merge"]);
@@ -99,6 +99,6 @@ test.for([
   [["--scope", ""], "invalid_option"],
   [["--store", process.execPath], "not_a_store"],
 ])("ui %j is exit 2, with %s", ([args, code]) => {
-  const result = noclobber(["ui", ...args, "--json"], workplace().options);
+  const result = noclobber(["ui", ...args, "--json"], createWorkspace().options);
   expect(result).toMatchObject({ status: 2, json: { error: { code } } });
 });

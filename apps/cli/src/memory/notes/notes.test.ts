@@ -13,7 +13,7 @@ import { assignFileNames, foldCase } from "./names.js";
 
 const layout = new Layout(undefined);
 
-async function vault(names) {
+async function setUpNotes(names) {
   const store = newStoreName();
   const memory = await openMemory(store);
   onTestFinished(() => memory.close());
@@ -26,7 +26,7 @@ async function vault(names) {
 }
 
 test("each entity gets a note, whose links lead to the others' notes, and no name leaves the folder", async () => {
-  const { store, memory, parent, path, run, read } = await vault(["auth", "../../billing"]);
+  const { store, memory, parent, path, run, read } = await setUpNotes(["auth", "../../billing"]);
   await memory.transact((tx) => layout.putRelation(tx, { from: "auth", to: "../../billing", relationType: "calls" }));
   await memory.put("../plan", "ship it");
   chmodSync(store, 0o600);
@@ -44,7 +44,7 @@ test("each entity gets a note, whose links lead to the others' notes, and no nam
 });
 
 test("another export changes only its own notes, and never a file that a person wrote or edited", async () => {
-  const { memory, put, parent, path, run, read } = await vault(["same", "grown", "gone", "edited", "annotated"]);
+  const { memory, put, parent, path, run, read } = await setUpNotes(["same", "grown", "gone", "edited", "annotated"]);
   run();
   writeFileSync(path("same.md"), `\ufeff${read("same.md").replaceAll("\n", "\r\n")}`);
   writeFileSync(path("edited.md"), read("edited.md").replace("a fact", "my own words"));
