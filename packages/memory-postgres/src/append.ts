@@ -14,14 +14,19 @@ import {
 } from "@noclobber/memory/internal";
 import { textRow } from "./text.js";
 
-/** A larger batch goes in several statements, under the lock. */
+/** A batch of more characters than this goes in several statements, under the lock. */
 const MAX_BATCH_LENGTH = 2 ** 22;
+/** About how many characters of JSON a version takes beside its texts. */
+const VERSION_OVERHEAD_CHARS = 256;
 
 /**
- * Given a precondition, it takes the lock, and returns null if any commit since the batch's base has touched what was
- * decided on. Otherwise it renumbers the batch to follow the last commit, and returns that commit. It is a part of the
- * stored format. The schema is an argument so that the function still works after the schema is renamed. Unless `pg_temp`
- * is named last in the path, a temporary table of the session hides ours of the same name.
+ * `append_batch` locks the scope. Given a precondition, it returns null if any commit since the batch's base has
+ * touched what the batch was decided on. Otherwise it renumbers the batch to follow the last commit, appends it, and
+ * returns that last commit.
+ *
+ * This text is stored in the database, and so is a part of the stored format. The schema is an argument so that the
+ * function still works after the schema is renamed. `pg_temp` is named last in the path because a temporary table of
+ * the session would otherwise hide ours of the same name.
  */
 export const CREATE_APPEND = `
   CREATE FUNCTION append_batch(schema_name text, scope_name text, precondition jsonb, batch jsonb) RETURNS bigint
@@ -136,9 +141,10 @@ export function fitsOneCall({ ops, versions, vectors, effects }: Batch): boolean
   const lengths = [
     ...ops.map(({ reads, result }) => reads.length + (result?.length ?? 0)),
     ...versions.map(
-      ({ value, delta, text }) => 256 + (value?.length ?? 0) + (delta?.length ?? 0) + (text?.length ?? 0),
+      ({ value, delta, text }) =>
+        VERSION_OVERHEAD_CHARS + (value?.length ?? 0) + (delta?.length ?? 0) + (text?.length ?? 0),
     ),
-    ...vectors.map(({ vector }) => 4 * vector.length),
+    ...vectors.map(({ vector }) => vector.byteLength),
     ...effects.map(({ input, pins }) => input.length + pins.length),
   ];
   return lengths.reduce((sum, length) => sum + length, 0) <= MAX_BATCH_LENGTH;

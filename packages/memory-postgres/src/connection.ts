@@ -1,12 +1,13 @@
 // One connection from the pool, for the length of one program. It leaves no state behind in the server's session: no
 // setting, prepared statement or lock outlasts a transaction. So a transaction pooler works, and so does a shared pool.
-import type { Socket } from "node:net";
+import { Socket } from "node:net";
+import { Duplex } from "node:stream";
 import pg from "pg";
 import { Failure } from "./failures.js";
 import { unlessSilent } from "./silence.js";
 
-/** The caller's pool may have parsers of its own. */
-const TYPES = new pg.TypeOverrides({ getTypeParser: () => (text: string) => text } as unknown as typeof pg.types);
+/** The parsers for our queries' results. The caller's pool may have parsers of its own, so none of those is used. */
+const TYPES = new pg.TypeOverrides({ getTypeParser: () => (text: string) => text });
 const { INT4, INT8, FLOAT4, FLOAT8, NUMERIC, BOOL } = pg.types.builtins;
 for (const type of [INT4, INT8, FLOAT4, FLOAT8, NUMERIC]) TYPES.setTypeParser(type, Number);
 TYPES.setTypeParser(BOOL, (text) => text === "t");
@@ -35,8 +36,15 @@ export class Connection {
     }
   }
 
-  get #socket(): Socket | undefined {
-    return (this.#client as unknown as pg.Client).connection?.stream as Socket | undefined;
+  /** A pool's client is a `pg.Client`, though its type hides the connection. With native bindings it has no stream. */
+  get #stream(): Duplex | undefined {
+    const stream: unknown = Reflect.get(this.#client, "connection")?.stream;
+    return stream instanceof Duplex ? stream : undefined;
+  }
+
+  get #bytesRead(): number | undefined {
+    const stream = this.#stream;
+    return stream instanceof Socket ? stream.bytesRead : undefined;
   }
 
   /** Gives the rows of the last statement. With no values, `text` may have several. */
@@ -44,7 +52,9 @@ export class Connection {
     this.#askedAt = performance.now();
     try {
       const answer = this.#client.query({ text, values: [...values], types: TYPES }).catch(Failure.throwFromStatement);
-      return [await unlessSilent(answer, patienceMs, () => this.#socket?.bytesRead)].flat().at(-1)?.rows ?? [];
+      const result = await unlessSilent(answer, patienceMs, () => this.#bytesRead);
+      // Several statements give a list of results, though pg's types do not say so.
+      return [result].flat().at(-1)?.rows ?? [];
     } catch (error) {
       this.#isBroken ||= error instanceof Failure && (error.isOutage || error.isReadOnly);
       throw error;
@@ -53,10 +63,10 @@ export class Connection {
     }
   }
 
-  /** Fails the statement under way if it was sent over `milliseconds` ago, whatever its own patience. */
+  /** Fails the statement under way if it was sent over `milliseconds` ago, whatever its own timeout. */
   cutIfOlderThan(milliseconds: number): void {
     if (this.#askedAt !== null && performance.now() - this.#askedAt > milliseconds)
-      this.#socket?.destroy(Failure.silence(milliseconds).cause);
+      this.#stream?.destroy(Failure.silence(milliseconds).cause);
   }
 
   async rollBack(patienceMs: number): Promise<void> {

@@ -1,6 +1,7 @@
-// A scope's commits take turns on its row of `scopes`, and take their numbers from it. So, unlike with a sequence, the
-// order of numbers is the order of commits, and a snapshot is just the last number.
+// The driver for PostgreSQL. A scope's commits take turns on its row of `scopes`, and take their numbers from that row.
+// So, unlike with a sequence, the order of numbers is the order of commits, and a snapshot is just the last number.
 import { setTimeout } from "node:timers/promises";
+import { errorCode, hasCode } from "@noclobber/errors";
 import {
   ADD_SCOPE,
   type Appended,
@@ -67,7 +68,7 @@ const DURABLE =
 const LOCK_SCOPE = `SELECT FROM {table head}; ${ADD_SCOPE}; SELECT FROM {table scopes} WHERE scope = {scope} FOR UPDATE;`;
 
 interface Plan extends RunOptions {
-  /** `setup` is a transaction that locks no scope and reads no head. */
+  /** `statements` runs with no transaction. `setup` is a transaction that locks no scope and reads no head. */
   readonly kind: "statements" | "read" | "write" | "setup";
 }
 
@@ -79,7 +80,7 @@ interface Progress {
 }
 
 function isUnreachable(error: unknown): error is NoclobberError {
-  return (error as NoclobberError | undefined)?.code === "store_unreachable";
+  return hasCode(error, "store_unreachable");
 }
 
 export class PostgresDriver implements Driver {
@@ -89,11 +90,11 @@ export class PostgresDriver implements Driver {
   readonly #connections = new Set<Connection>();
   /** A scope has a queue only while a write is under way in it. */
   readonly #queues = new Map<string, WriteQueue>();
-  /** Its format is older than `FORMAT` only if this role or server may not migrate the store. */
+  /** These are for an older format than `FORMAT` only if this role or server may not migrate the store. */
   #statements: Statements;
-  /** Until then, a server that cannot be reached is more likely a wrong URL than a restart. */
+  /** Until the first connection, a server that cannot be reached is more likely a wrong URL than a restart. */
   #hasConnected = false;
-  /** Until then, a server that is read-only is more likely a standby than a primary that is being replaced. */
+  /** Until the first write, a read-only server is more likely a standby than a primary that is being replaced. */
   #hasWritten = false;
   #isClosed = false;
 
@@ -111,7 +112,7 @@ export class PostgresDriver implements Driver {
       return this.#run({ kind: "setup" }, createInSchema);
     }
     await this.#run({ kind: "setup" }, migrateAlone).catch((error) => {
-      if (!NOT_ALLOWED.includes(error.cause?.code)) throw error;
+      if (!NOT_ALLOWED.includes(errorCode(error.cause))) throw error;
       // A role that does not own the tables, or a standby, reads the store in the format that it has.
       this.#statements = new Statements(this.#settings.schema, format);
     });
@@ -137,9 +138,12 @@ export class PostgresDriver implements Driver {
       isUnreachable(lastError) ? lastError : locked(this.place, this.#settings.lockTimeout);
     const queue = this.#queues.get(scope) ?? new WriteQueue();
     this.#queues.set(scope, queue);
-    // The write ahead has a grace of its own, and its error says best what is wrong.
+    // The write ahead of this one has a grace period too. Waiting past that gives its error, which says best what is
+    // wrong.
     const result = queue.run(run, millisecondsUntil(deadline) + 2 * GRACE_MS, timedOut);
-    void queue.drained.then(() => queue.isEmpty && this.#queues.get(scope) === queue && this.#queues.delete(scope));
+    void queue.drained.then(() => {
+      if (queue.isEmpty && this.#queues.get(scope) === queue) this.#queues.delete(scope);
+    });
     return result;
   }
 
@@ -176,7 +180,7 @@ export class PostgresDriver implements Driver {
     for (const table of tables) await this.#run({ kind: "setup" }, (session) => rewrite(session, table));
   }
 
-  /** It lets the calls under way finish, but waits for none of their statements for much longer than `lockTimeout`. */
+  /** Lets the calls under way finish, but waits for none of their statements for much longer than `lockTimeout`. */
   async close(): Promise<void> {
     const cutting = setInterval(() => {
       for (const connection of this.#connections) connection.cutIfOlderThan(this.#settings.lockTimeout + GRACE_MS);
@@ -205,7 +209,10 @@ export class PostgresDriver implements Driver {
     return result;
   }
 
-  /** Runs it again after an outage, until its deadline. A write whose COMMIT was sent finds out for itself whether that landed. */
+  /**
+   * Runs a program, and runs it again after an outage, until its deadline. A write whose COMMIT was sent then finds out
+   * for itself whether that landed.
+   */
   async #persist<Value>(plan: Plan, body: Body<Value>): Promise<Value> {
     const { deadline = performance.now() + this.#settings.lockTimeout } = plan;
     const progress = { hasBegun: false, hasSentCommit: false };
@@ -229,11 +236,9 @@ export class PostgresDriver implements Driver {
     if (failure.isReadOnly) return this.#hasWritten && hasTime;
     if (!failure.isOutage) return failure.isPassing && tries < MAX_PASSING_FAILURES;
     if (!this.#hasConnected) return failure.isUnready && hasTime;
-    // After a restart, each of the pool's connections fails once, and at once.
-    return (
-      hasTime ||
-      (!failure.isSilence && tries <= this.#settings.pool.options.max && performance.now() < deadline + GRACE_MS)
-    );
+    if (hasTime) return true;
+    // After a restart, each of the pool's connections fails once, and at once. So each gets a try, within the grace period.
+    return !failure.isSilence && tries <= this.#settings.pool.options.max && performance.now() < deadline + GRACE_MS;
   }
 
   /** The statements that open a transaction. They end by reading the head, unless it is for `setup`. */

@@ -1,19 +1,36 @@
+// Classifies the errors of a connection or a server: which are worth a retry, and how to explain the rest to the user.
+
+import { errorCode } from "@noclobber/errors";
 import { diskFull, locked, NoclobberError } from "@noclobber/memory/internal";
 
-/** Poolers give these under whichever SQLSTATE they like. */
+/** The messages of a server or pooler that has no connection to spare. Poolers give these under any SQLSTATE. */
 const FULL = /max(imum)? ?client|too many (clients|connections)|no more connections/i;
 const BAD_CERTIFICATE = /SELF_SIGNED|UNABLE_TO_(VERIFY|GET_ISSUER)|CERT_|ERR_TLS_CERT/;
 
+/** An error from the server has a severity, and its SQLSTATE as its code. One from the socket has only a code. */
+type ServerError = Error & { readonly severity?: string; readonly code?: string };
+
+const LOCK_NOT_AVAILABLE = "55P03";
+const DISK_FULL = "53100";
+const READ_ONLY_TRANSACTION = "25006";
+/** A shutdown or a start is under way, or there are too many connections. */
+const NOT_READY = /^(57P0|53300)/;
+/** A connection exception, the timeout of an idle transaction, or a statement whose completion is unknown. */
+const CONNECTION_LOST = /^(08|25P03|40003)/;
+/** Corrupt data or a corrupt index, a broken constraint, or a missing table or column. */
+const DAMAGED = /^(XX00[12]|23|42P01|42703)/;
+
 /** An error of the connection or the server, as opposed to one of a program that ran on it. */
 export class Failure {
-  readonly cause: Error;
+  readonly cause: ServerError;
   /** The SQLSTATE, or null if the server said nothing. */
   readonly state: string | null;
+  /** Whether the server gave no answer in time. */
   readonly isSilence: boolean;
   /** The server or a pooler hung up in the midst of a statement. Whatever reason it gave, that may have committed. */
   readonly #hasHungUp: boolean;
 
-  constructor(cause: Error & { severity?: string; code?: string }, when: "connecting" | "statement" | "silence") {
+  constructor(cause: ServerError, when: "connecting" | "statement" | "silence") {
     this.cause = cause;
     // The caller's pool may come from another copy of `pg`, so its class tells nothing.
     this.state = cause.severity === undefined ? null : (cause.code ?? null);
@@ -35,18 +52,18 @@ export class Failure {
 
   /** The server has answered that it is starting, stopping or full. */
   get isUnready(): boolean {
-    return this.state !== null && (/^(57P0|53300)/.test(this.state) || FULL.test(this.reason));
+    return this.state !== null && (NOT_READY.test(this.state) || FULL.test(this.reason));
   }
 
   /** The connection died, or the server is not ready. */
   get isOutage(): boolean {
     if (this.state === null) return !this.#isBadCertificate;
-    return this.#hasHungUp || this.isUnready || /^(08|25P03|40003)/.test(this.state);
+    return this.#hasHungUp || this.isUnready || CONNECTION_LOST.test(this.state);
   }
 
   /** The server is a standby. During a failover, a new connection may reach the primary. */
   get isReadOnly(): boolean {
-    return this.state === "25006";
+    return this.state === READ_ONLY_TRANSACTION;
   }
 
   /** A deadlock, a serialization failure, or a table that a migration replaced under a reader. */
@@ -55,11 +72,11 @@ export class Failure {
   }
 
   get reason(): string {
-    return this.cause.message || String((this.cause as NodeJS.ErrnoException).code);
+    return this.cause.message || String(this.cause.code);
   }
 
   get #isBadCertificate(): boolean {
-    return BAD_CERTIFICATE.test(String((this.cause as NodeJS.ErrnoException).code));
+    return BAD_CERTIFICATE.test(errorCode(this.cause));
   }
 
   get #advice(): string {
@@ -80,9 +97,9 @@ export class Failure {
         `Cannot reach ${place}: ${this.reason}. Nothing was written; check the server, and try again.`,
         options,
       );
-    if (state === "55P03") return locked(place, timeout);
-    if (state === "53100") return diskFull(place, this.cause);
-    if (/^(XX00[12]|23|42P01|42703)/.test(state))
+    if (state === LOCK_NOT_AVAILABLE) return locked(place, timeout);
+    if (state === DISK_FULL) return diskFull(place, this.cause);
+    if (DAMAGED.test(state))
       return new NoclobberError(
         "store_corrupt",
         `${place} is damaged (${this.reason}). Restore it from a backup.`,

@@ -19,7 +19,7 @@ interface Pool {
 }
 
 const RULES: Record<"schema" | "connections", OptionRule> = {
-  // It goes into SQL as it is.
+  // The schema's name goes into SQL unescaped, so only safe characters pass.
   schema: {
     expected: "up to 63 small letters, digits and underscores",
     accepts: (value) => typeof value === "string" && /^(?!pg_)[a-z_][a-z\d_]{0,62}$/.test(value),
@@ -51,7 +51,7 @@ export function postgres(server: string | Pool, options: PostgresOptions = {}): 
   const given = isPool(server) ? server : null;
   const url = given === null ? server : given.options.connectionString;
   const parsed = typeof url === "string" && /^postgres(ql)?:\/\//i.test(url) ? URL.parse(url) : null;
-  // It may hold a password, so it is not shown.
+  // The URL may hold a password, so the error does not show it.
   if (parsed === null && given === null)
     throw new NoclobberError(
       "invalid_option",
@@ -68,7 +68,12 @@ export function postgres(server: string | Pool, options: PostgresOptions = {}): 
     async connect({ create, lockTimeout }: ConnectOptions) {
       const pool = given ?? newPool(String(url), connections, lockTimeout);
       const driver = new PostgresDriver({ pool, ownsPool: given === null, place, schema, lockTimeout });
-      await driver.prepare(create).catch((error) => driver.close().then(() => Promise.reject(error)));
+      try {
+        await driver.prepare(create);
+      } catch (error) {
+        await driver.close();
+        throw error;
+      }
       return driver;
     },
   };

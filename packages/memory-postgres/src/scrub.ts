@@ -1,11 +1,16 @@
-// Deleted rows stay in a table's files until it is rewritten, and a rewrite copies those that some transaction may still
-// see, whichever program's it is. So it first waits for all that are older than the deletion.
+// Removes deleted text from PostgreSQL's files. Deleted rows stay in a table's files until it is rewritten, and a
+// rewrite copies those that some transaction, of any program, may still see. So a scrub first waits for every
+// transaction that is older than the deletion.
 import { setTimeout } from "node:timers/promises";
 import { locked, NoclobberError, type Program, waitFor } from "@noclobber/memory/internal";
 import type { PostgresSession } from "./session.js";
 
 const POLL_MS = 20;
 
+/**
+ * Has a row for each transaction, standby or replication slot that can still see what was deleted before the given
+ * transaction id.
+ */
 const OLDER = `SELECT 1 FROM (
     SELECT pg_snapshot_xmin(pg_current_snapshot())::xid AS oldest
     UNION ALL SELECT backend_xmin FROM pg_stat_activity
@@ -38,7 +43,8 @@ export function* tablesToRewrite(session: PostgresSession, lockTimeout: number):
       `The keys are gone, but their text is still in the database's files: the role ${foreign.role} may not rewrite them. Run scrub() as their owner, ${foreign.owner}.`,
     );
   const [now] = yield* session.all<{ next: string }>("SELECT pg_snapshot_xmax(pg_current_snapshot()) AS next");
-  for (const deadline = performance.now() + lockTimeout; (yield* session.all(OLDER, now?.next)).length > 0; ) {
+  const deadline = performance.now() + lockTimeout;
+  while ((yield* session.all(OLDER, now?.next)).length > 0) {
     if (performance.now() > deadline) throw locked(session.place, lockTimeout);
     yield* waitFor(setTimeout(POLL_MS));
   }

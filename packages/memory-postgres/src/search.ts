@@ -1,4 +1,4 @@
-// Searches by text and by meaning.
+// Searches on PostgreSQL: by text, by keywords and by meaning.
 import {
   batchesOf,
   boundsOf,
@@ -19,6 +19,7 @@ import {
 import { MAX_INDEXED_DIMENSIONS } from "./setup.js";
 import { keywordArray, likePattern, wordsQuery } from "./text.js";
 
+/** The most that pgvector allows for `hnsw.ef_search`. */
 const MAX_BEAM = 1000;
 const CANDIDATES_AT_ONCE = 256;
 
@@ -27,13 +28,14 @@ export function textRows({ format }: Session): string {
   return `(SELECT * FROM {table texts} WHERE ${format === 1 ? "''" : "scope"} = {scope})`;
 }
 
+/** The SQL by which each kind of text search scores a row, tests it, and casts its term. */
+const SUBSTRING_SEARCH = { score: "0", test: "folded LIKE wanted", term: "?::text" };
+const WORD_SEARCH = { score: "ts_rank(words, wanted, 1)", test: "words @@ wanted", term: "?::tsquery" };
+
 /** The server proposes candidates, and the matcher that SQLite's index uses has the last word. */
 export function* findText(session: Session, query: Query, range: Range, count: number): Program<Ranked[]> {
   const words = query.mode === "ranked" ? wordsQuery(session.scope, query) : null;
-  const [score, test, term] =
-    words === null
-      ? ["0", "folded LIKE wanted", "?::text"]
-      : ["ts_rank(words, wanted, 1)", "words @@ wanted", "?::tsquery"];
+  const { score, test, term } = words === null ? SUBSTRING_SEARCH : WORD_SEARCH;
   // The indexes of words and trigrams know nothing of prefixes. IS TRUE keeps the planner off them.
   const isNarrow = (range.prefix !== "" || session.scope !== DEFAULT_SCOPE) && (yield* isSmall(session, range));
   const sql = `SELECT key, id, ${score} AS score FROM ${textRows(session)} t, (SELECT ${term} AS wanted) AS query
@@ -100,7 +102,10 @@ const PREPARE_WALK = `SELECT set_config('search_path', extnamespace::regnamespac
     CASE WHEN extversion !~ '^0\\.[0-7]\\.' THEN set_config('hnsw.iterative_scan', 'strict_order', true) END
   FROM pg_extension WHERE extname = 'vector'`;
 
-/** A walk of the graph may come back short. Then, as for a small range, all vectors are compared. */
+/**
+ * Finds the nearest vectors by a walk of the HNSW graph. If that comes back short, or the range is small, it compares
+ * all vectors.
+ */
 export function* findNear(
   session: Session,
   vectors: VectorGeneration,

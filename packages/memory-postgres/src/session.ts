@@ -28,7 +28,7 @@ const TYPES: Record<string, string> = {
   key: 'text COLLATE "C"',
   clustered: "",
 };
-/** Bounds one statement's parameter, at the largest values. */
+/** An insert sends its rows as one parameter. This bounds its size, even if every value is as large as can be. */
 const ROWS_PER_INSERT = 64;
 
 /** What the sessions of one program share. */

@@ -12,11 +12,16 @@ import {
 import { CREATE_APPEND } from "./append.js";
 import type { PostgresSession } from "./session.js";
 
-/** Any number: it keeps two stores from being set up in one database at once. */
+/**
+ * The key of the advisory lock that keeps two stores from being set up in one database at once. Any number would do.
+ */
 const SETUP_LOCK = 0x4e434c4d;
-/** pgvector's HNSW takes no more. Longer vectors are compared one by one. */
+/** pgvector's HNSW index takes vectors up to this length. Longer ones are compared one by one. */
 export const MAX_INDEXED_DIMENSIONS = 2000;
-/** The comment on the table `head`. A dump may leave comments out, so these columns of it also mark a store. */
+/**
+ * The comment on the table `head`, which marks a store. A dump may leave comments out, so a table `head` with all of
+ * `HEAD_COLUMNS` marks one too.
+ */
 const MARK = "noclobber memory";
 const HEAD_COLUMNS = ["format", "seq", "writes", "floor", "purged", "retention_days", "space", "generations"];
 
@@ -24,7 +29,7 @@ const TABLES = `SELECT c.relname = 'head' AND (obj_description(c.oid, 'pg_class'
     ARRAY(SELECT attname::text FROM pg_attribute WHERE attrelid = c.oid) @> ?::text[]) AS is_ours
   FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace WHERE n.nspname = ? AND c.relkind = 'r'`;
 
-/** Null if the schema is empty, or absent. */
+/** The format of the store in the session's schema, or null if the schema is empty or absent. */
 export function* formatOfSchema(session: PostgresSession): Program<number | null> {
   const tables = yield* session.all<{ is_ours: boolean | null }>(TABLES, MARK, HEAD_COLUMNS, session.schema);
   if (tables.length === 0) return null;
@@ -35,7 +40,10 @@ export function* formatOfSchema(session: PostgresSession): Program<number | null
   );
 }
 
-/** Every transaction of every release starts at the head. With that locked first, none can deadlock with the migration. */
+/**
+ * Migrates the store under an exclusive lock on `head`. Every transaction of every release starts at that table, so
+ * none can deadlock with the migration.
+ */
 export function* migrateAlone(session: PostgresSession): Program<void> {
   if ((yield* readFormat(session)) === FORMAT) return;
   yield* session.define("LOCK TABLE head IN ACCESS EXCLUSIVE MODE");
@@ -154,7 +162,7 @@ export function* migrateToScopes(session: PostgresSession, vectors: VectorGenera
     CREATE INDEX texts_by_keyword ON texts USING gin (keywords) WITH (gin_pending_list_limit = 256)
   `);
   if (vectors !== null) {
-    // In place, since its graph is slow to build.
+    // The table is altered in place, since its graph is slow to build.
     const generation = Math.trunc(vectors.generation);
     const table = `vectors_${generation}`;
     yield* session.define(`

@@ -2,14 +2,14 @@
 import { Failure } from "./failures.js";
 
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
-/** Slower than a busy server takes rows in, with their trigrams and vectors to index. */
+/** A rate below that at which even a busy server takes rows in, with their trigrams and vectors to index. */
 const CHARACTERS_PER_MS = 50;
 
 export function millisecondsUntil(deadline: number): number {
   return Math.max(1, Math.ceil(deadline - performance.now()));
 }
 
-/** How long a server that is well may say nothing while it receives and stores a statement's values. */
+/** How long a healthy server may stay silent while it receives and stores a statement's values. */
 export function millisecondsToWrite(values: readonly unknown[]): number {
   const lengths = values.map((value) => (typeof value === "string" ? value.length : 0));
   return lengths.reduce((sum, length) => sum + length, 0) / CHARACTERS_PER_MS;

@@ -1,9 +1,11 @@
-// Writes the marks of our SQL out for PostgreSQL. Every table is named with its schema, so no search path is needed.
+// Expands the placeholders of the memory's SQL for PostgreSQL. Every table is named with its schema, so no search path
+// is needed.
 import { withTables } from "@noclobber/memory/internal";
 import pg from "pg";
 
 const NOW = "(extract(epoch FROM clock_timestamp()) * 1000)::bigint";
-const PARAMETERS: Record<string, (place: string) => string> = {
+/** The SQL for each placeholder, given its parameter, such as `$1`. */
+const PARAMETERS: Record<string, (parameter: string) => string> = {
   "?": (place) => place,
   "IN {texts}": (place) => `= ANY(${place}::text[])`,
   "IN {numbers}": (place) => `= ANY(${place}::bigint[])`,
@@ -12,7 +14,7 @@ const PARAMETERS: Record<string, (place: string) => string> = {
 
 interface Statement {
   readonly text: string;
-  /** If so, the scope's name is its last parameter. */
+  /** Whether the statement takes the scope's name, as its last parameter. */
   readonly hasScope: boolean;
 }
 

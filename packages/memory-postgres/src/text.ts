@@ -1,4 +1,5 @@
-// Words are split here, as SQLite's index splits them, so the server's parser and locale play no part.
+// The rows and queries of the text index. Words are split here, as SQLite's index splits them, so the server's parser
+// and locale play no part.
 import {
   type Document,
   fold,
@@ -10,15 +11,20 @@ import {
 } from "@noclobber/memory/internal";
 
 /** These keep a tsvector under PostgreSQL's limits: 2 kB a word, and 1 MB in all. */
-const [LONGEST_WORD, MAX_VECTOR_LENGTH, MAX_POSITIONS] = [100, 200_000, 32];
-/** Stands for all words of a text that has too many. No folded word has small letters. */
+const MAX_WORD_CHARS = 100;
+const MAX_TSVECTOR_CHARS = 200_000;
+const MAX_POSITIONS = 32;
+/**
+ * Stands for all the words of a text that has too many, and every query matches it. No real word clashes with it, since
+ * folded words have no small letters.
+ */
 const ANY_WORD = "'any'";
 
-/** They hold only letters, digits and marks, so quotes make each a literal. */
+/** A folded text's words, as lexemes. They hold only letters, digits and marks, so quoting makes each a literal. */
 function wordsIn(scope: string, folded: string): string[] {
   const words = spaceWords(folded).match(/[A-Z\d\u0080-\u{10ffff}]+/gu) ?? [];
   const tag = scopeTag(scope);
-  return words.map((word) => `'${tag}${word.slice(0, LONGEST_WORD).toWellFormed()}'`);
+  return words.map((word) => `'${tag}${word.slice(0, MAX_WORD_CHARS).toWellFormed()}'`);
 }
 
 function wordsVector(scope: string, folded: string): string {
@@ -29,7 +35,7 @@ function wordsVector(scope: string, folded: string): string {
     positions.set(word, earlier);
   }
   const vector = Array.from(positions, ([word, places]) => `${word}:${places.join()}`).join(" ");
-  return vector.length > MAX_VECTOR_LENGTH ? ANY_WORD : vector;
+  return vector.length > MAX_TSVECTOR_CHARS ? ANY_WORD : vector;
 }
 
 /** The distinct terms, as PostgreSQL's text for an array. They hold no quotes or backslashes. */
@@ -44,7 +50,7 @@ export function textRow(scope: string, { key, id, text }: Document): Row {
   return { key, id, folded, words: wordsVector(scope, folded), keywords: keywordArray(scope, keywordsOf(text)) };
 }
 
-/** Null if the query is all punctuation. */
+/** A search's words as a tsquery, or null if the query is all punctuation. */
 export function wordsQuery(scope: string, { terms }: Query): string | null {
   const words = terms.flatMap(({ text, takesParticles }) =>
     wordsIn(scope, fold(text)).map((word, at, all) => (takesParticles && at === all.length - 1 ? `${word}:*` : word)),

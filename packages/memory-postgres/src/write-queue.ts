@@ -18,8 +18,8 @@ export class WriteQueue {
   }
 
   /**
-   * Runs `write` after those before it. If none of them succeeds for `patienceMs`, it throws what `timedOut` makes of the
-   * last one's error, which is undefined if none has failed.
+   * Runs `write` after those before it. If none of them succeeds for `timeoutMs`, it throws what `timedOut` makes of
+   * the last one's error, which is undefined if none has failed.
    */
   run<Value>(write: () => Promise<Value>, patienceMs: number, timedOut: (error: unknown) => Error): Promise<Value> {
     const earlier = this.#last;

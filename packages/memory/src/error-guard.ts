@@ -15,5 +15,5 @@ export function isNoclobberError<Code extends ErrorCode = ErrorCode>(
   error: unknown,
   ...codes: Code[]
 ): error is CodedError<Code> {
-  return shared.isNoclobberError(error) && (codes.length === 0 || codes.includes(error.code as Code));
+  return codes.length === 0 ? shared.isNoclobberError(error) : shared.hasCode(error, ...codes);
 }

@@ -46,11 +46,11 @@ export type NoclobberError = shared.NoclobberError<ErrorCode>;
 export const hasCode = shared.hasCode<ErrorCode>;
 export const invalidValue = shared.invalidValue<ErrorCode>;
 
-/** Words a failed system call for the user. Any other error is returned as it is. */
+/** Turns the error of a failed system call into one for the user. Any other error is returned as it is. */
 export function fileError(error: unknown, place: string): unknown {
-  const { code = "", message, syscall } = (error ?? {}) as NodeJS.ErrnoException;
-  if (/^(ENOSPC|EDQUOT|EFBIG)/.test(code)) return diskFull(place, error);
-  if (syscall === undefined) return error;
+  if (/^(ENOSPC|EDQUOT|EFBIG)/.test(shared.errorCode(error))) return diskFull(place, error);
+  if (!shared.isSystemError(error)) return error;
+  const { message } = error;
   return new NoclobberError("cannot_access", `Cannot use ${place}: ${message}. Check the path and its permissions.`, {
     cause: error,
   });
@@ -73,4 +73,9 @@ export function missing(place: string): NoclobberError {
 
 export function closed(): NoclobberError {
   return new NoclobberError("closed", "The memory has been closed. Open it again.");
+}
+
+/** Whether the store was locked or could not be reached, so that a later try may succeed. */
+export function isUnavailable(error: unknown): boolean {
+  return hasCode(error, "store_locked", "store_unreachable");
 }

@@ -1,19 +1,19 @@
-// Keys, and ranges of them. Tools share the keys' table, behind a character that no key may have.
+// Keys, and ranges of them. Tools are stored in the same table as keys, behind a character that no key may have.
 
 import type { OptionRule } from "@noclobber/errors";
 import { compareCodePoints, quote } from "@noclobber/text";
 import { invalidValue, NoclobberError } from "./errors.js";
 
-/** It has to fit in an entry of a PostgreSQL B-tree. */
+/** A key has to fit in an entry of a PostgreSQL B-tree. */
 export const MAX_KEY_BYTES = 1024;
-/** Starts the stored key of a tool. */
+/** A tool is stored under this prefix and its name. */
 export const TOOL = "\x01";
-/** Starts what stands for a purged key. */
+/** A purged key's history is kept under an alias, which has this prefix. */
 export const PURGED = "\x01\x01";
-/** Sorts after the end of any key. */
+/** A prefix followed by this sorts after every key that has the prefix. */
 export const LAST = "\u{10ffff}".repeat(MAX_KEY_BYTES / 4 + 1);
 
-/** The keys that have a prefix, from past `after` up to and including `through`. */
+/** The keys that start with `prefix`, are greater than `after`, and are not greater than `through`. */
 export interface Range {
   readonly prefix: string;
   readonly after?: string | undefined;
@@ -43,7 +43,7 @@ export function checkedKeys(keys: readonly string[]): string[] {
   return Array.from(keys, (key) => checkedKey(key));
 }
 
-/** For the names of agents and models. */
+/** The rule for the name of an agent, a model, a lane or a task. */
 export const NAME: OptionRule = {
   expected: `text of 1 to ${MAX_KEY_BYTES} bytes`,
   accepts: (value) => isStorable(value) && value !== "" && Buffer.byteLength(value) <= MAX_KEY_BYTES,
@@ -59,11 +59,13 @@ export function isTool(stored: string): boolean {
 
 /** The key, or the tool's name, as the user knows it. */
 export function nameOf(stored: string): string {
-  return stored.startsWith(PURGED) ? `(purged ${stored.slice(2)})` : isTool(stored) ? stored.slice(1) : stored;
+  if (stored.startsWith(PURGED)) return `(purged ${stored.slice(PURGED.length)})`;
+  return isTool(stored) ? stored.slice(TOOL.length) : stored;
 }
 
 /** The least and the greatest text that a key in the range can be. */
 export function boundsOf({ prefix, after, through }: Range): [from: string, to: string] {
+  // U+0002 is the least character that a key can have. Starting there leaves out tools and purged keys' aliases.
   const first = prefix === "" || prefix === TOOL ? `${prefix}\x02` : prefix;
   return [after === undefined ? first : `${after}\x01`, through ?? prefix + LAST];
 }

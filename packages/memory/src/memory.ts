@@ -76,10 +76,9 @@ export class Memory {
 
   /** The names of the scopes inside this one that have been written to. */
   async scopes(): Promise<string[]> {
-    const inner = await this.#store.readCommitted(innerScopes);
-    return [
-      ...new Set(inner.map((full) => relativeScope(this.#store.scope, full).split(SCOPE_SEPARATOR)[0] as string)),
-    ];
+    const descendants = await this.#store.readCommitted(innerScopes);
+    const paths = descendants.map((fullName) => relativeScope(this.#store.scope, fullName).split(SCOPE_SEPARATOR));
+    return [...new Set(paths.flatMap((path) => path.slice(0, 1)))];
   }
 
   /** Whether it was opened with `embed`, and so can search by meaning. */

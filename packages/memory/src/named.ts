@@ -1,4 +1,4 @@
-// Opens a store as a command line names it.
+// Opens the store that a command line names, with its scope and its embedder.
 import { NoclobberError } from "./errors.js";
 import type { Memory } from "./memory.js";
 import { isUrl, type MemoryOptions, openMemory } from "./open.js";
@@ -30,7 +30,10 @@ export function checkScopeFlag({ scope }: StoreFlags): void {
   if (scope !== undefined) innerScope(DEFAULT_SCOPE, scope);
 }
 
-/** The driver comes in as an argument, since this package does not depend on it. Any other empty flag counts as absent. */
+/**
+ * Opens the store. The PostgreSQL driver comes in as an argument, since this package does not depend on it. An empty
+ * flag, other than the scope, counts as absent.
+ */
 export async function openNamed(
   { store, scope, embedUrl, embedModel }: StoreFlags,
   options: MemoryOptions,
@@ -40,11 +43,10 @@ export async function openNamed(
   if (!store) throw new NoclobberError("invalid_option", "Name a store with --store, or in NOCLOBBER_STORE.");
   if (!embedUrl !== !embedModel)
     throw new NoclobberError("invalid_option", "Give both --embed-url and --embed-model, or neither.");
-  const embedding = embedUrl &&
-    embedModel && { embed: embedAt(embedUrl, embedModel, process.env.NOCLOBBER_EMBED_KEY), model: embedModel };
-  const whole = await openMemory(isUrl(store) ? (await loadPostgres()).postgres(store) : store, {
-    ...options,
-    ...embedding,
-  });
+  let embedding: MemoryOptions = {};
+  if (embedUrl && embedModel)
+    embedding = { embed: embedAt(embedUrl, embedModel, process.env.NOCLOBBER_EMBED_KEY), model: embedModel };
+  const location = isUrl(store) ? (await loadPostgres()).postgres(store) : store;
+  const whole = await openMemory(location, { ...options, ...embedding });
   return { memory: scope === undefined ? whole : whole.scope(scope), whole };
 }

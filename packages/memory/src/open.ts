@@ -2,6 +2,7 @@ import { BOOLEAN, checkOptions, type OptionRule, wholeNumberBetween } from "@noc
 import { invalidValue } from "./errors.js";
 import { NAME } from "./keys.js";
 import { Memory } from "./memory.js";
+import { MAX_INT32 } from "./rules.js";
 import { EMBED, type Embed, Embedder, MAX_DIMENSIONS } from "./search/embedder.js";
 import { setRetention } from "./storage/head.js";
 import type { Backend, ConnectOptions, Driver } from "./storage/port.js";
@@ -27,6 +28,8 @@ export interface MemoryOptions extends GateOptions {
   create?: boolean | undefined;
 }
 
+const DEFAULT_LOCK_TIMEOUT_MS = 10_000;
+
 const RULES: Record<keyof MemoryOptions, OptionRule> = {
   ...GATE_RULES,
   embed: EMBED,
@@ -37,19 +40,27 @@ const RULES: Record<keyof MemoryOptions, OptionRule> = {
     expected: "a finite number from 0",
     accepts: (value) => Number.isFinite(value) && Number(value) >= 0,
   },
-  lockTimeout: wholeNumberBetween(0, 2 ** 31 - 1),
+  lockTimeout: wholeNumberBetween(0, MAX_INT32),
   create: BOOLEAN,
 };
 
-/** Whether a store's name is a URL, which no file's is meant to be. */
+/** Whether a store's name is a URL. Such a name is never taken for a file's path. */
 export function isUrl(place: string): boolean {
   return /^\s*[a-z][a-z\d+.-]+:\/\//i.test(place);
 }
 
-function connect(place: string | Backend, options: ConnectOptions): Promise<Driver> {
+/** What a `Backend` really is. The public type hides these types, since they are unstable. */
+interface DriverFactory {
+  connect(options: ConnectOptions): Promise<Driver>;
+}
+
+function isDriverFactory(value: unknown): value is DriverFactory {
+  return typeof Object(value).connect === "function";
+}
+
+function connect(place: unknown, options: ConnectOptions): Promise<Driver> {
   if (typeof place === "string" && place !== "" && !isUrl(place)) return openSqlite(place, options);
-  if (typeof (place as Backend)?.connect === "function")
-    return (place as Backend).connect(options as never) as Promise<Driver>;
+  if (isDriverFactory(place)) return place.connect(options);
   // A URL may hold a password.
   const shown = typeof place === "string" ? place.replace(/\/\/.*/s, "//…") : place;
   throw invalidValue(
@@ -60,15 +71,27 @@ function connect(place: string | Backend, options: ConnectOptions): Promise<Driv
   );
 }
 
+/** `openMemory`, with the hooks by which a stress suite watches or breaks the store's parts. */
 export async function openWithSeams(place: string | Backend, options: MemoryOptions, seams: Seams): Promise<Memory> {
   checkOptions("openMemory()", options, RULES);
-  const { embed, model, dimensions, agent = null, retentionDays, lockTimeout = 10_000, create = true } = options;
+  const {
+    embed,
+    model,
+    dimensions,
+    agent = null,
+    retentionDays,
+    lockTimeout = DEFAULT_LOCK_TIMEOUT_MS,
+    create = true,
+  } = options;
   const embedder = embed === undefined ? null : new Embedder(embed, model, dimensions);
   const store = Store.open(await connect(place, { create, lockTimeout }), { embedder, agent, lockTimeout, seams });
   if (retentionDays !== undefined) {
-    await store
-      .write((session) => setRetention(session, retentionDays))
-      .catch((error) => store.close().then(() => Promise.reject(error)));
+    try {
+      await store.write((session) => setRetention(session, retentionDays));
+    } catch (error) {
+      await store.close();
+      throw error;
+    }
   }
   return new Memory(store, { policy: options.policy, approve: options.approve });
 }

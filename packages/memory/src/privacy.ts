@@ -1,11 +1,15 @@
-// The files that hold a store's text are never more open than the store itself.
+// File permissions. A backup, an export or a checkpoint holds a store's text, so nobody may read it who cannot read the
+// store.
 import { chmodSync, realpathSync, statSync } from "node:fs";
 import { open } from "node:fs/promises";
 import { dirname } from "node:path";
 
+// The bits to read and write, for each class of user.
 const OWNER = 0o600;
 const GROUP = 0o060;
 const OTHERS = 0o006;
+const GROUP_MAY_ENTER = 0o010;
+const OTHERS_MAY_ENTER = 0o001;
 
 /** Who can read or write a file, as a mode. A folder above it that others cannot enter keeps them out too. */
 function accessTo(file: string): { mode: number; gid: number } {
@@ -14,20 +18,21 @@ function accessTo(file: string): { mode: number; gid: number } {
   let access = OWNER | (mode & (GROUP | OTHERS));
   for (let folder = dirname(path); folder !== dirname(folder); folder = dirname(folder)) {
     const above = statSync(folder);
-    if (above.mode & 0o001) continue;
-    const admitsGroup = above.gid === gid && (above.mode & 0o010) !== 0;
+    if (above.mode & OTHERS_MAY_ENTER) continue;
+    const admitsGroup = above.gid === gid && (above.mode & GROUP_MAY_ENTER) !== 0;
     access &= admitsGroup ? OWNER | GROUP : OWNER;
   }
   return { mode: access, gid };
 }
 
-/** Creates an empty file that nobody can use who cannot use `original`. With no original, it is the owner's alone. */
+/** Creates an empty file with no wider permissions than `original`. With no original, only the owner may use it. */
 export async function createNoMoreOpenThan(original: string | null, path: string): Promise<void> {
   const access = original === null ? null : accessTo(original);
   const handle = await open(path, "wx", access?.mode ?? OWNER);
   try {
     const { mode, gid } = await handle.stat();
-    // To the original, the members of another group are among the others.
+    // The new file has another group, whose members count as "others" for the original. So they get no more than others
+    // do.
     if (access !== null && gid !== access.gid) await handle.chmod(mode & (OWNER | OTHERS | ((mode & OTHERS) << 3)));
   } finally {
     await handle.close();
@@ -42,7 +47,7 @@ export function restrictTo(original: string, companions: readonly string[]): voi
       const { mode } = statSync(companion);
       if (mode & ~allowed) chmodSync(companion, mode & allowed);
     } catch {
-      // It is absent, or another user's, whose own process restricts it.
+      // The file is absent, or belongs to another user, whose own process restricts it.
     }
   }
 }

@@ -31,8 +31,8 @@ export function boundsOfScopesUnder(outer: string): [from: string, to: string] {
 }
 
 /**
- * Letters and digits that go before each word of a scope in a text index. A search then passes over no other scope's
- * words. Should two scopes share a tag, neither sees the other's keys. It is a stored format.
+ * The tag that goes before each of a scope's words in a text index, so that a search need not pass over other scopes'
+ * words. If two scopes happen to share a tag, neither sees the other's keys. The tag is a stored format.
  */
 export function scopeTag(scope: string): string {
   return scope === DEFAULT_SCOPE ? "" : createHash("sha256").update(scope).digest("hex").slice(0, 12).toUpperCase();

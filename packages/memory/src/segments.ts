@@ -1,6 +1,6 @@
-// How the adapters put any text between the slashes of a key. It is a stored format.
+// Escapes any text so that it can stand between the slashes of a key. The escapes are a stored format.
 
-/** `%`, `/`, and what no key may hold, become `%` and two hex digits, or `%u` and four for half a surrogate pair. */
+/** Escapes `%`, `/` and control characters as `%` and two hex digits, and half a surrogate pair as `%u` and four. */
 export function toSegment(text: string): string {
   return text.replace(/[%/\p{Cc}\p{Cs}]/gu, (character) => {
     const digits = character.charCodeAt(0).toString(16).toUpperCase().padStart(2, "0");

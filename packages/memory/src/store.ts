@@ -1,4 +1,4 @@
-// One scope of an open store, as the parts of a memory use it.
+// A `Store` is one scope of an open database. Every part of the memory reads, writes and waits through it.
 import { randomUUID } from "node:crypto";
 import { onAbort } from "./abort.js";
 import { Committer } from "./commit/committer.js";
@@ -16,9 +16,9 @@ import type { Program } from "./storage/program.js";
 /** The parts that a stress suite watches, or swaps for broken ones. */
 export interface Seams {
   driver?(real: Driver): Driver;
-  /** What a transaction asks to commit. */
+  /** Sees, and may change, each proposal before it is validated. */
   proposed?(proposal: Proposal): Proposal;
-  /** What a commit validates. */
+  /** Gives the read set that a commit validates. */
   validated?(readSet: ReadSet, written: readonly string[]): ReadSet;
   /** How many of the waiting proposals are decided together, given how many are independent. */
   independent?(count: number, waiting: number): number;
@@ -36,12 +36,12 @@ export interface Settings {
   readonly seams: Seams;
 }
 
-/** What all the scopes of one open store share. A scope has a committer or a feed only while that is in use. */
+/** What all the scopes of one open store share. A scope has a committer or a poller only while that is in use. */
 export interface Database extends Settings {
   readonly driver: Driver;
   readonly committers: Map<string, Committer>;
   readonly feeds: Map<string, Feed>;
-  /** Whether a transaction has ever found a turn or a hot key here. */
+  /** Whether any transaction on this connection has had to queue, or has found others queuing. */
   hasSeenContention: boolean;
 }
 
@@ -59,7 +59,7 @@ export class Store {
   /** If set, it is awaited just before each commit is submitted, and refuses that commit by throwing. */
   readonly commitCheck: (() => Promise<void>) | undefined;
   readonly #closing = new AbortController();
-  /** Its own signal, and those of the scopes around it. */
+  /** The signals that close this store: its own, and those of the scopes around it. */
   readonly #closingSignals: readonly AbortSignal[];
   readonly #isRoot: boolean;
   #closed: Promise<void> | undefined;
@@ -107,15 +107,17 @@ export class Store {
     for (const signal of this.#closingSignals) signal.throwIfAborted();
   }
 
+  /** Runs quick statements with no transaction. Each sees what was committed before it started. */
   readCommitted<Value>(program: (session: Session) => Program<Value>, options?: RunOptions): Promise<Value> {
     return this.driver.readCommitted(program, { isBrief: true, ...options, scope: this.scope });
   }
 
+  /** Runs a read transaction, in which all statements see one state. */
   read<Value>(section: Section<Value>, options?: RunOptions): Promise<Value> {
     return this.driver.read(section, { ...options, scope: this.scope });
   }
 
-  /** It comes after the commits that were asked for before it. */
+  /** Runs a write transaction as the scope's only writer, after the commits that were submitted before it. */
   async write<Value>(section: Section<Value>, options?: RunOptions): Promise<Value> {
     const { driver, scope } = this;
     const deadline = performance.now() + this.database.lockTimeout;
@@ -131,7 +133,10 @@ export class Store {
     return this.database.committers.get(this.scope) ?? new Committer(this.database, this.scope);
   }
 
-  /** Runs a section that adds one op under `token`, exactly once, and embeds what it asks for. */
+  /**
+   * Commits one op that is not a proposal, such as an undo or a purge, exactly once. `section` must add that op under
+   * `token`. Any texts that it lacks vectors for are embedded, and it runs again.
+   */
   commitAlone<Value>(
     embeddings: Embeddings,
     section: (session: Session, head: Head, token: string) => Program<Value>,
@@ -150,8 +155,8 @@ export class Store {
   }
 
   /**
-   * Waits until `isDue` holds for the scope's head. It may also return early, so the caller looks for itself. Once
-   * `signal` aborts or the store is closed, it throws their reason.
+   * Waits until `isDue` holds for the scope's head. It may also return early, so the caller must check its condition
+   * again. Once `signal` aborts or the store is closed, it throws the reason.
    */
   async waitUntil(
     isDue: (head: Head) => boolean,
@@ -171,7 +176,7 @@ export class Store {
     for (const one of signals) one.throwIfAborted();
   }
 
-  /** A scope's store only stops its own work. The connection is the root's to close. */
+  /** Closing an inner scope's store stops only that scope's work. The root store closes the connection too. */
   close(): Promise<void> {
     this.#closing.abort(closed());
     this.#closed ??= this.#finish();

@@ -1,4 +1,4 @@
-// What a value may be, and the text by which it is found.
+// Checks that a value is JSON that the store can hold, and gives the text by which a search finds it.
 import { describeValue } from "@noclobber/errors";
 import { pluralize, truncate } from "@noclobber/text";
 import { NoclobberError } from "./errors.js";
@@ -6,9 +6,13 @@ import { NoclobberError } from "./errors.js";
 /** What the store holds. */
 export type Json = null | boolean | number | string | Json[] | { [field: string]: Json };
 
-/** A value is parsed, indexed and shown in a conflict whole. */
+/** Values are bounded because each is parsed, indexed and shown in a conflict as a whole. */
 export const MAX_VALUE_BYTES = 2 ** 22;
 const MAX_DEPTH = 100;
+/** One UTF-16 unit takes at most this many bytes of UTF-8, so a short text needs no counting. */
+const MAX_BYTES_PER_UNIT = 3;
+/** An error shows this much of the path to the field that is wrong. */
+const MAX_SHOWN_PATH_STEPS = 8;
 
 function kindOf(value: unknown): string {
   if (typeof value === "bigint") return "a BigInt";
@@ -29,17 +33,18 @@ export function tooLarge(what: string): NoclobberError {
 }
 
 export function checkSize(text: string, what: () => string): string {
-  if (text.length * 3 > MAX_VALUE_BYTES && Buffer.byteLength(text) > MAX_VALUE_BYTES) throw tooLarge(what());
+  if (text.length * MAX_BYTES_PER_UNIT > MAX_VALUE_BYTES && Buffer.byteLength(text) > MAX_VALUE_BYTES)
+    throw tooLarge(what());
   return text;
 }
 
 /** `value` as JSON text. An `undefined` field is left out. Anything else that JSON would drop or change is refused. */
 export function toJson(value: unknown, what: () => string): string {
   const path: (string | number)[] = [];
-  // It ends the walk of a structure that shares its parts, and would be vast as text.
+  // A structure that shares its parts can be small in memory and vast as text. The budget ends the walk of such a one.
   let budget = MAX_VALUE_BYTES;
   const refuse = (problem: string): never => {
-    const place = path.length === 0 ? "" : ` at ${path.slice(0, 8).join(".")}`;
+    const place = path.length === 0 ? "" : ` at ${path.slice(0, MAX_SHOWN_PATH_STEPS).join(".")}`;
     throw new NoclobberError(
       "invalid_value",
       `${what()} ${problem}${place}, which JSON cannot hold. Convert it first.`,
@@ -70,14 +75,15 @@ const STRING_OR_LONG_INTEGER = /"[^"\\]*(?:\\.[^"\\]*)*"|(?<![\d.eE+-])-?\d{16,}
 /** `JSON.parse`, but an integer that it would round, such as a long id, is an error too. */
 export function parseExactly(text: string): unknown {
   const value = JSON.parse(text);
-  for (const [token] of /\d{16}/.test(text) ? text.matchAll(STRING_OR_LONG_INTEGER) : []) {
+  if (!/\d{16}/.test(text)) return value;
+  for (const [token] of text.matchAll(STRING_OR_LONG_INTEGER)) {
     if (!token.startsWith('"') && String(Number(token)) !== token)
       throw new SyntaxError(`the number ${truncate(token)} would be rounded, so it needs quotes`);
   }
   return value;
 }
 
-/** A line for each string, number and truth value, after the name of its field. */
+/** The text that a value is searched by: a line for each string, number and boolean, after the name of its field. */
 export function textOf(value: Json): { text: string; hasWords: boolean } {
   const lines: string[] = [];
   let hasWords = false;

@@ -27,7 +27,10 @@ function describe({ message, path = [] }: SchemaIssue): string {
   return truncate(place === "" ? message : `${place}: ${message}`, MAX_ISSUE_CHARS);
 }
 
-/** The schema's output for a value. It is a promise only if the schema's own answer is. `what` starts the error. */
+/**
+ * Gives the schema's output for a value, or throws an error that starts with `subject`. It is a promise only if the
+ * schema's own answer is.
+ */
 export function validated<Output>(
   schema: StandardSchema<unknown, Output>,
   value: unknown,

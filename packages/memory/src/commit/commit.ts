@@ -1,6 +1,7 @@
-// The way in for a proposal. What is slow, embedding and checking a long tail of writes, is done before any lock is taken.
+// The entry point for committing a proposal. The slow parts, embedding its texts and checking a long run of later
+// writes for phantoms, are done here before any lock is taken.
 
-import { onAbort } from "../abort.js";
+import { unlessAborted } from "../abort.js";
 import { logConflict } from "../history/conflicts.js";
 import { conflictError } from "../model/conflict.js";
 import { readsToValidate } from "../model/decide.js";
@@ -27,16 +28,10 @@ export function receiptOf(seq: number): Receipt {
   return { op: opId(seq), version: seq };
 }
 
-/** Stops waiting for `work`, which writes nothing, once `signal` aborts. */
-function unlessAborted<Value>(work: Promise<Value>, signal: AbortSignal | undefined): Promise<Value> {
-  if (signal === undefined) return work;
-  return new Promise((resolve, reject) => {
-    const stopListening = onAbort(signal, () => reject(signal.reason));
-    work.then(resolve, reject).finally(stopListening);
-  });
-}
-
-/** Decides a request with no lock and no write. It gives the outcome if that is already certain. */
+/**
+ * Decides a request with no lock and no write, and embeds the texts that it turns out to need. Gives the outcome if
+ * that is already certain, and otherwise null.
+ */
 async function rehearse(store: Store, request: Request, signal: AbortSignal | undefined): Promise<Outcome | null> {
   const deciding = store.readCommitted((session) => decideRound(session, null, [request], store.embedder));
   const [result] = (await unlessAborted(deciding, signal)).results;
@@ -46,6 +41,7 @@ async function rehearse(store: Store, request: Request, signal: AbortSignal | un
   return null;
 }
 
+/** Submits a proposal to its scope's committer, and gives its outcome. A conflict is an outcome, and is not thrown. */
 export async function commit(
   outer: Store,
   given: Proposal,
@@ -59,7 +55,8 @@ export async function commit(
   const readSet = seams.validated?.(reads, writtenKeys(proposal)) ?? reads;
   const request = { proposal, readSet, embeddings, checkedThrough: proposal.snapshot?.seq ?? 0 };
   signal?.throwIfAborted();
-  // On a server, the committer itself decides with no lock first.
+  // A listing or a search may have many later writes to check. On a server, the committer itself does that with no
+  // lock.
   const mayHaveLongTail = driver.tryAppend === undefined && rangesIn(readSet).length > 0;
   if (mayHaveLongTail || (store.embedder !== null && mayEmbed(proposal.writeSet.edits))) {
     const outcome = await rehearse(store, request, signal);
@@ -67,13 +64,16 @@ export async function commit(
   }
   const submit = (): Promise<Outcome> => store.committer.submit(request, signal);
   const outcome = await withEmbeddings(embeddings, signal, () => store.commitCheck?.().then(submit) ?? submit());
-  // The commit stands whatever becomes of this. If it fails, the estimates stay until the next append.
+  // The commit stands even if this fails. The estimated vectors then stay until the next append.
   if (outcome.kind === "committed" && embeddings.estimatedLists.size > 0)
     await refineEstimates(store, embeddings, outcome.op.seq, signal).catch(() => {});
   return outcome;
 }
 
-/** For a commit that has no second attempt. `startedAt` is when its work began, by `performance.now()`. */
+/**
+ * Gives the receipt of a commit that gets no second attempt, or logs and throws its conflict. `startedAt` is when its
+ * work began, by `performance.now()`.
+ */
 export async function receiptFor(
   store: Store,
   proposal: Proposal,

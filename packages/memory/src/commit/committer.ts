@@ -1,7 +1,8 @@
-// The one writer of a scope in this process. Proposals that arrive together share a flush, and each has its own outcome.
+// Group commit. A committer is the one writer of a scope in this process. Proposals that arrive together share a flush,
+// and each has its own outcome.
 import { setImmediate } from "node:timers/promises";
 import { onAbort } from "../abort.js";
-import { hasCode } from "../errors.js";
+import { hasCode, isUnavailable } from "../errors.js";
 import { isMovable } from "../model/batch.js";
 import type { Head } from "../model/head.js";
 import { countIndependent } from "../model/proposal.js";
@@ -17,19 +18,24 @@ import { bringsFirstVectors, writeBatch } from "./writes.js";
 /** A flush takes at most this many proposals and, beyond its first, this many characters. */
 const MAX_BATCH_PROPOSALS = 256;
 const MAX_BATCH_SIZE = 2 ** 22;
-/** How many times a batch is decided without the lock, on a server, before it takes the lock to get its way. */
+/**
+ * On a server, a batch is decided without the lock this many times. If it is overtaken each time, it takes the lock.
+ */
 const TRIES_WITHOUT_LOCK = 2;
 /** How long an aborted caller still waits to learn the outcome of a write that has been sent. */
 const ABORT_GRACE_MS = 1000;
 
-/** A request, and its caller who waits. */
+/** A submitted request, and the promise that its caller waits on. */
 class Pending {
   readonly request: Request;
   readonly deadline: number;
   readonly outcome: Promise<Outcome>;
   /** Set while a batch that holds it may be on its way to the disk. */
   isSent = false;
-  /** Set once a batch has failed for a reason that may lie with another of its proposals. */
+  /**
+   * Set once a batch has failed for a reason that may lie with another of its proposals. This one is then retried
+   * alone.
+   */
   isAlone = false;
   readonly #signal: AbortSignal | undefined;
   #settle: (result: Result) => void = () => {};
@@ -62,7 +68,7 @@ class Pending {
     return this.#signal?.aborted ?? false;
   }
 
-  /** With no result, it was left out of its batch because it was aborted. */
+  /** Gives the caller its result. A request has none if it was left out of its batch because it was aborted. */
   settle(result: Result | undefined): void {
     this.#settle(result ?? { kind: "failed", error: this.#signal?.reason });
   }
@@ -74,7 +80,7 @@ class Pending {
 
 type Results = ReadonlyMap<Pending, Result>;
 
-/** Rolls back a batch that holds a proposal whose caller has been told that nothing was written. */
+/** Thrown to roll back a batch that holds an aborted proposal, whose caller has been told that nothing was written. */
 class Withdrawn {}
 
 function resultsOf(members: readonly Pending[], results: readonly Result[]): Results {
@@ -91,7 +97,7 @@ export class Committer {
   #waiting: Pending[] = [];
   #last: Promise<unknown> = Promise.resolve();
 
-  /** It runs until no proposal waits, so one must be submitted at once. */
+  /** The committer starts at once and ends when no proposal waits. So the caller must submit one in the same tick. */
   constructor(database: Database, scope: string) {
     this.#database = database;
     this.#scope = scope;
@@ -129,15 +135,17 @@ export class Committer {
   }
 
   #takeBatch(): Pending[] {
-    const first = this.#waiting.slice(0, this.#waiting[0]?.isAlone ? 1 : MAX_BATCH_PROPOSALS);
+    const candidates = this.#waiting.slice(0, this.#waiting[0]?.isAlone ? 1 : MAX_BATCH_PROPOSALS);
+    const fitting: Pending[] = [];
     let size = 0;
-    const overflow = first.findIndex(({ request }, at) => {
-      size += request.proposal.writeSet.size;
-      return at > 0 && size > MAX_BATCH_SIZE;
-    });
-    const fitting = overflow === -1 ? first : first.slice(0, overflow);
-    // Under the lock, any number of rounds can share a flush. Without it, each round is one.
-    return this.#waiting.splice(0, this.#database.driver.tryAppend ? this.#countIndependent(fitting) : fitting.length);
+    for (const candidate of candidates) {
+      size += candidate.request.proposal.writeSet.size;
+      if (fitting.length > 0 && size > MAX_BATCH_SIZE) break;
+      fitting.push(candidate);
+    }
+    // Under the lock, any number of rounds can share a flush. Without the lock, each round is a flush of its own.
+    const count = this.#database.driver.tryAppend ? this.#countIndependent(fitting) : fitting.length;
+    return this.#waiting.splice(0, count);
   }
 
   #countIndependent(members: readonly Pending[]): number {
@@ -150,6 +158,7 @@ export class Committer {
     return { scope: this.#scope, deadline: members[0]?.deadline ?? 0, isBrief };
   }
 
+  /** Commits a batch: on a server, first optimistically with no lock, and otherwise under the lock. */
   async #commit(members: readonly Pending[]): Promise<Results> {
     const { driver, embedder } = this.#database;
     const options = this.#optionsFor(members);
@@ -172,7 +181,10 @@ export class Committer {
     return this.#commitUnderLock(members, new Landings(), false);
   }
 
-  /** Finds out whether a batch whose reply was lost has landed. If not, it makes sure that it never will. */
+  /**
+   * Finds out whether a batch whose reply was lost has landed. If it has not, fences it off so that it never will, and
+   * commits its proposals afresh.
+   */
   async #recover(
     members: readonly Pending[],
     token: string,
@@ -196,9 +208,10 @@ export class Committer {
     const decideAll = (session: Session, head: Head): Program<Results> =>
       this.#decideAll(session, head, members, landings);
     function* section(session: Session, head: Head): Program<Results> {
-      // As a write of its own, this also waits for any synchronous standby to have a batch that did land.
+      // Being a write, this also waits until any synchronous standby has a batch that did land.
       if (mustFence) yield* advanceEpoch(session);
-      return (yield* landings.find(session, head))?.value ?? (yield* decideAll(session, head));
+      const landed = yield* landings.find(session, head);
+      return landed === null ? yield* decideAll(session, head) : landed.value;
     }
     for (;;) {
       try {
@@ -209,6 +222,10 @@ export class Committer {
     }
   }
 
+  /**
+   * Decides and writes the proposals in rounds of independent ones, under the lock, and then runs any maintenance that
+   * is due.
+   */
   *#decideAll(
     session: Session,
     base: Head,
@@ -237,9 +254,12 @@ export class Committer {
     return results;
   }
 
-  /** A proposal goes back to the front if it has time left, or if another's size may have filled the disk. */
+  /**
+   * Deals with a batch that failed. A proposal goes back to the front of the queue if it has time left, or if another's
+   * size may have filled the disk.
+   */
   #failOrRetry(members: readonly Pending[], error: unknown): void {
-    const isTimeout = hasCode(error, "store_locked", "store_unreachable");
+    const isTimeout = isUnavailable(error);
     const isShared = hasCode(error, "disk_full") && members.length > 1;
     const again = members.filter(
       ({ deadline }, at) => isShared || (isTimeout && at > 0 && deadline > performance.now()),
@@ -253,7 +273,10 @@ export class Committer {
     if (isTimeout) this.#failOverdue(error);
   }
 
-  /** Each would otherwise get a try of its own, and the waits for a silent server would add up along the queue. */
+  /**
+   * Fails the waiting proposals that are past their deadline. Each would otherwise get a try of its own, and the waits
+   * for a silent server would add up along the queue.
+   */
   #failOverdue(error: unknown): void {
     const now = performance.now();
     for (const pending of this.#waiting) if (pending.deadline <= now) pending.fail(error);

@@ -1,12 +1,14 @@
-// One reader of a scope's head, for all in this process who wait for it to change: watchers, contenders, dispatchers.
+// Polls a scope's head on behalf of all in this process who wait for it to change: watchers, contenders and
+// dispatchers.
 import type { Head } from "../model/head.js";
 import { readHead } from "../storage/head.js";
 import type { Database } from "../store.js";
 
 interface Waiter {
   isDue(head: Head): boolean;
-  /** How many milliseconds may pass between looks. */
+  /** How many milliseconds may pass between two polls. */
   readonly interval: number;
+  /** With true, this waiter does not keep the process alive. */
   readonly isBackground: boolean;
 }
 
@@ -16,7 +18,7 @@ export class Feed {
   /** Each waiter, and the function that ends its wait. */
   readonly #waiters = new Map<Waiter, () => void>();
   #timer: NodeJS.Timeout | undefined;
-  /** When the next look is due, by `performance.now()`. */
+  /** When the next poll is due, by `performance.now()`. */
   #nextLook = Infinity;
   #isLooking = false;
 
@@ -35,7 +37,7 @@ export class Feed {
     });
   }
 
-  /** This process has written, so there is no need to wait for the next look. */
+  /** Polls at once. Call it when this process has written, so that its own waiters need not wait for the timer. */
   wake(): void {
     this.#lookWithin(0);
   }
@@ -45,19 +47,25 @@ export class Feed {
     if (due < this.#nextLook) {
       this.#nextLook = due;
       if (!this.#isLooking) this.#setTimer();
-    } else if (![...this.#waiters.keys()].every(({ isBackground }) => isBackground)) this.#timer?.ref();
+    } else if (this.#hasForegroundWaiter) {
+      this.#timer?.ref();
+    }
   }
 
   #setTimer(): void {
     clearTimeout(this.#timer);
     this.#timer = setTimeout(() => void this.#look(), Math.max(0, this.#nextLook - performance.now()));
-    if ([...this.#waiters.keys()].every(({ isBackground }) => isBackground)) this.#timer.unref();
+    if (!this.#hasForegroundWaiter) this.#timer.unref();
+  }
+
+  get #hasForegroundWaiter(): boolean {
+    return [...this.#waiters.keys()].some(({ isBackground }) => !isBackground);
   }
 
   async #look(): Promise<void> {
     this.#isLooking = true;
     this.#nextLook = Infinity;
-    // Those who come during the read may already know a later head.
+    // A waiter that is added during the read may already know a later head, so this poll is not for it.
     const waiting = [...this.#waiters.keys()];
     const options = { scope: this.#scope, isBrief: true };
     const head = await this.#database.driver.readCommitted(readHead, options).catch(() => null);
@@ -70,7 +78,8 @@ export class Feed {
 
   #release(waiter: Waiter): void {
     this.#waiters.get(waiter)?.();
-    if (!this.#waiters.delete(waiter) || this.#waiters.size > 0) return;
+    const wasWaiting = this.#waiters.delete(waiter);
+    if (!wasWaiting || this.#waiters.size > 0) return;
     clearTimeout(this.#timer);
     this.#database.feeds.delete(this.#scope);
   }

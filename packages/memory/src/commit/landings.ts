@@ -1,4 +1,5 @@
-// When the reply to a commit is lost, the writer runs again. The op's token then shows whether the commit landed.
+// A commit whose reply was lost is in doubt. The writer then runs again, and looks for the op's token to see whether
+// the commit landed.
 import { NoclobberError } from "../errors.js";
 import type { Head } from "../model/head.js";
 import { findToken } from "../storage/ops.js";
@@ -16,7 +17,7 @@ export function commitUnknown(reason: string, cause?: unknown): NoclobberError {
   return new NoclobberError("commit_unknown", message, { cause });
 }
 
-/** The tries at one write that may have landed. */
+/** The tries at one write that were sent, and so may have landed. */
 export class Landings<Value> {
   readonly #sent: Sent<Value>[] = [];
 
@@ -25,7 +26,7 @@ export class Landings<Value> {
     this.#sent.push({ token, baseSeq, valueAt });
   }
 
-  /** The result of the try that landed, or null if none did. Call it as the only writer. */
+  /** Gives the result of the try that landed, or null if none did. Call it as the scope's only writer. */
   *find(session: Session, head: Head): Program<{ value: Value } | null> {
     for (const { token, baseSeq, valueAt } of this.#sent) {
       const seq = yield* findToken(session, token, baseSeq);

@@ -1,5 +1,6 @@
-// An append to a short list embeds the list as it found it. If others append meanwhile, it commits all the same, with
-// an estimate for a vector. Whoever appended last then embeds the whole list, so a crowd costs about one call each.
+// An append to a short list embeds the whole list, as the writer found it. If others append meanwhile, it commits all
+// the same, with that vector as an estimate. Whoever appended last then embeds the final list. So many appends at once
+// cost about one call to the embedder each.
 import { vectorGenerationOf } from "../model/head.js";
 import { isShort } from "../model/lists.js";
 import { embeddedText, LATEST } from "../model/version.js";
@@ -25,10 +26,11 @@ export async function refineEstimates(
     const [vector] = embeddings.of([text]);
     await store.write(function* (session, head) {
       const vectors = vectorGenerationOf(head);
-      if (!vector || vectors === null || (yield* latestHeaders(session, [list.key])).get(list.key)?.id !== list.id)
-        return;
+      if (!vector || vectors === null) return;
+      const current = (yield* latestHeaders(session, [list.key])).get(list.key);
+      if (current?.id !== list.id) return;
       checkEmbedder(vectors, embeddings.embedder);
-      // It uses up an id, by which the graphs of all processes see that they must catch up.
+      // The revision uses up a version id, by which the graphs of all processes see that they must catch up.
       yield* reviseVector(session, vectors, list.id, vector, head.writes + 1);
       yield* updateHead(session, { writes: head.writes + 1 });
     });

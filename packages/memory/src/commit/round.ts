@@ -1,4 +1,5 @@
-// Decides some independent proposals against one state of the store, and builds the batch of those that are accepted.
+// A round decides some independent proposals against one state of the store, and builds the batch of those that are
+// accepted.
 import { randomUUID } from "node:crypto";
 import { type Batch, BatchBuilder, type Latest } from "../model/batch.js";
 import type { Turn } from "../model/claim.js";
@@ -20,7 +21,7 @@ import { loadBases, vectorSources } from "./writes.js";
 
 export interface Request {
   readonly proposal: Proposal;
-  /** What to validate. */
+  /** The reads to validate. */
   readonly readSet: ReadSet;
   readonly embeddings: Embeddings;
   /** The writes up to this commit are known to hold no phantom. */
@@ -29,11 +30,13 @@ export interface Request {
 
 export type Outcome =
   | { readonly kind: "committed" | "repeated"; readonly op: EarlierCommit }
-  /** `stale` is mended by another attempt, and `unexpected`, a failed `ifVersion`, is not. */
+  /**
+   * `stale`: a read has changed, and another attempt may succeed. `unexpected`: an `ifVersion` failed, which is final.
+   */
   | { readonly kind: "stale" | "unexpected"; readonly conflict: Conflict }
   | { readonly kind: "queued" };
 
-/** One proposal's error is its own, and fails no other. */
+/** An outcome, or the error that one proposal caused. Such an error fails no other proposal of its batch. */
 export type Result = Outcome | { readonly kind: "failed"; readonly error: unknown };
 
 export interface Round {
@@ -51,7 +54,10 @@ function idempotencyKeysOf(requests: readonly Request[]): string[] {
   return requests.flatMap(({ proposal }) => proposal.idempotency_key ?? []);
 }
 
-/** `lockedHead` is null if no lock is held. The results then stand only on the round's precondition. */
+/**
+ * Decides a round. `lockedHead` is null if no lock is held. The results then hold only if the round's precondition
+ * does.
+ */
 export function* decideRound(
   session: Session,
   lockedHead: Head | null,
@@ -65,7 +71,7 @@ export function* decideRound(
   const earlier = yield* earlierCommits(session, idempotencyKeysOf(requests));
   const turns: Turn[] = requests.some(({ proposal }) => proposal.contender) ? yield* readTurns(session, head) : [];
 
-  const decisions: (Decision | Result)[] = [];
+  const decisions: (Extract<Decision, { kind: "accept" }> | Result)[] = [];
   for (const request of requests) {
     const { proposal, readSet, checkedThrough } = request;
     const { snapshot, idempotency_key } = proposal;
@@ -88,11 +94,12 @@ export function* decideRound(
   const sourceFor = yield* vectorSources(session, head, embedder, edits);
   const builder = new BatchBuilder(head, latest);
   const results = requests.map(({ proposal, embeddings }, at): Result => {
-    if (decisions[at]?.kind !== "accept") return decisions[at] as Result;
+    const decision = decisions[at];
+    if (decision !== undefined && decision.kind !== "accept") return decision;
     return caught(() => {
       const op = builder.addProposal(proposal, randomUUID(), sourceFor(embeddings));
-      if (turns.some(({ contender }) => contender === proposal.contender))
-        builder.batch.finishedTurns.push(proposal.contender as string);
+      const turn = turns.find(({ contender }) => contender === proposal.contender);
+      if (turn !== undefined) builder.batch.finishedTurns.push(turn.contender);
       return { kind: "committed", op } as const;
     });
   });
@@ -107,6 +114,7 @@ function caught<Value>(action: () => Value): Value | Extract<Result, { kind: "fa
   }
 }
 
+/** What must be untouched when a round that was decided without the lock is appended. */
 export function preconditionOf({ batch, latest }: Round, requests: readonly Request[]): Precondition {
   let validUntil: number | null = null;
   for (const version of latest.values()) {

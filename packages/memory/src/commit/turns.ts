@@ -1,18 +1,19 @@
-// The queue of contenders, and the keys that they fight over, as leases.
+// The queue of contenders and the marks on hot keys, both of which are stored as leases.
 import type { Claim, Turn } from "../model/claim.js";
 import type { Head } from "../model/head.js";
 import { holdLease, liveLeases, liveLeasesOf } from "../storage/leases.js";
 import type { Session } from "../storage/port.js";
 import type { Program } from "../storage/program.js";
 
-/** A key that has lately been fought over. */
+/** A key that has had conflicts lately. A transaction that reads it waits for a turn first. */
 export interface HotKey {
   readonly key: string;
   readonly expires: number;
-  /** How long an attempt on it took. */
+  /** How long an attempt on the key took. */
   readonly attemptMs: number;
 }
 
+/** Whether the scope may have a live turn or hot key. If not, nobody needs to read the leases. */
 export function mayBeContended({ leased_until, now }: Head): boolean {
   return leased_until > now;
 }

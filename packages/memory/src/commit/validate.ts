@@ -41,6 +41,7 @@ export function* phantomsOf(
   return phantoms;
 }
 
+/** Loads the old and new values of what has changed, and gives them as a conflict. */
 export function* describe(session: Session, head: Head, staleness: Staleness): Program<Conflict> {
   if ("conflict" in staleness) return staleness.conflict;
   const listed = [...staleness.keys].slice(0, MAX_LISTED_CHANGES);
@@ -54,7 +55,7 @@ export function* describe(session: Session, head: Head, staleness: Staleness): P
   return conflictOf(changes, staleness.keys.size);
 }
 
-/** Null if all that an unfinished transaction has read still holds. */
+/** Validates what an unfinished transaction has read so far. Gives null if it all still holds. */
 export function* conflictSoFar(
   session: Session,
   head: Head,

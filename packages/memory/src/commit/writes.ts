@@ -16,7 +16,7 @@ import { versionsAt } from "../storage/versions.js";
 
 type Edits = WriteSet["edits"];
 
-/** Whether any edit brings words of its own. */
+/** Whether any of the edits has text to embed. */
 export function mayEmbed(edits: Edits): boolean {
   return edits.some(([key, edit]) =>
     embeddedText(key, isAddition(edit) ? { value: edit.delta, text: null } : edit.content),
@@ -28,13 +28,16 @@ export function* loadBases(session: Session, head: Head, edits: Edits, latest: M
   for (const [key, version] of yield* versionsAt(session, keysNeedingValues(edits, latest, head), LATEST))
     latest.set(key, version);
   if (head.space === null) return;
-  const lists = edits.flatMap(([key, { kind }]) => (kind === "append" && latest.get(key)) || []);
+  const lists = edits.flatMap(([key, { kind }]) => (kind === "append" ? (latest.get(key) ?? []) : []));
   const ids = lists.map(({ id }) => id);
   const vectors = yield* vectorsOf(session, vectorGenerationOf(head), ids);
   for (const list of lists) latest.set(list.key, { ...list, embedding: vectors.get(list.id) });
 }
 
-/** Gives each writer its source of vectors, or null if the scope has none and gets none. */
+/**
+ * Gives a function that makes each writer's source of vectors. The source is null if the scope has no vectors and gets
+ * none.
+ */
 export function* vectorSources(
   session: Session,
   head: Head,

@@ -27,7 +27,10 @@ export interface DeliverySettings {
 
 const FIRST_BACKOFF_MS = 100;
 const LONGEST_BACKOFF_MS = 30_000;
+const RENEWALS_PER_LEASE = 3;
+const MAX_REASON_CHARS = 1000;
 
+/** Sets an effect aside until someone resolves it, so that its lane can go on. */
 function* park(session: Session, row: EffectRow, state: "blocked" | "failed", reason: string): Program<EffectRow> {
   yield* updateEffect(session, row, { state, reason, holder: null });
   // The lane's next effect may be another dispatcher's, which this wakes.
@@ -39,23 +42,25 @@ function holdLane(session: Session, head: Head, lane: string, milliseconds: numb
   return holdLease(session, head, "lane", { name: lane, expires: head.now + milliseconds, details: "null" });
 }
 
-/** Takes the lane's oldest pending effect, or parks it. Null if there is none that can be taken now. */
+/**
+ * Takes the lane's oldest pending effect for delivery, or parks it if it must not be delivered. Gives null if there is
+ * none that can be taken now.
+ */
 function* take(session: Session, head: Head, lane: string, settings: DeliverySettings): Program<EffectRow | null> {
   const row = yield* firstPendingFrom(session, lane);
   if (row?.lane !== lane || row.held_until > head.now || settings.handlerFor(row.name) === undefined) return null;
   if ((yield* liveLeasesOf(session, head, "lane", [lane])).length > 0) return null;
   const present = yield* presentPins(session, row);
-  const [tool] = (JSON.parse(row.pins) as Pins).find(([, version], at) => version !== present[at]?.[1]) ?? [];
-  if (tool !== undefined)
-    return yield* park(
-      session,
-      row,
-      "blocked",
-      `The tool ${quote(nameOf(tool))} changed after the effect was planned.`,
-    );
+  const planned: Pins = JSON.parse(row.pins);
+  const changedPin = planned.find(([, version], index) => version !== present[index]?.[1]);
+  if (changedPin !== undefined) {
+    const reason = `The tool ${quote(nameOf(changedPin[0]))} changed after the effect was planned.`;
+    return yield* park(session, row, "blocked", reason);
+  }
   if (row.holder !== null && row.attempts >= settings.maxAttempts)
     return yield* park(session, row, "failed", `Its dispatcher died or stalled during delivery ${row.attempts}.`);
-  const taken = { attempts: row.attempts + 1, holder: String(yield* holdLane(session, head, lane, settings.lease)) };
+  const token = yield* holdLane(session, head, lane, settings.lease);
+  const taken = { attempts: row.attempts + 1, holder: String(token) };
   yield* updateEffect(session, row, taken);
   return { ...row, ...taken };
 }
@@ -75,17 +80,20 @@ function resultAsJson(result: unknown): string | null {
 
 type Handled = { readonly result: string | null } | { readonly reason: string };
 
+/** Calls the effect's handler, and renews the lane's lease while it runs. */
 async function handle(store: Store, row: EffectRow, settings: DeliverySettings): Promise<Handled> {
   const { lease, timeout, signal } = settings;
   const stopping = new AbortController();
   function* renew(session: Session, head: Head): Program<boolean> {
-    return (yield* isStillHeld(session, head, row)) && (yield* holdLane(session, head, row.lane, lease)) > 0;
+    if (!(yield* isStillHeld(session, head, row))) return false;
+    yield* holdLane(session, head, row.lane, lease);
+    return true;
   }
   const keepLease = async (): Promise<void> => {
-    if (!(await store.write(renew, { isDisposable: true, isBrief: true })))
-      stopping.abort(new Error("The lease on the effect has ended."));
+    const isRenewed = await store.write(renew, { isDisposable: true, isBrief: true });
+    if (!isRenewed) stopping.abort(new Error("The lease on the effect has ended."));
   };
-  const renewal = setInterval(() => keepLease().catch(() => {}), lease / 3);
+  const renewal = setInterval(() => keepLease().catch(() => {}), lease / RENEWALS_PER_LEASE);
   const stopListening = signal && onAbort(signal, () => stopping.abort(signal.reason));
   let timer: NodeJS.Timeout | undefined;
   const timedOut = new Promise<never>((_, reject) => {
@@ -101,11 +109,12 @@ async function handle(store: Store, row: EffectRow, settings: DeliverySettings):
   });
   try {
     const handler = settings.handlerFor(row.name) as EffectHandler;
-    return {
-      result: resultAsJson(await Promise.race([handler(effectOf(row), { signal: stopping.signal }), timedOut])),
-    };
+    const result = await Promise.race([handler(effectOf(row), { signal: stopping.signal }), timedOut]);
+    return { result: resultAsJson(result) };
   } catch (error) {
-    return { reason: truncate(JSON.stringify(String(error)).slice(1, -1), 1000) };
+    // JSON's escapes make any error's text storable, even one with U+0000 or half a surrogate pair.
+    const escaped = JSON.stringify(String(error)).slice(1, -1);
+    return { reason: truncate(escaped, MAX_REASON_CHARS) };
   } finally {
     clearInterval(renewal);
     clearTimeout(timer);

@@ -4,6 +4,7 @@ import { quote } from "@noclobber/text";
 import { onAbort } from "../abort.js";
 import { hasCode, invalidValue } from "../errors.js";
 import type { Head } from "../model/head.js";
+import { POSITIVE_INT32 } from "../rules.js";
 import { type EffectRow, firstPendingFrom } from "../storage/effects.js";
 import { liveLeases } from "../storage/leases.js";
 import type { Session } from "../storage/port.js";
@@ -43,12 +44,14 @@ const POLL_MS = 25;
 const BUSY_LOOK_MS = 250;
 const LANES_AT_ONCE = 16;
 const LANES_PER_READ = 64;
-const DURATION = wholeNumberBetween(1, 2 ** 31 - 1);
+const DEFAULT_MAX_ATTEMPTS = 5;
+const DEFAULT_LEASE_MS = 10_000;
+
 const RULES: Record<keyof DispatchOptions, OptionRule> = {
   follow: BOOLEAN,
   maxAttempts: wholeNumberBetween(1, 1e6),
-  lease: DURATION,
-  timeout: DURATION,
+  lease: POSITIVE_INT32,
+  timeout: POSITIVE_INT32,
   signal: SIGNAL,
 };
 
@@ -58,10 +61,21 @@ interface LaneHead {
   readonly dueAt: number;
 }
 
+/** The least name that sorts after a lane's. */
+function laneAfter(lane: string): string {
+  return `${lane}\x01`;
+}
+
+/** Reads the heads of some lanes, in the order of their names, starting at the name `from`. */
 function* laneHeads(session: Session, head: Head, from: string): Program<{ head: Head; lanes: LaneHead[] }> {
   const rows: EffectRow[] = [];
-  for (let row = yield* firstPendingFrom(session, from); row !== undefined && rows.push(row) < LANES_PER_READ; )
-    row = yield* firstPendingFrom(session, `${row.lane}\x01`);
+  let nextLane = from;
+  while (rows.length < LANES_PER_READ) {
+    const row = yield* firstPendingFrom(session, nextLane);
+    if (row === undefined) break;
+    rows.push(row);
+    nextLane = laneAfter(row.lane);
+  }
   const leases = rows.length === 0 ? [] : yield* liveLeases(session, head, "lane");
   const heldUntil = new Map(leases.map(({ name, expires }) => [name, expires]));
   return { head, lanes: rows.map((row) => ({ row, dueAt: Math.max(row.held_until, heldUntil.get(row.lane) ?? 0) })) };
@@ -70,6 +84,7 @@ function* laneHeads(session: Session, head: Head, from: string): Program<{ head:
 /** What one pass over the lanes found. */
 interface Pass {
   readonly head: Head;
+  /** Whether the pass started any lane. */
   hasStarted: boolean;
   /** When the first of the lanes that are held, or are backing off, comes free. */
   dueAt: number;
@@ -119,7 +134,10 @@ class Dispatcher {
     }
   }
 
-  /** A dispatcher that follows gives no report, and a misspelt name would hold a lane up with no sign. */
+  /**
+   * Warns once of each name that has no handler. A dispatcher that follows gives no report, so a misspelt name would
+   * otherwise hold a lane up with no sign.
+   */
   #warnOf(unhandled: readonly Effect[]): void {
     for (const { name } of unhandled) {
       if (this.#warnedNames.has(name)) continue;
@@ -152,11 +170,14 @@ class Dispatcher {
       }
       const last = lanes[LANES_PER_READ - 1];
       if (last === undefined) return pass;
-      from = `${last.row.lane}\x01`;
+      from = laneAfter(last.row.lane);
     }
   }
 
-  /** It never rejects. Its failure ends the dispatcher. */
+  /**
+   * Delivers a lane's effects until none can be taken. It never rejects: a failure is kept in `#failure`, and ends the
+   * dispatcher.
+   */
   async #runLane(lane: string): Promise<void> {
     this.#running.add(lane);
     try {
@@ -221,7 +242,7 @@ export async function dispatch(
 ): Promise<DispatchReport> {
   const handlerFor = lookUpIn(handlers);
   checkOptions("dispatch()", options, RULES);
-  const { follow = false, maxAttempts = 5, lease = 10_000, timeout, signal } = options;
+  const { follow = false, maxAttempts = DEFAULT_MAX_ATTEMPTS, lease = DEFAULT_LEASE_MS, timeout, signal } = options;
   const dispatcher = new Dispatcher(store, { handlerFor, maxAttempts, lease, timeout, signal }, follow);
   await dispatcher.run().catch((error) => {
     const isStopped = hasCode(error, "closed") || (signal?.aborted && error === signal.reason);

@@ -69,7 +69,10 @@ export function effectOf(row: EffectRow): Effect {
 export function* presentPins(session: Session, row: EffectRow): Program<Pins> {
   const tools = (JSON.parse(row.pins) as Pins).map(([key]) => key);
   const latest = yield* latestHeaders(session, tools);
-  return tools.map((key) => [key, latest.get(key)?.ordinal ? (latest.get(key)?.seq as number) : null]);
+  return tools.map((key) => {
+    const version = latest.get(key);
+    return [key, version?.ordinal ? version.seq : null];
+  });
 }
 
 function parseId(id: string): EffectId {
@@ -88,7 +91,7 @@ export function* listEffects(session: Session, options: EffectsOptions): Program
   return (yield* effectsAfter(session, parseId(after), state, limit)).map(effectOf);
 }
 
-/** A retry takes the tools as they are now. */
+/** Retries or cancels an undelivered effect. A retry pins it to the tools as they are now. */
 export function* resolveEffect(session: Session, id: string, decision: "retry" | "cancel"): Program<void> {
   if (decision !== "retry" && decision !== "cancel")
     throw invalidValue("invalid_option", "A decision", "retry or cancel", decision);
@@ -102,6 +105,6 @@ export function* resolveEffect(session: Session, id: string, decision: "retry" |
     );
   const pins = JSON.stringify(yield* presentPins(session, row));
   yield* updateEffect(session, row, { state, pins, holder: null, held_until: 0 });
-  // It frees the lane of a delivery that hangs. With no lane to free, it still wakes the dispatchers.
+  // This frees the lane of a delivery that hangs. With no lane to free, it still wakes the dispatchers.
   yield* releaseLeases(session, "lane", row.holder === null ? [] : [row.lane]);
 }

@@ -1,4 +1,5 @@
-// Which ops go or come back with the ones that were asked for, and which keys that changes.
+// Works out the cascade of an undo: which ops go or come back with those that were asked for, and which keys that
+// changes.
 import type { Head } from "../model/head.js";
 import type { Op, Revival } from "../model/op.js";
 import { type Content, LATEST } from "../model/version.js";
@@ -13,9 +14,9 @@ import { Taint } from "./taint.js";
 export interface Request {
   readonly retract: ReadonlySet<number>;
   readonly revive: ReadonlySet<number>;
-  /** No op before this one is concerned. */
+  /** The first commit to look at. No earlier op is involved. */
   readonly from: number;
-  /** The ops that were brought back since then. */
+  /** The ops that retractions since `from` have brought back. */
   readonly revivals: readonly Revival[];
 }
 
@@ -24,7 +25,9 @@ export interface Concerned extends Pick<Op, "seq" | "agent" | "at" | "retracted_
   readonly keys: string[];
 }
 
-/** An op commits after those that it read from, so one pass in the order of commits is enough. */
+/**
+ * The cascade of one undo. An op commits after those that it read from, so one pass in the order of commits is enough.
+ */
 export class Cascade {
   /** The ops that go: those asked for, and those that read an affected version. */
   readonly retracted = new Map<number, Concerned>();
@@ -44,7 +47,10 @@ export class Cascade {
   readonly #keepsReaders: boolean;
   /** The versions whose values would have been different, had this retraction come before them. */
   readonly #affected = new Taint();
-  /** The same for this retraction and all others together. It is followed only if ops are to come back. */
+  /**
+   * The versions that are wrong under this retraction and all others together. It is tracked only if ops are to come
+   * back.
+   */
   readonly #invalid = new Taint();
   readonly #visitedKeys = new Set<string>();
   /** The keys that the ops which go or come back have written. */
@@ -61,6 +67,7 @@ export class Cascade {
       this.#revivalsByOp.set(revival.op, [...(this.#revivalsByOp.get(revival.op) ?? []), revival]);
   }
 
+  /** Makes the pass over history, which fills in the public fields. */
   *spread(): Program<void> {
     yield* forOpsAfter(this.#session, this.#request.from - 1, (ops) => this.#visit(ops));
   }
@@ -90,6 +97,7 @@ export class Cascade {
     }
   }
 
+  /** Decides whether a commit goes, comes back or stays. */
   #judge(op: Op, writes: readonly Write[]): void {
     const { seq, agent, at, retracted_by } = op;
     const concerned = (): Concerned => ({ seq, agent, at, retracted_by, keys: writes.map(({ key }) => key) });
@@ -105,6 +113,7 @@ export class Cascade {
     if (this.retracted.has(seq) || this.revived.has(seq)) for (const { key } of writes) this.#touchedKeys.add(key);
   }
 
+  /** Whether a write's value would have been different, had this retraction come before it. */
   *#isAffected(write: Write): Program<boolean> {
     if (this.retracted.has(write.seq)) return true;
     if (write.kind !== "restore") return isRelative(write) && this.#affected.latest.has(write.key);
@@ -113,6 +122,9 @@ export class Cascade {
     return lost.some((seq) => this.retracted.has(seq)) || gained.some((seq) => this.revived.has(seq));
   }
 
+  /**
+   * Tracks whether a write is valid under all retractions together, and notes it if it was voided and is valid again.
+   */
   *#followValidity(op: Op, write: Write): Program<void> {
     const isInvalid = yield* this.#isInvalid(op, write);
     this.#invalid.mark(write, isInvalid);
@@ -131,7 +143,10 @@ export class Cascade {
     return (yield* this.#chainOf(write.key)).some(({ seq, voided }) => seq === write.previous && voided !== null);
   }
 
-  /** The commits that went into a version that a retraction wrote, and no longer would; and those that now would. */
+  /**
+   * For a version that a retraction wrote: the commits that went into its value and no longer would, and those that now
+   * would.
+   */
   *#changeOfSources({ key, seq }: Write): Program<{ lost: number[]; gained: number[] }> {
     const commitsOf = (links: readonly Link[]): Set<number> => new Set(links.map((link) => link.seq));
     const then = commitsOf(yield* this.#sources(key, seq, (link) => this.#stoodAt(link, seq)));
@@ -139,11 +154,12 @@ export class Cascade {
     return { lost: [...then].filter((one) => !now.has(one)), gained: [...now].filter((one) => !then.has(one)) };
   }
 
+  /** Whether an op is in force once this undo is made. */
   #survives({ seq, retracted_by }: Pick<Op, "seq" | "retracted_by">): boolean {
     return retracted_by === null ? !this.retracted.has(seq) : this.revived.has(seq);
   }
 
-  /** Whether a write's op was in force just after the commit `at`. */
+  /** Whether a write's op was in force just after the commit `asOf`. */
   #stoodAt({ seq, retracted_by }: Link, at: number): boolean {
     if (retracted_by !== null && retracted_by <= at) return false;
     return !this.#revivalsByOp.get(seq)?.some((revival) => revival.retracted_by <= at && at < revival.revived_by);
@@ -155,13 +171,19 @@ export class Cascade {
     return chain;
   }
 
-  /** The versions that make up a key's value at a commit, oldest first, if only the writes that `counts` had been made. */
+  /**
+   * The versions that make up a key's value as of a commit, oldest first, if only the writes that pass `counts` had
+   * been made.
+   */
   *#sources(key: string, at: number, counts: (link: Link) => boolean): Program<Link[]> {
     const sources: Link[] = [];
     for (const link of yield* this.#chainOf(key)) {
-      if (link.seq > at || (link.seq > this.#floor && (link.kind === "restore" || !counts(link)))) continue;
+      if (link.seq > at) continue;
+      // A version up to the floor is what pruning left of all earlier ones, so it is always the base.
+      const isBase = link.seq <= this.#floor;
+      if (!isBase && (link.kind === "restore" || !counts(link))) continue;
       sources.push(link);
-      if (link.seq <= this.#floor || !isRelative(link)) break;
+      if (isBase || !isRelative(link)) break;
     }
     return sources.reverse();
   }

@@ -1,3 +1,4 @@
+// A key's versions, as `versions()` and `watch()` report them.
 import { checkOptions } from "@noclobber/errors";
 import { checkedKey, nameOf, PURGED } from "../keys.js";
 import { isLive, LATEST, opId, parsed, type Version, type WriteKind } from "../model/version.js";
@@ -30,6 +31,8 @@ export interface VersionsOptions {
   limit?: number | undefined;
 }
 
+const DEFAULT_LIMIT = 100;
+
 export function changeOf<Value>(row: Version): Change<Value> {
   return {
     key: nameOf(row.key),
@@ -45,6 +48,6 @@ export function changeOf<Value>(row: Version): Change<Value> {
 
 export function* versionsOf<Value>(session: Session, key: string, options: VersionsOptions): Program<Change<Value>[]> {
   checkOptions("versions()", options, { before: VERSION, limit: LIMIT });
-  const { before = LATEST, limit = 100 } = options;
+  const { before = LATEST, limit = DEFAULT_LIMIT } = options;
   return (yield* versionsOfKey(session, checkedKey(key), before, limit)).map((row) => changeOf(row));
 }

@@ -1,7 +1,8 @@
-// Who lost an attempt to whom, on which keys, and what it cost.
-import { checkOptions, wholeNumberBetween } from "@noclobber/errors";
+// The log of conflicts: who lost an attempt to whom, on which keys, and what it cost.
+import { checkOptions } from "@noclobber/errors";
 import type { Conflict } from "../model/conflict.js";
 import type { Head } from "../model/head.js";
+import { LIMIT } from "../rules.js";
 import { addConflict, latestConflicts, MAX_LOGGED_CONFLICTS } from "../storage/conflicts.js";
 import type { Session } from "../storage/port.js";
 import { done, type Program } from "../storage/program.js";
@@ -27,6 +28,7 @@ export interface ConflictsOptions {
   limit?: number | undefined;
 }
 
+/** Adds a conflict to the log, inside a write. */
 export function recordConflict(
   session: Session,
   head: Head,
@@ -35,7 +37,7 @@ export function recordConflict(
   lostMs: number,
 ): Program<unknown> {
   // A purge has cleared the log, and one of these keys may be what it erased.
-  if (changes.some(({ op }) => op !== null && Number(op.slice(2)) < head.purged)) return done(null);
+  if (changes.some(({ op }) => op !== null && Number(op.slice("op".length)) < head.purged)) return done(null);
   const winners = new Map(
     changes.flatMap((change) => (change.op === null ? [] : [[change.op, change.agent] as const])),
   );
@@ -50,8 +52,12 @@ export function recordConflict(
 
 /** How long the log may keep a caller waiting for the lock. */
 const LOG_WAIT_MS = 250;
+const DEFAULT_LIMIT = 100;
 
-/** The log is for people to read, so a failure to write it fails nothing else. */
+/**
+ * Adds a conflict to the log, in a write of its own. The log is for people to read, so a failure to write it fails
+ * nothing else.
+ */
 export async function logConflict(
   store: Store,
   agent: string | null,
@@ -63,7 +69,7 @@ export async function logConflict(
 }
 
 export function* listConflicts(session: Session, options: ConflictsOptions): Program<LoggedConflict[]> {
-  checkOptions("conflicts()", options, { limit: wholeNumberBetween(1, 2 ** 31 - 1) });
-  const rows = yield* latestConflicts(session, Math.min(options.limit ?? 100, MAX_LOGGED_CONFLICTS));
+  checkOptions("conflicts()", options, { limit: LIMIT });
+  const rows = yield* latestConflicts(session, Math.min(options.limit ?? DEFAULT_LIMIT, MAX_LOGGED_CONFLICTS));
   return rows.map(({ at, details }) => ({ at: new Date(at).toISOString(), ...JSON.parse(details) }));
 }

@@ -1,7 +1,7 @@
 // The latest commits with what each changed, for people to read.
 import { checkedKey, checkedPrefix, isTool, nameOf, PURGED } from "../keys.js";
 import type { Head } from "../model/head.js";
-import { batchesOf, opId, parsed, presentAt, type WriteKind } from "../model/version.js";
+import { batchesOf, isSweep, opId, parsed, presentAt, type WriteKind } from "../model/version.js";
 import { latestCommits, latestCommitsOfKey, latestCommitsUnder, type OpHeader, opHeaders } from "../storage/log.js";
 import { lastOpBefore } from "../storage/ops.js";
 import type { Session } from "../storage/port.js";
@@ -86,8 +86,8 @@ function* changesWithValues(
     const earlier = yield* versionsAt(session, keys, seq - 1);
     const written = yield* versionsAt(session, keys, seq);
     for (const write of batch) {
-      const isSweep = write.kind === "delete" && write.expires !== null;
-      const old = presentAt(earlier.get(write.key), isSweep ? 0 : at);
+      // A sweep shows the value that it removed, though that had expired.
+      const old = presentAt(earlier.get(write.key), isSweep(write) ? 0 : at);
       const fresh = presentAt(written.get(write.key), 0);
       length += (old?.value?.length ?? 0) + (fresh?.value?.length ?? 0);
       changes.push({

@@ -10,7 +10,10 @@ import type { Session } from "../storage/port.js";
 import type { Program } from "../storage/program.js";
 import { versionsById, type Write, writesBetween, writesOfCommits } from "../storage/versions.js";
 
-/** A purge widens a range that names its key to all keys, and the key's stand-in may fall into a range that it did not. */
+/**
+ * Whether a purge may have falsified a stored range. A purge widens a range that names its key to all keys, and the
+ * key's alias may fall into a range that the key itself did not.
+ */
 function mayBeChangedByPurge({ prefix }: Range): boolean {
   return nameOf(PURGED).startsWith(prefix);
 }
@@ -31,7 +34,10 @@ function* laterRivals(session: Session, searchers: readonly Op[]): Program<Map<n
   return rivals;
 }
 
-/** `all` is what other ops wrote while the searching one ran, and what its later rivals wrote. */
+/**
+ * One search, as the trace shows it. `overlappingWrites` are what other ops wrote while the searching one ran, and what
+ * the ops that overlapped it wrote later.
+ */
 function* searchRead(session: Session, op: Op, search: StoredSearch, all: readonly Write[]): Program<SearchRead> {
   const { query, mode, prefix } = search;
   const writes = all.filter(({ key }) => isWithin(search, key));

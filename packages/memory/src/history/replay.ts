@@ -3,18 +3,17 @@ import { quote } from "@noclobber/text";
 import { hasCode, NoclobberError } from "../errors.js";
 import { nameOf } from "../keys.js";
 import { type Addition, edited } from "../model/operators.js";
-import { ABSENT, type Content, hasExpired, opId } from "../model/version.js";
+import { ABSENT, type Content, hasExpired, isSweep, opId } from "../model/version.js";
 import type { Session } from "../storage/port.js";
 import type { Program } from "../storage/program.js";
 import { type Link, versionsAt } from "../storage/versions.js";
 
 type WriteShape = Pick<Link, "kind" | "expires" | "list_field">;
 
-function isSweep({ kind, expires }: WriteShape): boolean {
-  return kind === "delete" && expires !== null;
-}
-
-/** Whether what a write leaves depends on what it found. A sweep would have left a value that does not expire alone. */
+/**
+ * Whether a write's result depends on the value before it. A sweep counts, since it would not have deleted a value that
+ * does not expire.
+ */
 export function isRelative(write: WriteShape): boolean {
   return write.kind === "append" || write.kind === "increment" || write.list_field !== null || isSweep(write);
 }
@@ -23,7 +22,10 @@ function* contentAt(session: Session, key: string, seq: number): Program<Content
   return (yield* versionsAt(session, [key], seq)).get(key) ?? ABSENT;
 }
 
-/** A value whose list is being replayed. The list is a set in order, such as an entity's observations. */
+/**
+ * A value with a list in one field, while that list is being replayed. The list is an ordered set, such as an entity's
+ * observations.
+ */
 class ListInField {
   readonly field: string;
   readonly #content: Content;
@@ -48,6 +50,10 @@ class ListInField {
     const value = JSON.stringify({ ...JSON.parse(this.#content.value as string), [this.field]: list });
     return { value, text: this.#content.text === "" ? "" : null, expires: this.#content.expires };
   }
+}
+
+function contentOf(state: Content | ListInField): Content {
+  return state instanceof ListInField ? state.content : state;
 }
 
 function listIn({ value }: Content, field: string): unknown[] | undefined {
@@ -75,7 +81,7 @@ function* replayOnField(
   if (state instanceof ListInField && state.field === field) {
     list = state;
   } else {
-    const found = state instanceof ListInField ? state.content : state;
+    const found = contentOf(state);
     const items = listIn(found, field);
     if (found.value === null || hasExpired(found, at)) {
       if (isRemoval) return found;
@@ -92,7 +98,10 @@ function* replayOnField(
   return list;
 }
 
-/** `links` are the writes to replay, oldest first. Only the first can be one that replaces the value, or is up to `floor`. */
+/**
+ * Replays a key's writes, which come oldest first. Only the first can be one that replaces the value, or that is at or
+ * below `floor`.
+ */
 export function* replay(session: Session, key: string, links: readonly Link[], floor: number): Program<Content> {
   const [first] = links;
   const base = first !== undefined && (first.seq <= floor || !isRelative(first)) ? first : undefined;
@@ -103,7 +112,7 @@ export function* replay(session: Session, key: string, links: readonly Link[], f
     );
   }
   let state: Content | ListInField = base === undefined ? ABSENT : yield* contentAt(session, key, base.seq);
-  const contentOf = (held: Content | ListInField): Content => (held instanceof ListInField ? held.content : held);
+
   for (const link of links.filter((one) => one !== base && !isSweep(one))) {
     if (link.list_field !== null) {
       state = yield* replayOnField(session, key, state, link, link.list_field);

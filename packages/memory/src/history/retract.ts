@@ -50,7 +50,7 @@ export interface UndoOptions extends RetractOptions {
   others?: "undo" | "keep" | "refuse" | undefined;
 }
 
-/** An op that an undo concerns. */
+/** An op that an undo takes out or brings back. */
 export interface UndoneOp {
   op: string;
   agent: string | null;
@@ -61,7 +61,7 @@ export interface UndoneOp {
   is_asked: boolean;
 }
 
-/** A retraction, with whose work it concerns. */
+/** A retraction's report, with the ops and agents that it involves. */
 export interface Undo extends Retraction {
   /** The ops that an earlier retraction had undone, and that stand again. */
   revived: string[];
@@ -151,6 +151,7 @@ function* plan(session: Session, head: Head, target: UndoTarget, { others }: Und
   return { report, cascade, contents, retractions: selection.retractions };
 }
 
+/** Throws unless `ifOps` names every op that would go or come back. */
 function checkAllSeen({ ops }: Undo, seen: readonly string[]): void {
   const allowed = new Set(seen);
   const unseen = ops.find(({ op }) => !allowed.has(op));

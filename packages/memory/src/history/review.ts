@@ -1,4 +1,5 @@
-// Looking at history and taking it back, for the command line and its page. Their flags have checked the options.
+// The log, the undo and the restoring of a version, for the command line and its page. Their flags have already checked
+// most options.
 import { checkOptions } from "@noclobber/errors";
 import { quote } from "@noclobber/text";
 import { NoclobberError } from "../errors.js";

@@ -50,7 +50,7 @@ function* oneOp(session: Session, head: Head, seq: number, isCommitOnly = false)
   return { ...op, seq };
 }
 
-/** The error for an agent with nothing to undo. Names are easily mistyped, so it lists some. */
+/** The error for an agent that has nothing to undo. Names are easily mistyped, so it lists the latest agents. */
 export function* nothingBy(session: Session, agent: string): Program<NoclobberError> {
   const names = (yield* latestAgents(session, SUGGESTED_AGENTS)).map((name) => quote(name));
   const hint = names.length === 0 ? "No commit names its agent." : `The latest commits are by ${names.join(", ")}.`;
@@ -63,6 +63,7 @@ function* selectedBy(session: Session, head: Head, target: UndoTarget): Program<
   return yield* opsOfAgent(session, target.by, after);
 }
 
+/** The least of the numbers, or Infinity. `Math.min` cannot take very many arguments. */
 function least(numbers: Iterable<number>): number {
   let found = Infinity;
   for (const number of numbers) found = Math.min(found, number);
@@ -79,7 +80,10 @@ function* inverseOf(
   const own = (yield* revivingOpsAfter(session, least(retractions) - 1)).filter(({ seq }) => selected.has(seq));
   // Where both the retraction and its undoing are selected, they cancel out.
   const toBeGone = new Set(
-    own.flatMap(revivalsOf).flatMap(({ op, retracted_by }) => (selected.has(retracted_by) ? [] : [op])),
+    own
+      .flatMap(revivalsOf)
+      .filter(({ retracted_by }) => !selected.has(retracted_by))
+      .map(({ op }) => op),
   );
   if (least(toBeGone) <= head.floor || (yield* hasPrunedVoids(session, head, retractions)))
     throw pruned("Some of the work that the retraction undid or brought back");
@@ -89,7 +93,10 @@ function* inverseOf(
   return { retract, revive: undone.filter((seq) => !toBeGone.has(seq) && !selected.has(seq)) };
 }
 
-/** Gives the request, and the retractions that it undoes. It gives null if the ops are all undone already. */
+/**
+ * Gives the request for a target, and the retractions that it undoes. Gives null if the target's ops are all undone
+ * already.
+ */
 export function* select(
   session: Session,
   head: Head,

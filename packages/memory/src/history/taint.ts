@@ -1,4 +1,4 @@
-// Follows a mark from the versions that carry it to the ops that read them, in the order of commits.
+// Taint tracking: given which versions are tainted, in the order of commits, it tells which ops read one.
 import { isWithin } from "../keys.js";
 import { type Op, rangesOf, readsOf } from "../model/op.js";
 import type { Write } from "../storage/versions.js";
@@ -8,7 +8,10 @@ export class Taint {
   readonly latest = new Set<string>();
   /** The commits of each key's tainted versions. */
   readonly #versions = new Map<string, Set<number>>();
-  /** Those of `latest` that are deleted or expire, and from what time. A listing that lacks one has read that. */
+  /**
+   * The keys of `latest` that are deleted or expire, and from what time. A listing that lacks such a key has read its
+   * absence.
+   */
   readonly #vanished = new Map<string, number>();
 
   mark({ key, seq, ordinal, expires }: Write, isTainted: boolean): void {

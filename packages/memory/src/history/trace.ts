@@ -52,7 +52,10 @@ export function checkRetained(head: Pick<Head, "floor" | "seq">, since: number):
   );
 }
 
-/** What is known of an op beyond its own row. */
+/**
+ * What is known of an op beyond its own row. `overwrites` has the ids of the versions that replaced another agent's
+ * value.
+ */
 interface Details {
   readonly writes: readonly Write[];
   readonly overwrites: ReadonlySet<number>;
@@ -61,23 +64,21 @@ interface Details {
 
 function historyOp(op: Op, { writes, overwrites, searches }: Details, head: Head): HistoryOp {
   const reads = readsOf(op);
-  const names = (keys: string[], ofTools: boolean): string[] =>
-    keys.filter((key) => isTool(key) === ofTools).map(nameOf);
-  const [read, written] = [reads.map(([key]) => key), writes.map(({ key }) => key)];
+  const keyNames = (keys: string[]): string[] => keys.filter((key) => !isTool(key)).map(nameOf);
+  const toolNames = (keys: string[]): string[] => keys.filter(isTool).map(nameOf);
+  const read = reads.map(([key]) => key);
+  const written = writes.map(({ key }) => key);
   const causes = new Set([...reads.map(([, seq]) => seq), ...writes.map(({ previous }) => previous)]);
   const wasRead = new Set(read);
-  const blind = names(
-    writes.filter(({ id, key }) => overwrites.has(id) && !wasRead.has(key)).map(({ key }) => key),
-    false,
-  );
+  const blind = keyNames(writes.filter(({ id, key }) => overwrites.has(id) && !wasRead.has(key)).map(({ key }) => key));
   const ranges = rangeReadsOf(op, head);
   return {
     id: opId(op.seq),
     ...(op.agent !== null && { agent: op.agent }),
-    read_set: names(read, false),
-    write_set: names(written, false),
-    tools_read: names(read, true),
-    tools_written: names(written, true),
+    read_set: keyNames(read),
+    write_set: keyNames(written),
+    tools_read: toolNames(read),
+    tools_written: toolNames(written),
     ...(ranges.length > 0 && { range_reads: ranges }),
     ...(searches !== undefined && { search_reads: searches }),
     ...(blind.length > 0 && { blind_writes: blind }),
@@ -85,6 +86,7 @@ function historyOp(op: Op, { writes, overwrites, searches }: Details, head: Head
       .filter((seq) => seq > head.floor)
       .sort((a, b) => a - b)
       .map(opId),
+    // Commits take the even times, so that a read falls strictly between the commit that it saw and the next one.
     read_at: 2 * op.snapshot + 1,
     commit_at: 2 * op.seq,
     version: op.seq,

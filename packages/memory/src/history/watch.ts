@@ -1,12 +1,13 @@
-// Follows commits, by any process, through the table of versions. So it misses none, and repeats none.
+// Follows the commits of every process by reading the table of versions in order, so that it misses no change and
+// repeats none.
 
 import { setImmediate } from "node:timers/promises";
-import { CALLBACK, checkOptions, wholeNumberBetween } from "@noclobber/errors";
-import { hasCode, invalidValue } from "../errors.js";
+import { CALLBACK, checkOptions } from "@noclobber/errors";
+import { hasCode, invalidValue, isUnavailable } from "../errors.js";
 import { checkedPrefix } from "../keys.js";
 import type { Head } from "../model/head.js";
 import { VALUES_AT_ONCE, type Version } from "../model/version.js";
-import { PREFIX, VERSION } from "../rules.js";
+import { POSITIVE_INT32, PREFIX, VERSION } from "../rules.js";
 import { readHead } from "../storage/head.js";
 import type { Session } from "../storage/port.js";
 import type { Program } from "../storage/program.js";
@@ -40,27 +41,39 @@ const RULES = {
   onError: CALLBACK,
   prefix: PREFIX,
   since: VERSION,
-  interval: wholeNumberBetween(1, 2 ** 31 - 1),
+  interval: POSITIVE_INT32,
 } as const;
 
-/** All changes up to the commit `seq`, and those of later ones up to the version `id`, have been given. */
+/**
+ * How far a watcher has got. It has been given all changes up to the commit `seq`, and those of later commits up to the
+ * version `id`.
+ */
 interface Place {
   readonly seq: number;
   readonly id: number;
 }
 
-function* changesAfter(session: Session, head: Head, prefix: string, place: Place): Program<[Version[], Place]> {
+interface ChangePage {
+  readonly rows: Version[];
+  readonly next: Place;
+}
+
+const DEFAULT_INTERVAL_MS = 50;
+
+function* changesAfter(session: Session, head: Head, prefix: string, place: Place): Program<ChangePage> {
   checkRetained(head, place.seq);
-  if (head.seq <= place.seq) return [[], place];
+  if (head.seq <= place.seq) return { rows: [], next: place };
   const firstId = (yield* firstIdAfter(session, place.seq)) ?? head.writes + 1;
   const rows = yield* versionsAfter(session, Math.max(place.id, firstId - 1), { prefix }, VALUES_AT_ONCE);
   const last = rows[VALUES_AT_ONCE - 1];
-  return [rows, last === undefined ? { seq: head.seq, id: head.writes } : { seq: last.seq - 1, id: last.id }];
+  // A full page may end in the middle of a commit.
+  const next = last === undefined ? { seq: head.seq, id: head.writes } : { seq: last.seq - 1, id: last.id };
+  return { rows, next };
 }
 
 export async function watch<Value>(store: Store, options: WatchOptions<Value>): Promise<Watcher> {
   checkOptions("watch()", options, RULES);
-  const { onChange, onError, interval = 50 } = options;
+  const { onChange, onError, interval = DEFAULT_INTERVAL_MS } = options;
   if (onChange === undefined) throw invalidValue("invalid_option", "onChange", "a function", onChange);
   const prefix = checkedPrefix(options.prefix ?? "");
   const head = await store.readCommitted(readHead);
@@ -68,13 +81,13 @@ export async function watch<Value>(store: Store, options: WatchOptions<Value>): 
   checkRetained(head, place.seq);
 
   const closing = new AbortController();
-  const look = (): Promise<[Version[], Place]> =>
+  const readPage = (): Promise<ChangePage> =>
     store
       .read((session, present) => changesAfter(session, present, prefix, place))
-      .catch((error) => (hasCode(error, "store_locked", "store_unreachable") ? [[], place] : Promise.reject(error)));
+      .catch((error) => (isUnavailable(error) ? { rows: [], next: place } : Promise.reject(error)));
   const follow = async (): Promise<void> => {
     for (;;) {
-      const [rows, next] = await look();
+      const { rows, next } = await readPage();
       place = next;
       for (const row of rows) {
         closing.signal.throwIfAborted();

@@ -23,32 +23,36 @@ export type NewVersion = Omit<VersionHeader & Content, "is_hidden"> & {
 };
 
 export interface NewOp extends Omit<Op, "snapshot" | "retracted_by"> {
-  /** Null stands for the commit just before its own. */
+  /** The last commit that the op's reads saw. Null stands for the commit just before its own. */
   readonly snapshot: number | null;
 }
 
 export type NewEffectRow = Readonly<NewEffect> & {
   readonly seq: number;
+  /** The effect's number among those of its op, from 1. The name is that of a stored column. */
   readonly place: number;
   readonly idempotency_key: string;
   /** `Pins`, as JSON. */
   readonly pins: string;
 };
 
-/** Rows to append. They are numbered on from `base`. */
+/** The rows to append. Their commit numbers and version ids go on from those of `base`. */
 export interface Batch {
   readonly base: Head;
   readonly ops: NewOp[];
   readonly versions: NewVersion[];
   readonly vectors: (WeightedVector & { readonly id: number })[];
-  /** The versions whose vectors no longer stand for their keys. */
+  /** The ids of the versions that this batch replaces, whose vectors must leave the index. */
   readonly replacedVectors: number[];
   readonly effects: NewEffectRow[];
-  /** The contenders whose turns end. */
+  /** The contenders whose turns end with this batch. */
   readonly finishedTurns: string[];
 }
 
-/** A text to embed. If it is a short list's, `list` is its key, and the vector of that list as it was before will do. */
+/**
+ * A text to embed. If it is the text of a short list, `list` is that list's key, and the vector of an earlier state of
+ * the list will do as an estimate.
+ */
 export interface VectorRequest {
   readonly text: string;
   readonly list: string | null;
@@ -59,10 +63,10 @@ export interface GivenVector {
   readonly isOfOtherText: boolean;
 }
 
-/** It may throw, to have the texts embedded first. */
+/** Gives a vector for each request. It throws `MissingVectors` if some texts have to be embedded first. */
 export type VectorSource = (requests: readonly VectorRequest[]) => GivenVector[];
 
-/** What a writer says of an op. */
+/** The fields of an op that its writer supplies. The builder fills in the rest. */
 export type OpFields = Pick<NewOp, "token" | "kind" | "agent"> & Partial<Omit<NewOp, "seq" | "at" | "writes">>;
 
 /** A version that is yet to get its vector. */
@@ -83,20 +87,32 @@ function contentOf(version: Latest): Content {
   return { value: version.value ?? null, text: version.is_hidden ? "" : null, expires: version.expires };
 }
 
-/** What an append stores, and the whole value if that is known. */
-function appendTo(key: string, old: Latest | undefined, edit: Addition, now: number): [Stored, string | undefined] {
+/**
+ * Gives the columns that an append stores, and the whole list after it, which is undefined if the old value was not
+ * loaded.
+ */
+function appendTo(
+  key: string,
+  old: Latest | undefined,
+  edit: Addition,
+  now: number,
+): { stored: Stored; value: string | undefined } {
   if (old !== undefined && old.value === undefined) {
     const list_bytes = bytesAfter(old.list_bytes as number, edit.delta);
     if (list_bytes > MAX_VALUE_BYTES) throw tooLarge(`The list under ${quote(key)}`);
-    return [{ ...contentOf(old), list_bytes }, undefined];
+    return { stored: { ...contentOf(old), list_bytes }, value: undefined };
   }
   const content = edited(key, old && contentOf(old), edit, now);
-  const whole = content.value as string;
-  const list_bytes = Buffer.byteLength(whole);
-  const isCopied = !old || !isListAt(old, edit.field) || isDueForCopy(old.list_bytes as number, list_bytes);
-  return [{ ...content, value: isCopied ? whole : null, list_bytes }, whole];
+  const value = content.value as string;
+  const list_bytes = Buffer.byteLength(value);
+  const isStoredWhole = !old || !isListAt(old, edit.field) || isDueForCopy(old.list_bytes as number, list_bytes);
+  return { stored: { ...content, value: isStoredWhole ? value : null, list_bytes }, value };
 }
 
+/**
+ * A new version's vector. It is the given one or, after an append that embedded only its items, a mean of that and the
+ * old one.
+ */
 function embeddingOf({ row, isWhole, extended }: Planned, given: GivenVector | undefined): WeightedVector | undefined {
   const old = row.embeddable ? extended?.embedding : undefined;
   if (given === undefined) return old;
@@ -105,7 +121,10 @@ function embeddingOf({ row, isWhole, extended }: Planned, given: GivenVector | u
   return withPart(old, (row.list_bytes as number) - added, given.vector, added);
 }
 
-/** The keys whose values the edits need. An append seldom does. */
+/**
+ * The keys whose stored values must be loaded to apply the edits. An increment needs its value, and an append seldom
+ * does.
+ */
 export function keysNeedingValues(
   edits: WriteSet["edits"],
   latest: ReadonlyMap<string, VersionHeader>,
@@ -114,8 +133,9 @@ export function keysNeedingValues(
   const needed = new Set<string>();
   const sizes = new Map<string, number>();
   for (const [key, edit] of edits) {
-    const old = isAddition(edit) ? presentAt(latest.get(key), now) : undefined;
-    if (old === undefined || !isAddition(edit)) continue;
+    if (!isAddition(edit)) continue;
+    const old = presentAt(latest.get(key), now);
+    if (old === undefined) continue;
     const oldBytes = old.list_bytes ?? 0;
     const bytes = bytesAfter(sizes.get(key) ?? oldBytes, edit.delta);
     sizes.set(key, bytes);
@@ -139,18 +159,18 @@ export function finalVersions({ versions }: Batch): NewVersion[] {
   return [...new Map(versions.map((version) => [version.key, version])).values()];
 }
 
-/** Each call adds one whole op or, if it throws, nothing. */
+/** Builds a batch. Each call adds one whole op or, if it throws, nothing. */
 export class BatchBuilder {
   readonly batch: Batch;
   readonly #latest: Map<string, Latest>;
 
-  /** `latest` has the keys that will be read or written, and is kept up to date. */
+  /** `latest` has the latest version of each key that will be read or written. The builder keeps it up to date. */
   constructor(base: Head, latest: Map<string, Latest>) {
     this.batch = { base, ops: [], versions: [], vectors: [], replacedVectors: [], effects: [], finishedTurns: [] };
     this.#latest = latest;
   }
 
-  /** Returns the op. `vectorsOf` is null in a scope with no vectors. */
+  /** Adds an op with its edits, and returns it. `vectorSource` is null in a scope with no vectors. */
   add(fields: OpFields, edits: WriteSet["edits"], vectorsOf: VectorSource | null): NewOp {
     const { base, ops, versions } = this.batch;
     const seq = base.seq + ops.length + 1;
@@ -159,11 +179,12 @@ export class BatchBuilder {
     const requests = planned.flatMap(({ text, row, isWhole }) =>
       text === null ? [] : [{ text, list: isWhole && isShort(row.list_bytes) ? row.key : null }],
     );
-    const vectors = (requests.length > 0 && vectorsOf?.(requests)) || null;
-
-    let next = 0;
-    for (const plan of planned)
-      this.#keep(plan, vectorsOf !== null, plan.text === null ? undefined : vectors?.[next++]);
+    const vectors = requests.length > 0 && vectorsOf !== null ? vectorsOf(requests) : [];
+    let nextVector = 0;
+    for (const plan of planned) {
+      const vector = plan.text === null ? undefined : vectors[nextVector++];
+      this.#keep(plan, vectorsOf !== null, vector);
+    }
     const op: NewOp = {
       seq,
       token: fields.token,
@@ -202,22 +223,26 @@ export class BatchBuilder {
     return op;
   }
 
+  /** The reads and the snapshot that history records for a proposal. */
   #readsOf(proposal: Proposal): Pick<NewOp, "reads" | "snapshot"> {
     const { readSet, writeSet, snapshot } = proposal;
     if (isEmpty(writeSet)) return { reads: JSON.stringify(readSet.keys), snapshot: snapshot?.seq ?? null };
-    // An ifVersion is a read at the last moment. So is an effect's own tool.
+    // An `ifVersion` counts as a read at the moment of the commit. So does the tool that an effect is named after.
     const written = writeSet.effects.length === 0 ? null : new Set(writeSet.edits.map(([key]) => key));
     const tools = pinnedTools(proposal).filter((key) => !written?.has(key));
     const shownByKey = new Map(readSet.keys.map(([key, , shown]) => [key, shown]));
     for (const key of [...writeSet.expected.map(([expected]) => expected), ...tools]) shownByKey.set(key, undefined);
     const reads = Array.from(shownByKey, ([key, shown]) => readOf(key, this.#latest.get(key)?.seq ?? 0, shown));
-    // All that it read still holds, so history can also show it as having read at the last moment. It must, where a
-    // sweep may have deleted what it had already seen as absent.
+    // Validation has shown that every read still holds, so history may place the reads at the moment of the commit. It
+    // must do so if a sweep since the snapshot may have deleted an expired key that the op had already seen as absent.
     const isLate = writeSet.expected.length > 0 || this.batch.base.swept > (snapshot?.seq ?? Infinity);
     return { reads: JSON.stringify(reads), snapshot: isLate ? null : (snapshot?.seq ?? null) };
   }
 
-  /** The op's own writes come first, since they may have changed a tool. */
+  /**
+   * Call it after the op's writes are added. They may have changed a tool, and the effects are pinned to the new
+   * version.
+   */
   #addEffects(proposal: Proposal, { seq, token, at }: NewOp): void {
     const pinned: Pins = pinnedTools(proposal).map((key) => [key, presentAt(this.#latest.get(key), at)?.seq ?? null]);
     const pins = JSON.stringify(pinned);
@@ -232,7 +257,7 @@ export class BatchBuilder {
     let stored: Stored;
     let value: string | null | undefined;
     if (isAddition(edit) && edit.kind === "append") {
-      [stored, value] = appendTo(key, old, edit, now);
+      ({ stored, value } = appendTo(key, old, edit, now));
     } else {
       stored = { ...edited(key, old && contentOf(old), edit, now), list_bytes: null };
       value = stored.value;
@@ -278,7 +303,10 @@ export class BatchBuilder {
   }
 }
 
-/** Whether other commits may come between `base` and the batch. Pins name a version, so they cannot be renumbered. */
+/**
+ * Whether the batch can be renumbered to follow other commits than `base`. It cannot if an effect may be pinned to a
+ * tool that the batch itself writes, since a pin holds that version's number.
+ */
 export function isMovable({ effects, versions }: Batch): boolean {
   return effects.length === 0 || !versions.some(({ key }) => isTool(key));
 }

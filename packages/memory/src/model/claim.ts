@@ -9,10 +9,16 @@ export const MAX_CLAIMED = 200;
 export interface Claim {
   readonly keys: readonly string[];
   readonly ranges: readonly Range[];
-  /** Few writes change a search's hits, so until one has, these hold back only other contenders. */
+  /**
+   * The ranges that it searched. Few writes change a search's hits, so these only decide the order among contenders.
+   * Once a write has changed one of its searches, they are put in `ranges` too.
+   */
   readonly searched: readonly Range[];
   readonly writes: readonly string[];
-  /** Set if its holder only found a key hot. Such a claim keeps no key hot, or readers would queue for ever. */
+  /**
+   * Set if the contender queued only because it read a hot key. Such a claim does not make others queue, or readers
+   * would keep each other waiting for ever.
+   */
   readonly isGuess?: boolean;
 }
 
@@ -30,7 +36,7 @@ function covering(prefixes: readonly string[]): Range {
   const sorted = prefixes.toSorted(compareCodePoints);
   const first = [...(sorted[0] ?? "")];
   const last = [...(sorted.at(-1) ?? "")];
-  const shared = first.findIndex((character, at) => character !== last[at]);
+  const shared = first.findIndex((character, index) => character !== last[index]);
   return { prefix: first.slice(0, shared === -1 ? first.length : shared).join("") };
 }
 
@@ -61,6 +67,7 @@ function spoils(writes: readonly string[], keys: readonly string[], ranges: read
   return writes.some((key) => keys.includes(key) || ranges.some((range) => isWithin(range, key)));
 }
 
+/** Whether either contender's writes would invalidate the other's reads. */
 export function contend(a: Claim, b: Claim): boolean {
   return (
     spoils(a.writes, b.keys, [...b.ranges, ...b.searched]) || spoils(b.writes, a.keys, [...a.ranges, ...a.searched])
@@ -73,7 +80,7 @@ export function turnsAhead(turns: readonly Turn[], contender: string): Turn[] {
   return turns.filter(({ ticket }) => ticket < own);
 }
 
-/** Whether these writes would waste the attempt of someone who is ahead. */
+/** Whether these writes would invalidate the reads of a contender that is ahead in the queue. */
 export function mustYield(turns: readonly Turn[], contender: string, writes: readonly string[]): boolean {
   return turnsAhead(turns, contender).some(({ claim }) => spoils(writes, claim.keys, claim.ranges));
 }

@@ -46,14 +46,24 @@ export interface ConflictError extends Error {
 
 export const MAX_LISTED_CHANGES = 20;
 const SHOWN_LENGTH = 300;
-/** Two longer values may start alike, so they are shown as their difference. */
+/**
+ * Two values that are cut short may look the same, so long values are shown as their difference, within these limits.
+ */
 const SHOWN_DIFFERENCE = { width: 150, lines: 6 };
 
 function shown(value: Json): string {
   return truncate(JSON.stringify(value), SHOWN_LENGTH);
 }
 
-/** `old` is the version that was relied on, and `latest` the key's version at the time `now`. */
+function anomalyOf(key: string, latest: Version | undefined): StaleRead["anomaly"] {
+  if (latest?.kind === "restore") return "causal_cascade";
+  return isTool(key) ? "phantom_tool" : "stale_generation";
+}
+
+/**
+ * Describes one stale read. `old` is the version that was relied on, and `latest` is the key's version at the time
+ * `now`.
+ */
 export function staleRead(
   key: string,
   { via, found_by }: Dependence,
@@ -65,7 +75,7 @@ export function staleRead(
   const old_value = old?.id === present?.id ? undefined : parsed(old);
   const new_value = parsed(present);
   return {
-    anomaly: latest?.kind === "restore" ? "causal_cascade" : isTool(key) ? "phantom_tool" : "stale_generation",
+    anomaly: anomalyOf(key, latest),
     via: isTool(key) ? "tool" : via,
     key: nameOf(key),
     ...(found_by !== undefined && !isTool(key) && { found_by }),
@@ -88,7 +98,8 @@ function sentence({ anomaly, via, key, found_by = "", old_value, new_value, agen
   }[via];
   if (op === null) return `There is no ${subject} now.`;
   if (expired) return `The key ${subject} has expired.`;
-  const who = `${agent === null ? "Another writer" : quote(agent)} (${op}${anomaly === "causal_cascade" ? ", a retraction" : ""})`;
+  const writer = agent === null ? "Another writer" : quote(agent);
+  const who = anomaly === "causal_cascade" ? `${writer} (${op}, a retraction)` : `${writer} (${op})`;
   if (new_value === undefined)
     return `${who} deleted ${subject}${old_value === undefined ? "" : ` which was ${shown(old_value)}`}.`;
   if (old_value === undefined) return `${who} set ${subject} to ${shown(new_value)}.`;
@@ -105,7 +116,7 @@ export function conflictOf(changes: StaleRead[], total: number): Conflict {
   return { changes, truncated: more.length > 0, explanation: [...changes.map(sentence), ...more].join(" ") };
 }
 
-/** For a snapshot that can no longer be read, or validated. */
+/** A conflict that names no key, for an attempt whose snapshot can no longer be read or validated. */
 export function restart(explanation: string): Conflict {
   return { changes: [], truncated: false, explanation };
 }

@@ -19,23 +19,25 @@ export interface Present {
 }
 
 export interface Facts extends Present {
-  /** The commit that has the proposal's idempotency key. */
+  /** The commit that has already used the proposal's idempotency key, if any. */
   readonly earlier: EarlierCommit | undefined;
   readonly turns: readonly Turn[];
 }
 
-/** The keys that are not as they were relied on. Each has the commit as of which it was. */
+/** The keys that have changed. Each has how it was relied on, and the commit as of which it was read. */
 export type StaleKeys = ReadonlyMap<string, Dependence & { readonly seq: number }>;
 
-/** Why a read set no longer holds: some keys have changed, or its snapshot has. */
+/** Why a read set no longer holds: some keys have changed, or the snapshot as a whole is lost. */
 export type Staleness = { readonly keys: StaleKeys; readonly snapshotTime: number } | { readonly conflict: Conflict };
 
 export type Decision =
   | { readonly kind: "accept" }
   | { readonly kind: "repeated"; readonly op: EarlierCommit }
-  /** `stale` is mended by another attempt, and `unexpected`, a failed `ifVersion`, is not. */
+  /**
+   * `stale`: a read has changed, and another attempt may succeed. `unexpected`: an `ifVersion` failed, which is final.
+   */
   | { readonly kind: "stale" | "unexpected"; readonly staleness: Staleness }
-  /** It would waste the attempt of a contender that is ahead of it. */
+  /** The writes would invalidate the reads of a contender that is ahead in the queue. */
   | { readonly kind: "queued" };
 
 /** Throws if the snapshot's versions have been pruned. Returns a conflict if the store was restored from a backup. */
@@ -48,7 +50,9 @@ export function snapshotProblem(head: Head, seq: number): Conflict | null {
   );
 }
 
-/** A purge leaves no version under the key's name, not even a delete. */
+/**
+ * Whether a key that was read has been purged since. A purge leaves no version under the key's name, not even a delete.
+ */
 function hasReadPurged({ keys, implied }: ReadSet, { latest }: Present): boolean {
   return keys.some(([key, seq]) => seq > 0 && !latest.has(key)) || implied.some(([key]) => !latest.has(key));
 }
@@ -59,7 +63,7 @@ function lostSnapshot(readSet: ReadSet, snapshot: Snapshot, present: Present): C
   if (problem !== null) return problem;
   if (head.purged > snapshot.seq && hasReadPurged(readSet, present))
     return restart("A key was purged after the transaction read it.");
-  // A store's first vectors replace none.
+  // Generation 0 means that the store had no vectors at the search, so there were none to replace.
   const isReplaced = (generation: number): boolean =>
     generation !== 0 && generation !== vectorGenerationOf(head)?.generation;
   if (head.seq > snapshot.seq && readSet.searches.some(({ near }) => near !== null && isReplaced(near.generation)))
@@ -67,7 +71,7 @@ function lostSnapshot(readSet: ReadSet, snapshot: Snapshot, present: Present): C
   return null;
 }
 
-/** Null if all that was read still holds. */
+/** Checks a read set against the current state. Returns null if all that was read still holds. */
 export function validate(readSet: ReadSet, snapshot: Snapshot, present: Present): Staleness | null {
   if (sizeOf(readSet) === 0) return null;
   const conflict = lostSnapshot(readSet, snapshot, present);
@@ -97,7 +101,7 @@ function unexpectedVersions({ writeSet }: Proposal, { head, latest }: Present): 
   return keys.size === 0 ? null : { keys, snapshotTime: 0 };
 }
 
-/** An effect is pinned to the tool of its name, whether or not that was looked up. */
+/** The proposal's reads, and the tools that its effects are named after, whether or not it looked those up. */
 export function readsToValidate(proposal: Proposal): ReadSet {
   const { readSet, writeSet } = proposal;
   if (writeSet.effects.length === 0) return readSet;
@@ -106,7 +110,7 @@ export function readsToValidate(proposal: Proposal): ReadSet {
   return { ...readSet, keys: [...readSet.keys, ...tools.map((key) => [key, 0] as const)] };
 }
 
-/** `readSet` is what to validate: as a rule, `readsToValidate` of the proposal. */
+/** Decides one proposal. `readSet` is `readsToValidate(proposal)`, unless a seam has replaced it. */
 export function decide(proposal: Proposal, readSet: ReadSet, facts: Facts): Decision {
   if (facts.earlier !== undefined) {
     checkSameRequest(facts.earlier, proposal);

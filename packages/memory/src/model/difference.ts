@@ -1,16 +1,17 @@
 // How one value differs from another, in lines that a person can read and a model can apply to the value that it holds.
 
+import { isRecord } from "@noclobber/errors";
 import { diffLines, splitLines } from "@noclobber/merge";
 import { pluralize, truncate } from "@noclobber/text";
 import type { Json } from "../values.js";
 
 type JsonObject = { [field: string]: Json };
 
-/** How many characters of what two long texts share are shown before they part. */
+/** An excerpt starts this many characters before the first difference between two long texts. */
 const CONTEXT_LENGTH = 20;
 
 function isObject(value: Json | undefined): value is JsonObject {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
+  return isRecord(value);
 }
 
 function fieldOf(object: JsonObject, name: string): Json | undefined {
@@ -26,7 +27,9 @@ function excerpt(text: string, counterpart: string | undefined, width: number): 
   return `…${truncate(text.slice(shared - CONTEXT_LENGTH).toWellFormed(), width)}`;
 }
 
-/** Each part is an item or a line. Parts are counted from 1, in the value that they belong to. */
+/**
+ * Compares the items of two lists, or the lines of two texts. Each is numbered from 1, in the value that it belongs to.
+ */
 function partDifferences(place: string, before: readonly Json[], after: readonly Json[], width: number): string[] {
   const oldParts = before.map((part) => JSON.stringify(part));
   const newParts = after.map((part) => JSON.stringify(part));

@@ -1,6 +1,6 @@
-// The counters and settings of one scope.
+// The head is the one row of counters and settings that each scope has. Its fields are named as the columns are.
 
-/** The vectors that one model made. */
+/** One set of vectors, all from the same model. `reembed` builds a new generation and then switches to it. */
 export interface VectorGeneration {
   readonly generation: number;
   readonly model: string | null;
@@ -19,7 +19,7 @@ export interface Head {
   readonly seq: number;
   /** The id of the last version. */
   readonly writes: number;
-  /** History up to this commit is gone. */
+  /** History up to and including this commit has been pruned. */
   readonly floor: number;
   /** The commit of the last purge. */
   readonly purged: number;
@@ -27,7 +27,7 @@ export interface Head {
   readonly space: string | null;
   /** The last generation of vectors that was begun. */
   readonly generations: number;
-  /** That generation as JSON, while a `reembed` has stored some of its vectors and not yet switched. */
+  /** The `VectorGeneration` that a `reembed` is building, as JSON, from its first stored vectors until it switches. */
   readonly building: string | null;
   /** A fencing token. A batch that was decided without the lock is refused once this has changed. */
   readonly epoch: number;

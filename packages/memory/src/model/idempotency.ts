@@ -1,5 +1,7 @@
-// A commit under an idempotency key is made once. Where its request is known, the key also remembers which that was.
+// A commit under an idempotency key is made only once. The request's hash is stored beside the key, where it is known,
+// so that the use of one key for two different writes is an error.
 import { createHash } from "node:crypto";
+import { isRecord } from "@noclobber/errors";
 import { NoclobberError } from "../errors.js";
 import type { Op } from "./op.js";
 import { isAddition } from "./operators.js";
@@ -13,7 +15,7 @@ export type Idempotency = Pick<Op, "idempotency_key" | "request_hash">;
 export type EarlierCommit = Pick<Op, "seq" | "kind" | "result"> & Idempotency;
 
 function withSortedFields(_: string, value: unknown): unknown {
-  if (typeof value !== "object" || value === null || Array.isArray(value)) return value;
+  if (!isRecord(value)) return value;
   return Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1)));
 }
 
@@ -33,7 +35,7 @@ export function hashOfEdits({ edits }: WriteSet): string {
   );
 }
 
-/** `request` stands for what is asked. Without it, any second commit under the key is a repeat. */
+/** The hashes to store. `request` identifies what is asked. Without it, any second commit under the key is a repeat. */
 export function idempotencyOf(key: string | undefined, request?: string): Idempotency {
   if (key === undefined) return { idempotency_key: null, request_hash: null };
   return { idempotency_key: hashOf(key), request_hash: request === undefined ? null : hashOf([key, request]) };

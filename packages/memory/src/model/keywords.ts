@@ -14,7 +14,7 @@ const NOT_ASCII = /[^\0-\x7f]/;
 const ACCENTS = /([\p{sc=Latin}\p{sc=Greek}\p{sc=Cyrillic}\p{sc=Arabic}\p{sc=Hebrew}])\p{M}+/gu;
 /** Letters whose stroke or ligature Unicode does not take apart. */
 const PLAIN_LETTERS: Record<string, string> = { ß: "ss", æ: "ae", œ: "oe", ø: "o", ł: "l", đ: "d", ı: "i", ς: "σ" };
-/** Between `refresh` and `Token`, and between `HTTP` and `Server`. */
+/** The boundary inside a camel-case word: between `refresh` and `Token`, and between `HTTP` and `Server`. */
 const HUMP = /(?<=[\p{Ll}\d])(?=\p{Lu})|(?<=\p{Lu})(?=\p{Lu}\p{Ll}{2})/u;
 /** The most syllables that a Korean particle or ending is taken to have. */
 const LONGEST_PARTICLE = 3;
@@ -26,7 +26,7 @@ const STOP_WORDS = new Set(
   those to ve was we were what when where which who whom whose why will with would you your`.split(/\s+/),
 );
 
-/** Stemming is most of the cost, and most words come again. */
+/** A cache of each word's terms. Stemming is most of the cost, and most words come again. */
 const knownWords = new Map<string, readonly string[]>();
 const MAX_KNOWN_WORDS = 50_000;
 
@@ -50,13 +50,13 @@ function termsOfWord(whole: string): readonly string[] {
   return terms;
 }
 
-/** The word, and what is left without each possible particle. */
+/** A Korean word's terms: the word itself, and what is left after cutting off each possible particle. */
 function termsOfKorean(word: string): string[] {
   const longest = Math.min(word.length, LONGEST_TERM);
   return Array.from({ length: Math.min(longest, LONGEST_PARTICLE + 1) }, (_, cut) => word.slice(0, longest - cut));
 }
 
-/** Each character, and each pair. */
+/** The terms of text with no spaces between its words: each character, and each pair of neighbours. */
 function termsOfUnspaced(run: string): string[] {
   const characters = [...run];
   return characters.flatMap((character, at) => (at === 0 ? [character] : [characters[at - 1] + character, character]));
@@ -68,14 +68,14 @@ function termsIn(text: string, isKept: (word: string) => boolean): string[] {
     for (const word of text.match(ASCII_WORD) ?? []) if (isKept(word)) terms.push(...termsOfWord(word));
     return terms;
   }
-  for (const [word, korean, unspaced] of text
-    .normalize("NFKD")
-    .replace(ACCENTS, "$1")
-    .normalize("NFC")
-    .matchAll(WORD)) {
+  const unaccented = text.normalize("NFKD").replace(ACCENTS, "$1").normalize("NFC");
+  for (const [word, korean, unspaced] of unaccented.matchAll(WORD)) {
     if (!isKept(word)) continue;
-    for (const term of korean ? termsOfKorean(word) : unspaced ? termsOfUnspaced(word) : termsOfWord(word))
-      terms.push(term);
+    let wordTerms: readonly string[];
+    if (korean) wordTerms = termsOfKorean(word);
+    else if (unspaced) wordTerms = termsOfUnspaced(word);
+    else wordTerms = termsOfWord(word);
+    for (const term of wordTerms) terms.push(term);
   }
   return terms;
 }
@@ -94,9 +94,9 @@ export function queryKeywords(query: string): string[] {
 
 /** All that BM25 needs to score any text for one query. It is plain JSON. */
 export interface KeywordWeights {
-  /** Each term of the query, and how rare it is. */
-  readonly terms: readonly (readonly [term: string, rarity: number])[];
-  /** How many terms a text has as a rule. */
+  /** Each term of the query, with its inverse document frequency. */
+  readonly terms: readonly (readonly [term: string, idf: number])[];
+  /** The mean number of terms in a text. */
   readonly meanLength: number;
 }
 
@@ -118,7 +118,7 @@ export function countTerms(text: string | null, wanted: ReadonlySet<string>): Te
   return { counts, length: terms.length };
 }
 
-/** It is 0 for a text that has none of the query's terms. */
+/** A text's BM25 score. It is 0 for a text that has none of the query's terms. */
 export function keywordScore({ terms, meanLength }: KeywordWeights, { counts, length }: TermCounts): number {
   return terms.reduce(
     (sum, [term, rarity]) => sum + rarity * termWeight(counts.get(term) ?? 0, length / meanLength),

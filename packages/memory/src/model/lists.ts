@@ -1,4 +1,5 @@
-// How an append stays cheap, however long its list. It stores only its items and, once the list is long, embeds only those.
+// Keeps an append cheap, however long its list is. An append stores only its own items and, once the list is long,
+// embeds only those.
 import { EMBEDDED_LENGTH, type VersionHeader } from "./version.js";
 
 /**
@@ -7,7 +8,10 @@ import { EMBEDDED_LENGTH, type VersionHeader } from "./version.js";
  */
 const GROWTH = 1.5;
 
-/** A unit vector, and the length of the sum that it was scaled from. A null weight goes by the text's size. */
+/**
+ * A unit vector, and the length of the sum that it was scaled from. If `weight` is null, it is estimated from the
+ * text's size.
+ */
 export interface WeightedVector {
   readonly vector: Float32Array;
   readonly weight: number | null;
@@ -18,12 +22,13 @@ export function isShort(bytes: number | null): boolean {
   return bytes !== null && bytes <= EMBEDDED_LENGTH;
 }
 
+/** Whether an append takes a list past a power of `GROWTH_FACTOR`, so that the whole value is to be stored again. */
 export function isDueForCopy(oldBytes: number, newBytes: number): boolean {
   const stepOf = (bytes: number): number => Math.floor(Math.log(bytes) / Math.log(GROWTH));
   return stepOf(newBytes) > stepOf(oldBytes);
 }
 
-/** Whether a version is known, without its value, to have a list there. */
+/** Whether a version's header alone shows that it holds a list in `field` or, with no field, that it is a list. */
 export function isListAt(version: VersionHeader, field: string | undefined): boolean {
   return version.list_bytes !== null && version.list_field === (field ?? null);
 }
@@ -33,7 +38,7 @@ export function bytesAfter(oldBytes: number, delta: string): number {
   return oldBytes + Buffer.byteLength(delta) - 1;
 }
 
-/** The vector of a text grows about as the root of its length, if it is a sum of its words' vectors. */
+/** A sum of word vectors grows about as the square root of the text's length, so that is a part's weight. */
 function weightOf(size: number): number {
   return Math.sqrt(Math.min(size, EMBEDDED_LENGTH));
 }

@@ -1,4 +1,4 @@
-// Whether a text or a vector is what a search looks for. Both databases and validation go by this file.
+// Whether a text or a vector matches a search. Both databases, and validation, use these same functions.
 import { matchOf, parseQuery, type Query } from "@noclobber/epoch-index/internal";
 
 /**
@@ -10,9 +10,10 @@ export type SearchMode = "text" | "substring" | "keywords" | "vector" | "hybrid"
 
 export const SEARCH_MODES: readonly SearchMode[] = ["text", "substring", "keywords", "vector", "hybrid"];
 
+/** The matcher asks for a description of the document, which the memory has no use for. */
 const ANONYMOUS = { key: "", version: "", path: "", line: 1, lang: null, kind: null, category: null };
 
-/** What a hit's text must match, or null in a mode that does not go by that. */
+/** The query that a hit's text must match, or null in a mode that does not match text. */
 export function textQueryOf(query: string, mode: SearchMode): Query | null {
   return mode === "vector" || mode === "keywords" ? null : parseQuery(query, { ranked: mode !== "substring" });
 }
@@ -28,7 +29,7 @@ export function hasDirection(vector: Float32Array): boolean {
   return vector.some((part) => part !== 0);
 }
 
-/** The vectors are of unit length. */
+/** The cosine of two vectors that are both of unit length. */
 export function cosine(a: ArrayLike<number>, b: ArrayLike<number>): number {
   let sum = 0;
   for (let at = 0; at < a.length; at++) sum += (a[at] as number) * (b[at] as number);

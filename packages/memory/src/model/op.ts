@@ -5,14 +5,14 @@ import type { Read } from "./read-set.js";
 
 export interface Op {
   readonly seq: number;
-  /** Random, so that a commit whose reply was lost can be recognised. */
+  /** A random id, by which a commit whose reply was lost can be recognised. */
   readonly token: string;
-  /** `read` only keeps the result of an idempotency key, and is in no trace. */
+  /** An op of the kind `read` wrote nothing. It only keeps a result under an idempotency key, and is in no trace. */
   readonly kind: "commit" | "read" | "retract" | "purge";
   readonly agent: string | null;
   readonly at: number;
   readonly snapshot: number;
-  /** Its `Read`s, as JSON. */
+  /** The op's `Read`s, as JSON. */
   readonly reads: string;
   /** The `Range`s that it listed, as JSON. */
   readonly ranges: string;
@@ -35,7 +35,7 @@ export interface StoredSearch extends Range {
   readonly mode: SearchMode;
 }
 
-/** The stored key of each tool that an effect was planned with, and its version or null. */
+/** The tools that an effect was planned with: the stored key of each, and its version, or null if it was absent. */
 export type Pins = [key: string, version: number | null][];
 
 export function readsOf(op: Op): Read[] {

@@ -1,4 +1,4 @@
-// What a transaction can do to a key, and what that makes of a value.
+// The edits that a transaction can make to a key, and how each changes the key's value.
 import { describeValue } from "@noclobber/errors";
 import { quote } from "@noclobber/text";
 import { NoclobberError } from "../errors.js";
@@ -7,8 +7,8 @@ import { exactSum } from "./sum.js";
 import { type Content, hasExpired } from "./version.js";
 
 /**
- * Says that a put only created a value with a list in one field, or only removed items from that list. A retraction can
- * then replay it on another value, where any other put would have to stay whole or go.
+ * Marks a put that only created a value with a list in one field, or only removed items from that list. A retraction
+ * can replay such a put on another value. Any other put has to stay whole or go whole.
  */
 export interface ListChange {
   readonly field: string;
@@ -77,7 +77,10 @@ function incremented(key: string, old: string | null, { delta }: Addition): stri
   );
 }
 
-/** Each takes the old value as JSON, or null for an absent key, and gives the new one. */
+/**
+ * The function for each kind of addition. It takes the old value as JSON, or null for an absent key, and gives the new
+ * one.
+ */
 export const OPERATORS = { append: appended, increment: incremented };
 
 /** What a key holds after an edit that is made at `time`. */
@@ -92,12 +95,13 @@ export function edited(key: string, old: Content | undefined, edit: Edit, time: 
   };
 }
 
-/** One edit that does what two do in turn. */
+/** Merges two edits of one key into one that has the same effect. */
 export function merged(key: string, first: Edit | undefined, second: Edit): Edit {
   if (first === undefined || second.kind === "delete") return second;
   if (!isAddition(first)) {
-    const { content, ttl } = isAddition(second) ? { ...first, content: edited(key, first.content, second, 0) } : second;
-    return { kind: "put", content, ttl, isFresh: first.kind === "delete" || isFresh(first) };
+    const recreatesKey = first.kind === "delete" || isFresh(first);
+    if (!isAddition(second)) return { kind: "put", content: second.content, ttl: second.ttl, isFresh: recreatesKey };
+    return { kind: "put", content: edited(key, first.content, second, 0), ttl: first.ttl, isFresh: recreatesKey };
   }
   if (!isAddition(second)) return second;
   if (first.field !== second.field)

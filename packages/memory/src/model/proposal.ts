@@ -8,13 +8,13 @@ import type { WriteSet } from "./write-set.js";
 export interface Proposal extends Idempotency {
   readonly scope: string;
   readonly agent: string | null;
-  /** Null if nothing was read. */
+  /** The snapshot that it read from, or null if it read nothing. */
   readonly snapshot: Snapshot | null;
   readonly readSet: ReadSet;
   readonly writeSet: WriteSet;
-  /** JSON to keep under the idempotency key. */
+  /** The callback's result, as JSON, to keep under the idempotency key. */
   readonly result: string | null;
-  /** Its name in the queue of contenders. With null it takes no part, and never waits. */
+  /** The transaction's name in the queue of contenders. With null it takes no part in the queue, and never waits. */
   readonly contender: string | null;
 }
 
@@ -44,8 +44,8 @@ export function footprintOf(proposal: Proposal): Footprint {
 }
 
 /**
- * How many of the proposals, from the first, can be decided against one state of the store. That ends at the first
- * whose outcome could depend on an earlier one's. Blind writes to one key do not end it.
+ * Counts the leading proposals that can be decided against one state of the store. The run ends before the first
+ * proposal whose outcome could depend on an earlier one's. Blind writes to the same key do not end it.
  */
 export function countIndependent(proposals: readonly Proposal[]): number {
   const written = new Set<string>();

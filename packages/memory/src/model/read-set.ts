@@ -1,4 +1,5 @@
-// All that a transaction's answer may rest on, and which later writes make it stale.
+// A read set is everything that a transaction has read: keys, listed ranges and searches. This file also says which
+// later writes make it stale.
 import { isWithin, type Range } from "../keys.js";
 import type { Snapshot } from "./head.js";
 import { countTerms, type KeywordWeights, keywordScore } from "./keywords.js";
@@ -16,9 +17,9 @@ export interface SearchRead {
   readonly query: string;
   readonly mode: SearchMode;
   readonly range: Range;
-  /** In a search by meaning: any row with at least the cosine `least` to the vector. */
+  /** For a search by meaning: a row would be a hit if its cosine to `vector` is at least `least`. */
   readonly near: { readonly vector: readonly number[]; readonly generation: number; readonly least: number } | null;
-  /** In a search by keywords: any row that scores above 0, and at least `least`. */
+  /** For a search by keywords: a row would be a hit if it scores above 0, and at least `least`. */
   readonly keywords: (KeywordWeights & { readonly least: number }) | null;
 }
 
@@ -44,13 +45,16 @@ export interface Dependence {
   readonly found_by?: string;
 }
 
-/** The latest version of a key that was written after a snapshot. Its value and vector come if it was searched. */
+/**
+ * The latest version of a key that was written after a snapshot. It has its value and vector if a search covers the
+ * key.
+ */
 export interface LaterWrite {
   readonly version: VersionHeader | Version;
   readonly vector?: Float32Array | undefined;
 }
 
-/** The index and this file round a cosine differently. A tie must count as nearer. */
+/** The vector index rounds a cosine differently from this file. With this margin, a tie counts as a hit. */
 const ROUNDING = 1e-5;
 
 export function readOf(key: string, seq: number, shown: number | undefined): Read {
@@ -65,24 +69,30 @@ export function keysIn({ keys, implied }: ReadSet): string[] {
   return [...keys, ...implied].map(([key]) => key);
 }
 
-/** Where a new key could be a phantom. */
+/** The ranges in which a new key could be a phantom. */
 export function rangesIn({ ranges, searches }: ReadSet): Range[] {
   return [...ranges, ...searches.map(({ range }) => range)];
 }
 
-/** Whether a version only sweeps away what had already expired in the snapshot. */
+/**
+ * Whether a version only deletes a value that had already expired in the snapshot, and so changes nothing for its
+ * reader.
+ */
 function isLateSweep(version: VersionHeader, { seq, time }: Snapshot): boolean {
   return version.seq > seq && version.kind === "delete" && version.previous <= seq && hasExpired(version, time);
 }
 
-/** Whether a key, whose latest version this is, reads otherwise at the time `now` than in the snapshot. */
+/** Whether a key, given its latest version, reads differently at the time `now` than in the snapshot. */
 export function hasChanged(latest: VersionHeader | undefined, snapshot: Snapshot, now: number): boolean {
   if (latest === undefined) return false;
   if (latest.seq > snapshot.seq) return !isLateSweep(latest, snapshot);
   return latest.ordinal !== null && hasExpired(latest, now) && !hasExpired(latest, snapshot.time);
 }
 
-/** Text with no comparable vector can come only into a store that had none, and cannot be ruled out. */
+/**
+ * Whether a written text may be a hit of a search by meaning. One with no comparable vector cannot be ruled out. That
+ * happens only in a store that had no vectors at the search.
+ */
 function mayBeNear({ vector, least }: NonNullable<SearchRead["near"]>, other: Float32Array | undefined): boolean {
   return other?.length !== vector.length || (hasDirection(other) && cosine(vector, other) >= least - ROUNDING);
 }
@@ -121,7 +131,7 @@ export class ReadSetBuilder {
   readonly ranges: Range[] = [];
   readonly searches: SearchRead[] = [];
   readonly implied = new Map<string, string | null>();
-  /** See `Read`. */
+  /** The versions that the agent itself had seen, for keys that were read on its behalf. See `Read`. */
   readonly shown = new Map<string, number>();
 
   get size(): number {

@@ -1,9 +1,9 @@
 // The arithmetic of `increment`. Whole numbers add exactly or not at all, and fractions add as JavaScript's do.
 
-/** From here up, a double has no room for a fraction. */
+/** From this magnitude up, a double has no bits left for a fraction. */
 const NO_FRACTIONS = 2 ** 52;
 
-/** The integer that a number is written as. Past 2^53 that is not always the one that it is in binary. */
+/** The integer that a number's decimal form shows. Past 2^53, that can differ from its exact binary value. */
 function asWritten(whole: number): bigint {
   return BigInt(whole.toLocaleString("en-US", { useGrouping: false }));
 }

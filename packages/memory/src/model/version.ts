@@ -5,9 +5,11 @@ import { type Json, textOf } from "../values.js";
 
 /** A snapshot that sees every commit. */
 export const LATEST = Number.MAX_SAFE_INTEGER;
-/** Embedding models take about 8,000 tokens, and a character can be one. */
+/**
+ * Only this many characters of a text are embedded. Models take about 8,000 tokens, and one character can be a token.
+ */
 export const EMBEDDED_LENGTH = 8000;
-/** How many values are held at once by work that goes through many. */
+/** Work that goes through many values holds this many in memory at a time. */
 export const VALUES_AT_ONCE = 128;
 
 /** How a version came about. `restore` is written by `retract`, and `purge` is what a purge leaves. */
@@ -65,8 +67,14 @@ export interface Item<Value = Json> {
   ordinal: number;
 }
 
+/** Whether a row holds a value. It may have expired. */
 export function isLive<Row extends Content>(row: Row | undefined): row is Row & { value: string } {
   return row !== undefined && row.value !== null;
+}
+
+/** Whether a write is the delete by which maintenance removed an expired key. */
+export function isSweep({ kind, expires }: Pick<VersionHeader, "kind" | "expires">): boolean {
+  return kind === "delete" && expires !== null;
 }
 
 export function hasExpired({ expires }: Pick<Content, "expires">, time: number): boolean {
@@ -102,13 +110,13 @@ function textIn(key: string, { value, text }: Texts): ReturnType<typeof textOf> 
   return text === null ? textOf(JSON.parse(value)) : { text, hasWords: true };
 }
 
-/** What full-text search finds a key by, or null if it leaves the key out. */
+/** The text that full-text search finds a key by, or null if searches leave the key out. */
 export function searchedText(key: string, content: Texts): string | null {
   const own = textIn(key, content);
   return own && normalized(`${own.text}\n${key}`);
 }
 
-/** What is embedded for a key, or null if it has no words or is left out. */
+/** The text that is embedded for a key, or null if it has no words or searches leave it out. */
 export function embeddedText(key: string, content: Texts): string | null {
   const own = textIn(key, content);
   return own?.hasWords ? own.text.slice(0, EMBEDDED_LENGTH).toWellFormed() : null;

@@ -1,4 +1,5 @@
-// All that a transaction means to do. Each input is checked as it comes in.
+// A write set is everything that a transaction means to write: edits, conditions and effects. Each input is checked as
+// it comes in.
 import { checkOptions, type OptionRule, wholeNumberBetween } from "@noclobber/errors";
 import { pluralize, quote } from "@noclobber/text";
 import { invalidValue, NoclobberError } from "../errors.js";
@@ -53,9 +54,9 @@ export interface Savepoint {
   readonly isRolledBack: boolean;
 }
 
-/** A commit is built in memory, and holds the write lock while it is written. */
+/** A commit is bounded because it is built in memory, and holds the write lock while it is written. */
 const MAX_COMMIT_LENGTH = 2 ** 28;
-/** What a write costs beside its text, in the same measure. */
+/** Each write counts as this many characters, beside those of its text. */
 const WRITE_COST = 256;
 const HUNDRED_YEARS_MS = 36_525 * 86_400_000;
 
@@ -73,6 +74,11 @@ export const PUT_RULES: Record<keyof PutOptions, OptionRule> = {
 };
 export const DELETE_RULES: Record<keyof VersionOptions, OptionRule> = { ifVersion: IF_VERSION };
 
+/** PostgreSQL's text cannot hold U+0000, or half a surrogate pair. */
+function storableText(text: string): string {
+  return text.toWellFormed().replaceAll("\0", " ");
+}
+
 export function isEmpty({ edits, expected, effects }: WriteSet): boolean {
   return edits.length + expected.length + effects.length === 0;
 }
@@ -80,7 +86,10 @@ export function isEmpty({ edits, expected, effects }: WriteSet): boolean {
 export class WriteSetBuilder {
   readonly #edits = new Map<string, Edit>();
   readonly #expected = new Map<string, number | null>();
-  /** Items that follow a key's edit. They are joined to it all at once, since each join copies the list. */
+  /**
+   * Appended items that are not yet merged into their key's edit. They are merged all at once, since each merge copies
+   * the list.
+   */
   readonly #appended = new Map<string, string[]>();
   #effects: NewEffect[] = [];
   #size = 0;
@@ -114,8 +123,7 @@ export class WriteSetBuilder {
     checkedKey(key);
     checkOptions("put()", options, PUT_RULES);
     const { ifVersion, ttl } = options;
-    // PostgreSQL's text cannot hold U+0000.
-    const chosen = options.text === undefined ? null : (options.text || "").toWellFormed().replaceAll("\0", " ");
+    const chosen = options.text === undefined ? null : storableText(options.text || "");
     const text = chosen && checkSize(chosen, () => `The text for ${quote(key)}`);
     const content = { value: toJson(value, () => `The value for ${quote(key)}`), text, expires: null };
     this.#record(() => this.#editIf(key, { kind: "put", content, ttl }, ifVersion));
@@ -229,7 +237,7 @@ export class WriteSetBuilder {
     this.#join(key);
     const whole = merged(key, this.#edits.get(key), edit);
     this.#spend((isAddition(edit) ? edit.delta : (edit.content.value ?? "")).length);
-    // Keys are created in this order.
+    // The order of the edits is the order in which keys are created, so a key that is created again moves to the end.
     if (this.#edits.get(key)?.kind === "delete") this.#edits.delete(key);
     this.#edits.set(key, whole);
   }

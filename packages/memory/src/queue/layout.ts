@@ -1,4 +1,6 @@
 // The keys of a queue, and what they hold. This is a stored format.
+
+import { isRecord } from "@noclobber/errors";
 import { quote } from "@noclobber/text";
 import { NoclobberError } from "../errors.js";
 import { toSegment } from "../segments.js";
@@ -19,7 +21,9 @@ export interface TaskRecord {
   state: TaskState;
   attempts: number;
   max_attempts: number;
-  /** Its place among the tasks that are due: when it can next be claimed. Null once it is done or dead. */
+  /**
+   * The task's sort key in the list of due tasks, which says when it can next be claimed. Null once it is done or dead.
+   */
   position: string | null;
   /** The fencing token of the last claim. */
   token: number | null;
@@ -29,7 +33,7 @@ export interface TaskRecord {
 
 let positionsMade = 0;
 
-/** Sorts by time, and within a millisecond in the order in which this process made them. */
+/** Makes a position. Positions sort by time, and within a millisecond in the order in which this process made them. */
 export function positionAt(time: number): string {
   const counter = positionsMade++ % 10 ** COUNTER_DIGITS;
   return `${String(time).padStart(TIME_DIGITS, "0")}.${String(counter).padStart(COUNTER_DIGITS, "0")}`;
@@ -41,7 +45,10 @@ export function timeOf(position: string): number {
 
 export class QueueLayout {
   readonly tasks: string;
-  /** Lists the tasks that are ready or claimed, soonest first. A claim reads only its start. */
+  /**
+   * The prefix of the keys that list the ready and claimed tasks, soonest first. A claim reads only the start of that
+   * list.
+   */
   readonly due: string;
   readonly dead: string;
   readonly #inputs: string;
@@ -76,22 +83,27 @@ export function damaged(key: string): NoclobberError {
   );
 }
 
-export function recordIn({ key, value }: { key: string; value: Json }): TaskRecord {
-  const record = (value ?? {}) as Partial<Omit<TaskRecord, "format">> & { format?: unknown };
+function isTaskRecord(value: unknown): value is TaskRecord {
+  if (!isRecord(value)) return false;
+  const isWaiting = value.state === "ready" || value.state === "claimed";
+  return (
+    value.format === FORMAT &&
+    typeof value.id === "string" &&
+    STATES.some((state) => state === value.state) &&
+    Number.isInteger(value.attempts) &&
+    Number.isInteger(value.max_attempts) &&
+    (isWaiting ? typeof value.position === "string" : value.position === null)
+  );
+}
+
+export function recordIn({ key, value }: { key: string; value: unknown }): TaskRecord {
+  const record = isRecord(value) ? value : {};
   if (typeof record.format === "number" && record.format > FORMAT) {
     throw new NoclobberError(
       "unsupported_version",
       `The task ${quote(key)} has format ${record.format}, and this release reads up to ${FORMAT}. Upgrade noclobber.`,
     );
   }
-  const isWaiting = record.state === "ready" || record.state === "claimed";
-  const isWhole =
-    record.format === FORMAT &&
-    typeof record.id === "string" &&
-    STATES.some((state) => state === record.state) &&
-    Number.isInteger(record.attempts) &&
-    Number.isInteger(record.max_attempts) &&
-    (isWaiting ? typeof record.position === "string" : record.position === null);
-  if (!isWhole) throw damaged(key);
-  return record as TaskRecord;
+  if (!isTaskRecord(value)) throw damaged(key);
+  return value;
 }

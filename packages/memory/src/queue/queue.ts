@@ -1,4 +1,5 @@
-// A queue of tasks, made of ordinary keys. Every change of a task is one commit that is held to the task's version.
+// A queue of tasks, made of ordinary keys. Every change of a task is one commit, which lands only if the task is still
+// as it was read.
 import { randomUUID } from "node:crypto";
 import { isDeepStrictEqual } from "node:util";
 import { BOOLEAN, checkOptions, OBJECT, wholeNumberBetween } from "@noclobber/errors";
@@ -8,7 +9,7 @@ import { checkedKey, NAME } from "../keys.js";
 import type { Memory } from "../memory.js";
 import type { Item } from "../model/version.js";
 import type { ListOptions } from "../read/list.js";
-import { CURSOR, LIMIT } from "../rules.js";
+import { CURSOR, LIMIT, POSITIVE_INT32 } from "../rules.js";
 import type { Transaction } from "../transaction/transaction.js";
 import { type Json, toJson } from "../values.js";
 import type { AddOptions, Claim, FailOptions, Queue, QueueOptions, Task, TaskPage } from "./api.js";
@@ -26,7 +27,7 @@ const DELAY = wholeNumberBetween(0, MAX_WAIT_MS);
 /** A claim lists this many due tasks, so that it has others to try when it loses a race. */
 const CANDIDATES = 16;
 const MAX_ERROR_CHARS = 4000;
-/** A queue's keys are no facts, so searches leave them out. */
+/** A queue's keys are bookkeeping, so searches leave them out. */
 const UNSEARCHED = { text: false } as const;
 
 function timeText(position: string): string {
@@ -68,7 +69,7 @@ export class TaskQueue<Input = Json> implements Queue<Input> {
     checkOptions("queue()", options, {
       agent: NAME,
       lease: wholeNumberBetween(1, MAX_WAIT_MS),
-      maxAttempts: wholeNumberBetween(1, 2 ** 31 - 1),
+      maxAttempts: POSITIVE_INT32,
     });
     this.#memory = memory;
     this.#layout = new QueueLayout(checkedKey(name, "A queue's name"));
@@ -99,10 +100,12 @@ export class TaskQueue<Input = Json> implements Queue<Input> {
 
   async claim(): Promise<Claim<Input> | null> {
     const { due } = this.#layout;
-    // Each round that gives no claim has seen every one of its candidates leave its place, so the queue always moves on.
+    // A round gives no claim only if others have taken or moved every one of its candidates, so the queue always makes
+    // progress.
     for (;;) {
       const { items } = await this.#memory.list(due, { limit: CANDIDATES });
       const now = this.#now();
+      // A key whose time is not a number passes too, so that `#tryToClaim` removes or reports it.
       const candidates = items.filter(({ key }) => !(timeOf(key.slice(due.length)) > now));
       if (candidates.length === 0) return null;
       for (const candidate of candidates) {
@@ -181,14 +184,14 @@ export class TaskQueue<Input = Json> implements Queue<Input> {
   /** Runs a change as a step of the caller's transaction, or else until it commits. No policy of the memory stops it. */
   async #change<Result>(given: Transaction | undefined, change: (tx: Transaction) => Promise<Result>): Promise<Result> {
     if (given !== undefined) return given.step(change);
-    // A conflict means that another change of the same task has landed, and a task has few.
+    // A conflict means that another change of the same task has landed. A task has few changes, so the loop soon ends.
     for (;;) {
       const outcome = await this.#attempt(change);
       if (outcome !== null) return outcome.result;
     }
   }
 
-  /** Null if another commit came first. */
+  /** Makes a change in a transaction of its own. Gives null if another commit came first. */
   async #attempt<Result>(change: (tx: Transaction) => Promise<Result>): Promise<{ result: Result } | null> {
     const tx = await this.#memory.begin({ agent: this.#options.agent });
     try {
@@ -220,7 +223,8 @@ export class TaskQueue<Input = Json> implements Queue<Input> {
         this.#write(tx, record, { ...ended, ...reason, state: "dead", position: null });
         return null;
       }
-      // Versions only rise, and every claim replaces a later one, even of a task that was removed and added again.
+      // The record's version serves as the fencing token. Versions only rise, so each claim's token is greater than all
+      // earlier ones, even for a task that was removed and added again.
       const token = stored.version;
       const position = this.#endOfLease();
       const attempts = record.attempts + 1;
@@ -254,15 +258,14 @@ export class TaskQueue<Input = Json> implements Queue<Input> {
     return this.#record(tx, claim.id);
   }
 
-  /** The record, if the claim still holds. A lease that has run out holds until another claim comes. */
+  /**
+   * Gives the record if the claim still holds, and otherwise throws. A lease that has run out holds until another claim
+   * comes.
+   */
   #held(record: TaskRecord | undefined, { id, token }: ClaimName): TaskRecord {
     if (record?.state === "claimed" && record.token === token) return record;
-    const now =
-      record === undefined
-        ? "has been removed"
-        : record.state === "claimed"
-          ? "has been claimed again"
-          : `is ${record.state}`;
+    let now = "has been removed";
+    if (record !== undefined) now = record.state === "claimed" ? "has been claimed again" : `is ${record.state}`;
     throw new NoclobberError(
       "claim_lost",
       `Nothing was written: the task ${quote(id)} ${now}, so this claim has ended. Stop working on it.`,

@@ -1,10 +1,9 @@
-// A cursor names its snapshot, so the pages of one listing or search fit together whatever is written meanwhile.
-import { createHash } from "node:crypto";
+import { shortDigest } from "../digest.js";
 import { NoclobberError } from "../errors.js";
 import { isStorable } from "../keys.js";
 import { type Head, type Snapshot, snapshotOf } from "../model/head.js";
 
-/** A key or an ordinal to go on after; or how many hits were served, and their digest. */
+/** Where the next page starts: after a key, after an ordinal, or after a number of hits that have this digest. */
 export type Position = string | number | [offset: number, digest: string];
 
 export interface Cursor {
@@ -14,19 +13,23 @@ export interface Cursor {
   readonly time?: number | undefined;
 }
 
-export function digestOf(value: unknown): string {
-  return createHash("sha256").update(JSON.stringify(value)).digest("base64url").slice(0, 12);
+const CURSOR_DIGEST_CHARS = 12;
+
+export function cursorDigest(value: unknown): string {
+  return shortDigest(value, CURSOR_DIGEST_CHARS);
 }
 
 export function staleCursor(reason: string): NoclobberError {
   return new NoclobberError("invalid_cursor", `${reason} Start again, with no cursor.`);
 }
 
-/** `question` is all that decides which pages there are. */
+/**
+ * Makes a cursor. `identity` is everything that decides which pages there are, and the cursor is valid for no other.
+ */
 export function writeCursor(question: unknown, head: Head, { seq, time }: Snapshot, position: Position): string {
   const parts = head.next_expiry === null && head.swept <= seq ? [seq, position] : [seq, position, time];
   const body = Buffer.from(JSON.stringify(parts)).toString("base64url");
-  return `m1.${body}.${digestOf([question, body])}`;
+  return `m1.${body}.${cursorDigest([question, body])}`;
 }
 
 function isPosition(position: unknown): position is Position {
@@ -34,7 +37,10 @@ function isPosition(position: unknown): position is Position {
   return Number.isSafeInteger(position) || (isStorable(position) && position !== "");
 }
 
-/** Anyone can compute the checksum. A position that is no key could point among another scope's keys in the text index. */
+/**
+ * Parses a cursor's body, or gives null. Anyone can compute the checksum, so the fields are checked too: a position
+ * that is not a key could point among another scope's keys in the text index.
+ */
 function cursorIn(body: string): Cursor | null {
   try {
     const [seq, position, time] = JSON.parse(Buffer.from(body, "base64url").toString());
@@ -48,7 +54,7 @@ function cursorIn(body: string): Cursor | null {
 export function readCursor(question: unknown, text: string | null | undefined): Cursor | null {
   if (text === null || text === undefined) return null;
   const [version, body = "", check] = String(text).split(".");
-  const cursor = version === "m1" && check === digestOf([question, body]) ? cursorIn(body) : null;
+  const cursor = version === "m1" && check === cursorDigest([question, body]) ? cursorIn(body) : null;
   if (cursor === null) throw staleCursor("The cursor is malformed, or is from another listing or search.");
   return cursor;
 }

@@ -1,3 +1,4 @@
+// Lists the keys under a prefix, a page at a time, as a view sees them.
 import { checkOptions, type OptionRule, oneOfStrings } from "@noclobber/errors";
 import { compareCodePoints } from "@noclobber/text";
 import { checkedPrefix, type Range } from "../keys.js";
@@ -38,12 +39,12 @@ export interface Listing {
   readonly after: string | number | undefined;
 }
 
-/** A page, and what it rests on. */
+/** A page, and what a transaction must add to its read set for it. */
 export interface Listed<Value> {
   readonly page: ListPage<Value>;
   readonly range: Range;
   readonly keys: readonly Version[];
-  /** The key that shows that another page follows. */
+  /** The first key of the next page, if there is one. */
   readonly following: string | undefined;
 }
 
@@ -84,12 +85,13 @@ export function* list<Value>(session: Session, head: Head, view: View, listing: 
     );
   }
 
-  const [taken, following] = [rows.slice(0, limit), rows[limit]];
+  const taken = rows.slice(0, limit);
+  const following = rows[limit];
   const last = taken.at(-1) as Version;
   const next = (): string => writeCursor([prefix, order], head, view, isByKey ? last.key : (last.ordinal as number));
   return {
     page: { items: taken.map((row) => itemOf(row)), next_cursor: following ? next() : null },
-    // That another page follows is seen too.
+    // The reader also learns that another page follows, so the range that was read runs through that page's first key.
     range: { ...range, through: isByKey ? following?.key : undefined },
     keys: taken.map((row) => stored.get(row.key) ?? row),
     following: following?.key,

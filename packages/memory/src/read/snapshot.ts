@@ -16,7 +16,7 @@ export interface Overlay {
 export type View = Snapshot & Overlay;
 
 export const NO_OVERLAY: Overlay = { edits: new Map(), agent: null };
-/** A key that a transaction has yet to create sorts after all others. */
+/** The ordinals of keys that a transaction has yet to commit start here, so that they sort after all others. */
 const FIRST_OWN_ORDINAL = LATEST - 2 ** 32;
 
 /** Whether what a view shows of a key comes from the store, in whole or in part. */
@@ -37,6 +37,7 @@ export interface LookedUp {
   readonly stored: ReadonlyMap<string, Version>;
 }
 
+/** Applies a view's edits to the stored versions of some keys. */
 export function overlaid(view: View, keys: readonly string[], stored: ReadonlyMap<string, Version>): LookedUp {
   const shown = new Map<string, Version>();
   let created = 0;
@@ -62,7 +63,7 @@ export function* lookUp(session: Session, view: View, keys: readonly string[]): 
   return overlaid(view, keys, yield* versionsAt(session, keys, view.seq));
 }
 
-/** The indexes know only the present. These are the keys of a range for which a view differs from it. */
+/** The keys of a range that a view sees differently from the indexes, which know only the present. */
 export function* divergentKeys(session: Session, head: Head, view: View, range: Range): Program<Set<string>> {
   const own = [...view.edits.keys()].filter((key) => isWithin(range, key));
   return new Set([...own, ...(view.seq < head.seq ? yield* writtenSince(session, boundsOf(range), view.seq) : [])]);

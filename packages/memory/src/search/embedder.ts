@@ -1,7 +1,6 @@
-// Turns texts into unit vectors, with whatever the caller has.
-import { addAbortListener } from "node:events";
 import type { OptionRule } from "@noclobber/errors";
 import { pluralize } from "@noclobber/text";
+import { unlessAborted } from "../abort.js";
 import { hasCode, NoclobberError } from "../errors.js";
 import type { GivenVector, VectorRequest } from "../model/batch.js";
 import { isTooLarge, withRetries } from "./provider-errors.js";
@@ -17,9 +16,9 @@ export type Embed =
 
 /** The most that pgvector stores. */
 export const MAX_DIMENSIONS = 16_000;
-/** Under the limits of the common providers, for texts of the longest kind. */
+/** A batch of this many texts is within the limits of the common providers, even if each is as long as can be. */
 export const TEXTS_PER_CALL = 32;
-/** Every model takes a text of this length, so an objection to one has some other cause. */
+/** A text is not cut shorter than this. Every model takes such a text, so an objection to one has some other cause. */
 const SHORTEST_CUT = 100;
 
 export const EMBED: OptionRule = {
@@ -32,7 +31,7 @@ function failed(problem: string, cause?: unknown): NoclobberError {
   return new NoclobberError("embedding_failed", `Embedding failed, so nothing was written: ${problem}`, { cause });
 }
 
-/** A vector of zeros has no direction, and stays as it is. */
+/** Checks a vector, and scales it to unit length. A vector of zeros has no direction, and stays as it is. */
 function unit(vector: ArrayLike<number>): Float32Array {
   const isList = Array.isArray(vector) || ArrayBuffer.isView(vector);
   if (!isList || vector.length === 0 || vector.length > MAX_DIMENSIONS)
@@ -41,18 +40,10 @@ function unit(vector: ArrayLike<number>): Float32Array {
   for (let at = 0; at < vector.length; at++)
     squares += typeof vector[at] === "number" ? (vector[at] as number) ** 2 : NaN;
   if (!Number.isFinite(squares)) throw failed("a vector has something other than finite numbers.");
-  const [scaled, length] = [new Float32Array(vector.length), Math.sqrt(squares) || 1];
+  const length = Math.sqrt(squares) || 1;
+  const scaled = new Float32Array(vector.length);
   for (let at = 0; at < vector.length; at++) scaled[at] = (vector[at] as number) / length;
   return scaled;
-}
-
-/** Rejects once `signal` aborts, also if the embedder takes no signal or ignores it. */
-function unlessAborted<Value>(work: Promise<Value>, signal: AbortSignal | undefined): Promise<Value> {
-  if (signal === undefined) return work;
-  return new Promise((resolve, reject) => {
-    const listening = addAbortListener(signal, () => reject(signal.reason));
-    work.then(resolve, reject).finally(() => listening[Symbol.dispose]());
-  });
 }
 
 type Call = (texts: string[]) => Promise<Embedded>;
@@ -60,13 +51,14 @@ type Call = (texts: string[]) => Promise<Embedded>;
 /** The vectors of some texts, and what it took to have the provider accept them. */
 interface Fitted {
   readonly vectors: Float32Array[];
+  /** The largest batch that it accepted. */
   readonly mostAtOnce: number;
   readonly isShortened: boolean;
 }
 
 export class Embedder {
   readonly model: string | null;
-  /** As given, or as the first vector showed. */
+  /** The vectors' length: as the caller gave it, or as the first vector showed. */
   dimensions: number | undefined;
   readonly #embed: Embed;
   #textsPerCall = TEXTS_PER_CALL;
@@ -100,7 +92,10 @@ export class Embedder {
     return (await this.#fitted([text], signal, call)).vectors[0] as Float32Array;
   }
 
-  /** While the provider finds the texts too large, it halves the batch, and in the end a single text. */
+  /**
+   * Embeds the texts. While the provider finds them too large, it halves the batch, and in the end cuts a single text
+   * in half.
+   */
   async #fitted(texts: string[], signal: AbortSignal | undefined, call: Call): Promise<Fitted> {
     try {
       const vectors = await this.#checked(texts.length, signal, () => call(texts));
@@ -131,6 +126,10 @@ export class Embedder {
     return embed.doEmbed({ values: texts, ...(signal && { abortSignal: signal }) });
   }
 
+  /**
+   * Calls the provider, with retries, and checks its answer. It stops waiting once `signal` aborts, even if the
+   * provider ignores that.
+   */
   async #checked(due: number, signal: AbortSignal | undefined, call: () => Promise<Embedded>): Promise<Float32Array[]> {
     signal?.throwIfAborted();
     // LangChain's embedders retry by themselves.
@@ -152,7 +151,7 @@ export class Embedder {
   }
 }
 
-/** Ends a program that lacks vectors. No lock is held while a model is asked for them. */
+/** Thrown to end a program that lacks vectors, so that no lock is held while a model is asked for them. */
 export class Unembedded {
   readonly texts: readonly string[];
 
@@ -165,23 +164,29 @@ export class Unembedded {
 export class Embeddings {
   readonly embedder: Embedder | null;
   readonly #vectors = new Map<string, Float32Array>();
-  /** For each short list that it appends to, the first text that was asked for. */
+  /** For each short list that the transaction appends to, the first text that a vector was asked for. */
   readonly #firstListTexts = new Map<string, string>();
-  /** The lists that were given the vector of another text. */
+  /** The keys of the lists that were given an estimate: the vector of an earlier state of the list. */
   readonly estimatedLists = new Set<string>();
 
   constructor(embedder: Embedder | null) {
     this.embedder = embedder;
   }
 
-  /** For programs. Call it inside `withEmbeddings`. */
+  /**
+   * Gives the texts' vectors, or throws `MissingVectors`. Call it inside `withEmbeddings`, which then embeds them and
+   * runs it again.
+   */
   of(texts: readonly string[]): Float32Array[] {
     const lacking = texts.filter((text) => !this.#vectors.has(text));
     if (lacking.length > 0) throw new Unembedded([...new Set(lacking)]);
     return texts.map((text) => this.#vectors.get(text) as Float32Array);
   }
 
-  /** As `of`. A list that has changed since it was embedded is not embedded again, or a crowd would never get through. */
+  /**
+   * Like `get`, but a list that has changed since it was embedded is not embedded again. If it were, many writers
+   * appending at once would keep each other from ever committing.
+   */
   forCommit(requests: readonly VectorRequest[]): GivenVector[] {
     const texts = requests.map(({ text, list }) => {
       if (list === null || this.#vectors.has(text)) return text;
@@ -199,7 +204,7 @@ export class Embeddings {
   }
 }
 
-/** Runs `action` until it lacks no vector. */
+/** Runs `action`. Each time it throws `MissingVectors`, embeds those texts and runs it again. */
 export async function withEmbeddings<Value>(
   embeddings: Embeddings,
   signal: AbortSignal | undefined,

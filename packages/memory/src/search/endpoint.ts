@@ -1,12 +1,17 @@
+// The embedder behind `--embed-url`.
 import { truncate } from "@noclobber/text";
 import { invalidValue } from "../errors.js";
 import type { Embed } from "./embedder.js";
 
 const TIMEOUT_MS = 120_000;
+const MAX_SHOWN_BODY_CHARS = 300;
 /** The codes of a connection that the server closed, as it does with an idle one. */
 const DROPPED = ["ECONNRESET", "UND_ERR_SOCKET"];
 
-/** Embeds through an OpenAI-compatible endpoint. `url` is its base, such as `http://localhost:11434/v1`, or the whole. */
+/**
+ * Embeds through an OpenAI-compatible endpoint. `url` is its base, such as `http://localhost:11434/v1`, or its full
+ * URL.
+ */
 export function embedAt(url: string, model: string, apiKey: string | undefined): Embed {
   const endpoint = URL.parse(url);
   if (endpoint === null || !/^https?:$/.test(endpoint.protocol) || endpoint.username || endpoint.password)
@@ -32,7 +37,7 @@ export function embedAt(url: string, model: string, apiKey: string | undefined):
     });
     if (!response.ok) {
       const { status, headers } = response;
-      const message = `${place} answered ${status}: ${truncate(await response.text(), 300)}`;
+      const message = `${place} answered ${status}: ${truncate(await response.text(), MAX_SHOWN_BODY_CHARS)}`;
       throw Object.assign(new Error(message), { status, headers });
     }
     const { data } = Object(await response.json().catch(() => null));

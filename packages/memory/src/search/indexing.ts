@@ -12,7 +12,7 @@ const KEYS_PER_WRITE = 512;
 /** A search waits no longer than this for the write lock. It then reads the unindexed keys itself. */
 const LOCK_WAIT_MS = 100;
 
-/** Ends a search that found the index behind, so that it can catch up first. */
+/** Thrown to end a search that found the index behind, so that the index can catch up first. */
 export class IndexBehind {
   readonly keys: readonly string[];
 
@@ -21,7 +21,7 @@ export class IndexBehind {
   }
 }
 
-/** Call it as the only writer. */
+/** Brings the text index up to date for these keys. Call it as the scope's only writer. */
 export function* indexKeys(session: Session, all: readonly string[]): Program<void> {
   for (const keys of batchesOf(all, VALUES_AT_ONCE)) {
     const documents: Document[] = [];
@@ -48,7 +48,10 @@ async function catchUp(store: Store, all: readonly string[], signal: AbortSignal
   }
 }
 
-/** Runs a search, which may throw `IndexBehind` unless told to make do. Its hits are the same either way. */
+/**
+ * Runs a search. If it throws `IndexBehind`, tries to catch the index up, and runs it again with `mayScanUnindexed`.
+ * The hits are the same whether or not the catching up succeeds.
+ */
 export async function withIndexCaughtUp<Value>(
   store: Store,
   signal: AbortSignal | undefined,

@@ -19,7 +19,10 @@ import type { Ranked } from "../storage/port.js";
 import { done, type Program } from "../storage/program.js";
 import type { Context, Corrections, Ranker } from "./ranking.js";
 
-/** A larger scope is not counted. Its number of writes stands in, which moves all rarities alike. */
+/**
+ * BM25 needs the number of documents. Past this many they are not counted, and the scope's number of writes stands in.
+ * That shifts the inverse document frequency of all terms alike.
+ */
 const MOST_COUNTED = 5000;
 /** Reading and scoring a key costs about as much as this many matches in the index. */
 const MATCHES_PER_KEY = 32;

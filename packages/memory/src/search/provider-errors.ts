@@ -18,7 +18,7 @@ const FIRST_BACKOFF_MS = 250;
 /** Rate limits go by the minute. A longer wait is for a quota, which no caller should sit out. */
 const LONGEST_WAIT_MS = 65_000;
 
-/** Providers agree on no code for this, and llama.cpp even answers 500. */
+/** Providers agree on no status for an input that is too large, and llama.cpp even answers 500. */
 const SIZE_STATUSES = [400, 422, 500];
 const SIZE_WORDS = /too (large|long|big|many)|tokens|batch|context (length|size)|maximum|at most|(larger|longer) than/i;
 

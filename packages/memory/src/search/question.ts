@@ -1,4 +1,4 @@
-// A search, checked and ready to run.
+// Checks a search's query and options, and embeds the query if the mode needs that.
 
 import { parseQuery, type Query } from "@noclobber/epoch-index/internal";
 import { checkOptions, type OptionRule, oneOfStrings, SIGNAL, wholeNumberBetween } from "@noclobber/errors";
@@ -32,12 +32,13 @@ export interface Question {
   readonly minSimilarity: number;
   readonly text: Query | null;
   readonly vector: Float32Array | null;
-  /** Equal for two questions exactly if they have the same pages. */
+  /** What a cursor is tied to. It is equal for two requests exactly if they have the same pages. */
   readonly identity: unknown;
   readonly cursor: Cursor | null;
   readonly signal: AbortSignal | undefined;
 }
 
+export const DEFAULT_SEARCH_LIMIT = 20;
 const MAX_LIMIT = 100_000;
 const RULES: Record<keyof SearchOptions, OptionRule> = {
   prefix: PREFIX,
@@ -51,7 +52,10 @@ const RULES: Record<keyof SearchOptions, OptionRule> = {
   signal: SIGNAL,
 };
 
-/** `outerSignal` is the transaction's, which stops the search as its own does. */
+/**
+ * Prepares a search. `outerSignal` is the transaction's signal, which stops the search just as the option `signal`
+ * does.
+ */
 export async function questionOf(
   query: string,
   options: SearchOptions,
@@ -59,7 +63,11 @@ export async function questionOf(
   outerSignal?: AbortSignal,
 ): Promise<Question> {
   checkOptions("search()", options, RULES);
-  const { mode = embedder === null ? "text" : "hybrid", limit = 20, minSimilarity = -Infinity } = options;
+  const {
+    mode = embedder === null ? "text" : "hybrid",
+    limit = DEFAULT_SEARCH_LIMIT,
+    minSimilarity = -Infinity,
+  } = options;
   const signal =
     options.signal && outerSignal ? AbortSignal.any([options.signal, outerSignal]) : (options.signal ?? outerSignal);
   const prefix = checkedPrefix(options.prefix ?? "");
@@ -70,7 +78,7 @@ export async function questionOf(
   if (isByMeaning && embedder === null)
     throw new NoclobberError("embedding_required", `A ${mode} search needs an embedder. Give one, or search by text.`);
   signal?.throwIfAborted();
-  const vector = isByMeaning ? await (embedder as Embedder).query(query, signal) : null;
+  const vector = isByMeaning && embedder !== null ? await embedder.query(query, signal) : null;
   return {
     query,
     prefix,

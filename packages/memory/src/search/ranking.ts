@@ -1,5 +1,5 @@
-// Puts keys in order for a search, as of a view. The indexes answer for the present, and the keys that differ in the
-// view are judged here.
+// Ranks the keys for a search, as of a view. The indexes answer only for the present, so the keys that differ in the
+// view are hidden from their answers and scored here.
 import type { Query } from "@noclobber/epoch-index/internal";
 import type { Range } from "../keys.js";
 import { conflictError, restart } from "../model/conflict.js";
@@ -23,11 +23,13 @@ import { checkEmbedder, lacksVectors } from "./vectors.js";
 
 /** Reciprocal rank fusion's usual constant. */
 const FUSION_OFFSET = 60;
+/** A ranker is first asked for this many hits, and then for this many times more each round. */
 const FIRST_DEPTH = 64;
+const DEPTH_GROWTH = 4;
 
 export interface Ranking {
   readonly ranked: Ranked[];
-  /** By meaning alone, where the search goes by it. */
+  /** The ranking by meaning alone, in a vector or hybrid search. */
   readonly nearest: Ranked[];
   /** What scored the hits, in a search by keywords. */
   readonly weights: KeywordWeights | null;
@@ -39,7 +41,7 @@ export interface Context {
   readonly view: View;
   readonly range: Range;
   readonly embeddings: Embeddings;
-  /** With false, it throws `IndexBehind` rather than read the keys that the text index is behind on. */
+  /** With false, the search throws `IndexBehind` rather than read the keys that the text index is behind on. */
   readonly mustMakeDo: boolean;
 }
 
@@ -49,9 +51,10 @@ export interface Corrections {
   readonly rows: readonly Version[];
 }
 
+/** Gives the best `count` keys, best first. */
 export type Ranker = (count: number) => Program<Ranked[]>;
 
-/** The other keys that the text index is behind on. */
+/** The keys that the text index is behind on, other than those that are hidden already. */
 function* keysBehind({ session, range, mustMakeDo }: Context, { hidden }: Corrections): Program<string[]> {
   const behind = (yield* unindexedIn(session, range)).filter((key) => !hidden.has(key));
   if (behind.length > 0 && !mustMakeDo) throw new IndexBehind(behind);
@@ -63,7 +66,7 @@ function* byText(context: Context, corrections: Corrections, query: Query): Prog
   const behind = yield* keysBehind(context, corrections);
   const hidden = new Set([...corrections.hidden, ...behind]);
   const isMatch = (row: Version): boolean => snippetIn(query, searchedText(row.key, row)) !== null;
-  // Only the index can score. The newest writes go first, and replaced versions last.
+  // Only the index can score a match. Of the matches that it lacks, new writes go first, and replaced versions go last.
   const others = corrections.rows.filter(isMatch).map(({ key, seq }) => ({ key, isNew: seq === 0 }));
   for (const keys of batchesOf(behind, VALUES_AT_ONCE)) {
     const { shown } = yield* lookUp(session, view, keys);
@@ -93,10 +96,14 @@ function* byMeaning(context: Context, { hidden, rows }: Corrections, question: Q
     const text = row.seq === 0 ? embeddedText(row.key, row) : null;
     return text === null ? [] : [{ key: row.key, text }];
   });
-  const others = [
-    ...embeddings.of(own.map(({ text }) => text)).map((other, at) => ({ key: own[at]?.key as string, other })),
-    ...rows.map(({ key, id }) => ({ key, other: stored.get(id)?.vector })),
-  ].flatMap(({ key, other }) => (other && hasDirection(other) ? [{ key, score: cosine(vector, other) }] : []));
+  const ownVectors = embeddings.of(own.map(({ text }) => text));
+  const candidates = [
+    ...own.map(({ key }, index) => ({ key, candidate: ownVectors[index] })),
+    ...rows.map(({ key, id }) => ({ key, candidate: stored.get(id)?.vector })),
+  ];
+  const others = candidates.flatMap(({ key, candidate }) =>
+    candidate && hasDirection(candidate) ? [{ key, score: cosine(vector, candidate) }] : [],
+  );
 
   return function* (count) {
     if (!hasDirection(vector)) return [];
@@ -115,6 +122,7 @@ function* correctionsFor({ session, head, view, range }: Context): Program<Corre
   return { hidden: new Set([...divergent, ...expired]), rows };
 }
 
+/** Merges rankings by reciprocal rank fusion. */
 function fused(lists: readonly Ranked[][]): Ranked[] {
   const scores = new Map<string, number>();
   for (const list of lists)
@@ -122,10 +130,14 @@ function fused(lists: readonly Ranked[][]): Ranked[] {
   return Array.from(scores, ([key, score]) => ({ key, score })).sort(bestFirst);
 }
 
-/** A deeper search can reorder what a shallower one found. So the depths are fixed, and each only adds to the order. */
+/**
+ * Asks the rankers for more and more hits, until there are `count`. A deeper search can reorder what a shallower one
+ * found, which would shift a page that was already served. So the depths are fixed, and each only adds to the end of
+ * the order. `byFirst` is the first ranker's own last answer.
+ */
 function* deepened(rankers: readonly Ranker[], count: number): Program<{ ranked: Ranked[]; byFirst: Ranked[] }> {
   const ranked = new Map<string, Ranked>();
-  for (let depth = FIRST_DEPTH; ; depth *= 4) {
+  for (let depth = FIRST_DEPTH; ; depth *= DEPTH_GROWTH) {
     const lists: Ranked[][] = [];
     for (const ranker of rankers) lists.push(yield* ranker(depth));
     const byFirst = lists[0] as Ranked[];
@@ -137,7 +149,7 @@ function* deepened(rankers: readonly Ranker[], count: number): Program<{ ranked:
   }
 }
 
-/** At least the first `count` keys, or all that there are. */
+/** Ranks at least the first `count` keys, or all that there are. */
 export function* rank(context: Context, question: Question, count: number): Program<Ranking> {
   const corrections = yield* correctionsFor(context);
   if (question.mode === "keywords") {

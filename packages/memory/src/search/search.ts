@@ -1,10 +1,11 @@
+// Runs a search: ranks the keys, cuts out one page, and says what a transaction must add to its read set for it.
 import { truncate } from "@noclobber/text";
 import { vectorGenerationOf } from "../model/head.js";
 import type { KeywordWeights } from "../model/keywords.js";
 import { snippetIn } from "../model/matching.js";
 import type { SearchRead } from "../model/read-set.js";
 import { type Item, itemOf, searchedText, type Version } from "../model/version.js";
-import { digestOf, type Position, staleCursor, writeCursor } from "../read/cursor.js";
+import { cursorDigest, type Position, staleCursor, writeCursor } from "../read/cursor.js";
 import { lookUp } from "../read/snapshot.js";
 import type { Ranked } from "../storage/port.js";
 import type { Program } from "../storage/program.js";
@@ -31,7 +32,7 @@ export interface SearchPage<Value = Json> {
   next_cursor: string | null;
 }
 
-/** A page, and what it rests on. */
+/** A page, and what a transaction must add to its read set for it. */
 export interface Searched<Value> {
   readonly page: SearchPage<Value>;
   readonly search: SearchRead;
@@ -54,32 +55,30 @@ function lowestScore(hits: readonly Ranked[]): number {
 }
 
 function digestOfKeys(hits: readonly Ranked[]): string {
-  return digestOf(hits.map(({ key }) => key));
+  return cursorDigest(hits.map(({ key }) => key));
 }
 
 export function* search<Value>(setting: Omit<Context, "range">, question: Question): Program<Searched<Value>> {
   const { query, prefix, limit, cursor, vector } = question;
   const isByKey = question.mode === "substring";
   const range = { prefix, after: isByKey ? (cursor?.position as string | undefined) : undefined };
-  const [offset, digest] = isByKey || cursor === null ? [0, digestOf([])] : (cursor.position as [number, string]);
+  // A ranked search goes on after a number of hits, whose digest shows whether they are still the ones that were served.
+  const [offset, digest] = isByKey || cursor === null ? [0, digestOfKeys([])] : (cursor.position as [number, string]);
   const end = offset + limit;
 
   const { ranked, nearest, weights } = yield* rank({ ...setting, range }, question, end + 1);
   if (digestOfKeys(ranked.slice(0, offset)) !== digest)
     throw staleCursor("A write has changed the ranking of the hits that were already served.");
   const taken = ranked.slice(offset, end);
-  const { shown, stored } = yield* lookUp(
-    setting.session,
-    setting.view,
-    taken.map(({ key }) => key),
-  );
+  const pageKeys = taken.map(({ key }) => key);
+  const { shown, stored } = yield* lookUp(setting.session, setting.view, pageKeys);
 
   const next = (): string => {
     const position: Position = isByKey ? (taken.at(-1) as Ranked).key : [end, digestOfKeys(ranked.slice(0, end))];
     return writeCursor(question.identity, setting.head, setting.view, position);
   };
   const hasMore = ranked.length > end;
-  // The last page says that there is no other hit, however far away.
+  // The last page tells the reader that there is no other hit, however dissimilar.
   const least = (hasMore ? nearest[end - 1]?.score : undefined) ?? question.minSimilarity;
   return {
     page: {

@@ -31,7 +31,10 @@ export function checkEmbedder(vectors: VectorGeneration, embedder: Embedder | nu
   );
 }
 
-/** A scope with no vectors can take an embedder up only while it has nothing to embed. */
+/**
+ * The error for a scope that has text but no vectors. A scope can take up an embedder only while it has nothing to
+ * embed.
+ */
 export function lacksVectors(): NoclobberError {
   return new NoclobberError(
     "embedding_mismatch",

@@ -4,6 +4,7 @@ import { NoclobberError } from "../errors.js";
 import type { Change } from "../history/changes.js";
 import type { Memory } from "../memory.js";
 import type { ConflictError, StaleRead } from "../model/conflict.js";
+import { MAX_LISTED_CHANGES } from "../model/conflict.js";
 import { differenceOf } from "../model/difference.js";
 import type { Item } from "../model/version.js";
 import type { Json } from "../values.js";
@@ -13,15 +14,17 @@ import { digestOf, type Observation, observationOf } from "./read-set.js";
 const SHOWN_CHARS = 2000;
 /** A conflict lists changes until its text is this long. */
 const EXPLANATION_CHARS = 8000;
-const MAX_LISTED_CHANGES = 20;
+
 /** How many of a key's versions are looked through for their writers. */
 const NAMED_VERSIONS = 8;
+/** A value this short is shown beside its difference. It is also the width of each excerpt of a long difference. */
+const SHORT_VALUE_CHARS = SHOWN_CHARS / 4;
 
 /** A key that is not as the agent believes. */
 export interface Mismatch {
   readonly key: string;
   readonly via: "key" | "version" | "search";
-  /** The query that would find it. */
+  /** For a phantom, the query that would find the key. */
   readonly query?: string;
   /** What the agent believes, or null if it has not read the key. */
   readonly believed: Observation | null;
@@ -72,12 +75,12 @@ function contentOf(old: Json | undefined, now: Item): { text: string; isWhole: b
   const difference = lines?.join("\n");
   if (difference !== undefined && difference.length <= SHOWN_CHARS) {
     // A short value is shown too, so that the model need not apply the difference itself.
-    const result = whole.length <= SHOWN_CHARS / 4 ? `\nIt now holds: ${whole}` : "";
+    const result = whole.length <= SHORT_VALUE_CHARS ? `\nIt now holds: ${whole}` : "";
     return { text: `The difference:\n${difference}${result}`, isWhole: true };
   }
   if (whole.length <= SHOWN_CHARS) return { text: `It now holds: ${whole}`, isWhole: true };
   if (old === undefined) return { text: `Its value starts: ${truncate(whole, SHOWN_CHARS)}`, isWhole: false };
-  const excerpts = differenceOf(old, now.value, { width: SHOWN_CHARS / 4 }).join("\n");
+  const excerpts = differenceOf(old, now.value, { width: SHORT_VALUE_CHARS }).join("\n");
   return { text: `The difference starts:\n${truncate(excerpts, SHOWN_CHARS)}`, isWhole: false };
 }
 
@@ -135,7 +138,10 @@ export async function explainAll(memory: Memory, mismatches: readonly Mismatch[]
   return listed;
 }
 
-/** `hasTurns` says whether what the conflict shows will count as read, so that the model need not read again. */
+/**
+ * The error for a refused write. `hasTurns` says whether what the conflict shows will count as read, so that the model
+ * need not read again.
+ */
 export function sessionConflict(listed: readonly Explained[], total: number, hasTurns: boolean): ConflictError {
   const truncated = total > listed.length;
   const more = truncated ? [`And ${pluralize(total - listed.length, "more key")} changed.`] : [];

@@ -6,7 +6,7 @@ import { createHash } from "node:crypto";
 export const FILTER_BYTES = 4096;
 const BITS_PER_KEY = 3;
 
-/** Null while nothing is forgotten. A filter is never changed in place. */
+/** The filter's bits, or null while nothing is forgotten. A filter is never changed in place. */
 export type Forgotten = Buffer | null;
 
 function bitsOf(key: string): { byte: number; mask: number }[] {

@@ -1,19 +1,21 @@
-// What one agent has seen. A read set is immutable, so that a write can be judged by the one from when it was called.
-import { createHash } from "node:crypto";
+import { shortDigest } from "../digest.js";
 import type { SearchOptions } from "../search/question.js";
 import { type Forgotten, mayBeForgotten, unionOfForgotten, withForgotten } from "./forgotten.js";
 
 /** A session's state is saved at every step of an agent, so it is kept to about 150 kB. */
 export const MAX_KEYS = 1000;
 const MAX_KEY_CHARS = 64_000;
-/** Each is run again when a key is created, and a search by meaning embeds its query. */
+/**
+ * Only this many searches are kept. Each is run again when a key is created, and a search by meaning then embeds its
+ * query.
+ */
 export const MAX_SEARCHES = 8;
 /** A search is checked this far down its ranking. */
 export const MAX_HITS = 200;
 
 /** One state of a key, as the agent was shown it. */
 export interface Observation {
-  /** Null if the key was absent. */
+  /** The version that was shown, or null if the key was absent. */
   readonly version: number | null;
   /** A digest of the value, since a store that is restored from a backup uses versions again. Null if not all was shown. */
   readonly hash: string | null;
@@ -31,7 +33,7 @@ export interface KeyRecord {
   readonly pending: TimedObservation | null;
   /** The version of the session's own last write, or 0. */
   readonly written: number;
-  /** The last version that a notice told of: 0 for none, and -1 for a deletion. */
+  /** The last version that a notice told of: 0 for none, and `NOTICED_DELETION` for a deletion. */
   readonly noticed: number;
 }
 
@@ -71,11 +73,15 @@ export interface Additions {
   readonly searches?: readonly SearchRecord[];
 }
 
+export const NOTICED_DELETION = -1;
+
 export const NOTHING_READ: ReadSet = { turn: null, clock: 0, keys: new Map(), searches: [], forgotten: null };
 const UNKNOWN_KEY: KeyRecord = { read: null, pending: null, written: 0, noticed: 0 };
 
+const SESSION_DIGEST_CHARS = 16;
+
 export function digestOf(value: unknown): string {
-  return createHash("sha256").update(JSON.stringify(value)).digest("base64url").slice(0, 16);
+  return shortDigest(value, SESSION_DIGEST_CHARS);
 }
 
 export function observationOf(item: { version: number; value?: unknown } | undefined, isWhole = true): Observation {
@@ -91,14 +97,14 @@ function wasPresent({ read, pending, written }: KeyRecord): boolean {
   return written !== 0 || typeof read?.version === "number" || typeof pending?.version === "number";
 }
 
-/** The first rule: a key is as it was last read, or is absent and was never seen present. */
+/** The key rule: whether a key is as it was last read, or is absent and was never seen present. */
 export function isAsRead(readSet: ReadSet, key: string, now: Observation): boolean {
   const record = recordOf(readSet, key);
   if (record.read !== null) return record.read.version === now.version && record.read.hash === now.hash;
   return now.version === null && !wasPresent(record) && !mayBeForgotten(readSet.forgotten, key);
 }
 
-/** Seeing a part of a value does not undo having read all of it. */
+/** The observation to keep when `fresh` follows `old`. Seeing a part of a value does not undo having read all of it. */
 function replaced(old: TimedObservation | null, fresh: TimedObservation): TimedObservation {
   return old?.version === fresh.version && fresh.hash === null ? { ...old, clock: fresh.clock } : fresh;
 }
@@ -170,7 +176,10 @@ export function inTurn(readSet: ReadSet, turn: string): ReadSet {
   return { ...readSet, turn, clock: readSet.clock + 1, keys, searches: withoutRepeats(readSet.searches) };
 }
 
-/** The agent saw both, so either is safe to keep. The older would only cost a needless conflict. */
+/**
+ * The later of two observations. The agent saw both, so either is safe to keep, but the older would cost a needless
+ * conflict.
+ */
 function later(first: TimedObservation | null, second: TimedObservation | null): TimedObservation | null {
   if (first === null || second === null) return first ?? second;
   const order = first.clock - second.clock || (first.version ?? 0) - (second.version ?? 0);
@@ -198,8 +207,8 @@ export function unionOf(first: ReadSet, second: ReadSet): ReadSet {
   return bounded({
     turn,
     clock,
-    keys: new Map([...keys].sort(([, one], [, other]) => lastUse(one) - lastUse(other))),
-    searches: [...searches.values()].sort((one, other) => one.version - other.version),
+    keys: new Map([...keys].sort(([, a], [, b]) => lastUse(a) - lastUse(b))),
+    searches: [...searches.values()].sort((a, b) => a.version - b.version),
     forgotten: unionOfForgotten(first.forgotten, second.forgotten),
   });
 }

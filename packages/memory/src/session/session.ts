@@ -1,19 +1,22 @@
-// Runs a session's reads and steps, and keeps its read set.
+// A session tracks what one agent has read across many calls, and refuses its writes if they rest on stale reads. This
+// file runs its reads and steps. read-set.ts has its two rules.
 import { AsyncLocalStorage } from "node:async_hooks";
 import { randomUUID } from "node:crypto";
 import { setTimeout } from "node:timers/promises";
-import { checkOptions, type OptionRule, SIGNAL, wholeNumberBetween } from "@noclobber/errors";
+import { checkOptions, type OptionRule, SIGNAL } from "@noclobber/errors";
 import type { Receipt } from "../commit/commit.js";
+import { isNoclobberError } from "../error-guard.js";
 import { hasCode, invalidValue, NoclobberError } from "../errors.js";
 import { keepingExpiry } from "../expiry.js";
 import { storeIdentity } from "../identity.js";
 import { NAME } from "../keys.js";
 import type { Memory } from "../memory.js";
-import type { ConflictError } from "../model/conflict.js";
 import type { Item } from "../model/version.js";
 import type { PutOptions, VersionOptions } from "../model/write-set.js";
 import type { ListOptions, ListPage } from "../read/list.js";
+import { POSITIVE_INT32 } from "../rules.js";
 import type { SearchOptions } from "../search/question.js";
+import { DEFAULT_SEARCH_LIMIT } from "../search/question.js";
 import type { SearchPage } from "../search/search.js";
 import { earlierCommit, latestVersion } from "../transaction/begin.js";
 import type { Transaction } from "../transaction/transaction.js";
@@ -27,6 +30,7 @@ import {
   isSameQuestion,
   MAX_HITS,
   NOTHING_READ,
+  NOTICED_DELETION,
   observationOf,
   type ReadSet,
   type SearchRecord,
@@ -54,8 +58,8 @@ type Callback<Result> = (session: MemorySession) => Result | Promise<Result>;
 
 const DEFAULT_ATTEMPTS = 50;
 const MAX_BACKOFF_MS = 100;
-const DEFAULT_SEARCH_LIMIT = 20;
-/** Notices cost a read of each of these keys, after every write. */
+
+/** Notices cover this many of the most recently used keys. They cost a read of each, after every write. */
 const WATCHED_KEYS = 50;
 const MAX_NOTICES = 10;
 const ANYTHING: OptionRule = { expected: "anything", accepts: () => true };
@@ -72,6 +76,7 @@ export class SessionRunner implements MemorySession {
   hidesErrors = false;
   readonly #seams: SessionSeams;
   readonly #unshownConflicts = new WeakMap<object, Additions>();
+  /** null; | The identity of the store that the session belongs to, or null until it has used one. */
   #store: string | null;
   #isStoreChecked = false;
   #readSet: ReadSet;
@@ -132,7 +137,7 @@ export class SessionRunner implements MemorySession {
   }
 
   async step<Result>(callback: Callback<Result>, options: StepOptions = {}): Promise<Result> {
-    checkOptions("step()", options, { maxAttempts: wholeNumberBetween(1, 2 ** 31 - 1), signal: SIGNAL });
+    checkOptions("step()", options, { maxAttempts: POSITIVE_INT32, signal: SIGNAL });
     if (typeof callback !== "function")
       throw invalidValue("invalid_option", "The callback of step()", "a function", callback);
     return (await this.commitStep(callback, options)).result as Result;
@@ -162,10 +167,10 @@ export class SessionRunner implements MemorySession {
       const item = items[index];
       const version = item?.version ?? null;
       const isKnown = [record.read?.version, record.pending?.version, record.written].includes(version);
-      if (isKnown || record.noticed === (version ?? -1) || notices.length === MAX_NOTICES) continue;
+      if (isKnown || record.noticed === (version ?? NOTICED_DELETION) || notices.length === MAX_NOTICES) continue;
       const change = item === undefined ? "has been deleted" : `has been changed by ${writerName(item.agent)}`;
       notices.push(`${JSON.stringify(key)} ${change} since you read it.`);
-      noticed.push([key, version ?? -1]);
+      noticed.push([key, version ?? NOTICED_DELETION]);
     }
     if (noticed.length > 0) this.#add({ noticed });
     return notices;
@@ -208,7 +213,7 @@ export class SessionRunner implements MemorySession {
     else for (const [key, observation] of observed) attempt.noteRead(key, observation);
   }
 
-  /** Notes a search for the second rule. `version` is the memory's latest from before the search. */
+  /** Notes a search, for the search rule. `version` is the memory's latest from before the search. */
   noteSearch(query: string, options: SearchOptions, hits: readonly { key: string }[], version: number): void {
     const page: SearchRecord = {
       query,
@@ -343,7 +348,8 @@ export class SessionRunner implements MemorySession {
         await attempt.logRefusals(agent);
         return { result, receipt };
       } catch (error) {
-        const hasLostRace = isCommitting && hasCode(error, "conflict");
+        // A conflict at the commit itself means that another writer came between the step's checks and its commit.
+        const hasLostRace = isCommitting && isNoclobberError(error, "conflict");
         if (hasLostRace && number < maxAttempts) {
           await setTimeout(Math.random() * Math.min(MAX_BACKOFF_MS, 2 ** number));
           continue;
@@ -355,7 +361,7 @@ export class SessionRunner implements MemorySession {
         if (earlier !== null) return { result: undefined, receipt: earlier };
         // A lost race has been logged by the commit.
         if (!hasLostRace) await attempt.logRefusals(agent);
-        const failure = hasLostRace ? await attempt.lostRace(error as NoclobberError & ConflictError) : error;
+        const failure = hasLostRace ? await attempt.lostRace(error) : error;
         // The model is shown a conflict only if that is how the step ends.
         if (hasCode(failure, "conflict")) {
           this.#unshownConflicts.set(failure, attempt.additionsOfConflicts);
@@ -366,6 +372,7 @@ export class SessionRunner implements MemorySession {
     }
   }
 
+  /** Runs the callback with `attempt` as this session's current step. */
   async #inside<Result>(attempt: StepAttempt, callback: Callback<Result>): Promise<Result> {
     runningSteps++;
     try {

@@ -1,4 +1,5 @@
-// One attempt at a session's step: a transaction whose writes must also pass the session's two rules.
+// One attempt at a session's step: a transaction whose writes must also pass the session's key rule and search rule,
+// which read-set.ts describes.
 import type { Receipt } from "../commit/commit.js";
 import { logConflict } from "../history/conflicts.js";
 import { storeOf } from "../identity.js";
@@ -22,9 +23,9 @@ import {
 
 /** Where a mutant takes out one of a session's rules. */
 export interface SessionSeams {
-  /** The first rule: whether a key may be replaced or deleted. `() => true` takes it out. */
+  /** The key rule: whether a key may be replaced or deleted. `() => true` takes it out. */
   isAsRead?(real: boolean, key: string): boolean;
-  /** The second rule: the searches that are run again when a key is created. `() => []` takes it out. */
+  /** The search rule: the searches that are run again when a key is created. `() => []` takes it out. */
   searchesToCheck?(real: readonly SearchRecord[]): readonly SearchRecord[];
 }
 
@@ -164,7 +165,7 @@ export class StepAttempt {
     while (this.#unfinished.size > 0) await Promise.allSettled(this.#unfinished);
   }
 
-  /** Words a conflict of the commit itself, for a step that has no attempt left. */
+  /** Rewrites a conflict of the commit itself for the model to read, for a step that has no attempt left. */
   async lostRace(error: ConflictError): Promise<ConflictError> {
     const { changes } = error.conflict;
     if (changes.length === 0) return error;
@@ -178,7 +179,7 @@ export class StepAttempt {
     return this.#conflict(mismatches);
   }
 
-  /** The session's rules refuse a write before any commit is tried, so the log of conflicts has to be told. */
+  /** Logs what the session's rules refused. They refuse a write before any commit is tried, so no commit logs it. */
   async logRefusals(agent: string | undefined): Promise<void> {
     if (this.#refusals.size === 0) return;
     const store = storeOf(this.#setting.memory);
@@ -202,11 +203,12 @@ export class StepAttempt {
     const read = [...this.#read].filter(([key]) => !lastWrites.has(key));
     const pending: [string, Observation][] = [];
     const written: [string, number][] = [];
-    for (const { key, hash } of lastWrites.values()) {
-      if (receipt === null) break;
-      written.push([key, receipt.version]);
-      if (hash !== undefined && !this.#held.has(key))
-        pending.push([key, { version: hash === null ? null : receipt.version, hash }]);
+    if (receipt !== null) {
+      for (const { key, hash } of lastWrites.values()) {
+        written.push([key, receipt.version]);
+        if (hash !== undefined && !this.#held.has(key))
+          pending.push([key, { version: hash === null ? null : receipt.version, hash }]);
+      }
     }
     const searches = this.#searches;
     if (this.#setting.current.turn === null) return { read, pending, written, searches };
@@ -232,7 +234,7 @@ export class StepAttempt {
     return this.#stored.get(key);
   }
 
-  /** The first rule, or the explicit version that takes its place. */
+  /** Checks a write against the key rule, or against the explicit version that takes its place. */
   async #mismatchOf(write: Write): Promise<Mismatch | null> {
     const key = checkedKey(write.key);
     if (write.kind === "append" || write.kind === "increment") return null;
@@ -262,10 +264,14 @@ export class StepAttempt {
     return (await this.#storedItem(key)) === undefined;
   }
 
-  /** The second rule: the keys that recent searches would find now, and that the agent has not seen. */
+  /**
+   * The search rule: finds the keys that recent searches over `created` would find now, and that the agent has not
+   * seen.
+   */
   async #phantomsBeside(created: readonly string[]): Promise<Mismatch[]> {
+    if (created.length === 0) return [];
     const phantoms: Mismatch[] = [];
-    for (const search of created.length === 0 ? [] : this.#searchesOver(created)) {
+    for (const search of this.#searchesOver(created)) {
       const { query, prefix, limit } = search;
       const options = {
         prefix,

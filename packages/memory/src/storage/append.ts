@@ -20,22 +20,15 @@ function* writeEntries(session: Session, batch: Batch): Program<void> {
   const isNew = ({ ordinal }: { ordinal: number | null }): boolean => (ordinal ?? 0) > batch.base.writes;
   const onConflict = "ON CONFLICT (scope, key) DO UPDATE SET id = excluded.id, expires = excluded.expires";
   yield* session.insert("entries", rows.filter(isNew), `${onConflict}, ordinal = excluded.ordinal`);
-  yield* session.insert(
-    "entries",
-    rows.filter((row) => !isNew(row)),
-    onConflict,
-  );
-  yield* markUnindexed(
-    session,
-    versions.filter(({ key }) => !key.startsWith(TOOL)),
-  );
+  const updated = rows.filter((row) => !isNew(row));
+  yield* session.insert("entries", updated, onConflict);
+  const searchable = versions.filter(({ key }) => !key.startsWith(TOOL));
+  yield* markUnindexed(session, searchable);
 }
 
 function* writeRows(session: Session, batch: Batch, after: Head): Program<void> {
-  yield* session.insert(
-    "ops",
-    batch.ops.map((op) => ({ ...op, snapshot: op.snapshot ?? op.seq - 1 })),
-  );
+  const ops = batch.ops.map((op) => ({ ...op, snapshot: op.snapshot ?? op.seq - 1 }));
+  yield* session.insert("ops", ops);
   yield* session.insert("versions", batch.versions);
   yield* writeEntries(session, batch);
   const vectors = vectorGenerationOf(batch.base);
@@ -48,9 +41,11 @@ function* writeRows(session: Session, batch: Batch, after: Head): Program<void> 
   yield* updateHead(session, { seq: after.seq, writes: after.writes, next_expiry: after.next_expiry });
 }
 
-/** Returns the head after it. */
+/** Appends a batch, and returns the head after it. */
 export function* appendBatch(session: Session, batch: Batch): Program<Head> {
   const after = headAfter(batch);
-  if (batch.ops.length > 0 && !(yield* session.appendAtOnce(batch))) yield* writeRows(session, batch, after);
+  if (batch.ops.length === 0) return after;
+  const isAppended = yield* session.appendAtOnce(batch);
+  if (!isAppended) yield* writeRows(session, batch, after);
   return after;
 }

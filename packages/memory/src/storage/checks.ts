@@ -1,11 +1,11 @@
-// The rules that a scope's rows must keep among themselves.
+// The invariants among a scope's rows, which `verify` checks.
 import type { Session } from "./port.js";
 import type { Program } from "./program.js";
 import { countOf } from "./sql.js";
 
 const HAS_LATER = "EXISTS (SELECT 1 FROM {versions} later WHERE key = v.key AND seq > v.seq)";
 
-/** Each query names what breaks a rule. */
+/** Each problem, with a query for the names of the rows that have it. */
 const RULES: [problem: string, sql: string][] = [
   [
     "An op lacks some of its writes",
@@ -41,7 +41,7 @@ const RULES: [problem: string, sql: string][] = [
   ["An effect belongs to no op", "SELECT name FROM {effects} e CROSS JOIN {scopes} s WHERE e.seq > s.seq"],
 ];
 
-/** Each rule's words, with up to `limit` of the keys, ops or effects that break it. */
+/** Each problem's description, with up to `limit` of the keys, ops or effects that have it. */
 export function* brokenRules(session: Session, limit: number): Program<[problem: string, names: string[]][]> {
   const broken: [string, string[]][] = [];
   for (const [problem, sql] of RULES) {

@@ -8,18 +8,19 @@ export const MAX_LOGGED_CONFLICTS = 1000;
 export interface ConflictRow {
   readonly id: number;
   readonly at: number;
-  /** JSON. */
+  /** A `LoggedConflict` without its time, as JSON. */
   readonly details: string;
 }
 
-/** Newest first. */
+/** The latest conflicts, newest first. */
 export function* latestConflicts(session: Session, limit: number): Program<ConflictRow[]> {
   if (session.format === 1) return [];
   return yield* session.all<ConflictRow>("SELECT id, at, details FROM {conflicts} c ORDER BY id DESC LIMIT ?", limit);
 }
 
 export function* addConflict(session: Session, at: number, details: string): Program<void> {
-  const id = ((yield* latestConflicts(session, 1))[0]?.id ?? 0) + 1;
+  const [newest] = yield* latestConflicts(session, 1);
+  const id = (newest?.id ?? 0) + 1;
   yield* session.insert("conflicts", [{ id, at, details }]);
   if (id > MAX_LOGGED_CONFLICTS) yield* remove(session, "conflicts", "id <= ?", id - MAX_LOGGED_CONFLICTS);
 }

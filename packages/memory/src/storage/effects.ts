@@ -17,7 +17,7 @@ interface Delivery {
   readonly reason: string | null;
   /** The token of the lease under which it is being delivered. A delivery that ends, even with a throw, clears it. */
   readonly holder: string | null;
-  /** It is not tried again before this time. */
+  /** The effect is not tried again before this time. */
   readonly held_until: number;
   /** What its handler returned, as JSON. */
   readonly result: string | null;

@@ -1,4 +1,5 @@
-// The keys that are present now, or have expired and are yet to be swept away.
+// The table `entries` has a row for each key that is present, with the id of its latest version. An expired key keeps
+// its row until it is swept away.
 import { boundsOf, type Range } from "../keys.js";
 import type { Version } from "../model/version.js";
 import type { Session } from "./port.js";
@@ -6,14 +7,17 @@ import type { Program } from "./program.js";
 import { countOf } from "./sql.js";
 import { selectVersions } from "./versions.js";
 
-/** Where a range has fewer keys than this, going through them all costs less than passing over all others. */
+/**
+ * A range with no more keys than this is small. Reading all its keys costs less than filtering them out of another
+ * index.
+ */
 export const FEW_KEYS = 2000;
 
 const LIVE = "FROM {entries} e CROSS JOIN {versions} v WHERE v.id = e.id";
 const UNEXPIRED = `${LIVE} AND coalesce(e.expires > ?, TRUE)`;
 const EMBEDDABLE = "{versions} v CROSS JOIN {entries} e WHERE v.embeddable = 1 AND e.key = v.key AND e.id = v.id";
 
-/** How many keys a range has, up to `most`. */
+/** Counts the keys of a range, and stops at `limit`. */
 export function countEntries(session: Session, range: Range, most: number): Program<number> {
   const source = "(SELECT 1 FROM {entries} e WHERE key BETWEEN ? AND ? LIMIT ?) found";
   return countOf(session, source, ...boundsOf(range), most);
@@ -28,7 +32,7 @@ export function entriesByKey(session: Session, range: Range, time: number, limit
   return selectVersions(session, source, time, ...boundsOf(range), limit);
 }
 
-/** Oldest key first, after the ordinal `after`. */
+/** The unexpired entries of a range, oldest key first, after the ordinal `after`. */
 export function* entriesByAge(
   session: Session,
   range: Range,
@@ -36,8 +40,11 @@ export function* entriesByAge(
   after: number,
   limit: number,
 ): Program<Version[]> {
-  // An expression in place of a column keeps the planner off that column's index.
-  const [key, ordinal] = (yield* isSmall(session, range)) ? ["e.key", "e.ordinal + 0"] : ["e.key || ''", "e.ordinal"];
+  // A small range is read by the index of keys, and a large one by the index of ordinals. An expression in place of a
+  // column keeps the planner off that column's index.
+  const usesKeyIndex = yield* isSmall(session, range);
+  const key = usesKeyIndex ? "e.key" : "e.key || ''";
+  const ordinal = usesKeyIndex ? "e.ordinal + 0" : "e.ordinal";
   const source = `${UNEXPIRED} AND ${key} BETWEEN ? AND ? AND ${ordinal} > ? ORDER BY ${ordinal} LIMIT ?`;
   return yield* selectVersions(session, source, time, ...boundsOf(range), after, limit);
 }

@@ -14,7 +14,7 @@ export function* keysEverIn(session: Session, range: Range): Program<string[]> {
   return (yield* session.all<{ key: string }>(sql, ...boundsOf(range))).map(({ key }) => key);
 }
 
-/** Empties every version of the keys, and gives each its alias for a name. Returns the commit of each version. */
+/** Empties every version of the keys, and renames each key to its alias. Returns the commit of each version. */
 export function* eraseVersions(session: Session, head: Head, aliases: ReadonlyMap<string, string>): Program<number[]> {
   const keys = [...aliases.keys()];
   const vectors = vectorGenerationOf(head);

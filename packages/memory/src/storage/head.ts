@@ -21,7 +21,10 @@ export type HeadRow = Omit<Head, keyof ScopeFields> & {
   readonly [Field in keyof ScopeFields as Field extends "seq" ? "head_seq" : Field]: ScopeFields[Field] | null;
 };
 
-/** Every read checks the format, since another release may migrate the store while this one has it open. */
+/**
+ * Turns a row into a head. It checks the format each time, since another release may migrate the store while this one
+ * has it open.
+ */
 export function headIn(session: Pick<Session, "format" | "place">, row: HeadRow | undefined): Head {
   checkFormat(row, session.place);
   if (row.format !== session.format)
@@ -51,7 +54,7 @@ export function* readHead(session: Session): Program<Head> {
   return headIn(session, (yield* session.all<HeadRow>(SELECT_HEAD))[0]);
 }
 
-/** Inside a write: becomes the only writer of this session's scope too. */
+/** Call it inside a write of another scope, to become the only writer of this session's scope too. */
 export function* lockHead(session: Session): Program<Head> {
   yield* session.all(ADD_SCOPE);
   yield* update(session, "scopes", "seq = seq", "TRUE");
@@ -63,7 +66,7 @@ export function updateHead(session: Session, changes: Partial<ScopeFields>): Pro
   return update(session, "scopes", assignments.join(", "), "TRUE", ...Object.values(changes));
 }
 
-/** Refuses every batch that was decided without the lock before now. */
+/** Fences off every batch that has been decided without the lock so far: none of them can be appended after this. */
 export function advanceEpoch(session: Session): Program<unknown> {
   return update(session, "scopes", "epoch = epoch + 1", "TRUE");
 }

@@ -1,15 +1,19 @@
-// One kind of lease for every use. It runs out if its holder stalls or dies, and its token fences that holder off.
+// Leases, for turns, hot keys and lanes alike. A lease runs out if its holder stalls or dies, and its token fences that
+// holder off.
 import type { Head } from "../model/head.js";
 import type { Session } from "./port.js";
 import type { Program } from "./program.js";
 import { remove, update } from "./sql.js";
 
-/** A contender's turn; a key that has lately been fought over; or a lane of effects that is being delivered. */
+/**
+ * What is leased: a contender's turn, a key that has had conflicts lately, or a lane of effects that is being
+ * delivered.
+ */
 export type LeaseKind = "turn" | "hot" | "lane";
 
 export interface Lease {
   readonly name: string;
-  /** It is greater than that of every lease that was granted before. Renewing keeps it. */
+  /** The fencing token. It is greater than that of every lease that was granted before, and a renewal keeps it. */
   readonly token: number;
   readonly expires: number;
   /** JSON, whose meaning depends on the kind. */
@@ -43,11 +47,18 @@ export function* holdLease(
   const until = kind === "lane" ? 0 : expires;
   const counters =
     "leases_granted = leases_granted + 1, leased_until = CASE WHEN leased_until < ? THEN ? ELSE leased_until END";
-  const [granted] = yield* update<Head>(session, "scopes", counters, "TRUE RETURNING leases_granted", until, until);
+  const [granted] = yield* update<Pick<Head, "leases_granted">>(
+    session,
+    "scopes",
+    counters,
+    "TRUE RETURNING leases_granted",
+    until,
+    until,
+  );
   const sql = `INSERT INTO {table leases} (scope, kind, name, token, expires, details) VALUES ({scope}, ?, ?, ?, ?, ?)
     ON CONFLICT (scope, kind, name) DO UPDATE SET expires = excluded.expires, details = excluded.details RETURNING token`;
-  const [lease] = yield* session.all<Lease>(sql, kind, name, granted?.leases_granted, expires, details);
-  return (lease as Lease).token;
+  const [lease] = yield* session.all<Pick<Lease, "token">>(sql, kind, name, granted?.leases_granted, expires, details);
+  return (lease as Pick<Lease, "token">).token;
 }
 
 export function* releaseLeases(session: Session, kind: LeaseKind, names: readonly string[]): Program<void> {

@@ -4,7 +4,7 @@ import type { Op } from "../model/op.js";
 import type { Session } from "./port.js";
 import type { Program } from "./program.js";
 
-/** The commits between two versions, which are both left out. */
+/** Selects up to `limit` commits that are above `after` and below `before`, and are by `agent` if that is given. */
 export interface Window {
   readonly after: number;
   readonly before: number;
@@ -22,7 +22,7 @@ function* latestIn(session: Session, source: string, values: unknown[], window: 
   return (yield* session.all<Pick<Op, "seq">>(sql, ...values, after, before, ...named, limit)).map(({ seq }) => seq);
 }
 
-/** Newest first, like the two below. */
+/** The numbers of the latest commits, newest first. The next two functions give the same order. */
 export function latestCommits(session: Session, window: Window): Program<number[]> {
   return latestIn(session, "seq FROM {ops} o WHERE kind <> 'read'", [], window);
 }
@@ -38,7 +38,7 @@ export function latestCommitsUnder(session: Session, prefix: string, window: Win
   return latestIn(session, source, boundsOf({ prefix }), window);
 }
 
-/** Newest first. */
+/** The headers of these commits, newest first. */
 export function opHeaders(session: Session, commits: readonly number[]): Program<OpHeader[]> {
   const sql = "SELECT seq, kind, agent, at, retracted_by FROM {ops} o WHERE seq IN {numbers} ORDER BY seq DESC";
   return session.all<OpHeader>(sql, commits);

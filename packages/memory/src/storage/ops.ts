@@ -38,7 +38,10 @@ export function* earlierCommits(
   return new Map(rows.map((row) => [row.idempotency_key, row]));
 }
 
-/** The ops after `first` that read before `last` committed, and did not read at the last moment. */
+/**
+ * The ops after the commit `first` whose snapshot is older than the commit `last`. Ops that read just before their own
+ * commit overlap nothing, and are left out.
+ */
 export function overlappingOps(session: Session, first: number, last: number): Program<Pick<Op, "seq" | "snapshot">[]> {
   return session.all(
     "SELECT seq, snapshot FROM {ops} o WHERE seq > ? AND snapshot < ? AND snapshot < seq - 1",
@@ -47,7 +50,7 @@ export function overlappingOps(session: Session, first: number, last: number): P
   );
 }
 
-/** What each of some consecutive ops wrote. */
+/** The writes of some consecutive ops, by the number of the op. */
 export function* writesOf(session: Session, ops: readonly Op[]): Program<Map<number, Write[]>> {
   const bySeq = new Map<number, Write[]>(ops.map(({ seq }) => [seq, []]));
   if (ops[0] === undefined) return bySeq;

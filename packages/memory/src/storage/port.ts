@@ -1,4 +1,5 @@
-// All that a database has to supply. The queries that both databases share are the other files of this folder.
+// The interface that a database's driver implements. The other files of this folder are the queries that both databases
+// share.
 import type { Query } from "@noclobber/epoch-index/internal";
 import type { Range } from "../keys.js";
 import type { Batch } from "../model/batch.js";
@@ -25,19 +26,19 @@ export type Row = Readonly<Record<string, string | number | Float32Array | null>
 /** A connection to one scope, for the length of one program. */
 export interface Session {
   readonly scope: string;
-  /** Names the store in messages. */
+  /** The store's path or URL, for messages. */
   readonly place: string;
-  /** The format that its queries are written out for. */
+  /** The store's format, for which the session's queries are expanded. */
   readonly format: number;
   /** The same connection and transaction, in another scope. */
   inScope(scope: string): Session;
-  /** Runs SQL that both databases understand, with the marks that sql.ts describes. */
+  /** Runs SQL that both databases understand, with the placeholders that sql.ts describes, and gives its rows. */
   all<Result = never>(sql: string, ...values: unknown[]): Program<Result[]>;
   /** Adds rows to this scope. They all have the same fields, in the same order. `clause` may say what a conflict does. */
   insert(table: string, rows: readonly Row[], clause?: string): Program<unknown>;
   /** Runs statements that make tables. `{integer}`, `{real}` and `{key}` are types, and `{clustered}` ends a table. */
   define(script: string): Program<unknown>;
-  /** Appends a batch in one round trip, if the database can. It gives false if it wrote nothing. */
+  /** Appends a batch in one round trip, if the database can. Gives false if it cannot, and has then written nothing. */
   appendAtOnce(batch: Batch): Program<boolean>;
   /** Creates the text index of format 1. */
   createTextIndex(): Program<unknown>;
@@ -45,6 +46,7 @@ export interface Session {
   migrateToScopes(vectors: VectorGeneration | null): Program<unknown>;
   /** Creates the table for vectors of this length, unless it exists. */
   createVectorTable(dimensions: number): Program<unknown>;
+  /** Adds or replaces documents in the text index, and removes those of the keys in `removed`. */
   index(documents: readonly Document[], removed: readonly string[]): Program<unknown>;
   /** The first `count` documents that match: best first if the query is ranked, and else by key. */
   findText(query: Query, range: Range, count: number): Program<Ranked[]>;
@@ -54,7 +56,7 @@ export interface Session {
   findKeywords(terms: readonly string[], range: Range, count: number): Program<string[]>;
   /** The live keys that are nearest, with the cosine as their score. */
   findNear(head: Head, vectors: VectorGeneration, vector: Float32Array, range: Range, count: number): Program<Ranked[]>;
-  /** For `verify`: the keys of those documents that the text index lacks, or holds otherwise. */
+  /** For `verify`: the keys of those documents that the text index lacks, or holds in another version. */
   misindexed(documents: readonly Document[]): Program<string[]>;
   /** For `verify`: how many documents the text index holds, other than those of the keys that it is behind on. */
   countDocuments(): Program<number>;
@@ -62,6 +64,7 @@ export interface Session {
   checkIntegrity(): Program<string[]>;
 }
 
+/** The body of a read or write transaction. It gets the head as of the transaction's start. */
 export type Section<Value> = (session: Session, head: Head) => Program<Value>;
 
 /** Options of the calls that go through the whole store. */
@@ -75,11 +78,11 @@ export interface RunOptions {
   readonly scope?: string;
   /** When to stop waiting for a lock or a server, by `performance.now()`. Default: `lockTimeout` from now. */
   readonly deadline?: number;
-  /** Each of its statements is quick, so a server that is silent past the deadline is taken for gone. */
+  /** Set if every statement is quick, so that a server which is silent past the deadline can be taken for gone. */
   readonly isBrief?: boolean;
-  /** It may wait on other things than the database, and cannot be run twice. */
+  /** Set if the program waits on other things than the database, such as a stream, and so cannot be run twice. */
   readonly isStreaming?: boolean;
-  /** A crash may undo it. */
+  /** Set if the write need not be flushed to disk, because a crash may safely undo it. */
   readonly isDisposable?: boolean;
 }
 
@@ -90,11 +93,14 @@ export interface Precondition extends Footprint {
   readonly validUntil: number | null;
 }
 
-/** `overtaken`: nothing was written. `unknown`: the reply was lost, and the batch may have landed, or may yet land. */
+/**
+ * The outcome of `tryAppend`. With `afterSeq`, the batch follows that commit. With `overtaken`, nothing was written.
+ * With `unknown`, the reply was lost, and the batch may have landed, or may yet land.
+ */
 export type Appended = { readonly afterSeq: number } | "overtaken" | "unknown";
 
 export interface Driver {
-  /** Names the store in messages. It holds no password. */
+  /** The store's path or URL, for messages. It holds no password. */
   readonly place: string;
   /** The store's file, if it has one. */
   readonly file?: string | undefined;
@@ -106,7 +112,7 @@ export interface Driver {
   write<Value>(section: Section<Value>, options?: RunOptions): Promise<Value>;
   /** For a server: locks the scope, checks the precondition, appends the batch and commits, all in one round trip. */
   tryAppend?: ((batch: Batch, precondition: Precondition, options: RunOptions) => Promise<Appended>) | undefined;
-  /** Does ahead of time what `findNear` would have to do while it holds a connection. */
+  /** Builds the vector index ahead of a search, so that `findNear` need not do so while it holds a connection. */
   warm(scope: string, signal?: AbortSignal): Promise<void>;
   /** Removes deleted text from the database's files. */
   scrub(): Promise<void>;

@@ -1,12 +1,16 @@
-// Work inside one database transaction, written once for a database that answers at once and one that answers later.
+// A program is the work inside one database transaction. It is written once, as a generator, for SQLite, which answers
+// at once, and for PostgreSQL, which answers later. `yield*` plays the part of `await`.
 
 /**
- * It yields a promise where it has to wait, so on SQLite it runs to its end in one go, and holds the lock no longer
- * than plain calls would. It may be run again, so it changes nothing outside the database.
+ * A program yields a promise wherever it has to wait. On SQLite it therefore runs to its end in one go, and holds the
+ * lock no longer than plain calls would. A program may be run again, so it must change nothing outside the database.
  */
 export type Program<Value> = Iterable<Promise<unknown>, Value, unknown>;
 
-/** Every statement on SQLite makes one, so it is its own iterator and its own result. */
+/**
+ * A program that has its value already. Every statement on SQLite makes one, so to save allocations it is its own
+ * iterator and its own iterator result.
+ */
 class Finished<Value> {
   readonly done = true;
   readonly value: Value;
@@ -24,16 +28,17 @@ class Finished<Value> {
   }
 }
 
-/** A program that is already over. */
+/** A program that gives `value` at once. */
 export function done<Value>(value: Value): Program<Value> {
   return new Finished(value);
 }
 
+/** Awaits a promise inside a program. */
 export function* waitFor<Value>(promise: Promise<Value>): Program<Value> {
   return (yield promise) as Value;
 }
 
-/** Runs a program. Unless it waits, its result comes at once. */
+/** Runs a program. If it never waits, the result is returned synchronously, and otherwise as a promise. */
 export function perform<Value>(program: Program<Value>): { value: Value } | Promise<Value> {
   const steps = program[Symbol.iterator]();
   const first = steps.next();

@@ -12,7 +12,7 @@ import { versionsById } from "./versions.js";
 const REPLACED = `SELECT old.id FROM {versions} v CROSS JOIN {versions} old
   WHERE v.seq > ? AND v.seq <= ? AND old.key = v.key AND old.seq = v.previous`;
 
-/** The oldest ops, but never the last: a checkpoint of the vectors is recognised by it. */
+/** The oldest ops. The last op is never among them, since a checkpoint of the vectors is recognised by its token. */
 export function oldestOps(session: Session, head: Head, limit: number): Program<Pick<Op, "seq" | "at">[]> {
   return session.all(
     "SELECT seq, at FROM {ops} o WHERE seq > ? AND seq < ? ORDER BY seq LIMIT ?",
@@ -22,7 +22,10 @@ export function oldestOps(session: Session, head: Head, limit: number): Program<
   );
 }
 
-/** An append that holds only its items rests on earlier versions. So the last one up to the floor gets its whole value. */
+/**
+ * An append that holds only its items needs the versions before it, which are about to be dropped. So each list's last
+ * version up to the floor is given its whole value.
+ */
 function* completeLists(session: Session, from: number, floor: number): Program<void> {
   const sql = `SELECT id FROM {versions} v WHERE seq > ? AND seq <= ? AND list_bytes IS NOT NULL AND value IS NULL
     AND NOT EXISTS (SELECT 1 FROM {versions} later WHERE key = v.key AND seq > v.seq AND seq <= ?)`;

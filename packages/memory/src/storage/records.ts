@@ -24,13 +24,17 @@ function sourcesOf(session: Session, head: Head): Source[] {
   ];
 }
 
+function withDecodedVector(row: Row): Row {
+  return { ...row, vector: vectorIn(row.vector as Uint8Array | string) };
+}
+
 export function* countRecords(session: Session, head: Head): Program<number> {
   let total = 0;
   for (const { rows } of sourcesOf(session, head)) total += yield* countOf(session, `${rows} r`);
   return total;
 }
 
-/** Visits them some at a time. A vector comes as a `Float32Array`. */
+/** Visits the scope's records, a batch at a time. A vector comes as a `Float32Array`. */
 export function* forRecords(
   session: Session,
   head: Head,
@@ -39,13 +43,13 @@ export function* forRecords(
   for (const { type, rows: source, order } of sourcesOf(session, head)) {
     const columns = order.join();
     const sql = `SELECT * FROM ${source} r WHERE (${columns}) > (${order.map(() => "?").join()}) ORDER BY ${columns} LIMIT ?`;
-    for (let last: Row | undefined = {}; last !== undefined; ) {
-      const rows: Row[] = yield* session.all<Row>(sql, ...order.map((name) => last?.[name] ?? 0), VALUES_AT_ONCE);
-      yield* visit(
-        type,
-        type === "vector" ? rows.map((row) => ({ ...row, vector: vectorIn(row.vector as string) })) : rows,
-      );
-      last = rows[VALUES_AT_ONCE - 1];
+    let after: unknown[] = order.map(() => 0);
+    for (;;) {
+      const rows = yield* session.all<Row>(sql, ...after, VALUES_AT_ONCE);
+      yield* visit(type, type === "vector" ? rows.map(withDecodedVector) : rows);
+      const last = rows[VALUES_AT_ONCE - 1];
+      if (last === undefined) break;
+      after = order.map((column) => last[column] ?? 0);
     }
   }
 }
@@ -64,7 +68,7 @@ export function insertRecords(
   );
 }
 
-/** Lists the keys that are present, after their versions were inserted. */
+/** Fills the table `entries` from the versions, after those have been imported. */
 export function rebuildEntries(session: Session): Program<unknown> {
   return session.all(`INSERT INTO {table entries} (scope, key, ordinal, id, expires)
     SELECT scope, key, ordinal, id, expires FROM {versions} v

@@ -5,7 +5,7 @@ import type { Session } from "./port.js";
 import type { Program } from "./program.js";
 import { update } from "./sql.js";
 
-/** With null, the ops stand again. */
+/** Marks ops as undone by a retraction. With null for `retraction`, the ops stand again. */
 export function markRetracted(session: Session, ops: readonly number[], retraction: number | null): Program<unknown> {
   return update(session, "ops", "retracted_by = ?", "seq IN {numbers}", retraction, ops);
 }

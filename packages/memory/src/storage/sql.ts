@@ -1,4 +1,4 @@
-// The marks in our SQL, which let one text serve both databases and keep every query inside its scope.
+// The placeholders in our SQL, which let one text serve both databases and keep every query inside its scope.
 //
 //   {versions}, {ops}, ...   the scope's rows of that table. It needs an alias.
 //   {table versions}         the table itself, with the rows of every scope
@@ -34,7 +34,7 @@ export function tableName(name: string): string {
   return TABLE_NAMES[name] ?? name;
 }
 
-/** Writes out the marks of tables. `qualified` gives a table's name as the database needs it. */
+/** Expands the placeholders for tables. `qualified` gives a table's name as the database needs it. */
 export function withTables(sql: string, format: number, qualified: (name: string) => string): string {
   const rowsOf = (name: string): string =>
     format === 1
@@ -46,6 +46,7 @@ export function withTables(sql: string, format: number, qualified: (name: string
     .replace(/\{old (\w+)\}/g, (_, name) => qualified(name));
 }
 
+/** Updates those of the scope's rows that meet `condition`, which may end in a RETURNING clause. */
 export function update<Result = never>(
   session: Session,
   table: string,
@@ -56,11 +57,12 @@ export function update<Result = never>(
   return session.all(`UPDATE {table ${table}} SET ${assignments} WHERE scope = {scope} AND ${condition}`, ...values);
 }
 
+/** Deletes those of the scope's rows that meet `condition`. */
 export function remove(session: Session, table: string, condition: string, ...values: unknown[]): Program<unknown> {
   return session.all(`DELETE FROM {table ${table}} WHERE scope = {scope} AND ${condition}`, ...values);
 }
 
-/** `source` is what follows FROM. */
+/** Counts rows. `source` is what follows FROM. */
 export function* countOf(session: Session, source: string, ...values: unknown[]): Program<number> {
   const [row] = yield* session.all<{ total: number }>(`SELECT count(*) AS total FROM ${source}`, ...values);
   return row?.total ?? 0;

@@ -33,7 +33,7 @@ export function unrevokedAmong(session: Session, ids: readonly string[]): Progra
   return tokensWhere(session, "id IN {texts} AND revoked_at IS NULL", ids);
 }
 
-/** If the store already has this token, it stays as it is, except that a revocation on either side holds. */
+/** Adds a token. If the store already has it, it stays as it is, except that a revocation on either side holds. */
 export function insertToken(session: Session, row: TokenRow | Row): Program<unknown> {
   return session.all(
     `INSERT INTO {table tokens} AS present (id, hash, agent, scope, read_only, created_at, revoked_at)
@@ -54,7 +54,9 @@ export function* readRequiresToken(session: Session): Program<boolean> {
   return head?.requires_token !== 0;
 }
 
-/** Nothing ever takes this back. */
+/**
+ * Makes the store require a token. Nothing ever clears this flag, so revoking the last token does not open the store.
+ */
 export function setRequiresToken(session: Session): Program<unknown> {
   return session.all("UPDATE {table head} SET requires_token = 1 WHERE requires_token = 0");
 }

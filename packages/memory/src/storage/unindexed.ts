@@ -33,7 +33,7 @@ export function unindexedAmong(session: Session, keys: readonly string[]): Progr
   return session.format === 1 ? done([]) : selectKeys(session, "key IN {texts}", keys);
 }
 
-/** Those that maintenance is to index. */
+/** The unindexed keys that maintenance is to index. Long lists are deferred, and are not among them. */
 export function dueForIndexing(session: Session, limit: number): Program<string[]> {
   return selectKeys(session, "is_deferred = 0 LIMIT ?", limit);
 }

@@ -7,7 +7,10 @@ import type { Program } from "./program.js";
 import { countOf, remove, update } from "./sql.js";
 import { selectVersions } from "./versions.js";
 
-/** `id` is the version's. `ended` is set once that is replaced, to the last version of the batch that did so. */
+/**
+ * The vector of the version `id`. Once that version is replaced, `ended` is the id of the last version of the batch
+ * that replaced it.
+ */
 export interface VectorRow extends WeightedVector {
   readonly id: number;
   readonly ended?: number | null;
@@ -27,12 +30,12 @@ export function vectorRows({ format }: Session, vectors: VectorGeneration): stri
   return `(SELECT * FROM {table ${vectorTable(vectors.dimensions)}} WHERE scope = {scope} AND generation = ${generation})`;
 }
 
-/** SQLite gives bytes, and pgvector a list as text. */
+/** Decodes a stored vector. SQLite gives bytes, and pgvector gives a list as text. */
 export function vectorIn(stored: Uint8Array | string): Float32Array {
   return new Float32Array(typeof stored === "string" ? JSON.parse(stored) : new Uint8Array(stored).buffer);
 }
 
-/** `condition` follows WHERE. */
+/** Reads the vectors that meet `condition`, which follows WHERE. */
 export function* selectVectors(
   session: Session,
   vectors: VectorGeneration,
@@ -96,7 +99,7 @@ export function reviseVector(
   );
 }
 
-/** `condition` may narrow it down from the whole generation. */
+/** Removes a generation's vectors: all of them, or those that meet `condition`. */
 export function removeVectors(
   session: Session,
   { generation, dimensions }: VectorGeneration,

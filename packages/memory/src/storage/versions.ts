@@ -47,6 +47,9 @@ const HEADERS_AND_HEAD = new AsOf(`SELECT ${HEAD_COLUMNS}, ${HEADER} FROM ${HEAD
 
 type StoredVersion = Version & { readonly length: number | null };
 
+/**
+ * Gives a version its whole value, where the row holds a list in parts or, in format 1, as the start of a longer one.
+ */
 function whole(row: StoredVersion): Version {
   if (row.value === null) return row;
   if (row.length !== null) return { ...row, value: `${row.value.slice(0, row.length - 1)}]` };
@@ -60,7 +63,10 @@ function whole(row: StoredVersion): Version {
   };
 }
 
-/** `source` is a FROM clause that calls the versions `v`, and whatever follows it. */
+/**
+ * Reads versions with their whole values. `source` is a FROM clause that calls the versions `v`, and whatever follows
+ * it.
+ */
 export function* selectVersions(session: Session, source: string, ...values: unknown[]): Program<Version[]> {
   return (yield* session.all<StoredVersion>(`SELECT ${COLUMNS} ${source}`, ...values)).map(whole);
 }
@@ -74,7 +80,7 @@ export function* versionsAt(session: Session, keys: readonly string[], seq: numb
   return byKey(keys.length === 0 ? [] : (yield* VERSIONS.run<StoredVersion>(session, keys, seq)).map(whole));
 }
 
-/** The same for the latest versions, without their values. */
+/** Each key's latest version, without its value. */
 export function* latestHeaders(session: Session, keys: readonly string[]): Program<Map<string, VersionHeader>> {
   return byKey(keys.length === 0 ? [] : yield* HEADERS.run<VersionHeader>(session, keys, LATEST));
 }
@@ -128,7 +134,7 @@ export function versionsAfter(session: Session, id: number, range: Range, limit:
   return selectVersions(session, source, id, ...boundsOf(range), ...boundsOf({ prefix: PURGED }), limit);
 }
 
-/** A version, as history sees it. */
+/** The columns of a version that history needs. `voided` is the retraction that undid its value, if any. */
 export type Write = Pick<
   VersionHeader,
   "id" | "key" | "seq" | "previous" | "kind" | "ordinal" | "embeddable" | "expires" | "list_field"
@@ -146,7 +152,10 @@ export function writesOfCommits(session: Session, commits: readonly number[]): P
   return session.all<Write>(`${SELECT_WRITES} WHERE seq IN {numbers}`, commits);
 }
 
-/** The ids of the versions, of those commits, that put or deleted a value of another agent or of an unnamed one. */
+/**
+ * The ids of the versions, in the commits from `first` to `last`, that overwrote or deleted another agent's value. A
+ * write with no agent's name counts as another's.
+ */
 export function* overwritesBetween(session: Session, first: number, last: number): Program<Set<number>> {
   const sql = `SELECT v.id FROM {versions} v CROSS JOIN {versions} old
     WHERE v.seq BETWEEN ? AND ? AND v.kind IN ('put', 'delete') AND old.key = v.key AND old.seq = v.previous
@@ -154,7 +163,7 @@ export function* overwritesBetween(session: Session, first: number, last: number
   return new Set((yield* session.all<{ id: number }>(sql, first, last)).map(({ id }) => id));
 }
 
-/** A version of a key, and what has become of its op. */
+/** One entry in a key's chain of versions, with whether its op has been retracted. */
 export interface Link {
   readonly seq: number;
   readonly kind: WriteKind;

@@ -20,7 +20,7 @@ import {
 
 /** What a token allows. It holds neither the secret nor its hash. */
 export interface Token {
-  /** Names it in lists. It is random, and says nothing of the secret. */
+  /** The token's name in lists. It is random, and says nothing of the secret. */
   readonly id: string;
   readonly agent: string;
   /** Null for the default scope. */
@@ -58,7 +58,7 @@ function tokenOf({ id, agent, scope, read_only, created_at, revoked_at }: TokenR
   };
 }
 
-/** Whether text starts as our tokens do. It may be no store's. */
+/** Whether a text starts as our tokens do. That does not show that any store has it. */
 export function looksLikeToken(text: string): boolean {
   return text.startsWith(SECRET_PREFIX);
 }
@@ -89,12 +89,15 @@ export async function createToken(whole: Memory, options: TokenOptions): Promise
   return { ...tokenOf(stored), token: secret };
 }
 
-/** All of them, oldest first, revoked ones too. */
+/** All of the store's tokens, oldest first, revoked ones too. */
 export async function listTokens(whole: Memory): Promise<Token[]> {
   return (await storeOf(whole).readCommitted(allTokens)).map(tokenOf);
 }
 
-/** It takes the secret too, since whoever finds a leaked token does not know its id. A second call changes nothing. */
+/**
+ * Revokes a token by its id or its secret, since whoever finds a leaked token does not know its id. A second call
+ * changes nothing.
+ */
 export async function revokeToken(whole: Memory, idOrSecret: string): Promise<Token> {
   const given = idOrSecret.trim();
   const revoked = await storeOf(whole).write(function* (session, { now }) {

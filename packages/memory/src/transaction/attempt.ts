@@ -1,4 +1,5 @@
-// One run of a transaction: it answers reads, and gathers a proposal.
+// One attempt at a transaction: the `Transaction` object that a callback gets. It answers reads, buffers writes, and
+// turns both into a proposal.
 import { onAbort } from "../abort.js";
 import { hasCode, NoclobberError } from "../errors.js";
 import { keepingExpiry } from "../expiry.js";
@@ -6,7 +7,7 @@ import { checkedKey, checkedKeys, checkedPrefix, TOOL, toolKey } from "../keys.j
 import { type Conflict, conflictError, restart } from "../model/conflict.js";
 import { type Snapshot, snapshotOf } from "../model/head.js";
 import type { Idempotency } from "../model/idempotency.js";
-import { isFresh } from "../model/operators.js";
+import { type Edit, isFresh } from "../model/operators.js";
 import type { Proposal } from "../model/proposal.js";
 import type { ReadSetBuilder } from "../model/read-set.js";
 import { type Item, itemOf, LATEST, parsed, type Version } from "../model/version.js";
@@ -27,7 +28,7 @@ import { Steps } from "./steps.js";
 import type { Transaction } from "./transaction.js";
 
 export interface Start extends Idempotency {
-  /** Null to take it at the first read. */
+  /** The snapshot to read from, or null to take one at the first read. */
   readonly snapshot: Snapshot | null;
   readonly agent: string | null;
   readonly signal: AbortSignal | undefined;
@@ -46,7 +47,7 @@ export class Attempt implements Transaction {
   readonly #start: Start;
   readonly #reader: Reader;
   readonly #writes = new WriteSetBuilder(() => this.steps.current);
-  /** Set once `signal` has been asked for. */
+  /** The watch behind `signal`. It starts only once the callback asks for that. */
   #doom: { readonly signal: AbortSignal; stop(): void } | undefined;
   /** Set if a failed step could not be rolled back, since another write built on it. */
   #brokenBy: { readonly error: unknown } | undefined;
@@ -94,6 +95,8 @@ export class Attempt implements Transaction {
     const question = await questionOf(query, options, this.#store.embedder, signal);
     // Whether a key that is appended to or incremented is a hit depends on what the store holds under it.
     const extended = extendedKeys(overlay, question.prefix);
+    // Whether the cursor is from this snapshot or an older one, and the store has had commits since. If such a cursor
+    // is refused, another attempt may get past it.
     let isOvertaken = false;
     const fetch: Fetch<Searched<Value>> = (snapshot) =>
       prepareAndSearch(this.#store, question, embeddings, (context) => {
@@ -202,7 +205,7 @@ export class Attempt implements Transaction {
     this.#doom?.stop();
   }
 
-  /** `result` is JSON to keep under the idempotency key. */
+  /** All that the attempt read and wrote. `result` is JSON to keep under the idempotency key. */
   proposal(result: string | null): Proposal {
     if (this.#brokenBy !== undefined) throw this.#brokenBy.error;
     const { agent, idempotency_key, request_hash, contender } = this.#start;
@@ -232,6 +235,7 @@ export class Attempt implements Transaction {
     return this.#reader.reads;
   }
 
+  /** Starts a signal that aborts when the caller's does, or as soon as something that was read has changed. */
   #watchForDoom(): { signal: AbortSignal; stop(): void } {
     const doomed = new AbortController();
     const outer = this.#start.signal;
@@ -258,26 +262,43 @@ export class Attempt implements Transaction {
     return { signal: doomed.signal, stop };
   }
 
-  /** A read answers as of its call, whatever is put while it waits. */
+  /**
+   * A copy of the transaction's own edits, of all keys or of these. A read answers as of its call, whatever is put
+   * while it waits.
+   */
   #overlay(keys?: readonly string[]): Overlay {
     const { edits } = this.writes;
-    const own = keys === undefined ? edits : keys.flatMap((key) => (edits.has(key) ? [[key, edits.get(key)]] : []));
-    return { edits: new Map(own as typeof edits), agent: this.#start.agent };
+    const { agent } = this.#start;
+    if (keys === undefined) return { edits: new Map(edits), agent };
+    const selected = new Map<string, Edit>();
+    for (const key of keys) {
+      const edit = edits.get(key);
+      if (edit !== undefined) selected.set(key, edit);
+    }
+    return { edits: selected, agent };
   }
 
   #note(overlay: Overlay, key: string, seq: number): void {
     if (isFromStore(overlay, key)) this.#reads.keys.set(key, seq);
   }
 
-  /** An item that the transaction has put still shows when the stored key was created, and so whether there is one. */
+  /**
+   * An item that the transaction has put still shows when the stored key was created, and so reveals whether there is
+   * one. That makes it an implied read.
+   */
   #noteOrigins({ edits }: Overlay, items: readonly (Item<unknown> | undefined)[]): void {
     for (const item of items) {
-      const edit = item && edits.get(item.key);
-      if (edit?.kind === "put" && !isFresh(edit)) this.#reads.implied.set(item?.key as string, null);
+      if (item === undefined) continue;
+      const edit = edits.get(item.key);
+      if (edit?.kind === "put" && !isFresh(edit)) this.#reads.implied.set(item.key, null);
     }
   }
 
-  /** `extended` are the keys whose appends and increments the read has to apply. An error there tells what they hold. */
+  /**
+   * Runs a read on the snapshot, and has `record` add it to the read set. `keysAddedTo` are the keys whose own appends
+   * and increments the read applies. An error from one of those reveals what the key holds, and so counts as a read of
+   * it.
+   */
   #read<Value, Result>(
     keys: readonly string[],
     extended: readonly string[],
@@ -331,7 +352,7 @@ export class Attempt implements Transaction {
     return this.#read([], extendedKeys(overlay, prefix), fetch, ({ page, range, keys, following }) => {
       this.#reads.ranges.push(range);
       for (const { key, seq } of keys) this.#note(overlay, key, seq);
-      // It may expire or be purged, and neither is a write in the range.
+      // The key after the page may expire or be purged, and neither of those is a write in the range.
       if (following !== undefined && isFromStore(overlay, following)) this.#reads.implied.set(following, null);
       return page;
     });

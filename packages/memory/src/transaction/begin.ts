@@ -47,7 +47,10 @@ class ManualAttempt extends Attempt implements ManualTransaction {
     return receiptFor(this.#store, proposal, outcome, this.#startedAt);
   }
 
-  /** Asks for a commit that can only be a repeat or a conflict. That conflict is no agent's, so it is not logged. */
+  /**
+   * Looks for an earlier commit under this attempt's idempotency key. It submits a condition that cannot hold, so the
+   * outcome is either a repeat or a conflict. That conflict is no agent's, so it is not logged.
+   */
   async findRepeat(): Promise<Receipt | null> {
     this.expect("any key", Number.MAX_SAFE_INTEGER);
     this.end();

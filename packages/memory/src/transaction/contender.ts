@@ -1,6 +1,7 @@
-// Contenders for a key take turns, so that none pays for a model call that another is about to spoil. A turn is a
-// lease: it runs out if its holder stalls or dies. Each contender has one ticket and waits only for lower ones, so none
-// can deadlock. Safety never rests on any of this, since every commit is validated all the same.
+// Transactions that contend for a key take turns, so that none pays for a model call that another is about to
+// invalidate. A turn is a lease: it runs out if its holder stalls or dies. Each contender has one ticket and waits only
+// for lower ones, so none can deadlock. Safety never rests on any of this, since every commit is validated all the
+// same.
 import { randomUUID } from "node:crypto";
 import { type HotKey, holdTurn, hotKeysAmong, markHot, mayBeContended, readTurns } from "../commit/turns.js";
 import { recordConflict } from "../history/conflicts.js";
@@ -14,18 +15,20 @@ import type { Section, Session } from "../storage/port.js";
 import { done, type Program } from "../storage/program.js";
 import type { Store } from "../store.js";
 
-/** A turn lasts this long, and twice the longest attempt that is known more. */
+/** A turn's lease lasts this long, plus twice the longest attempt that is known. */
 const LEAST_LEASE_MS = 1000;
 /** A waiter renews when this share of its lease is left, so that its turn starts with at least that much. */
 const RENEW_AT = 0.75;
 /** How long an attempt under `claim` takes is not known, so its turn is renewed while it runs, up to a limit. */
 const CLAIMED_LEASE_MS = 3000;
 const LONGEST_CLAIMED_TURN_MS = 30_000;
-/** A key stays hot this long after a fight, and as long as this many attempts take. */
+/** After a conflict, a key stays hot for this long, plus the time of this many attempts. */
 const LEAST_HEAT_MS = 5000;
 const ATTEMPTS_OF_HEAT = 8;
+/** A waiter polls for its turn at an interval that grows with its wait so far, within these bounds. */
 const SHORTEST_INTERVAL_MS = 2;
 const LONGEST_INTERVAL_MS = 100;
+const WAIT_PER_POLL_INTERVAL = 200;
 
 /** One call of `transact`, as the queue knows it. */
 export class Contender {
@@ -36,8 +39,9 @@ export class Contender {
   readonly #signal: AbortSignal | undefined;
   #attemptMs = 0;
   #leastLeaseMs = LEAST_LEASE_MS;
-  /** Set while it may have a ticket. */
+  /** What it has queued for. It is set while the contender may have a ticket. */
   #claim: Claim | null = null;
+  /** Set once another write has changed the hits of one of its searches. */
   #hasLostSearch = false;
   /** The wait that a read of a hot key has begun. */
   #waiting: Promise<void> | null = null;
@@ -107,24 +111,26 @@ export class Contender {
     const written = new Set(writtenKeys(proposal));
     const fought = conflict.changes.filter(({ key, via, expired }) => via === "key" && !expired && written.has(key));
     const claim = claimOf(proposal.readSet, [...written], this.#hasLostSearch);
-    const heat = (session: Session, head: Head): Program<void> =>
-      this.#markHot(
-        session,
-        head,
-        fought.map(({ key }) => key),
-      );
+    const hotKeys = fought.map(({ key }) => key);
+    const markKeysHot: Section<void> = (session, head) => this.#markHot(session, head, hotKeys);
     await this.#enter(claim, function* (session, head) {
       yield* recordConflict(session, head, proposal.agent, conflict, lostMs);
-      yield* heat(session, head);
+      yield* markKeysHot(session, head);
     });
   }
 
-  /** For a proposal that would have spoiled the attempt of someone who is ahead. */
+  /**
+   * Queues, and waits for a turn, after a proposal was held back because it would invalidate the reads of someone
+   * ahead.
+   */
   async yieldWith(proposal: Proposal): Promise<void> {
     await this.#enter(claimOf(proposal.readSet, writtenKeys(proposal), this.#hasLostSearch));
     await this.waitForTurn();
   }
 
+  /**
+   * Waits until no contender ahead has a claim that conflicts with this one's, and keeps its own lease alive meanwhile.
+   */
   async waitForTurn(): Promise<void> {
     const startedAt = performance.now();
     for (let claim = this.#claim; claim !== null; claim = this.#claim) {
@@ -141,19 +147,22 @@ export class Contender {
       const nextRenewal = renewAt < head.now ? head.now + (1 - RENEW_AT) * this.#leaseMs : renewAt + 1;
       const dueAt = Math.min(nextRenewal, ...rivals.map((turn) => turn.expires));
       // Those further back have whole turns to wait, and need not keep the database busy.
-      const interval = rivals.length * Math.max(SHORTEST_INTERVAL_MS, (performance.now() - startedAt) / 200);
-      await this.#store.waitUntil(
-        ({ leases_released, now }) => leases_released !== head.leases_released || now >= dueAt,
-        {
-          interval: Math.min(interval, LONGEST_INTERVAL_MS),
-          signal: this.#signal,
-        },
-      );
+      const interval =
+        rivals.length * Math.max(SHORTEST_INTERVAL_MS, (performance.now() - startedAt) / WAIT_PER_POLL_INTERVAL);
+      const mayBeNext = ({ leases_released, now }: Head): boolean =>
+        leases_released !== head.leases_released || now >= dueAt;
+      await this.#store.waitUntil(mayBeNext, {
+        interval: Math.min(interval, LONGEST_INTERVAL_MS),
+        signal: this.#signal,
+      });
     }
     this.waitedMs += performance.now() - startedAt;
   }
 
-  /** Its commit has ended its turn. A hot key stays hot if it was written both during the wait and now. */
+  /**
+   * Call it after the commit, which has ended the turn. A hot key that is about to cool down is marked hot again if it
+   * was written both during the wait and by this commit.
+   */
   async committed(proposal: Proposal): Promise<void> {
     this.#claim = null;
     const waited = this.#waitedFor;
@@ -167,7 +176,7 @@ export class Contender {
     if (keys.length > 0) await this.#write((session, head) => this.#markHot(session, head, keys)).catch(() => {});
   }
 
-  /** Gives its place up. If that fails, the lease runs out. */
+  /** Leaves the queue. If that fails, the lease runs out. */
   async leave(): Promise<void> {
     clearInterval(this.#heartbeat);
     if (!this.isQueued) return;
@@ -175,6 +184,7 @@ export class Contender {
     await this.#write((session) => releaseLeases(session, "turn", [this.name])).catch(() => {});
   }
 
+  /** Finds which of the keys are hot, and which are hot or are claimed by a contender that reads and writes them. */
   *#contendedAmong(
     session: Session,
     head: Head,
@@ -195,6 +205,7 @@ export class Contender {
       yield* markHot(session, head, { key, expires: head.now + this.#heatMs, attemptMs: this.#attemptMs });
   }
 
+  /** Joins the queue, or changes its claim there. `alsoWrite` runs in the same transaction. */
   #enter(claim: Claim, also?: Section<void>): Promise<void> {
     this.#claim = claim;
     this.#store.database.hasSeenContention = true;

@@ -1,6 +1,6 @@
 // Notices that an attempt can no longer commit while its callback still runs, so that its model call can stop.
 import { conflictSoFar } from "../commit/validate.js";
-import { hasCode } from "../errors.js";
+import { isUnavailable } from "../errors.js";
 import type { Conflict } from "../model/conflict.js";
 import { type Head, mayHaveExpired } from "../model/head.js";
 import type { Store, WaitOptions } from "../store.js";
@@ -8,7 +8,10 @@ import type { Reader } from "./reader.js";
 
 const INTERVAL_MS = 25;
 
-/** Resolves once something that was read has changed. It rejects when `signal` aborts, or the store is closed. */
+/**
+ * Resolves with the conflict once something that was read has changed. It rejects when `signal` aborts, or the store is
+ * closed.
+ */
 export async function untilDoomed(
   store: Store,
   reader: Reader,
@@ -33,7 +36,7 @@ export async function untilDoomed(
       if (conflict !== null) return conflict;
       checked = { seq, size };
     } catch (error) {
-      if (!hasCode(error, "store_locked", "store_unreachable")) throw error;
+      if (!isUnavailable(error)) throw error;
     }
   }
 }

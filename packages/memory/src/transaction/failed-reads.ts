@@ -7,6 +7,7 @@ import type { Seams } from "../store.js";
 
 /** Another attempt may well get past these. */
 const TEMPORARY: ErrorCode[] = ["store_locked", "store_unreachable"];
+/** No other attempt will get past these. */
 const LASTING: ErrorCode[] = ["past_retention", "store_corrupt", "store_missing", "cannot_access", "disk_full"];
 
 /** The reads of one attempt that the store could not answer. Errors in a read's own arguments are not among them. */
@@ -29,13 +30,18 @@ export class FailedReads {
     this.#uncaught.set(error, conflict);
   }
 
-  /** Why to start again after the callback threw `error`, which may be its own wording of a read's. Null to give up. */
+  /**
+   * The reason to retry after the callback threw `error`, which may be its own wrapping of a read's error. Null means
+   * give up.
+   */
   restartAfter(error: unknown): Conflict | null {
     const restarting = this.#remembered.find((failure) => failure.code === "conflict");
     return this.#uncaught.get(error) ?? (restarting === undefined ? null : conflictIn(restarting));
   }
 
-  /** Why to start again in place of committing, or null if every read was answered. Throws if that would not help. */
+  /**
+   * The reason to retry instead of committing, or null if every read was answered. Throws if a retry would not help.
+   */
   restartBeforeCommit(): Conflict | null {
     const failures = this.#remembered;
     const failure = failures.find(({ code }) => LASTING.includes(code)) ?? failures[0];

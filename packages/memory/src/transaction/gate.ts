@@ -1,6 +1,7 @@
-// Follows the gate's policy for a conflict, as for the anomalies that its commit would have made.
+// Asks the anomaly gate's policy whether a conflict may be retried. The conflict is judged as the anomalies that its
+// commit would have caused.
 
-import { gate, type Policy, type Report } from "@noclobber/anomaly";
+import { type Decision, gate, type Policy, type Report } from "@noclobber/anomaly";
 import { CALLBACK, type OptionRule } from "@noclobber/errors";
 import { type Conflict, conflictError } from "../model/conflict.js";
 
@@ -12,13 +13,26 @@ export interface GateOptions {
   approve?: ((conflict: Conflict) => boolean | Promise<boolean>) | undefined;
 }
 
-function decide({ changes }: Pick<Conflict, "changes">, policy: Policy): ReturnType<typeof gate> {
-  const anomalies = changes.map(({ anomaly, key }) => ({ anomaly, key, ops: [], explanation: "" }));
-  return gate({ anomalies, cycle: null } as Partial<Report> as Report, policy);
+function decide({ changes }: Pick<Conflict, "changes">, policy: Policy): Pick<Decision, "abort" | "remediations"> {
+  // The gate's verdict on each finding depends only on its kind, so the rest of the report is empty.
+  const report: Report = {
+    model: "schedule",
+    op_count: 0,
+    level: "l0",
+    serializable: false,
+    anomalies: changes.map(({ anomaly, key }) => ({ anomaly, key, ops: [], explanation: "" })),
+    truncated: false,
+    cycle: null,
+    hot_keys: [],
+    cited_ops: [],
+    warnings: [],
+  };
+  return gate(report, policy);
 }
 
 export const GATE_RULES: Record<keyof GateOptions, OptionRule> = {
-  // The gate itself refuses a wrong field or level, and so does it now and not at the first conflict.
+  // The gate throws for a wrong field or level. Asking it here makes that happen at once, and not at the first
+  // conflict.
   policy: {
     expected: "an object",
     accepts: (value) => typeof value === "object" && value !== null && !decide({ changes: [] }, value).abort,

@@ -3,7 +3,10 @@
 import type { Attempt } from "./attempt.js";
 import type { Transaction } from "./transaction.js";
 
-/** Says which version of a key that the transaction reads the agent had seen itself. It is 0 if it had seen none. */
+/**
+ * Records which version of a key the agent itself had seen, or 0 for none, where the transaction reads it on the
+ * agent's behalf.
+ */
 export function noteShown(transaction: Transaction, key: string, version: number): void {
   (transaction as Attempt).noteShown(key, version);
 }

@@ -1,5 +1,5 @@
-// Keeps all the reads of one attempt on one snapshot. That is taken at the first read. It moves forward only while
-// everything that was read so far still holds, so no read can tell.
+// Keeps all the reads of one attempt on one snapshot, which is taken at the first read. The snapshot moves forward only
+// while everything that was read so far still holds, so the callback cannot tell that it moved.
 import { conflictSoFar } from "../commit/validate.js";
 import { hasCode } from "../errors.js";
 import { type Conflict, conflictError } from "../model/conflict.js";
@@ -13,7 +13,9 @@ import type { Contender } from "./contender.js";
 /** What a read found, and the head of that moment. */
 export interface Fetched<Value> {
   readonly head: Head;
-  /** Gives the value, or throws the error that the snapshot's values made of the transaction's own edits. */
+  /**
+   * Gives the value. It throws instead if the transaction's own edits could not be applied to the snapshot's values.
+   */
   take(): Value;
 }
 
@@ -27,7 +29,7 @@ export function isIntact(head: Head, snapshot: Snapshot): boolean {
   return head.purged <= snapshot.seq;
 }
 
-/** Runs a listing or a search for `Fetch`. */
+/** Runs a listing or a search as a `Fetch`. An error that depends on the snapshot's values is deferred until `take`. */
 export function* fetched<Value>(
   head: Head,
   snapshot: Snapshot | null,
@@ -63,8 +65,8 @@ export class Reader {
   }
 
   /**
-   * `keys` are those for which to wait, if they are hot. `record` adds to the read set. It runs while the snapshot is
-   * sure to be the one that was read, and must not wait.
+   * Fetches until the result belongs to the attempt's snapshot. It first waits for a turn if any of `keys` is hot.
+   * `record` adds to the read set. It runs while the snapshot is sure to be the one that was read, and must not wait.
    */
   async read<Value, Result>(
     keys: readonly string[],
@@ -81,13 +83,17 @@ export class Reader {
       } else if (await this.#contender?.waitIfHot(head, keys)) {
         // If an earlier read has gone stale meanwhile, the snapshot stays. It is still good for a transaction that only reads.
         await this.#advance();
-      } else if (used === null ? this.#adopt(head) : used === this.snapshot) {
-        return record(found);
+      } else {
+        const isOnSnapshot = used === null ? this.#adopt(head) : used === this.snapshot;
+        if (isOnSnapshot) return record(found);
       }
     }
   }
 
-  /** Takes the snapshot from a first read. Of first reads that ran side by side, it says which saw the same state. */
+  /**
+   * Takes the snapshot from a first read, unless a parallel one has done so. Returns whether this read saw the
+   * snapshot's state.
+   */
   #adopt(head: Head): boolean {
     this.snapshot ??= snapshotOf(head);
     const { seq, time } = this.snapshot;

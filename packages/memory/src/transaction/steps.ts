@@ -38,7 +38,9 @@ export class Steps {
     return context.getStore()?.get(this) ?? this.#root;
   }
 
-  /** Whether a step is unfinished, and the caller is not inside one, where it would wait for itself. */
+  /**
+   * Whether there are unfinished steps to wait for. It is false inside a step, which would otherwise wait for itself.
+   */
   get areRunning(): boolean {
     return this.#unfinished.size > 0 && this.current === this.#root;
   }

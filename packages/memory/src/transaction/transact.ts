@@ -1,13 +1,6 @@
-// Runs a callback until it commits.
+// `transact`: runs a callback in one attempt after another, until one commits.
 import { AsyncLocalStorage } from "node:async_hooks";
-import {
-  CALLBACK,
-  checkOptions,
-  NON_EMPTY_STRING,
-  type OptionRule,
-  SIGNAL,
-  wholeNumberBetween,
-} from "@noclobber/errors";
+import { CALLBACK, checkOptions, NON_EMPTY_STRING, type OptionRule, SIGNAL } from "@noclobber/errors";
 import { pluralize } from "@noclobber/text";
 import { commit } from "../commit/commit.js";
 import type { Outcome } from "../commit/round.js";
@@ -19,6 +12,7 @@ import { type Conflict, conflictError } from "../model/conflict.js";
 import { type EarlierCommit, idempotencyOf } from "../model/idempotency.js";
 import type { Proposal } from "../model/proposal.js";
 import { isEmpty } from "../model/write-set.js";
+import { POSITIVE_INT32 } from "../rules.js";
 import { Embeddings } from "../search/embedder.js";
 import { earlierCommits } from "../storage/ops.js";
 import type { Store } from "../store.js";
@@ -67,7 +61,10 @@ export interface TransactOptions extends CommitOptions, GateOptions {
 }
 
 type Callback<Result> = (transaction: Transaction) => Result | Promise<Result>;
+/** How an attempt ended. A conflict has the attempt's proposal if it names keys to queue for. */
 type Ending<Result> = { result: Result } | { conflict: Conflict; proposal: Proposal | null };
+
+const DEFAULT_MAX_ATTEMPTS = 10;
 
 export const COMMIT_RULES: Record<keyof CommitOptions, OptionRule> = {
   agent: NAME,
@@ -77,7 +74,7 @@ export const COMMIT_RULES: Record<keyof CommitOptions, OptionRule> = {
 const RULES: Record<keyof TransactOptions, OptionRule> = {
   ...COMMIT_RULES,
   ...GATE_RULES,
-  maxAttempts: wholeNumberBetween(1, 2 ** 31 - 1),
+  maxAttempts: POSITIVE_INT32,
   claim: {
     expected: `a list of up to ${MAX_CLAIMED} keys`,
     accepts: (value) => Array.isArray(value) && value.length <= MAX_CLAIMED,
@@ -89,7 +86,10 @@ const RULES: Record<keyof TransactOptions, OptionRule> = {
 const enclosing = new AsyncLocalStorage<readonly Contender[]>();
 let tracked = 0;
 
-/** On Node 20, every promise of the process is slower while a context is tracked, so that ends with the last callback. */
+/**
+ * Runs a callback with its contender in `enclosingContenders`. On Node 20, every promise of the process is slower while
+ * a context is tracked, so the tracking ends with the last callback.
+ */
 async function asContender<Result>(contender: Contender, run: () => Result | Promise<Result>): Promise<Result> {
   tracked++;
   try {
@@ -130,7 +130,7 @@ class Run<Result> {
   }
 
   async untilCommitted(defaults: GateOptions): Promise<Result> {
-    const { maxAttempts = 10, policy = defaults.policy, approve = defaults.approve } = this.#options;
+    const { maxAttempts = DEFAULT_MAX_ATTEMPTS, policy = defaults.policy, approve = defaults.approve } = this.#options;
     const { agent, idempotency_key } = this.#start;
     const contender = this.#contender;
     let lastConflict: Conflict | undefined;
@@ -161,6 +161,7 @@ class Run<Result> {
     return (await this.#store.readCommitted((session) => earlierCommits(session, [hash]))).get(hash);
   }
 
+  /** Makes one attempt, and tells `onAttempt` how it ended. `lostMs` is its time, less any wait for a turn. */
   async #reported(
     attempt: number,
     lastConflict: Conflict | undefined,
@@ -202,9 +203,15 @@ class Run<Result> {
 
     const attempt = new Attempt(this.#store, { ...this.#start, attempt: number, lastConflict });
     const ran = await this.#runCallback(attempt);
-    const conflict = "conflict" in ran ? ran.conflict : attempt.failedReads.restartBeforeCommit();
-    if (conflict !== null) return { conflict, proposal: conflict.changes.length > 0 ? attempt.proposal(null) : null };
-    const { result } = ran as { result: Result };
+    const toRetry = (conflict: Conflict): Ending<Result> => ({
+      conflict,
+      proposal: conflict.changes.length > 0 ? attempt.proposal(null) : null,
+    });
+    if ("conflict" in ran) return toRetry(ran.conflict);
+    const failedRead = attempt.failedReads.restartBeforeCommit();
+    if (failedRead !== null) return toRetry(failedRead);
+
+    const { result } = ran;
     const isKept = idempotencyKey !== undefined && result !== undefined;
     const kept = isKept
       ? toJson(result, () => "With an idempotencyKey, the callback's result is stored, but it")

@@ -1,5 +1,6 @@
+// Copies a store or a scope to a new SQLite file: page by page where the driver can, and otherwise through an export.
 import { PassThrough } from "node:stream";
-import { checkOptions } from "@noclobber/errors";
+import { checkOptions, failedWith } from "@noclobber/errors";
 import { DEFAULT_SCOPE } from "../scopes.js";
 import { openSqlite } from "../storage/sqlite/driver.js";
 import { Store } from "../store.js";
@@ -18,7 +19,7 @@ async function copyThroughExport(store: Store, file: string, options: LongOption
       importStore(copy, pipe, { signal: options.signal }).finally(() => pipe.destroy()),
     ]);
     // Either one's failure ends the other. The export's is the cause, unless it is only the broken pipe.
-    const isBrokenPipe = exported.status === "rejected" && exported.reason?.code === "ERR_STREAM_DESTROYED";
+    const isBrokenPipe = exported.status === "rejected" && failedWith(exported.reason, "ERR_STREAM_DESTROYED");
     for (const outcome of isBrokenPipe ? [imported] : [exported, imported])
       if (outcome.status === "rejected") throw outcome.reason;
   } finally {

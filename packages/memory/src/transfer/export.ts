@@ -1,3 +1,4 @@
+// Writes a store as JSON Lines: either all of it, with its history, or only its present keys and values.
 import { createWriteStream } from "node:fs";
 import type { Writable } from "node:stream";
 import { finished } from "node:stream/promises";
@@ -43,16 +44,19 @@ function* everything(outer: Session, outerHead: Head, sink: Sink, options: LongO
   const tokens = outer.scope === DEFAULT_SCOPE ? yield* allTokens(outer) : [];
   const requires_token = (yield* readRequiresToken(outer)) || null;
   let total = scopes.length - 1 + tokens.length;
-  for (const [session, head] of scopes) total += yield* countRecords(session, head);
+  for (const { session, head } of scopes) total += yield* countRecords(session, head);
   yield* sink(`${JSON.stringify({ format: EXPORT_FORMAT, version: EXPORT_VERSION, records: total })}\n`);
   // A scope's export becomes another store, whose versions must not be taken for this one's.
   const store_id = outer.scope === DEFAULT_SCOPE ? (yield* readStoreId(outer)) || null : null;
 
   let written = 0;
-  for (const [session, head] of scopes) {
-    if (session === outer) yield* sink(lineOf("head", { ...head, store_id, requires_token }));
-    else yield* sink(lineOf("scope", { ...head, name: relativeScope(outer.scope, session.scope) }));
-    written += Number(session !== outer);
+  for (const { session, head } of scopes) {
+    if (session === outer) {
+      yield* sink(lineOf("head", { ...head, store_id, requires_token }));
+    } else {
+      yield* sink(lineOf("scope", { ...head, name: relativeScope(outer.scope, session.scope) }));
+      written++;
+    }
     yield* forRecords(session, head, function* (type, rows) {
       for (const row of rows) yield* sink(lineOf(type, type === "vector" ? asBase64(row) : row));
       written += rows.length;
@@ -64,7 +68,7 @@ function* everything(outer: Session, outerHead: Head, sink: Sink, options: LongO
 
 const CHUNK_LENGTH = 2 ** 16;
 
-/** The stream is left open. */
+/** Writes an export to a stream, and leaves the stream open. */
 async function exportTo(store: Store, stream: Writable, options: ExportOptions): Promise<void> {
   let pending = "";
   const flush = (): Promise<void> =>

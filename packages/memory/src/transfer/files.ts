@@ -1,8 +1,10 @@
+// The file handling of imports, exports and backups: creating a file atomically, and reading JSON Lines.
 import { randomUUID } from "node:crypto";
 import { createReadStream, existsSync } from "node:fs";
 import { link, open, rm } from "node:fs/promises";
 import { createInterface } from "node:readline";
 import { Readable } from "node:stream";
+import { errorMessage, failedWith, isRecord } from "@noclobber/errors";
 import { fileError, invalidValue, NoclobberError } from "../errors.js";
 import { createNoMoreOpenThan } from "../privacy.js";
 import { MAX_VALUE_BYTES, parseExactly } from "../values.js";
@@ -19,8 +21,9 @@ function exists(path: string): NoclobberError {
 }
 
 /**
- * Has `fill` write a draft, which gets its name only when it is whole and on disk. Given an `original`, or
- * null for one that is no file, the new file is no more open than that.
+ * Creates a new file atomically. `fill` writes a temporary file, which gets its name only when it is whole and on disk.
+ * With a path for `original`, the new file has no wider permissions than that one. With null, only its owner may use
+ * it.
  */
 export async function createFile(
   path: string,
@@ -38,7 +41,7 @@ export async function createFile(
     await handle.sync().finally(() => handle.close());
     await link(draft, path);
   } catch (error) {
-    throw (error as NodeJS.ErrnoException).code === "EEXIST" ? exists(path) : fileError(error, path);
+    throw failedWith(error, "EEXIST") ? exists(path) : fileError(error, path);
   } finally {
     await rm(draft, { force: true }).catch(() => {});
   }
@@ -58,13 +61,17 @@ async function* textOf(source: Source): AsyncGenerator<string> {
     }
     decoder.decode();
   } catch (error) {
-    if ((error as NodeJS.ErrnoException).code === "ERR_ENCODING_INVALID_ENCODED_DATA")
+    if (failedWith(error, "ERR_ENCODING_INVALID_ENCODED_DATA"))
       throw new NoclobberError("invalid_import", "Nothing was imported: the file is not UTF-8. Save it as UTF-8.");
     throw fileError(error, typeof source === "string" ? source : "the input");
   }
 }
 
-export type Line = [record: Record<string, unknown>, number: number];
+/** One object of a JSON Lines file, and the number of its line, from 1. */
+export interface Line {
+  readonly record: Record<string, unknown>;
+  readonly number: number;
+}
 
 /** The objects of a JSON Lines file. */
 export async function* linesOf(source: Source): AsyncGenerator<Line> {
@@ -80,14 +87,10 @@ export async function* linesOf(source: Source): AsyncGenerator<Line> {
       try {
         record = parseExactly(line);
       } catch (error) {
-        throw badLine(
-          number,
-          `it is not JSON (${(error as Error).message}). Each line must be one whole object, in UTF-8.`,
-        );
+        throw badLine(number, `it is not JSON (${errorMessage(error)}). Each line must be one whole object, in UTF-8.`);
       }
-      if (typeof record !== "object" || record === null || Array.isArray(record))
-        throw badLine(number, "it is not an object.");
-      yield [record as Line[0], number];
+      if (!isRecord(record)) throw badLine(number, "it is not an object.");
+      yield { record, number };
     }
   } finally {
     input.destroy();

@@ -1,6 +1,6 @@
 // Imports a whole export into a new store, or plain entries into any. Either is one transaction.
 import { isDeepStrictEqual } from "node:util";
-import { BOOLEAN, checkOptions } from "@noclobber/errors";
+import { BOOLEAN, checkOptions, errorMessage } from "@noclobber/errors";
 import { quote } from "@noclobber/text";
 import { NAME } from "../keys.js";
 import { type PutOptions, WriteSetBuilder } from "../model/write-set.js";
@@ -41,10 +41,10 @@ async function importEntries(
   options: ImportOptions,
 ): Promise<number> {
   const { agent, overwrite = false, signal } = options;
-  // It checks each line as it comes, and bounds how much is held.
+  // This write set is never committed. It only checks each line as it comes, and bounds how much is held in memory.
   const checker = new WriteSetBuilder();
   const entries = new Map<string, { value: unknown; options: PutOptions }>();
-  const add = ([record, line]: Line): void => {
+  const add = ({ record, number: line }: Line): void => {
     const entry = record as Partial<PlainEntry>;
     const { key, value, text } = entry;
     if (key === undefined || value === undefined)
@@ -56,7 +56,7 @@ async function importEntries(
     try {
       checker.put(key, value, { text, ttl });
     } catch (error) {
-      throw badLine(line, (error as Error).message);
+      throw badLine(line, errorMessage(error));
     }
     entries.set(key, { value, options: { text, ttl } });
   };
@@ -83,7 +83,7 @@ export async function importStore(store: Store, source: Source, options: ImportO
   try {
     const first = await lines.next();
     if (first.done) throw notImported("The file is empty.");
-    const isWhole = first.value[0].format === EXPORT_FORMAT;
+    const isWhole = first.value.record.format === EXPORT_FORMAT;
     return { keys: await (isWhole ? importWhole : importEntries)(store, first.value, lines, options) };
   } finally {
     await lines.return(undefined);

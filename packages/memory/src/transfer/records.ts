@@ -16,7 +16,8 @@ type Test = (value: unknown) => boolean;
 
 const whole: Test = (value) => Number.isSafeInteger(value) && Number(value) >= 0;
 /** The latest time that a `Date` can show. */
-const time: Test = (value) => whole(value) && Number(value) <= 8.64e15;
+const MAX_TIME_MS = 8.64e15;
+const time: Test = (value) => whole(value) && Number(value) <= MAX_TIME_MS;
 const text: Test = (value) => typeof value === "string" && value.isWellFormed() && !value.includes("\0");
 const key: Test = (value) => text(value) && value !== "" && Buffer.byteLength(value as string) <= MAX_KEY_BYTES + 1;
 const listOf =
@@ -39,8 +40,11 @@ const hexOf =
     typeof value === "string" && value.length === digits && /^[\da-f]+$/.test(value);
 const anything: Test = () => true;
 
-/** A field's test. With `?` it is left out where the column is null; with `json` the column holds it as JSON text. */
-type Field = readonly [test: Test, ...marks: ("?" | "json")[]];
+/**
+ * A field's test, and its flags. An `optional` field is left out where its column is null. A `json` field's column
+ * holds it as JSON text.
+ */
+type Field = readonly [test: Test, ...flags: ("optional" | "json")[]];
 
 const space: Test = (value) => {
   const { generation, model, dimensions, since } = Object(value);
@@ -50,44 +54,75 @@ const space: Test = (value) => {
 const scopeName: Test = (value) => key(value) && !String(value).split(SCOPE_SEPARATOR).includes("");
 const COUNTERS = { seq: [whole], writes: [whole], floor: [whole], purged: [whole] } as const;
 
+/** The fields of each type of record, in the order in which a line has them. */
 const TYPES = {
   head: {
     ...COUNTERS,
-    ...{ retention_days: [(value) => typeof value === "number" && value >= 0], space: [space, "?", "json"] },
-    store_id: [text, "?"],
-    requires_token: [among(true), "?"],
+    retention_days: [(value) => typeof value === "number" && value >= 0],
+    space: [space, "optional", "json"],
+    store_id: [text, "optional"],
+    requires_token: [among(true), "optional"],
   },
   token: {
-    ...{ id: [hexOf(12)], hash: [hexOf(64)], agent: [key], scope: [(value) => value === "" || scopeName(value)] },
-    ...{ read_only: [among(0, 1)], created_at: [time], revoked_at: [time, "?"] },
+    id: [hexOf(12)],
+    hash: [hexOf(64)],
+    agent: [key],
+    scope: [(value) => value === "" || scopeName(value)],
+    read_only: [among(0, 1)],
+    created_at: [time],
+    revoked_at: [time, "optional"],
   },
-  scope: { name: [scopeName], ...COUNTERS, space: [space, "?", "json"] },
+  scope: { name: [scopeName], ...COUNTERS, space: [space, "optional", "json"] },
   op: {
-    ...{ seq: [whole], token: [text], kind: [among("commit", "read", "retract", "purge")], agent: [text, "?"] },
-    ...{
-      at: [time],
-      snapshot: [whole],
-      reads: [listOf(pair), "json"],
-      ranges: [listOf(range), "json"],
-      writes: [whole],
-    },
-    ...{ idempotency_key: [text, "?"], result: [anything, "?", "json"], retracted_by: [whole, "?"] },
-    ...{ searches: [listOf(search), "?", "json"], request_hash: [text, "?"] },
+    seq: [whole],
+    token: [text],
+    kind: [among("commit", "read", "retract", "purge")],
+    agent: [text, "optional"],
+    at: [time],
+    snapshot: [whole],
+    reads: [listOf(pair), "json"],
+    ranges: [listOf(range), "json"],
+    writes: [whole],
+    idempotency_key: [text, "optional"],
+    result: [anything, "optional", "json"],
+    retracted_by: [whole, "optional"],
+    searches: [listOf(search), "optional", "json"],
+    request_hash: [text, "optional"],
   },
   version: {
-    ...{ id: [whole], key: [key], seq: [whole], previous: [whole], agent: [text, "?"], at: [time] },
+    id: [whole],
+    key: [key],
+    seq: [whole],
+    previous: [whole],
+    agent: [text, "optional"],
+    at: [time],
     kind: [among("put", "delete", "append", "increment", "restore", "purge")],
-    ...{ ordinal: [whole, "?"], created_at: [time, "?"], embeddable: [among(0, 1)], voided: [whole, "?"] },
-    ...{ length: [whole, "?"], delta: [anything, "?", "json"], text: [text, "?"], value: [anything, "?", "json"] },
-    ...{ expires: [time, "?"], list_bytes: [whole, "?"], list_field: [text, "?"] },
+    ordinal: [whole, "optional"],
+    created_at: [time, "optional"],
+    embeddable: [among(0, 1)],
+    voided: [whole, "optional"],
+    length: [whole, "optional"],
+    delta: [anything, "optional", "json"],
+    text: [text, "optional"],
+    value: [anything, "optional", "json"],
+    expires: [time, "optional"],
+    list_bytes: [whole, "optional"],
+    list_field: [text, "optional"],
   },
   effect: {
-    ...{ seq: [whole], place: [whole], idempotency_key: [text], name: [key], pins: [listOf(pair), "json"] },
+    seq: [whole],
+    place: [whole],
+    idempotency_key: [text],
+    name: [key],
+    pins: [listOf(pair), "json"],
     state: [among(...EFFECT_STATES)],
-    ...{ attempts: [whole], reason: [text, "?"], input: [anything, "json"] },
-    ...{ lane: [text, "?"], result: [anything, "?", "json"] },
+    attempts: [whole],
+    reason: [text, "optional"],
+    input: [anything, "json"],
+    lane: [text, "optional"],
+    result: [anything, "optional", "json"],
   },
-  vector: { id: [whole], ended: [whole, "?"], weight: [Number.isFinite, "?"], vector: [text] },
+  vector: { id: [whole], ended: [whole, "optional"], weight: [Number.isFinite, "optional"], vector: [text] },
 } satisfies Record<string, Record<string, Field>>;
 
 export type RecordType = keyof typeof TYPES;
@@ -100,7 +135,7 @@ function fieldsOf(type: RecordType): [string, Field][] {
   return Object.entries(TYPES[type]);
 }
 
-/** JSON columns go in as they are. */
+/** A row as a line of the export. A column that holds JSON text goes in as it is. */
 export function lineOf(type: RecordType, row: object): string {
   const parts = fieldsOf(type).flatMap(([name, field]) => {
     const column = (row as Row)[name] ?? null;
@@ -117,10 +152,11 @@ export function badLine(line: number, problem: string): NoclobberError {
   return notImported(`Line ${line}: ${problem}`);
 }
 
+/** Checks a line's record, and gives it as a row. */
 export function rowOf(type: RecordType, record: Record<string, unknown>, line: number): Row {
   const columns = fieldsOf(type).map(([name, field]) => {
     const value = record[name];
-    if (value === undefined && field.includes("?")) return [name, null];
+    if (value === undefined && field.includes("optional")) return [name, null];
     if (value === undefined || !field[0](value))
       throw badLine(line, `the ${type}'s ${quote(name)} is missing or wrong.`);
     if (!field.includes("json")) return [name, value];

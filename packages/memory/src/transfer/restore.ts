@@ -28,7 +28,10 @@ function documentsOf(versions: readonly Version[]): Document[] {
 
 function withVector(head: Head, row: Row, line: number): Row {
   const bytes = Buffer.from(row.vector as string, "base64");
-  const vector = bytes.length === 4 * (vectorGenerationOf(head)?.dimensions ?? -1) ? vectorIn(bytes) : null;
+  const vector =
+    bytes.length === Float32Array.BYTES_PER_ELEMENT * (vectorGenerationOf(head)?.dimensions ?? -1)
+      ? vectorIn(bytes)
+      : null;
   if (!vector?.every(Number.isFinite)) throw badLine(line, "the vector is damaged.");
   return { ...row, vector };
 }
@@ -45,7 +48,7 @@ class ScopeFiller {
     this.#head = head;
   }
 
-  /** `record` is the export's head or scope. */
+  /** Starts on a scope, which must be empty. `record` is the export's record of the type `head` or `scope`. */
   static *begin(session: Session, record: Row): Program<ScopeFiller> {
     const present = yield* lockHead(session);
     if (present.seq > 0)
@@ -101,8 +104,9 @@ function* restoreToken(session: Session, row: Row): Program<void> {
 }
 
 function* restore(session: Session, lines: Lines, total: number, options: LongOptions): Program<number> {
-  const [first, firstLine] = (yield* waitFor(lines.next())).value ?? [{}, 2];
-  const head = rowOf("head", first, firstLine);
+  // An export that ends after its header is reported as one whose second line lacks the head's fields.
+  const first: Line = (yield* waitFor(lines.next())).value ?? { record: {}, number: 2 };
+  const head = rowOf("head", first.record, first.number);
   let filler = yield* ScopeFiller.begin(session, head);
   if (session.scope === DEFAULT_SCOPE) {
     yield* setRetention(session, Number(head.retention_days));
@@ -113,7 +117,7 @@ function* restore(session: Session, lines: Lines, total: number, options: LongOp
   let keys = 0;
   let read = 0;
   for (let next = yield* waitFor(lines.next()); !next.done; next = yield* waitFor(lines.next())) {
-    const [record, line] = next.value;
+    const { record, number: line } = next.value;
     const { type } = record;
     if (!isRecordType(type) || type === "head") throw badLine(line, "its type is not one that an export has there.");
     const row = rowOf(type, record, line);
@@ -122,7 +126,9 @@ function* restore(session: Session, lines: Lines, total: number, options: LongOp
       filler = yield* ScopeFiller.begin(session.inScope(joinScopes(session.scope, String(row.name))), row);
     } else if (type === "token") yield* restoreToken(session, row);
     else yield* filler.add(type, row, line);
-    if (read++ % VALUES_AT_ONCE === 0) yield* reportProgress(options, read, total);
+    const isFirstOfBatch = read % VALUES_AT_ONCE === 0;
+    read++;
+    if (isFirstOfBatch) yield* reportProgress(options, read, total);
   }
   if (read !== total)
     throw notImported(
@@ -133,7 +139,7 @@ function* restore(session: Session, lines: Lines, total: number, options: LongOp
 
 export async function importWhole(
   store: Store,
-  [header, line]: Line,
+  { record: header, number: line }: Line,
   lines: Lines,
   options: LongOptions,
 ): Promise<number> {

@@ -16,7 +16,7 @@ import { latestHeaders } from "../storage/versions.js";
 const DAY_MS = 86_400_000;
 /** Maintenance follows this many commits, or one that writes this many keys. */
 const MAINTAIN_EVERY = 256;
-/** One step takes more than that, so maintenance keeps up. */
+/** One step of maintenance deals with more ops and keys than come between two steps, so it keeps up. */
 export const OPS_PER_STEP = 1024;
 export const KEYS_PER_STEP = 1024;
 /** The text index is left behind on fewer keys than this, so that a key that is often rewritten is seldom indexed. */
@@ -49,7 +49,8 @@ export function* sweepSome(session: Session, head: Head): Program<number> {
     const builder = new BatchBuilder(head, latest);
     // A delete has no text, but its key's old vector must end.
     builder.add({ token: randomUUID(), kind: "commit", agent: null }, edits, () => []);
-    yield* updateHead(session, { swept: (yield* appendBatch(session, builder.batch)).seq });
+    const { seq } = yield* appendBatch(session, builder.batch);
+    yield* updateHead(session, { swept: seq });
   }
   yield* updateHead(session, { next_expiry: yield* earliestExpiry(session) });
   return edits.length;
@@ -58,7 +59,8 @@ export function* sweepSome(session: Session, head: Head): Program<number> {
 /** Drops some of the history that is past retention, oldest first. Returns how many ops. */
 export function* pruneSome(session: Session, head: Head): Program<number> {
   const oldestKept = head.now - head.retention_days * DAY_MS;
-  if (((yield* oldestOps(session, head, 1))[0]?.at ?? Infinity) > oldestKept) return 0;
+  const [oldest] = yield* oldestOps(session, head, 1);
+  if (oldest === undefined || oldest.at > oldestKept) return 0;
   const ops = yield* oldestOps(session, head, OPS_PER_STEP);
   const young = ops.findIndex(({ at }) => at > oldestKept);
   const floor = ops[(young === -1 ? ops.length : young) - 1]?.seq as number;
@@ -71,7 +73,7 @@ export function* maintain(session: Session, before: Head, after: Head): Program<
   const written = after.writes - before.writes;
   if (isSweepDue(before)) yield* sweepSome(session, after);
   if (!isTidyingDue(before, written)) return;
-  // These commits stay, so that they can be found if their reply is lost.
+  // The commits that were just made are never pruned here, so that they can be found if their reply is lost.
   yield* pruneSome(session, { ...after, seq: before.seq });
   if (written >= MAINTAIN_EVERY || (yield* hasBacklogOf(session, MAX_UNINDEXED)))
     yield* indexKeys(session, yield* dueForIndexing(session, KEYS_PER_STEP + written));

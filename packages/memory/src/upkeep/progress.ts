@@ -1,4 +1,4 @@
-// What the calls that go through a whole store have in common.
+// What the long calls that go through a whole store share: progress, cancellation, and walks over scopes and keys.
 import { setImmediate } from "node:timers/promises";
 import { CALLBACK, SIGNAL } from "@noclobber/errors";
 import type { Head } from "../model/head.js";
@@ -25,14 +25,14 @@ export async function withInnerStores(store: Store): Promise<Store[]> {
   return [store, ...(await store.readCommitted(innerScopes)).map((scope) => store.inScope(scope))];
 }
 
-/** The same inside one transaction. */
-export function* withInnerSessions(session: Session, head: Head): Program<[Session, Head][]> {
-  const all: [Session, Head][] = [[session, head]];
+/** A session's scope and those inside it, each with its head, all in the session's transaction. */
+export function* withInnerSessions(session: Session, head: Head): Program<{ session: Session; head: Head }[]> {
+  const scopes = [{ session, head }];
   for (const scope of yield* innerScopes(session)) {
     const inner = session.inScope(scope);
-    all.push([inner, yield* readHead(inner)]);
+    scopes.push({ session: inner, head: yield* readHead(inner) });
   }
-  return all;
+  return scopes;
 }
 
 /** Visits the latest versions of the keys and tools that are not deleted, some at a time, oldest key first. */

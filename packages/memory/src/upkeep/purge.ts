@@ -56,13 +56,19 @@ class Aliases {
     for (const key of keys) this.#add(key);
   }
 
-  /** Undefined for a key that stays. A key that was only ever read as absent gets its alias here. */
+  /**
+   * Gives a key's alias, or undefined if the key stays. A key under the prefix that was only ever read as absent gets
+   * its alias here.
+   */
   of(key: string): string | undefined {
     const isUnder = this.#prefix !== null && isWithin({ prefix: this.#prefix }, key);
     return this.byKey.get(key) ?? (isUnder ? this.#add(key) : undefined);
   }
 
-  /** A listing of `customers/ann` gives the name away as much as one of `customers/ann/`. */
+  /**
+   * Whether a range's bounds give a purged name away. A listing of `customers/ann` does so as much as one of
+   * `customers/ann/`.
+   */
   isNamedIn({ prefix, after, through }: Range): boolean {
     const stem = this.#prefix?.replace(/[^\p{L}\p{N}]$/u, "");
     const isErased = (bound: string): boolean =>
@@ -120,7 +126,10 @@ function* erase(
   const writers = yield* eraseVersions(session, head, aliases.byKey);
   const touched = [...writers];
   yield* forOpsAfter(session, 0, function* (ops) {
-    for (const op of ops) if ((yield* renameIn(session, op, aliases)) || prefix === "") touched.push(op.seq);
+    for (const op of ops) {
+      const isReader = yield* renameIn(session, op, aliases);
+      if (isReader || prefix === "") touched.push(op.seq);
+    }
   });
   yield* checkDelivered(session, touched);
   yield* eraseOutputs(session, touched);
@@ -158,7 +167,7 @@ export async function purge(store: Store, target: PurgeTarget, options: PurgeOpt
   const report = await store.commitAlone(new Embeddings(null), (session, head, token) =>
     erase(session, head, token, erasure),
   );
-  // Also if nothing matched, so that purging again finishes a purge that was cut short.
+  // This runs even if nothing matched, so that purging again finishes a purge that was cut short.
   if (options.scrub !== false) await scrub(store);
   return report;
 }

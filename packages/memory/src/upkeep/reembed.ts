@@ -87,7 +87,7 @@ function* advance(session: Session, head: Head, space: VectorGeneration, rows: V
   return next;
 }
 
-/** `before` is how many texts other scopes have had embedded. Returns how many that makes with this scope's. */
+/** Re-embeds one scope. `embeddedBefore` counts the texts of earlier scopes, and the result adds this scope's to it. */
 async function reembedScope(
   store: Store,
   { drop, signal, onProgress }: ReembedOptions,

@@ -14,13 +14,15 @@ export async function prune(outer: Store, options: LongOptions): Promise<{ ops: 
   for (const store of stores) total += await store.read((_, head) => done(head.seq - head.floor));
   let ops = 0;
   for (const store of stores) {
-    for (let isMore = true; isMore; await setImmediate()) {
+    let isMore = true;
+    while (isMore) {
       signal?.throwIfAborted();
       const swept = await store.write(sweepSome);
       const dropped = await store.write(pruneSome);
       ops += dropped;
       onProgress?.({ done: ops, total: Math.max(ops, total) });
       isMore = swept === KEYS_PER_STEP || dropped === OPS_PER_STEP;
+      await setImmediate();
     }
   }
   return { ops };

@@ -79,7 +79,7 @@ export function* verifyScope(session: Session, head: Head, options: LongOptions)
 
 export function* verify(outer: Session, outerHead: Head, options: LongOptions): Program<VerifyReport> {
   const report = { ok: true, keys: 0, ops: 0, vectors: 0, problems: yield* outer.checkIntegrity() };
-  for (const [session, head] of yield* withInnerSessions(outer, outerHead)) {
+  for (const { session, head } of yield* withInnerSessions(outer, outerHead)) {
     const { keys, ops, vectors, problems } = yield* verifyScope(session, head, options);
     const path = relativeScope(outer.scope, session.scope)
       .split(SCOPE_SEPARATOR)

@@ -1,4 +1,5 @@
-// The graph, saved beside the store: a line of JSON, then the index's own bytes. It can be deleted at any time.
+// A checkpoint is a scope's vector graph, saved in a file beside the store: a line of JSON, then the index's own bytes.
+// It is only a cache, and can be deleted at any time.
 import { randomUUID } from "node:crypto";
 import { readdirSync, realpathSync, renameSync } from "node:fs";
 import { readFile, rm, writeFile } from "node:fs/promises";
@@ -9,14 +10,14 @@ import { DEFAULT_SCOPE, scopeTag } from "../../scopes.js";
 
 const FORMAT = 1;
 
-/** How far a graph has caught up. */
+/** How far a graph has caught up with the store. It is written to the checkpoint as JSON. */
 export interface Mark {
   readonly generation: number;
   readonly purged: number;
-  /** A commit that it has seen, and that commit's token. */
+  /** A commit that the graph has seen, and that commit's token. */
   readonly seq: number;
   readonly token: string;
-  /** It has the vectors up to this id, less those that ended up to that one. */
+  /** The graph has the vectors whose ids are up to `added`, except those whose `ended` is up to `removed`. */
   readonly added: number;
   readonly removed: number;
 }
@@ -24,15 +25,16 @@ export interface Mark {
 export class Checkpoint {
   readonly #file: string;
   readonly #path: string;
+  /** Set if a newer release wrote the file, which must then be left as it is. */
   #isNewer = false;
 
   constructor(file: string, scope: string) {
     this.#file = file;
-    // Through any link, there is one checkpoint, so a purge finds it.
+    // The real path is used so that a store has the same checkpoints through any link, and a purge finds them all.
     this.#path = `${realpathSync(file)}-vectors${scope === DEFAULT_SCOPE ? "" : `-${scopeTag(scope)}`}`;
   }
 
-  /** Null if there is none that this release can read. */
+  /** Reads the checkpoint. Gives null if there is none that this release can read. */
   async read(): Promise<{ mark: Mark; index: VectorIndex } | null> {
     try {
       const bytes = await readFile(this.#path);
@@ -45,7 +47,10 @@ export class Checkpoint {
     }
   }
 
-  /** `guarded` calls what it is given under the write lock, unless a purge has come between. */
+  /**
+   * Writes a temporary file, and renames it into place. `guarded` must call `publish` under the write lock, and only if
+   * no purge has come since the graph was serialized.
+   */
   async write(mark: Mark, bytes: Uint8Array, guarded: (publish: () => void) => Promise<unknown>): Promise<void> {
     if (this.#isNewer) return;
     const draft = `${this.#path}.${randomUUID()}`;
@@ -54,14 +59,14 @@ export class Checkpoint {
       await writeFile(draft, [`${JSON.stringify({ format: FORMAT, ...mark })}\n`, bytes]);
       await guarded(() => renameSync(draft, this.#path));
     } catch {
-      // Without it, the next start is slower, and nothing else.
+      // Without a checkpoint the next start is slower, and nothing is lost.
     } finally {
       await rm(draft, { force: true }).catch(() => {});
     }
   }
 }
 
-/** The paths of a store's checkpoints, and of the drafts that killed writers left. */
+/** The paths of a store's checkpoints, and of the temporary files that killed writers left. */
 export function checkpointsOf(file: string): string[] {
   const real = realpathSync(file);
   const name = `${basename(real)}-vectors`;

@@ -1,4 +1,5 @@
-// A connection that opens its file again once the process has lost its locks on it, or the log: see locks.ts.
+// A connection to a SQLite file. It reopens the file if the process loses its locks on it, or the write-ahead log is
+// replaced. locks.ts says how that can happen.
 import { realpathSync, statSync } from "node:fs";
 import { openDatabase } from "@noclobber/sqlite";
 import Sqlite, { type Database } from "better-sqlite3";
@@ -25,8 +26,9 @@ export interface Handle extends Parts {
 interface SharedFile {
   readonly connections: Set<Connection>;
   /**
-   * Set once the file is in WAL mode. The last connection to close deletes the log by its name, which may by then be
-   * another process's. A read-only one never does, so `lastToClose` is kept for when the log is in doubt.
+   * Set once the file is in WAL mode. The last connection to close deletes the log by its name, which may by then
+   * belong to another process's log. A read-only connection never deletes it. So `lastToClose` is a read-only one,
+   * which is closed last when the log is in doubt.
    */
   watch: { readonly check: LockCheck; readonly lastToClose: Database } | null;
 }
@@ -44,17 +46,20 @@ function stopWatching(file: SharedFile): void {
   file.watch = null;
 }
 
-/** Node closes databases in any order when it exits. */
+/** Closes every connection in good order. Left to itself, Node closes databases in any order when it exits. */
 function closeAll(): void {
   for (const { connections } of sharedFiles.values()) for (const connection of connections) connection.close();
 }
 
 export class Connection {
   readonly place: string;
-  /** Set while a program that waits has the connection. */
+  /** Set while a program that waits has the connection. It resolves when the connection is free. */
   busy: Promise<unknown> | null = null;
   #handle: Handle | undefined;
-  /** Both are undefined until the file is first opened, and for a database in memory. */
+  /**
+   * The file's device and inode. This and `#shared` are undefined until the file is first opened, and for a database in
+   * memory.
+   */
   #identity: string | undefined;
   #shared: SharedFile | undefined;
   #isConfigured = false;
@@ -64,12 +69,13 @@ export class Connection {
     this.place = place;
   }
 
-  /** The database, opened again if need be. It may throw SQLITE_BUSY, and can then be called again. */
+  /** Gives the database, and opens it again if need be. It may throw SQLITE_BUSY, and can then be called again. */
   acquire(isWrite: boolean): Handle {
     if (this.#isClosed) throw closed();
-    if (isWrite || this.#handle === undefined) this.#checkInPlace();
+    const needsFullCheck = isWrite || this.#handle === undefined;
+    if (needsFullCheck) this.#checkInPlace();
     const shared = this.#shared ?? sharedFiles.get(identityOf(this.place) ?? "");
-    if (shared?.watch?.check.isIntact(isWrite || this.#handle === undefined) === false) {
+    if (shared?.watch?.check.isIntact(needsFullCheck) === false) {
       this.#checkInPlace();
       if ([...shared.connections].some(({ busy }) => busy !== null))
         throw new Sqlite.SqliteError("Another connection has yet to finish", "SQLITE_BUSY");

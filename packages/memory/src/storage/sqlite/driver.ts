@@ -1,6 +1,8 @@
+// The driver for SQLite. It runs each program in a transaction on one connection, and retries while the file is locked.
 import { existsSync, mkdirSync, rmSync } from "node:fs";
 import { dirname, resolve } from "node:path";
 import { setImmediate, setTimeout } from "node:timers/promises";
+import { errorCode } from "@noclobber/errors";
 import Sqlite from "better-sqlite3";
 import { locked, missing } from "../../errors.js";
 import type { Head } from "../../model/head.js";
@@ -12,15 +14,17 @@ import { createStore, FORMAT, migrate, notMigrated, readFormat } from "../schema
 import { checkpointsOf } from "./checkpoint.js";
 import { Connection, type Handle } from "./connection.js";
 import { explained, isBusy, lostLocks, notAStore } from "./failures.js";
-import { type Graph, type Graphs, isUsable } from "./graph.js";
+import { type Graph, type Graphs, isUsable, type SaveThreshold } from "./graph.js";
 import { warnIfOnNetwork } from "./network.js";
 import { SqliteSession } from "./session.js";
 
 /** "NCLM", in the file's header. */
 const APPLICATION_ID = 0x4e434c4d;
 const LONGEST_RETRY_MS = 8;
-/** How many changes a graph's checkpoint may lack: as a share, at least a number, and when the store is closed. */
-const [UNSAVED_SHARE, UNSAVED_WHILE_OPEN, UNSAVED_AT_CLOSE] = [0.1, 1000, 100];
+/** While the store is open, a graph is saved once its checkpoint lacks this many changes, and this share of the graph. */
+const SAVE_WHILE_OPEN: SaveThreshold = { changes: 1000, share: 0.1 };
+const SAVE_AT_CLOSE: SaveThreshold = { changes: 100, share: 0 };
+const BACKUP_PAGES_PER_STEP = 1000;
 
 interface Plan extends RunOptions {
   /** The statement that opens the transaction. Null for none. */
@@ -30,7 +34,7 @@ interface Plan extends RunOptions {
 type SqliteSection<Value> = (session: SqliteSession, head: Head) => Program<Value>;
 type Body<Value> = (handle: Handle) => Program<Value>;
 
-/** Ends a transaction during which the process lost its locks, or the log. */
+/** Thrown to end a transaction during which the process lost its locks, or the log. */
 class Unprotected {
   readonly mayHaveCommitted: boolean;
 
@@ -44,7 +48,7 @@ class SqliteDriver implements Driver {
   readonly file: string | undefined;
   readonly #connection: Connection;
   readonly #timeout: number;
-  /** It is older than `FORMAT` only if the file is read-only. */
+  /** The store's format. It is older than `FORMAT` only if the file is read-only. */
   #format = FORMAT;
   /** Set by the first search by meaning. */
   #graphs: Graphs | undefined;
@@ -58,10 +62,13 @@ class SqliteDriver implements Driver {
     this.#timeout = timeout;
   }
 
-  /** Nothing is set or written until the file is known to be empty, or ours and of a format that we read. */
+  /**
+   * Checks the file, and creates or migrates the store. Nothing is set or written until the file is known to be empty,
+   * or a store in a format that we read.
+   */
   async prepare(mayCreate: boolean): Promise<void> {
     const { place } = this;
-    /** Null for an empty file. */
+    /** The store's format, or null for an empty file. */
     function* formatOfFile(handle: Handle): Program<number | null> {
       const id = handle.database.pragma("application_id", { simple: true });
       if (id === APPLICATION_ID) return yield* readFormat(new SqliteSession(handle, DEFAULT_SCOPE, FORMAT));
@@ -81,7 +88,7 @@ class SqliteDriver implements Driver {
       yield* createStore(session);
     }).catch((error) => {
       // A file that is read-only, such as a backup, is read in the format that it has.
-      if (format === null || !String(error.cause?.code).startsWith("SQLITE_READONLY")) throw error;
+      if (format === null || !errorCode(error.cause).startsWith("SQLITE_READONLY")) throw error;
       this.#format = format;
     });
   }
@@ -118,10 +125,13 @@ class SqliteDriver implements Driver {
       return this.#graphs.of(scope).catchUp(session, head);
     };
     while (!(await this.read(step, { scope }))) await setImmediate(null, signal && { signal });
-    await this.#saveGraph(this.#graphs?.of(scope), UNSAVED_WHILE_OPEN, UNSAVED_SHARE);
+    await this.#saveGraph(this.#graphs?.of(scope), SAVE_WHILE_OPEN);
   }
 
-  /** VACUUM rewrites every page, and the checkpoint empties the log, which holds old ones. */
+  /**
+   * Removes deleted text from the files. VACUUM rewrites every page, and the WAL checkpoint empties the log, which
+   * holds old pages.
+   */
   async scrub(): Promise<void> {
     await this.write(({ parts }) => {
       for (const path of this.file === undefined ? [] : checkpointsOf(this.file)) rmSync(path, { force: true });
@@ -141,18 +151,21 @@ class SqliteDriver implements Driver {
 
   async close(): Promise<void> {
     await this.#lastWrite;
-    for (const graph of this.#graphs?.all ?? []) await this.#saveGraph(graph, UNSAVED_AT_CLOSE, 0);
+    for (const graph of this.#graphs?.all ?? []) await this.#saveGraph(graph, SAVE_AT_CLOSE);
     while (this.#connection.busy) await this.#connection.busy;
     this.#connection.close();
   }
 
-  /** On a connection of its own, in a read transaction, so that writes neither wait for it nor restart it. */
+  /**
+   * Copies the store on a connection of its own, in a read transaction, so that writes neither wait for the copy nor
+   * restart it.
+   */
   async #copyTo(file: string, { signal, onProgress }: LongOptions): Promise<void> {
     const source = new SqliteDriver(this.place, this.#timeout);
     const progress = ({ totalPages, remainingPages }: Sqlite.BackupMetadata): number => {
       signal?.throwIfAborted();
       onProgress?.({ done: totalPages - remainingPages, total: totalPages });
-      return 1000;
+      return BACKUP_PAGES_PER_STEP;
     };
     try {
       await source.prepare(false);
@@ -166,11 +179,11 @@ class SqliteDriver implements Driver {
     }
   }
 
-  async #saveGraph(graph: Graph | undefined, least: number, share: number): Promise<void> {
-    const unsaved = graph?.unsaved(least, share);
+  async #saveGraph(graph: Graph | undefined, threshold: SaveThreshold): Promise<void> {
+    const unsaved = graph?.unsaved(threshold);
     if (graph === undefined || !unsaved) return;
     await graph.checkpoint?.write(unsaved.mark, unsaved.bytes, (publish) =>
-      this.write((_, head) => done(isUsable(unsaved.mark, head) && publish()), { scope: graph.scope }),
+      this.write((_, head) => done(isUsable(unsaved.mark, head) ? publish() : undefined), { scope: graph.scope }),
     );
   }
 
@@ -182,8 +195,9 @@ class SqliteDriver implements Driver {
   }
 
   /**
-   * Tries again while the database is locked, which shows before a program has done anything. It also runs a program
-   * again that was left unprotected. A commit then finds out by its token whether it has landed.
+   * Runs a program, and tries again while the database is locked, which shows before the program has done anything. It
+   * also runs a program again if the locks were lost under it. A commit then finds out by its token whether it has
+   * landed.
    */
   async #run<Value>(plan: Plan, body: Body<Value>): Promise<Value> {
     const { deadline = performance.now() + this.#timeout } = plan;

@@ -1,11 +1,10 @@
+// Turns SQLite's errors into the memory's own.
+
+import { errorCode, errorMessage } from "@noclobber/errors";
 import { diskFull, fileError, NoclobberError } from "../../errors.js";
 
-function codeOf(error: unknown): string {
-  return String((error as { code?: unknown } | null)?.code);
-}
-
 export function isBusy(error: unknown): boolean {
-  return /^SQLITE_(BUSY|LOCKED|PROTOCOL)/.test(codeOf(error));
+  return /^SQLITE_(BUSY|LOCKED|PROTOCOL)/.test(errorCode(error));
 }
 
 export function notAStore(place: string): NoclobberError {
@@ -25,10 +24,10 @@ export function lostLocks(place: string, mayHaveCommitted: boolean): NoclobberEr
       );
 }
 
-/** Words an error of SQLite for the user. Any other is returned as it is. */
+/** Turns an error of SQLite or of the file system into one for the user. Any other is returned as it is. */
 export function explained(error: unknown, place: string): unknown {
-  const [code, options] = [codeOf(error), { cause: error }];
-  const { message } = (error ?? {}) as Error;
+  const code = errorCode(error);
+  const options = { cause: error };
   if (code === "SQLITE_NOTADB") return notAStore(place);
   // A limit on a file's size, or a quota, shows as a failed write.
   if (/^SQLITE_(FULL|IOERR_(WRITE|SHMSIZE|TRUNCATE))/.test(code)) return diskFull(place, error);
@@ -39,11 +38,15 @@ export function explained(error: unknown, place: string): unknown {
       options,
     );
   if (/^(SQLITE_(CORRUPT|ERROR|CONSTRAINT)|index_corrupt)/.test(code))
-    return new NoclobberError("store_corrupt", `${place} is damaged (${message}). Restore it from a backup.`, options);
+    return new NoclobberError(
+      "store_corrupt",
+      `${place} is damaged (${errorMessage(error)}). Restore it from a backup.`,
+      options,
+    );
   if (/^SQLITE_(CANTOPEN|READONLY|PERM|IOERR)/.test(code))
     return new NoclobberError(
       "cannot_access",
-      `Cannot use ${place}: ${message}. Check the path and its permissions.`,
+      `Cannot use ${place}: ${errorMessage(error)}. Check the path and its permissions.`,
       options,
     );
   return fileError(error, place);

@@ -1,4 +1,5 @@
-// The vectors in the database are the truth. A graph is a cache of one scope's, which catches up before it answers.
+// The HNSW graph of one scope's vectors. It is only a cache of the vectors in the database, and catches up with them
+// before it answers.
 import { VectorIndex } from "@noclobber/vector-index";
 import { isWithin, type Range } from "../../keys.js";
 import { type Head, type VectorGeneration, vectorGenerationOf } from "../../model/head.js";
@@ -15,7 +16,7 @@ import type { SqliteSession } from "./session.js";
 const VECTORS_PER_STEP = 128;
 /** Up to this many vectors, comparing all is as quick as a walk, and misses none. */
 const EXACT_UP_TO = 2000;
-/** A beam that is wider than the index allows asks it for an exact scan. */
+/** A search beam (`ef`) that is wider than the index allows asks it for an exact scan. */
 const EXACT = Number.MAX_SAFE_INTEGER;
 /** How many scopes' graphs a connection keeps. Each reserves address space of its own. */
 const MAX_GRAPHS = 32;
@@ -25,6 +26,12 @@ interface Cache {
   mark: Mark;
   /** How many changes its checkpoint lacks. */
   unsaved: number;
+}
+
+/** A graph is worth saving once its checkpoint lacks this many changes, and this share of its vectors. */
+export interface SaveThreshold {
+  readonly changes: number;
+  readonly share: number;
 }
 
 export class Graph {
@@ -37,7 +44,7 @@ export class Graph {
     this.checkpoint = file === null ? null : new Checkpoint(file, scope);
   }
 
-  /** Takes one step, and returns whether it has caught up. */
+  /** Applies one batch of changes to the graph, and returns whether it has caught up. */
   *catchUp(session: Session, head: Head): Program<boolean> {
     const vectors = vectorGenerationOf(head);
     if (vectors === null) return true;
@@ -64,11 +71,17 @@ export class Graph {
   }
 
   *findNear(session: SqliteSession, head: Head, vector: Float32Array, range: Range, count: number): Program<Ranked[]> {
-    while (!(yield* this.catchUp(session, head)));
+    let isCaughtUp = false;
+    while (!isCaughtUp) isCaughtUp = yield* this.catchUp(session, head);
     const { index } = this.#cache as Cache;
-    const keyOf = (id: number): string =>
-      session.parts.statements.run<Ranked>("SELECT key FROM {versions} v WHERE id = ?", session, [id])[0]
-        ?.key as string;
+    const keyOf = (id: number): string => {
+      const [row] = session.parts.statements.run<{ key: string }>(
+        "SELECT key FROM {versions} v WHERE id = ?",
+        session,
+        [id],
+      );
+      return row?.key as string;
+    };
     let filter: ((id: number) => boolean) | undefined;
     let isExact = index.size <= EXACT_UP_TO;
     if (range.prefix !== "" && (yield* isSmall(session, range))) {
@@ -82,10 +95,10 @@ export class Graph {
     return hits.map(({ id, distance }) => ({ key: keyOf(id), score: 1 - distance }));
   }
 
-  /** The graph as bytes, if its checkpoint lacks at least `share` of it, and `least` changes. */
-  unsaved(least: number, share: number): { mark: Mark; bytes: Uint8Array } | null {
+  /** Serializes the graph if it is worth saving, and counts it as saved from then on. */
+  unsaved({ changes, share }: SaveThreshold): { mark: Mark; bytes: Uint8Array } | null {
     const cache = this.#cache;
-    if (cache === undefined || this.checkpoint === null || cache.unsaved < Math.max(least, share * cache.index.size))
+    if (cache === undefined || this.checkpoint === null || cache.unsaved < Math.max(changes, share * cache.index.size))
       return null;
     cache.unsaved = 0;
     return { mark: cache.mark, bytes: cache.index.serialize() };
@@ -111,7 +124,7 @@ export function isUsable({ generation, purged, seq }: Mark, head: Head): boolean
 /** The graphs of the scopes that were searched last. */
 export class Graphs {
   readonly #file: string | null;
-  /** The least recently used comes first. */
+  /** The least recently used graph comes first. */
   readonly #byScope = new Map<string, Graph>();
 
   constructor(file: string | null) {

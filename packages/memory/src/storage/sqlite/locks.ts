@@ -18,14 +18,17 @@ function orNothing<Item>(list: () => Item[]): Item[] {
   }
 }
 
-/** This process's descriptors, each with the path that it is open on. Only Linux tells. */
+/** This process's descriptors, each with the path that it is open on. The list is empty except on Linux. */
 function openFiles(): { descriptor: string; path: string }[] {
   return orNothing(() => readdirSync("/proc/self/fd")).flatMap((descriptor) =>
     orNothing(() => [{ descriptor, path: readlinkSync(`/proc/self/fd/${descriptor}`) }]),
   );
 }
 
-/** `fdinfo` is open on Linux's description of a descriptor, which has a line for each of its locks. */
+/**
+ * Whether a descriptor holds a lock. `fdinfo` is open on its entry in /proc/self/fdinfo, which has a line for each
+ * lock.
+ */
 function showsLock(fdinfo: number): boolean {
   try {
     return info.subarray(0, readSync(fdinfo, info, 0, info.length, 0)).includes("lock:");
@@ -61,7 +64,7 @@ export class LockCheck {
     }
   }
 
-  /** Always false where the system does not show locks. */
+  /** Whether a lock that was held at first is gone. It is always false where the system does not show locks. */
   get hasLostLocks(): boolean {
     return !this.#locks.every(showsLock);
   }

@@ -1,6 +1,6 @@
 import { statfsSync } from "node:fs";
 
-/** By the number that Linux's `statfs` gives. Other systems have no fixed numbers. */
+/** Network file systems, by the type that Linux's `statfs` gives. Other systems have no fixed numbers. */
 const NETWORK_FILE_SYSTEMS = new Map([
   [0x6969, "NFS"],
   [0x517b, "SMB"],

@@ -1,13 +1,13 @@
-// Prepares each statement of a connection once, with its marks written out.
+// Prepares each statement of a connection once, with the placeholders of sql.ts expanded.
 import type { Database, Statement } from "better-sqlite3";
 import type { Row, Session } from "../port.js";
 import { tableName, withTables } from "../sql.js";
 
 interface Prepared {
   readonly statement: Statement;
-  /** The mark that each parameter stands for, in order. */
+  /** The placeholder that each parameter stands for, in order. */
   readonly marks: readonly string[];
-  /** Null if it returns no rows. */
+  /** The names of its columns, or null if it returns no rows. */
   readonly columns: readonly string[] | null;
   /** A row with every column null. */
   readonly blank: Readonly<Record<string, unknown>>;
@@ -30,7 +30,7 @@ export class Statements {
     this.database = database;
   }
 
-  /** For SQL with no marks. */
+  /** Prepares SQL that has no placeholders but `?`. */
   plain(sql: string): Statement {
     const statement = this.#plain.get(sql) ?? this.database.prepare(sql);
     this.#plain.set(sql, statement);
@@ -75,12 +75,8 @@ export class Statements {
       /texts|numbers/.test(mark) ? "(SELECT value FROM json_each(?))" : "?",
     );
     const statement = this.database.prepare(text);
-    const columns = statement.reader
-      ? statement
-          .raw()
-          .columns()
-          .map(({ name }) => name)
-      : null;
+    if (statement.reader) statement.raw();
+    const columns = statement.reader ? statement.columns().map(({ name }) => name) : null;
     const blank = Object.fromEntries(columns?.map((name) => [name, null]) ?? []);
     const prepared = { statement, marks: marked.match(PARAMETER) ?? [], columns, blank };
     this.#byFormat.set(format, (this.#byFormat.get(format) ?? new Map()).set(sql, prepared));

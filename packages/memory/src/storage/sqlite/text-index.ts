@@ -28,14 +28,24 @@ const FEW_CANDIDATES = 256;
 /** A scan in the order of keys reads this many at a time. */
 const SCAN_STEP = 48;
 
+/** Sorts after the index's keys of all other scopes, and before those of the default scope. */
 const PAST_OTHER_SCOPES = `\x01${LAST}`;
 
-/** What the index puts before a scope's keys. It sorts below every key of the default scope, and ends in no name. */
+/**
+ * The prefix of a scope's keys in the index. It sorts below every key of the default scope. It ends in two separators,
+ * which no scope's name has, so it is no prefix of an inner scope's keys.
+ */
 function keyPrefix(scope: string): string {
   return scope === DEFAULT_SCOPE ? "" : `\x01${scope}\x01\x01`;
 }
 
-/** Terms hold no quotes, so these make each a literal. */
+/** The bounds of a scope's range, as keys of the index. */
+function indexBounds(scope: string, range: Range): [from: string, to: string] {
+  const [from, to] = boundsOf(range);
+  return [keyPrefix(scope) + from, keyPrefix(scope) + to];
+}
+
+/** An FTS5 query for any of the terms. Terms hold no quotes, so quoting makes each a literal. */
 function anyOf(scope: string, terms: readonly string[]): string {
   const tag = scopeTag(scope);
   return terms.map((term) => `"${tag}${term}"`).join(" OR ");
@@ -107,7 +117,7 @@ export class TextIndex {
   *find(session: Session, query: Query, range: Range, count: number): Program<Ranked[]> {
     if (yield* this.#isQuickerToScan(session, query, range)) return yield* scan(session, query, range, count);
     const prefix = keyPrefix(session.scope);
-    const [from, to] = boundsOf(range).map((bound) => prefix + bound) as [string, string];
+    const [from, to] = indexBounds(session.scope, range);
     const isRanked = query.mode === "ranked";
     const isPast = (key: string): boolean => compareCodePoints(key, to) > 0;
     // In the order of keys, a match past the range is let through, to end the search.
@@ -115,8 +125,12 @@ export class TextIndex {
     const before = prefix + (range.after ?? [...range.prefix].slice(0, -1).join(""));
     const after = isRanked ? null : before || PAST_OTHER_SCOPES;
     const found: Ranked[] = [];
-    for (const { key, score = 0 } of matchesIn(this.#text.tables, { ...query, admits }, after, scopeTag(session.scope)))
-      if (isPast(key) || found.push({ key: key.slice(prefix.length), score }) === count) break;
+    const matches = matchesIn(this.#text.tables, { ...query, admits }, after, scopeTag(session.scope));
+    for (const { key, score = 0 } of matches) {
+      if (isPast(key)) break;
+      found.push({ key: key.slice(prefix.length), score });
+      if (found.length === count) break;
+    }
     return found;
   }
 
@@ -127,7 +141,7 @@ export class TextIndex {
 
   findKeywords(scope: string, terms: readonly string[], range: Range, count: number): string[] {
     const prefix = keyPrefix(scope);
-    const [from, to] = boundsOf(range).map((bound) => prefix + bound);
+    const [from, to] = indexBounds(scope, range);
     // With no prefix, the tag has already chosen the documents, and only the best need their keys looked up.
     const sql =
       range.prefix === ""
@@ -149,7 +163,7 @@ export class TextIndex {
 
   count(session: Session): Program<number> {
     const prefix = keyPrefix(session.scope);
-    const bounds = boundsOf({ prefix: "" }).map((bound) => prefix + bound);
+    const bounds = indexBounds(session.scope, { prefix: "" });
     const documents = `${this.#text.tables.prefix}_documents d WHERE key BETWEEN ? AND ?`;
     if (session.format === 1) return countOf(session, documents, ...bounds);
     const isBehind = "EXISTS (SELECT 1 FROM {unindexed} u WHERE u.key = substr(d.key, length(?) + 1))";
