@@ -1,13 +1,13 @@
 // The function that appends a batch on the server, so that no client holds a scope's lock across a round trip.
 import {
   type Batch,
-  boundsOf,
   FORMAT,
   finalVersions,
   headAfter,
+  keyBounds,
   type Precondition,
   searchedText,
-  TOOL,
+  TOOL_PREFIX,
   unindexedRow,
   vectorGenerationOf,
   vectorTable,
@@ -15,7 +15,7 @@ import {
 import { textRow } from "./text.js";
 
 /** A batch of more characters than this goes in several statements, under the lock. */
-const MAX_BATCH_LENGTH = 2 ** 22;
+const MAX_BATCH_CHARS = 2 ** 22;
 /** About how many characters of JSON a version takes beside its texts. */
 const VERSION_OVERHEAD_CHARS = 256;
 
@@ -147,14 +147,14 @@ export function fitsOneCall({ ops, versions, vectors, effects }: Batch): boolean
     ...vectors.map(({ vector }) => vector.byteLength),
     ...effects.map(({ input, pins }) => input.length + pins.length),
   ];
-  return lengths.reduce((sum, length) => sum + length, 0) <= MAX_BATCH_LENGTH;
+  return lengths.reduce((sum, length) => sum + length, 0) <= MAX_BATCH_CHARS;
 }
 
 export function batchAsJson(scope: string, batch: Batch): string {
-  const final = finalVersions(batch);
-  const searchable = final.filter(({ key }) => !key.startsWith(TOOL));
+  const lastVersions = finalVersions(batch);
+  const searchable = lastVersions.filter(({ key }) => !key.startsWith(TOOL_PREFIX));
   // An append that holds only its items leaves the list to be indexed later.
-  const isPartial = ({ value, ordinal }: (typeof final)[number]): boolean => value === null && ordinal !== null;
+  const isPartial = ({ value, ordinal }: (typeof lastVersions)[number]): boolean => value === null && ordinal !== null;
   const documents = searchable
     .filter((version) => !isPartial(version))
     .map((version) => ({ ...version, text: searchedText(version.key, version) }));
@@ -165,10 +165,10 @@ export function batchAsJson(scope: string, batch: Batch): string {
     next_expiry: headAfter(batch).next_expiry,
     ops: batch.ops,
     versions: batch.versions,
-    entries: final
+    entries: lastVersions
       .filter(({ ordinal }) => ordinal !== null)
       .map(({ key, ordinal, id, expires }) => ({ key, ordinal, id, expires })),
-    deleted: final.filter(({ ordinal }) => ordinal === null).map(({ key }) => key),
+    deleted: lastVersions.filter(({ ordinal }) => ordinal === null).map(({ key }) => key),
     texts: documents.flatMap(({ key, id, text }) => (text === null ? [] : [textRow(scope, { key, id, text })])),
     textless: documents.filter(({ text }) => text === null).map(({ key }) => key),
     unindexed: searchable.filter(isPartial).map(unindexedRow),
@@ -189,7 +189,7 @@ export function preconditionAsJson(batch: Batch, precondition: Precondition, loc
     lock_timeout: lockTimeout,
     // The server finds a field of an object by bisection, and an item of a list only by going through them all.
     keys: asSet(precondition.keys),
-    ranges: precondition.ranges.map(boundsOf),
+    ranges: precondition.ranges.map(keyBounds),
     idempotency_keys: asSet(precondition.idempotencyKeys),
   });
 }

@@ -7,10 +7,10 @@ import { Failure } from "./failures.js";
 import { unlessSilent } from "./silence.js";
 
 /** The parsers for our queries' results. The caller's pool may have parsers of its own, so none of those is used. */
-const TYPES = new pg.TypeOverrides({ getTypeParser: () => (text: string) => text });
+const PARSERS = new pg.TypeOverrides({ getTypeParser: () => (text: string) => text });
 const { INT4, INT8, FLOAT4, FLOAT8, NUMERIC, BOOL } = pg.types.builtins;
-for (const type of [INT4, INT8, FLOAT4, FLOAT8, NUMERIC]) TYPES.setTypeParser(type, Number);
-TYPES.setTypeParser(BOOL, (text) => text === "t");
+for (const type of [INT4, INT8, FLOAT4, FLOAT8, NUMERIC]) PARSERS.setTypeParser(type, Number);
+PARSERS.setTypeParser(BOOL, (text) => text === "t");
 
 function ignore(): void {}
 
@@ -18,7 +18,7 @@ export class Connection {
   readonly #client: pg.PoolClient;
   #isBroken = false;
   /** When the statement under way was sent, or null if there is none. */
-  #askedAt: number | null = null;
+  #sentAt: number | null = null;
 
   private constructor(client: pg.PoolClient) {
     this.#client = client;
@@ -26,10 +26,10 @@ export class Connection {
     client.on("error", ignore);
   }
 
-  static async from(pool: pg.Pool, patienceMs: number): Promise<Connection> {
+  static async acquire(pool: pg.Pool, timeoutMs: number): Promise<Connection> {
     const connecting = pool.connect().catch(Failure.throwFromConnecting);
     try {
-      return new Connection(await unlessSilent(connecting, patienceMs));
+      return new Connection(await unlessSilent(connecting, timeoutMs));
     } catch (error) {
       connecting.then((late) => late.release(), ignore);
       throw error;
@@ -48,29 +48,31 @@ export class Connection {
   }
 
   /** Gives the rows of the last statement. With no values, `text` may have several. */
-  async query<Row>(text: string, values: readonly unknown[], patienceMs: number): Promise<Row[]> {
-    this.#askedAt = performance.now();
+  async query<Row>(text: string, values: readonly unknown[], timeoutMs: number): Promise<Row[]> {
+    this.#sentAt = performance.now();
     try {
-      const answer = this.#client.query({ text, values: [...values], types: TYPES }).catch(Failure.throwFromStatement);
-      const result = await unlessSilent(answer, patienceMs, () => this.#bytesRead);
+      const answer = this.#client
+        .query({ text, values: [...values], types: PARSERS })
+        .catch(Failure.throwFromStatement);
+      const result = await unlessSilent(answer, timeoutMs, () => this.#bytesRead);
       // Several statements give a list of results, though pg's types do not say so.
       return [result].flat().at(-1)?.rows ?? [];
     } catch (error) {
       this.#isBroken ||= error instanceof Failure && (error.isOutage || error.isReadOnly);
       throw error;
     } finally {
-      this.#askedAt = null;
+      this.#sentAt = null;
     }
   }
 
   /** Fails the statement under way if it was sent over `milliseconds` ago, whatever its own timeout. */
-  cutIfOlderThan(milliseconds: number): void {
-    if (this.#askedAt !== null && performance.now() - this.#askedAt > milliseconds)
+  abortIfOlderThan(milliseconds: number): void {
+    if (this.#sentAt !== null && performance.now() - this.#sentAt > milliseconds)
       this.#stream?.destroy(Failure.silence(milliseconds).cause);
   }
 
-  async rollBack(patienceMs: number): Promise<void> {
-    if (!this.#isBroken) await this.query("ROLLBACK", [], patienceMs).catch(() => (this.#isBroken = true));
+  async rollBack(timeoutMs: number): Promise<void> {
+    if (!this.#isBroken) await this.query("ROLLBACK", [], timeoutMs).catch(() => (this.#isBroken = true));
   }
 
   release(): void {

@@ -1,10 +1,10 @@
 // Classifies the errors of a connection or a server: which are worth a retry, and how to explain the rest to the user.
 
 import { errorCode } from "@noclobber/errors";
-import { diskFull, locked, NoclobberError } from "@noclobber/memory/internal";
+import { diskFull, NoclobberError, storeLocked } from "@noclobber/memory/internal";
 
 /** The messages of a server or pooler that has no connection to spare. Poolers give these under any SQLSTATE. */
-const FULL = /max(imum)? ?client|too many (clients|connections)|no more connections/i;
+const TOO_MANY_CONNECTIONS = /max(imum)? ?client|too many (clients|connections)|no more connections/i;
 const BAD_CERTIFICATE = /SELF_SIGNED|UNABLE_TO_(VERIFY|GET_ISSUER)|CERT_|ERR_TLS_CERT/;
 
 /** An error from the server has a severity, and its SQLSTATE as its code. One from the socket has only a code. */
@@ -24,7 +24,7 @@ const DAMAGED = /^(XX00[12]|23|42P01|42703)/;
 export class Failure {
   readonly cause: ServerError;
   /** The SQLSTATE, or null if the server said nothing. */
-  readonly state: string | null;
+  readonly sqlState: string | null;
   /** Whether the server gave no answer in time. */
   readonly isSilence: boolean;
   /** The server or a pooler hung up in the midst of a statement. Whatever reason it gave, that may have committed. */
@@ -33,7 +33,7 @@ export class Failure {
   constructor(cause: ServerError, when: "connecting" | "statement" | "silence") {
     this.cause = cause;
     // The caller's pool may come from another copy of `pg`, so its class tells nothing.
-    this.state = cause.severity === undefined ? null : (cause.code ?? null);
+    this.sqlState = cause.severity === undefined ? null : (cause.code ?? null);
     this.isSilence = when === "silence";
     this.#hasHungUp = when === "statement" && (cause.severity === "FATAL" || cause.severity === "PANIC");
   }
@@ -52,23 +52,23 @@ export class Failure {
 
   /** The server has answered that it is starting, stopping or full. */
   get isUnready(): boolean {
-    return this.state !== null && (NOT_READY.test(this.state) || FULL.test(this.reason));
+    return this.sqlState !== null && (NOT_READY.test(this.sqlState) || TOO_MANY_CONNECTIONS.test(this.reason));
   }
 
   /** The connection died, or the server is not ready. */
   get isOutage(): boolean {
-    if (this.state === null) return !this.#isBadCertificate;
-    return this.#hasHungUp || this.isUnready || CONNECTION_LOST.test(this.state);
+    if (this.sqlState === null) return !this.#isBadCertificate;
+    return this.#hasHungUp || this.isUnready || CONNECTION_LOST.test(this.sqlState);
   }
 
   /** The server is a standby. During a failover, a new connection may reach the primary. */
   get isReadOnly(): boolean {
-    return this.state === READ_ONLY_TRANSACTION;
+    return this.sqlState === READ_ONLY_TRANSACTION;
   }
 
   /** A deadlock, a serialization failure, or a table that a migration replaced under a reader. */
-  get isPassing(): boolean {
-    return /^(40P01|40001|42P01)/.test(this.state ?? "");
+  get isTransient(): boolean {
+    return /^(40P01|40001|42P01)/.test(this.sqlState ?? "");
   }
 
   get reason(): string {
@@ -88,23 +88,23 @@ export class Failure {
     return "Check the URL, and the role's privileges.";
   }
 
-  explained(place: string, timeout: number): NoclobberError {
-    const state = this.state ?? "";
+  toUserError(location: string, timeout: number): NoclobberError {
+    const state = this.sqlState ?? "";
     const options = { cause: this.cause };
     if (this.isOutage)
       return new NoclobberError(
         "store_unreachable",
-        `Cannot reach ${place}: ${this.reason}. Nothing was written; check the server, and try again.`,
+        `Cannot reach ${location}: ${this.reason}. Nothing was written; check the server, and try again.`,
         options,
       );
-    if (state === LOCK_NOT_AVAILABLE) return locked(place, timeout);
-    if (state === DISK_FULL) return diskFull(place, this.cause);
+    if (state === LOCK_NOT_AVAILABLE) return storeLocked(location, timeout);
+    if (state === DISK_FULL) return diskFull(location, this.cause);
     if (DAMAGED.test(state))
       return new NoclobberError(
         "store_corrupt",
-        `${place} is damaged (${this.reason}). Restore it from a backup.`,
+        `${location} is damaged (${this.reason}). Restore it from a backup.`,
         options,
       );
-    return new NoclobberError("cannot_access", `Cannot use ${place}: ${this.reason}. ${this.#advice}`, options);
+    return new NoclobberError("cannot_access", `Cannot use ${location}: ${this.reason}. ${this.#advice}`, options);
   }
 }

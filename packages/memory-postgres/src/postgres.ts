@@ -48,26 +48,26 @@ function newPool(url: string, connections: number, lockTimeout: number): pg.Pool
 
 /** A store on a PostgreSQL server, for `openMemory`. It takes a URL, or a `pg.Pool`, which it shares and leaves open. */
 export function postgres(server: string | Pool, options: PostgresOptions = {}): Backend {
-  const given = isPool(server) ? server : null;
-  const url = given === null ? server : given.options.connectionString;
+  const callerPool = isPool(server) ? server : null;
+  const url = callerPool === null ? server : callerPool.options.connectionString;
   const parsed = typeof url === "string" && /^postgres(ql)?:\/\//i.test(url) ? URL.parse(url) : null;
   // The URL may hold a password, so the error does not show it.
-  if (parsed === null && given === null)
+  if (parsed === null && callerPool === null)
     throw new NoclobberError(
       "invalid_option",
       "Give a pg.Pool, or a URL like postgres://user:password@host:5432/database, with special characters escaped.",
     );
-  checkOptions("postgres()", options, given === null ? RULES : { schema: RULES.schema });
+  checkOptions("postgres()", options, callerPool === null ? RULES : { schema: RULES.schema });
   const { schema = parsed?.searchParams.get("schema") ?? "noclobber", connections = 4 } = options;
   checkOptions("postgres()", { schema }, RULES);
   const database = parsed
     ? parsed.host + parsed.pathname
-    : `${given?.options.host ?? ""}/${given?.options.database ?? ""}`;
-  const place = `postgres://${database}?schema=${schema}`;
+    : `${callerPool?.options.host ?? ""}/${callerPool?.options.database ?? ""}`;
+  const location = `postgres://${database}?schema=${schema}`;
   return {
     async connect({ create, lockTimeout }: ConnectOptions) {
-      const pool = given ?? newPool(String(url), connections, lockTimeout);
-      const driver = new PostgresDriver({ pool, ownsPool: given === null, place, schema, lockTimeout });
+      const pool = callerPool ?? newPool(String(url), connections, lockTimeout);
+      const driver = new PostgresDriver({ pool, ownsPool: callerPool === null, location, schema, lockTimeout });
       try {
         await driver.prepare(create);
       } catch (error) {

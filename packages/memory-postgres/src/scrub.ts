@@ -2,7 +2,7 @@
 // rewrite copies those that some transaction, of any program, may still see. So a scrub first waits for every
 // transaction that is older than the deletion.
 import { setTimeout } from "node:timers/promises";
-import { locked, NoclobberError, type Program, waitFor } from "@noclobber/memory/internal";
+import { NoclobberError, type Program, storeLocked, waitFor } from "@noclobber/memory/internal";
 import type { PostgresSession } from "./session.js";
 
 const POLL_MS = 20;
@@ -11,7 +11,7 @@ const POLL_MS = 20;
  * Has a row for each transaction, standby or replication slot that can still see what was deleted before the given
  * transaction id.
  */
-const OLDER = `SELECT 1 FROM (
+const OLDER_TRANSACTIONS = `SELECT 1 FROM (
     SELECT pg_snapshot_xmin(pg_current_snapshot())::xid AS oldest
     UNION ALL SELECT backend_xmin FROM pg_stat_activity
       WHERE coalesce(datname = current_database(), true) AND backend_type IS DISTINCT FROM 'autovacuum worker'
@@ -42,16 +42,16 @@ export function* tablesToRewrite(session: PostgresSession, lockTimeout: number):
       "cannot_access",
       `The keys are gone, but their text is still in the database's files: the role ${foreign.role} may not rewrite them. Run scrub() as their owner, ${foreign.owner}.`,
     );
-  const [now] = yield* session.all<{ next: string }>("SELECT pg_snapshot_xmax(pg_current_snapshot()) AS next");
+  const [snapshot] = yield* session.all<{ next: string }>("SELECT pg_snapshot_xmax(pg_current_snapshot()) AS next");
   const deadline = performance.now() + lockTimeout;
-  while ((yield* session.all(OLDER, now?.next)).length > 0) {
-    if (performance.now() > deadline) throw locked(session.place, lockTimeout);
+  while ((yield* session.all(OLDER_TRANSACTIONS, snapshot?.next)).length > 0) {
+    if (performance.now() > deadline) throw storeLocked(session.location, lockTimeout);
     yield* waitFor(setTimeout(POLL_MS));
   }
   return tables;
 }
 
 /** Unlike VACUUM FULL, CLUSTER runs inside a transaction, where `lock_timeout` holds. ANALYZE replaces the planner's samples. */
-export function rewrite(session: PostgresSession, { name, primary_key }: Table): Program<unknown> {
+export function rewriteTable(session: PostgresSession, { name, primary_key }: Table): Program<unknown> {
   return session.define(`SET LOCAL enable_seqscan = on; CLUSTER ${name} USING ${primary_key}; ANALYZE ${name}`);
 }

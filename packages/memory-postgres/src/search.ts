@@ -1,27 +1,27 @@
 // Searches on PostgreSQL: by text, by keywords and by meaning.
 import {
   batchesOf,
-  boundsOf,
   DEFAULT_SCOPE,
-  isSmall,
+  isSmallRange,
+  keyBounds,
+  matchingLine,
   type Program,
   type Query,
   type Range,
   type Ranked,
   type Session,
   searchedText,
-  snippetIn,
   type VectorGeneration,
   vectorRows,
   vectorTable,
   versionsById,
 } from "@noclobber/memory/internal";
 import { MAX_INDEXED_DIMENSIONS } from "./setup.js";
-import { keywordArray, likePattern, wordsQuery } from "./text.js";
+import { keywordArray, likePattern, toTsquery } from "./text.js";
 
 /** The most that pgvector allows for `hnsw.ef_search`. */
 const MAX_BEAM = 1000;
-const CANDIDATES_AT_ONCE = 256;
+const CANDIDATES_PER_BATCH = 256;
 
 /** This scope's rows of the text index. It needs an alias. */
 export function textRows({ format }: Session): string {
@@ -34,10 +34,10 @@ const WORD_SEARCH = { score: "ts_rank(words, wanted, 1)", test: "words @@ wanted
 
 /** The server proposes candidates, and the matcher that SQLite's index uses has the last word. */
 export function* findText(session: Session, query: Query, range: Range, count: number): Program<Ranked[]> {
-  const words = query.mode === "ranked" ? wordsQuery(session.scope, query) : null;
+  const words = query.mode === "ranked" ? toTsquery(session.scope, query) : null;
   const { score, test, term } = words === null ? SUBSTRING_SEARCH : WORD_SEARCH;
   // The indexes of words and trigrams know nothing of prefixes. IS TRUE keeps the planner off them.
-  const isNarrow = (range.prefix !== "" || session.scope !== DEFAULT_SCOPE) && (yield* isSmall(session, range));
+  const isNarrow = (range.prefix !== "" || session.scope !== DEFAULT_SCOPE) && (yield* isSmallRange(session, range));
   const sql = `SELECT key, id, ${score} AS score FROM ${textRows(session)} t, (SELECT ${term} AS wanted) AS query
     WHERE (${test}) ${isNarrow ? "IS TRUE" : ""} AND key BETWEEN ? AND ?
     ORDER BY ${words === null ? "" : "score DESC,"} key LIMIT ? OFFSET ?`;
@@ -46,14 +46,14 @@ export function* findText(session: Session, query: Query, range: Range, count: n
     const rows = yield* session.all<Ranked & { id: number }>(
       sql,
       words ?? likePattern(query),
-      ...boundsOf(range),
+      ...keyBounds(range),
       size,
       offset,
     );
-    for (const batch of batchesOf(rows, CANDIDATES_AT_ONCE)) {
+    for (const batch of batchesOf(rows, CANDIDATES_PER_BATCH)) {
       const ids = batch.map(({ id }) => id);
       const versions = yield* versionsById(session, ids);
-      const matching = versions.filter((row) => snippetIn(query, searchedText(row.key, row)) !== null);
+      const matching = versions.filter((row) => matchingLine(query, searchedText(row.key, row)) !== null);
       const keys = new Set(matching.map(({ key }) => key));
       found.push(...batch.filter(({ key }) => keys.has(key)));
     }
@@ -90,7 +90,7 @@ export function* findKeywords(
   const rows = yield* session.all<{ key: string }>(
     BEST_BY_KEYWORDS,
     keywordArray(session.scope, terms),
-    ...boundsOf(range),
+    ...keyBounds(range),
     count,
   );
   return rows.map(({ key }) => key);
@@ -114,14 +114,14 @@ export function* findNear(
   count: number,
 ): Program<Ranked[]> {
   const rows = vectorRows(session, vectors);
-  const bounds = boundsOf(range);
+  const bounds = keyBounds(range);
   yield* session.all(PREPARE_WALK, String(Math.min(2 * count, MAX_BEAM)));
-  if (count <= MAX_BEAM && vectors.dimensions <= MAX_INDEXED_DIMENSIONS && !(yield* isSmall(session, range))) {
+  if (count <= MAX_BEAM && vectors.dimensions <= MAX_INDEXED_DIMENSIONS && !(yield* isSmallRange(session, range))) {
     // The expressions keep the planner off the primary key, and so on the graph.
-    const own = `(SELECT * FROM {table ${vectorTable(vectors.dimensions)}}
+    const generationRows = `(SELECT * FROM {table ${vectorTable(vectors.dimensions)}}
       WHERE scope || '' = {scope} AND generation + 0 = ${Math.trunc(vectors.generation)})`;
     const walk = `SELECT key, 1 - distance AS score FROM (
-        SELECT id, vector <=> ? AS distance FROM ${session.format === 1 ? rows : own} stored
+        SELECT id, vector <=> ? AS distance FROM ${session.format === 1 ? rows : generationRows} stored
         WHERE ended IS NULL ORDER BY distance LIMIT ?
       ) near JOIN {versions} v USING (id) WHERE key || '' BETWEEN ? AND ? ORDER BY distance, key LIMIT ?`;
     const found = yield* session.all<Ranked>(walk, vector, 2 * count, ...bounds, count);

@@ -1,8 +1,9 @@
 import {
   type Batch,
   batchesOf,
-  countOf,
+  countRows,
   type Document,
+  deleteRows,
   done,
   fold,
   type Head,
@@ -11,7 +12,6 @@ import {
   type Range,
   type Ranked,
   type Row,
-  remove,
   type Session,
   type VectorGeneration,
   waitFor,
@@ -32,45 +32,45 @@ const TYPES: Record<string, string> = {
 const ROWS_PER_INSERT = 64;
 
 /** What the sessions of one program share. */
-export interface Link {
-  readonly place: string;
+export interface ConnectionState {
+  readonly location: string;
   readonly statements: Statements;
   query<Result>(text: string, values: readonly unknown[]): Promise<Result[]>;
 }
 
-function literal(value: unknown): unknown {
+function toParameter(value: unknown): unknown {
   return value instanceof Float32Array ? vectorLiteral(value) : value;
 }
 
 export class PostgresSession implements Session {
   readonly scope: string;
-  readonly #link: Link;
+  readonly #connection: ConnectionState;
 
-  constructor(link: Link, scope: string) {
-    this.#link = link;
+  constructor(connection: ConnectionState, scope: string) {
+    this.#connection = connection;
     this.scope = scope;
   }
 
-  get place(): string {
-    return this.#link.place;
+  get location(): string {
+    return this.#connection.location;
   }
 
   get schema(): string {
-    return this.#link.statements.schema;
+    return this.#connection.statements.schema;
   }
 
   get format(): number {
-    return this.#link.statements.format;
+    return this.#connection.statements.format;
   }
 
   inScope(scope: string): Session {
-    return new PostgresSession(this.#link, scope);
+    return new PostgresSession(this.#connection, scope);
   }
 
   all<Result>(sql: string, ...values: unknown[]): Program<Result[]> {
-    const { text, hasScope } = this.#link.statements.of(sql);
-    const parameters = values.map(literal);
-    return waitFor(this.#link.query<Result>(text, hasScope ? [...parameters, this.scope] : parameters));
+    const { text, hasScope } = this.#connection.statements.expand(sql);
+    const parameters = values.map(toParameter);
+    return waitFor(this.#connection.query<Result>(text, hasScope ? [...parameters, this.scope] : parameters));
   }
 
   *insert(table: string, rows: readonly Row[], clause = ""): Program<void> {
@@ -78,7 +78,7 @@ export class PostgresSession implements Session {
     const sql = `INSERT INTO {table ${table}} (scope, ${columns})
       SELECT {scope}, ${columns} FROM json_populate_recordset(NULL::{table ${table}}, ?) ${clause}`;
     for (const batch of batchesOf(rows, ROWS_PER_INSERT)) {
-      const json = JSON.stringify(batch, (_, value) => literal(value));
+      const json = JSON.stringify(batch, (_, value) => toParameter(value));
       yield* this.all(sql, json);
     }
   }
@@ -86,7 +86,7 @@ export class PostgresSession implements Session {
   /** A transaction's search path is the store's schema alone, so the script's names need no schema. */
   define(script: string): Program<unknown> {
     const text = script.replace(/\{(\w+)\}/g, (_, type) => TYPES[type] as string);
-    return waitFor(this.#link.query(text, []));
+    return waitFor(this.#connection.query(text, []));
   }
 
   *appendAtOnce(batch: Batch): Program<boolean> {
@@ -113,7 +113,7 @@ export class PostgresSession implements Session {
   }
 
   *index(documents: readonly Document[], removed: readonly string[]): Program<void> {
-    if (removed.length > 0) yield* remove(this, "texts", "key IN {texts}", removed);
+    if (removed.length > 0) yield* deleteRows(this, "texts", "key IN {texts}", removed);
     const rows = documents.map((document) => textRow(this.scope, document));
     const replace =
       "ON CONFLICT (scope, key) DO UPDATE SET id = excluded.id, folded = excluded.folded, words = excluded.words, keywords = excluded.keywords";
@@ -148,15 +148,15 @@ export class PostgresSession implements Session {
       `SELECT key, id, folded AS text FROM ${textRows(this)} t WHERE key IN {texts}`,
       keys,
     );
-    const held = new Map(rows.map((row) => [row.key, row]));
+    const indexed = new Map(rows.map((row) => [row.key, row]));
     return documents
-      .filter(({ key, id, text }) => held.get(key)?.id !== id || held.get(key)?.text !== fold(text))
+      .filter(({ key, id, text }) => indexed.get(key)?.id !== id || indexed.get(key)?.text !== fold(text))
       .map(({ key }) => key);
   }
 
   countDocuments(): Program<number> {
     const isCurrent = this.format === 1 ? "TRUE" : "NOT EXISTS (SELECT 1 FROM {unindexed} u WHERE u.key = t.key)";
-    return countOf(this, `${textRows(this)} t WHERE ${isCurrent}`);
+    return countRows(this, `${textRows(this)} t WHERE ${isCurrent}`);
   }
 
   checkIntegrity(): Program<string[]> {

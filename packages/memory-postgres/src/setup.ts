@@ -22,7 +22,7 @@ export const MAX_INDEXED_DIMENSIONS = 2000;
  * The comment on the table `head`, which marks a store. A dump may leave comments out, so a table `head` with all of
  * `HEAD_COLUMNS` marks one too.
  */
-const MARK = "noclobber memory";
+const STORE_COMMENT = "noclobber memory";
 const HEAD_COLUMNS = ["format", "seq", "writes", "floor", "purged", "retention_days", "space", "generations"];
 
 const TABLES = `SELECT c.relname = 'head' AND (obj_description(c.oid, 'pg_class') = ? OR
@@ -31,12 +31,12 @@ const TABLES = `SELECT c.relname = 'head' AND (obj_description(c.oid, 'pg_class'
 
 /** The format of the store in the session's schema, or null if the schema is empty or absent. */
 export function* formatOfSchema(session: PostgresSession): Program<number | null> {
-  const tables = yield* session.all<{ is_ours: boolean | null }>(TABLES, MARK, HEAD_COLUMNS, session.schema);
+  const tables = yield* session.all<{ is_ours: boolean | null }>(TABLES, STORE_COMMENT, HEAD_COLUMNS, session.schema);
   if (tables.length === 0) return null;
   if (tables.some(({ is_ours }) => is_ours)) return yield* readFormat(session);
   throw new NoclobberError(
     "not_a_store",
-    `${session.place} has other tables, and was left as it is. Choose another schema.`,
+    `${session.location} has other tables, and was left as it is. Choose another schema.`,
   );
 }
 
@@ -44,7 +44,7 @@ export function* formatOfSchema(session: PostgresSession): Program<number | null
  * Migrates the store under an exclusive lock on `head`. Every transaction of every release starts at that table, so
  * none can deadlock with the migration.
  */
-export function* migrateAlone(session: PostgresSession): Program<void> {
+export function* migrateUnderLock(session: PostgresSession): Program<void> {
   if ((yield* readFormat(session)) === FORMAT) return;
   yield* session.define("LOCK TABLE head IN ACCESS EXCLUSIVE MODE");
   yield* migrate(session);
@@ -53,7 +53,7 @@ export function* migrateAlone(session: PostgresSession): Program<void> {
 export function* createInSchema(session: PostgresSession): Program<void> {
   yield* session.all(`SELECT pg_advisory_xact_lock(${SETUP_LOCK})`);
   // Another process has created it meanwhile, perhaps one of an older release.
-  if ((yield* formatOfSchema(session)) !== null) return yield* migrateAlone(session);
+  if ((yield* formatOfSchema(session)) !== null) return yield* migrateUnderLock(session);
   const [facts] = yield* session.all<{ encoding: string; present: boolean }>(
     "SELECT current_setting('server_encoding') AS encoding, EXISTS (SELECT 1 FROM pg_namespace WHERE nspname = ?) AS present",
     session.schema,
@@ -61,19 +61,19 @@ export function* createInSchema(session: PostgresSession): Program<void> {
   if (facts?.encoding !== "UTF8")
     throw new NoclobberError(
       "cannot_access",
-      `${session.place} has the encoding ${facts?.encoding}. Use a database in UTF8.`,
+      `${session.location} has the encoding ${facts?.encoding}. Use a database in UTF8.`,
     );
   // IF NOT EXISTS would need the right to create one all the same.
   if (!facts.present) yield* session.define(`CREATE SCHEMA "${session.schema}"`);
   yield* createStore(session);
-  yield* session.define(`COMMENT ON TABLE head IS '${MARK}'`);
+  yield* session.define(`COMMENT ON TABLE head IS '${STORE_COMMENT}'`);
 }
 
 /**
  * Gives the name of the schema that has an extension, ready for SQL. It creates a missing one in `public`, so that every
  * store in the database can use it, and dropping one store does not drop it.
  */
-function* schemaOf(session: PostgresSession, extension: "pg_trgm" | "vector"): Program<string> {
+function* ensureExtension(session: PostgresSession, extension: "pg_trgm" | "vector"): Program<string> {
   const sql = "SELECT extnamespace::regnamespace::text AS name FROM pg_extension WHERE extname = ?";
   const [found] = yield* session.all<{ name: string }>(sql, extension);
   if (found !== undefined) return found.name;
@@ -83,7 +83,7 @@ function* schemaOf(session: PostgresSession, extension: "pg_trgm" | "vector"): P
 }
 
 export function* createTextIndex(session: PostgresSession): Program<void> {
-  const trigrams = yield* schemaOf(session, "pg_trgm");
+  const trigrams = yield* ensureExtension(session, "pg_trgm");
   yield* session.define(`
     CREATE TABLE texts (key {key} PRIMARY KEY, id bigint NOT NULL, folded {key} NOT NULL, words tsvector NOT NULL);
     CREATE INDEX texts_by_trigram ON texts USING gin (folded ${trigrams}.gin_trgm_ops) WITH (gin_pending_list_limit = 256);
@@ -103,7 +103,7 @@ export function* createVectorTable(session: PostgresSession, dimensions: number)
   // Another scope may be creating it.
   yield* session.all("SELECT pg_advisory_xact_lock(hashtext(?))", `noclobber ${session.schema}.${table}`);
   if (yield* exists()) return;
-  const vectors = yield* schemaOf(session, "vector");
+  const vectors = yield* ensureExtension(session, "vector");
   yield* session.define(`
     CREATE TABLE ${table} (
       scope {key} NOT NULL, generation bigint NOT NULL, id bigint NOT NULL, ended bigint, revised bigint,

@@ -1,7 +1,7 @@
 // A connection can go silent with no reset, and then only a timer ends the wait for it.
 import { Failure } from "./failures.js";
 
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
+const MAX_TIMER_MS = 2 ** 31 - 1;
 /** A rate below that at which even a busy server takes rows in, with their trigrams and vectors to index. */
 const CHARACTERS_PER_MS = 50;
 
@@ -21,7 +21,7 @@ export function unlessSilent<Value>(
   milliseconds: number,
   progress = (): unknown => null,
 ): Promise<Value> {
-  if (milliseconds >= LONGEST_TIMER_MS) return work;
+  if (milliseconds >= MAX_TIMER_MS) return work;
   return new Promise((resolve, reject) => {
     let lastProgress = progress();
     const giveUp = (): void => {

@@ -21,20 +21,20 @@ const MAX_POSITIONS = 32;
 const ANY_WORD = "'any'";
 
 /** A folded text's words, as lexemes. They hold only letters, digits and marks, so quoting makes each a literal. */
-function wordsIn(scope: string, folded: string): string[] {
+function lexemes(scope: string, folded: string): string[] {
   const words = spaceWords(folded).match(/[A-Z\d\u0080-\u{10ffff}]+/gu) ?? [];
   const tag = scopeTag(scope);
   return words.map((word) => `'${tag}${word.slice(0, MAX_WORD_CHARS).toWellFormed()}'`);
 }
 
-function wordsVector(scope: string, folded: string): string {
+function toTsvector(scope: string, folded: string): string {
   const positions = new Map<string, number[]>();
-  for (const [at, word] of wordsIn(scope, folded).entries()) {
+  for (const [index, word] of lexemes(scope, folded).entries()) {
     const earlier = positions.get(word) ?? [];
-    if (earlier.length < MAX_POSITIONS) earlier.push(at + 1);
+    if (earlier.length < MAX_POSITIONS) earlier.push(index + 1);
     positions.set(word, earlier);
   }
-  const vector = Array.from(positions, ([word, places]) => `${word}:${places.join()}`).join(" ");
+  const vector = Array.from(positions, ([word, wordPositions]) => `${word}:${wordPositions.join()}`).join(" ");
   return vector.length > MAX_TSVECTOR_CHARS ? ANY_WORD : vector;
 }
 
@@ -47,13 +47,15 @@ export function keywordArray(scope: string, terms: readonly string[]): string {
 /** A document as a row of the table `texts`. */
 export function textRow(scope: string, { key, id, text }: Document): Row {
   const folded = fold(text);
-  return { key, id, folded, words: wordsVector(scope, folded), keywords: keywordArray(scope, keywordsOf(text)) };
+  return { key, id, folded, words: toTsvector(scope, folded), keywords: keywordArray(scope, keywordsOf(text)) };
 }
 
 /** A search's words as a tsquery, or null if the query is all punctuation. */
-export function wordsQuery(scope: string, { terms }: Query): string | null {
+export function toTsquery(scope: string, { terms }: Query): string | null {
   const words = terms.flatMap(({ text, takesParticles }) =>
-    wordsIn(scope, fold(text)).map((word, at, all) => (takesParticles && at === all.length - 1 ? `${word}:*` : word)),
+    lexemes(scope, fold(text)).map((word, index, termWords) =>
+      takesParticles && index === termWords.length - 1 ? `${word}:*` : word,
+    ),
   );
   return words.length === 0 ? null : `(${words.join(" & ")}) | ${ANY_WORD}`;
 }

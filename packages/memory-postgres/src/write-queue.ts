@@ -21,9 +21,9 @@ export class WriteQueue {
    * Runs `write` after those before it. If none of them succeeds for `timeoutMs`, it throws what `timedOut` makes of
    * the last one's error, which is undefined if none has failed.
    */
-  run<Value>(write: () => Promise<Value>, patienceMs: number, timedOut: (error: unknown) => Error): Promise<Value> {
+  run<Value>(write: () => Promise<Value>, timeoutMs: number, timedOut: (error: unknown) => Error): Promise<Value> {
     const earlier = this.#last;
-    const result = unlessSilent(earlier, patienceMs, () => this.#successes).then(write, () => {
+    const result = unlessSilent(earlier, timeoutMs, () => this.#successes).then(write, () => {
       throw timedOut(this.#lastError);
     });
     this.#length++;

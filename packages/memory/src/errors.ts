@@ -47,31 +47,35 @@ export const hasCode = shared.hasCode<ErrorCode>;
 export const invalidValue = shared.invalidValue<ErrorCode>;
 
 /** Turns the error of a failed system call into one for the user. Any other error is returned as it is. */
-export function fileError(error: unknown, place: string): unknown {
-  if (/^(ENOSPC|EDQUOT|EFBIG)/.test(shared.errorCode(error))) return diskFull(place, error);
+export function fileError(error: unknown, location: string): unknown {
+  if (/^(ENOSPC|EDQUOT|EFBIG)/.test(shared.errorCode(error))) return diskFull(location, error);
   if (!shared.isSystemError(error)) return error;
   const { message } = error;
-  return new NoclobberError("cannot_access", `Cannot use ${place}: ${message}. Check the path and its permissions.`, {
-    cause: error,
-  });
-}
-
-export function diskFull(place: string, cause: unknown): NoclobberError {
-  return new NoclobberError("disk_full", `There is no room to write ${place}. Free some, and try again.`, { cause });
-}
-
-export function locked(place: string, timeout: number): NoclobberError {
   return new NoclobberError(
-    "store_locked",
-    `Another connection kept ${place} locked for over ${timeout} ms. Nothing was written; try again, or raise lockTimeout.`,
+    "cannot_access",
+    `Cannot use ${location}: ${message}. Check the path and its permissions.`,
+    {
+      cause: error,
+    },
   );
 }
 
-export function missing(place: string): NoclobberError {
-  return new NoclobberError("store_missing", `There is no store at ${place}. Check the name, or write to it first.`);
+export function diskFull(location: string, cause: unknown): NoclobberError {
+  return new NoclobberError("disk_full", `There is no room to write ${location}. Free some, and try again.`, { cause });
 }
 
-export function closed(): NoclobberError {
+export function storeLocked(location: string, timeoutMs: number): NoclobberError {
+  return new NoclobberError(
+    "store_locked",
+    `Another connection kept ${location} locked for over ${timeoutMs} ms. Nothing was written; try again, or raise lockTimeout.`,
+  );
+}
+
+export function storeMissing(location: string): NoclobberError {
+  return new NoclobberError("store_missing", `There is no store at ${location}. Check the name, or write to it first.`);
+}
+
+export function storeClosed(): NoclobberError {
   return new NoclobberError("closed", "The memory has been closed. Open it again.");
 }
 

@@ -1,30 +1,30 @@
 import type { Writable } from "node:stream";
 import { checkOptions, type OptionRule } from "@noclobber/errors";
-import { type Collection, collectionOf } from "./collection/collection.js";
+import { type Collection, createCollection } from "./collection/collection.js";
 import type { StandardSchema } from "./collection/schema.js";
-import { commit, type Receipt, receiptFor } from "./commit/commit.js";
+import { commit, type Receipt, receiptOrThrow } from "./commit/commit.js";
 import { type DispatchOptions, type DispatchReport, dispatch, type EffectHandlers } from "./effects/dispatch.js";
 import { type Effect, type EffectsOptions, listEffects, resolveEffect } from "./effects/outbox.js";
-import { type Change, type VersionsOptions, versionsOf } from "./history/changes.js";
+import { type Change, listVersions, type VersionsOptions } from "./history/changes.js";
 import { type ConflictsOptions, type LoggedConflict, listConflicts } from "./history/conflicts.js";
 import { type Retraction, type RetractOptions, retract } from "./history/retract.js";
-import { type HistoryOp, type HistoryOptions, history } from "./history/trace.js";
+import { type HistoryOp, type HistoryOptions, readHistory } from "./history/trace.js";
 import { type Watcher, type WatchOptions, watch } from "./history/watch.js";
-import { rememberStore } from "./identity.js";
-import { checkedKey, checkedKeys, checkedPrefix } from "./keys.js";
-import { hashOfEdits, idempotencyOf } from "./model/idempotency.js";
+import { attachStore } from "./identity.js";
+import { checkKey, checkKeys, checkPrefix } from "./keys.js";
+import { hashOfEdits, idempotencyHashes } from "./model/idempotency.js";
 import type { Proposal } from "./model/proposal.js";
 import { NO_READS } from "./model/read-set.js";
-import { type Item, itemOf, LATEST, parsed, presentAt, type Version } from "./model/version.js";
+import { type Item, LATEST, parseValue, presentAt, toItem, type Version } from "./model/version.js";
 import { DELETE_RULES, PUT_RULES, type PutOptions, type VersionOptions, WriteSetBuilder } from "./model/write-set.js";
 import type { Queue, QueueOptions } from "./queue/api.js";
 import { TaskQueue } from "./queue/queue.js";
-import { snapshotFor } from "./read/cursor.js";
-import { type ListOptions, type ListPage, list, listingOf } from "./read/list.js";
+import { snapshotForPage } from "./read/cursor.js";
+import { type ListOptions, type ListPage, list, parseListing } from "./read/list.js";
 import { NO_OVERLAY } from "./read/snapshot.js";
 import { innerScope, relativeScope, SCOPE_SEPARATOR } from "./scopes.js";
-import { Embeddings } from "./search/embedder.js";
-import { questionOf, type SearchOptions } from "./search/question.js";
+import { EmbeddingCache } from "./search/embedder.js";
+import { prepareSearchRequest, type SearchOptions } from "./search/question.js";
 import { prepareAndSearch, type SearchPage, search } from "./search/search.js";
 import type { MemorySession, SessionOptions } from "./session/api.js";
 import { SessionRunner } from "./session/session.js";
@@ -63,7 +63,7 @@ export class Memory {
   constructor(store: Store, gate: GateOptions) {
     this.#store = store;
     this.#gate = gate;
-    rememberStore(this, store);
+    attachStore(this, store);
   }
 
   /**
@@ -111,29 +111,29 @@ export class Memory {
 
   /** The keys under `prefix`, with values that `schema` types and checks. It takes any Standard Schema, such as zod's. */
   collection<Input, Output>(prefix: string, schema: StandardSchema<Input, Output>): Collection<Input, Output, Receipt> {
-    return collectionOf(this, prefix, schema);
+    return createCollection(this, prefix, schema);
   }
 
   async get<Value = Json>(key: string): Promise<Value | undefined> {
-    const [row] = await this.#latest([checkedKey(key)]);
-    return parsed(row) as Value | undefined;
+    const [row] = await this.#readLatest([checkKey(key)]);
+    return parseValue(row) as Value | undefined;
   }
 
   async entry<Value = Json>(key: string): Promise<Entry<Value> | undefined> {
-    const [row] = await this.#latest([checkedKey(key)]);
-    return row && { value: parsed(row) as Value, version: row.seq };
+    const [row] = await this.#readLatest([checkKey(key)]);
+    return row && { value: parseValue(row) as Value, version: row.seq };
   }
 
   /** Several keys as of one moment, with their versions, writers and times. */
   async items<Value = Json>(keys: readonly string[]): Promise<(Item<Value> | undefined)[]> {
-    return (await this.#latest(checkedKeys(keys))).map((row) => row && itemOf(row));
+    return (await this.#readLatest(checkKeys(keys))).map((row) => row && toItem(row));
   }
 
   /** The keys that start with `prefix`. All pages of one listing are as of its first. */
   async list<Value = Json>(prefix = "", options: ListOptions = {}): Promise<ListPage<Value>> {
-    const listing = listingOf(checkedPrefix(prefix), options);
+    const listing = parseListing(checkPrefix(prefix), options);
     const listed = await this.#store.read((session, head) =>
-      list<Value>(session, head, { ...snapshotFor(listing.cursor, head), ...NO_OVERLAY }, listing),
+      list<Value>(session, head, { ...snapshotForPage(listing.cursor, head), ...NO_OVERLAY }, listing),
     );
     return listed.page;
   }
@@ -141,40 +141,47 @@ export class Memory {
   /** A page of the keys that match `query`, which is always plain text. A stale cursor throws `invalid_cursor`. */
   async search<Value = Json>(query: string, options: SearchOptions = {}): Promise<SearchPage<Value>> {
     const { embedder } = this.#store;
-    const question = await questionOf(query, options, embedder);
-    const searched = await prepareAndSearch(this.#store, question, new Embeddings(embedder), (context) =>
-      search<Value>({ ...context, view: { ...snapshotFor(question.cursor, context.head), ...NO_OVERLAY } }, question),
+    const question = await prepareSearchRequest(query, options, embedder);
+    const searched = await prepareAndSearch(this.#store, question, new EmbeddingCache(embedder), (context) =>
+      search<Value>(
+        { ...context, view: { ...snapshotForPage(question.cursor, context.head), ...NO_OVERLAY } },
+        question,
+      ),
     );
     return searched.page;
   }
 
   /** With no `ifVersion`, it is a deliberate overwrite. The old value stays among the key's `versions`. */
   put(key: string, value: unknown, options: PutOptions & CommitOptions = {}): Promise<Receipt> {
-    return this.#write("put()", options, PUT_RULES, (writes, own) => writes.put(key, value, own));
+    return this.#commitOneWrite("put()", options, PUT_RULES, (writes, writeOptions) =>
+      writes.put(key, value, writeOptions),
+    );
   }
 
   delete(key: string, options: VersionOptions & CommitOptions = {}): Promise<Receipt> {
-    return this.#write("delete()", options, DELETE_RULES, (writes, own) => writes.delete(key, own));
+    return this.#commitOneWrite("delete()", options, DELETE_RULES, (writes, writeOptions) =>
+      writes.delete(key, writeOptions),
+    );
   }
 
   /** Adds an item to a list, which need not exist. */
   append(key: string, item: unknown, options: CommitOptions = {}): Promise<Receipt> {
-    return this.#write("append()", options, {}, (writes) => writes.append(key, item));
+    return this.#commitOneWrite("append()", options, {}, (writes) => writes.append(key, item));
   }
 
   /** Adds to a number, which need not exist. */
   increment(key: string, by = 1, options: CommitOptions = {}): Promise<Receipt> {
-    return this.#write("increment()", options, {}, (writes) => writes.increment(key, by));
+    return this.#commitOneWrite("increment()", options, {}, (writes) => writes.increment(key, by));
   }
 
   /** The retained commits, oldest first, as a trace for `analyze`. */
   async history(options: HistoryOptions = {}): Promise<HistoryOp[]> {
-    return this.#store.read((session, head) => history(session, head, options));
+    return this.#store.read((session, head) => readHistory(session, head, options));
   }
 
   /** A key's retained versions, newest first. */
   async versions<Value = Json>(key: string, options: VersionsOptions = {}): Promise<Change<Value>[]> {
-    return this.#store.readCommitted((session) => versionsOf<Value>(session, key, options));
+    return this.#store.readCommitted((session) => listVersions<Value>(session, key, options));
   }
 
   /** The latest refused commits, newest first. Up to 1,000 are kept. */
@@ -256,26 +263,26 @@ export class Memory {
     return this.#store.close();
   }
 
-  async #latest(keys: readonly string[]): Promise<(Version | undefined)[]> {
+  async #readLatest(keys: readonly string[]): Promise<(Version | undefined)[]> {
     const { head, versions } = await this.#store.readCommitted((session) => versionsAndHead(session, keys, LATEST));
     return keys.map((key) => presentAt(versions.get(key), head.now));
   }
 
-  async #write(
-    owner: string,
+  async #commitOneWrite(
+    methodName: string,
     options: CommitOptions,
-    ownRules: Readonly<Record<string, OptionRule>>,
-    edit: (writes: WriteSetBuilder, own: PutOptions) => void,
+    writeRules: Readonly<Record<string, OptionRule>>,
+    edit: (writes: WriteSetBuilder, writeOptions: PutOptions) => void,
   ): Promise<Receipt> {
     const startedAt = performance.now();
-    checkOptions(owner, options, { ...ownRules, ...COMMIT_RULES });
+    checkOptions(methodName, options, { ...writeRules, ...COMMIT_RULES });
     const store = this.#store;
-    const { agent = store.agent, idempotencyKey, signal, ...own } = options;
+    const { agent = store.agent, idempotencyKey, signal, ...writeOptions } = options;
     const writes = new WriteSetBuilder();
-    edit(writes, own);
+    edit(writes, writeOptions);
     const writeSet = writes.build();
     const proposal: Proposal = {
-      ...idempotencyOf(idempotencyKey, idempotencyKey && hashOfEdits(writeSet)),
+      ...idempotencyHashes(idempotencyKey, idempotencyKey && hashOfEdits(writeSet)),
       scope: store.scope,
       agent,
       snapshot: null,
@@ -284,7 +291,7 @@ export class Memory {
       result: null,
       contender: null,
     };
-    const outcome = await commit(store, proposal, new Embeddings(store.embedder), signal);
-    return receiptFor(store, proposal, outcome, startedAt);
+    const outcome = await commit(store, proposal, new EmbeddingCache(store.embedder), signal);
+    return receiptOrThrow(store, proposal, outcome, startedAt);
   }
 }

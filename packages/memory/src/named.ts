@@ -3,7 +3,7 @@ import { NoclobberError } from "./errors.js";
 import type { Memory } from "./memory.js";
 import { isUrl, type MemoryOptions, openMemory } from "./open.js";
 import { DEFAULT_SCOPE, innerScope } from "./scopes.js";
-import { embedAt } from "./search/endpoint.js";
+import { endpointEmbedder } from "./search/endpoint.js";
 import type { Backend } from "./storage/port.js";
 
 export interface StoreFlags {
@@ -45,7 +45,7 @@ export async function openNamed(
     throw new NoclobberError("invalid_option", "Give both --embed-url and --embed-model, or neither.");
   let embedding: MemoryOptions = {};
   if (embedUrl && embedModel)
-    embedding = { embed: embedAt(embedUrl, embedModel, process.env.NOCLOBBER_EMBED_KEY), model: embedModel };
+    embedding = { embed: endpointEmbedder(embedUrl, embedModel, process.env.NOCLOBBER_EMBED_KEY), model: embedModel };
   const location = isUrl(store) ? (await loadPostgres()).postgres(store) : store;
   const whole = await openMemory(location, { ...options, ...embedding });
   return { memory: scope === undefined ? whole : whole.scope(scope), whole };

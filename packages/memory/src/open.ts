@@ -45,8 +45,8 @@ const RULES: Record<keyof MemoryOptions, OptionRule> = {
 };
 
 /** Whether a store's name is a URL. Such a name is never taken for a file's path. */
-export function isUrl(place: string): boolean {
-  return /^\s*[a-z][a-z\d+.-]+:\/\//i.test(place);
+export function isUrl(location: string): boolean {
+  return /^\s*[a-z][a-z\d+.-]+:\/\//i.test(location);
 }
 
 /** What a `Backend` really is. The public type hides these types, since they are unstable. */
@@ -58,11 +58,11 @@ function isDriverFactory(value: unknown): value is DriverFactory {
   return typeof Object(value).connect === "function";
 }
 
-function connect(place: unknown, options: ConnectOptions): Promise<Driver> {
-  if (typeof place === "string" && place !== "" && !isUrl(place)) return openSqlite(place, options);
-  if (isDriverFactory(place)) return place.connect(options);
+function connect(location: unknown, options: ConnectOptions): Promise<Driver> {
+  if (typeof location === "string" && location !== "" && !isUrl(location)) return openSqlite(location, options);
+  if (isDriverFactory(location)) return location.connect(options);
   // A URL may hold a password.
-  const shown = typeof place === "string" ? place.replace(/\/\/.*/s, "//…") : place;
+  const shown = typeof location === "string" ? location.replace(/\/\/.*/s, "//…") : location;
   throw invalidValue(
     "invalid_option",
     "A store",
@@ -72,7 +72,7 @@ function connect(place: unknown, options: ConnectOptions): Promise<Driver> {
 }
 
 /** `openMemory`, with the hooks by which a stress suite watches or breaks the store's parts. */
-export async function openWithSeams(place: string | Backend, options: MemoryOptions, seams: Seams): Promise<Memory> {
+export async function openWithSeams(location: string | Backend, options: MemoryOptions, seams: Seams): Promise<Memory> {
   checkOptions("openMemory()", options, RULES);
   const {
     embed,
@@ -84,7 +84,7 @@ export async function openWithSeams(place: string | Backend, options: MemoryOpti
     create = true,
   } = options;
   const embedder = embed === undefined ? null : new Embedder(embed, model, dimensions);
-  const store = Store.open(await connect(place, { create, lockTimeout }), { embedder, agent, lockTimeout, seams });
+  const store = Store.open(await connect(location, { create, lockTimeout }), { embedder, agent, lockTimeout, seams });
   if (retentionDays !== undefined) {
     try {
       await store.write((session) => setRetention(session, retentionDays));

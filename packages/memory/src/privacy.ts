@@ -12,22 +12,22 @@ const GROUP_MAY_ENTER = 0o010;
 const OTHERS_MAY_ENTER = 0o001;
 
 /** Who can read or write a file, as a mode. A folder above it that others cannot enter keeps them out too. */
-function accessTo(file: string): { mode: number; gid: number } {
+function effectiveAccess(file: string): { mode: number; gid: number } {
   const path = realpathSync(file);
   const { mode, gid } = statSync(path);
   let access = OWNER | (mode & (GROUP | OTHERS));
   for (let folder = dirname(path); folder !== dirname(folder); folder = dirname(folder)) {
-    const above = statSync(folder);
-    if (above.mode & OTHERS_MAY_ENTER) continue;
-    const admitsGroup = above.gid === gid && (above.mode & GROUP_MAY_ENTER) !== 0;
+    const folderStats = statSync(folder);
+    if (folderStats.mode & OTHERS_MAY_ENTER) continue;
+    const admitsGroup = folderStats.gid === gid && (folderStats.mode & GROUP_MAY_ENTER) !== 0;
     access &= admitsGroup ? OWNER | GROUP : OWNER;
   }
   return { mode: access, gid };
 }
 
 /** Creates an empty file with no wider permissions than `original`. With no original, only the owner may use it. */
-export async function createNoMoreOpenThan(original: string | null, path: string): Promise<void> {
-  const access = original === null ? null : accessTo(original);
+export async function createWithPermissionsOf(original: string | null, path: string): Promise<void> {
+  const access = original === null ? null : effectiveAccess(original);
   const handle = await open(path, "wx", access?.mode ?? OWNER);
   try {
     const { mode, gid } = await handle.stat();
@@ -40,7 +40,7 @@ export async function createNoMoreOpenThan(original: string | null, path: string
 }
 
 /** Takes from existing files the permissions that `original` has lost since they were created. */
-export function restrictTo(original: string, companions: readonly string[]): void {
+export function restrictPermissionsTo(original: string, companions: readonly string[]): void {
   const allowed = OWNER | statSync(original).mode;
   for (const companion of companions) {
     try {

@@ -1,7 +1,7 @@
 // The names of scopes. A scope inside another has both names, joined by a character that no name may have.
 import { createHash } from "node:crypto";
 import { NoclobberError } from "./errors.js";
-import { checkedKey, LAST, MAX_KEY_BYTES } from "./keys.js";
+import { checkKey, MAX_KEY_BYTES, MAX_KEY_SUFFIX } from "./keys.js";
 
 export const DEFAULT_SCOPE = "";
 export const SCOPE_SEPARATOR = "\x01";
@@ -12,22 +12,22 @@ function prefixOf(outer: string): string {
 
 /** The full name of the scope whose path from `outer` is `relative`. */
 export function joinScopes(outer: string, relative: string): string {
-  const full = prefixOf(outer) + relative;
-  if (Buffer.byteLength(full) <= MAX_KEY_BYTES) return full;
+  const fullName = prefixOf(outer) + relative;
+  if (Buffer.byteLength(fullName) <= MAX_KEY_BYTES) return fullName;
   throw new NoclobberError("too_large", `The names of nested scopes can have ${MAX_KEY_BYTES} bytes in all.`);
 }
 
 export function innerScope(outer: string, name: string): string {
-  return joinScopes(outer, checkedKey(name, "A scope's name"));
+  return joinScopes(outer, checkKey(name, "A scope's name"));
 }
 
-export function relativeScope(outer: string, full: string): string {
-  return full.slice(prefixOf(outer).length);
+export function relativeScope(outer: string, fullName: string): string {
+  return fullName.slice(prefixOf(outer).length);
 }
 
 /** The least and the greatest full name that a scope inside `outer` can have. */
 export function boundsOfScopesUnder(outer: string): [from: string, to: string] {
-  return [`${prefixOf(outer)}\x02`, prefixOf(outer) + LAST];
+  return [`${prefixOf(outer)}\x02`, prefixOf(outer) + MAX_KEY_SUFFIX];
 }
 
 /**

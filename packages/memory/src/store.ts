@@ -2,14 +2,14 @@
 import { randomUUID } from "node:crypto";
 import { onAbort } from "./abort.js";
 import { Committer } from "./commit/committer.js";
-import { Feed } from "./commit/feed.js";
-import { Landings } from "./commit/landings.js";
-import { closed, type NoclobberError } from "./errors.js";
+import { HeadPoller } from "./commit/feed.js";
+import { InDoubtCommits } from "./commit/landings.js";
+import { type NoclobberError, storeClosed } from "./errors.js";
 import type { Head } from "./model/head.js";
 import type { Proposal } from "./model/proposal.js";
 import type { ReadSet } from "./model/read-set.js";
 import { DEFAULT_SCOPE } from "./scopes.js";
-import { type Embedder, type Embeddings, withEmbeddings } from "./search/embedder.js";
+import { type Embedder, type EmbeddingCache, withEmbeddings } from "./search/embedder.js";
 import type { Driver, RunOptions, Section, Session } from "./storage/port.js";
 import type { Program } from "./storage/program.js";
 
@@ -28,7 +28,7 @@ export interface Seams {
   pause?(signal: AbortSignal): Promise<void>;
 }
 
-export interface Settings {
+export interface StoreSettings {
   readonly embedder: Embedder | null;
   /** The default agent of writes. */
   readonly agent: string | null;
@@ -37,10 +37,10 @@ export interface Settings {
 }
 
 /** What all the scopes of one open store share. A scope has a committer or a poller only while that is in use. */
-export interface Database extends Settings {
+export interface Database extends StoreSettings {
   readonly driver: Driver;
   readonly committers: Map<string, Committer>;
-  readonly feeds: Map<string, Feed>;
+  readonly pollers: Map<string, HeadPoller>;
   /** Whether any transaction on this connection has had to queue, or has found others queuing. */
   hasSeenContention: boolean;
 }
@@ -62,7 +62,7 @@ export class Store {
   /** The signals that close this store: its own, and those of the scopes around it. */
   readonly #closingSignals: readonly AbortSignal[];
   readonly #isRoot: boolean;
-  #closed: Promise<void> | undefined;
+  #closePromise: Promise<void> | undefined;
 
   private constructor(database: Database, scope: string, outer: Store | null, commitCheck = outer?.commitCheck) {
     this.database = database;
@@ -72,8 +72,8 @@ export class Store {
     this.#closingSignals = [...(outer === null ? [] : outer.#closingSignals), this.#closing.signal];
   }
 
-  static open(driver: Driver, settings: Settings): Store {
-    const database = { ...settings, committers: new Map(), feeds: new Map(), hasSeenContention: false };
+  static open(driver: Driver, settings: StoreSettings): Store {
+    const database = { ...settings, committers: new Map(), pollers: new Map(), hasSeenContention: false };
     return new Store({ ...database, driver: settings.seams.driver?.(driver) ?? driver }, DEFAULT_SCOPE, null);
   }
 
@@ -122,9 +122,9 @@ export class Store {
     const { driver, scope } = this;
     const deadline = performance.now() + this.database.lockTimeout;
     const committer = this.database.committers.get(scope);
-    if (committer !== undefined && !options?.isDisposable) await committer.caughtUp();
+    if (committer !== undefined && !options?.isDisposable) await committer.settled();
     const value = await driver.write(section, { deadline, ...options, scope });
-    this.database.feeds.get(scope)?.wake();
+    this.database.pollers.get(scope)?.wake();
     return value;
   }
 
@@ -137,21 +137,21 @@ export class Store {
    * Commits one op that is not a proposal, such as an undo or a purge, exactly once. `section` must add that op under
    * `token`. Any texts that it lacks vectors for are embedded, and it runs again.
    */
-  commitAlone<Value>(
-    embeddings: Embeddings,
+  commitOwnOp<Value>(
+    embeddings: EmbeddingCache,
     section: (session: Session, head: Head, token: string) => Program<Value>,
     signal?: AbortSignal,
   ): Promise<Value> {
-    const landings = new Landings<Value>();
-    function* once(session: Session, head: Head): Program<Value> {
-      const landed = yield* landings.find(session, head);
+    const inDoubt = new InDoubtCommits<Value>();
+    function* commitOnce(session: Session, head: Head): Program<Value> {
+      const landed = yield* inDoubt.findLanded(session, head);
       if (landed !== null) return landed.value;
       const token = randomUUID();
       const value = yield* section(session, head, token);
-      landings.add(token, head.seq, () => value);
+      inDoubt.add(token, head.seq, () => value);
       return value;
     }
-    return withEmbeddings(embeddings, signal, () => this.write(once));
+    return withEmbeddings(embeddings, signal, () => this.write(commitOnce));
   }
 
   /**
@@ -163,30 +163,30 @@ export class Store {
     { interval, signal, isBackground = false }: WaitOptions,
   ): Promise<void> {
     const signals = [...this.#closingSignals, ...(signal ? [signal] : [])];
-    for (const one of signals) one.throwIfAborted();
+    for (const stopSignal of signals) stopSignal.throwIfAborted();
     const stopping = new AbortController();
-    const stopListening = signals.map((one) => onAbort(one, () => stopping.abort()));
-    const { seams, feeds } = this.database;
+    const stopListening = signals.map((stopSignal) => onAbort(stopSignal, () => stopping.abort()));
+    const { seams, pollers: feeds } = this.database;
     if (seams.pause !== undefined) await seams.pause(stopping.signal);
     else {
-      const feed = feeds.get(this.scope) ?? new Feed(this.database, this.scope);
-      await feed.waitUntil({ isDue, interval, isBackground }, stopping.signal);
+      const poller = feeds.get(this.scope) ?? new HeadPoller(this.database, this.scope);
+      await poller.waitUntil({ isDue, interval, isBackground }, stopping.signal);
     }
     for (const stop of stopListening) stop();
-    for (const one of signals) one.throwIfAborted();
+    for (const stopSignal of signals) stopSignal.throwIfAborted();
   }
 
   /** Closing an inner scope's store stops only that scope's work. The root store closes the connection too. */
   close(): Promise<void> {
-    this.#closing.abort(closed());
-    this.#closed ??= this.#finish();
-    return this.#closed;
+    this.#closing.abort(storeClosed());
+    this.#closePromise ??= this.#drainAndClose();
+    return this.#closePromise;
   }
 
-  async #finish(): Promise<void> {
+  async #drainAndClose(): Promise<void> {
     const { committers, driver } = this.database;
-    const own = this.#isRoot ? [...committers.values()] : [committers.get(this.scope)];
-    await Promise.all(own.map((committer) => committer?.caughtUp()));
+    const ownCommitters = this.#isRoot ? [...committers.values()] : [committers.get(this.scope)];
+    await Promise.all(ownCommitters.map((committer) => committer?.settled()));
     if (this.#isRoot) await driver.close();
   }
 }

@@ -14,12 +14,12 @@ const MAX_BYTES_PER_UNIT = 3;
 /** An error shows this much of the path to the field that is wrong. */
 const MAX_SHOWN_PATH_STEPS = 8;
 
-function kindOf(value: unknown): string {
+function describeType(value: unknown): string {
   if (typeof value === "bigint") return "a BigInt";
   return typeof value === "object" ? `an instance of ${value?.constructor?.name}` : describeValue(value);
 }
 
-function isPlain(value: object): boolean {
+function isPlainObject(value: object): boolean {
   const prototype = Object.getPrototypeOf(value);
   // Another realm's objects have another Object.prototype.
   return prototype === null || Object.getPrototypeOf(prototype) === null;
@@ -44,10 +44,10 @@ export function toJson(value: unknown, what: () => string): string {
   // A structure that shares its parts can be small in memory and vast as text. The budget ends the walk of such a one.
   let budget = MAX_VALUE_BYTES;
   const refuse = (problem: string): never => {
-    const place = path.length === 0 ? "" : ` at ${path.slice(0, MAX_SHOWN_PATH_STEPS).join(".")}`;
+    const where = path.length === 0 ? "" : ` at ${path.slice(0, MAX_SHOWN_PATH_STEPS).join(".")}`;
     throw new NoclobberError(
       "invalid_value",
-      `${what()} ${problem}${place}, which JSON cannot hold. Convert it first.`,
+      `${what()} ${problem}${where}, which JSON cannot hold. Convert it first.`,
     );
   };
   const visit = (part: unknown): void => {
@@ -55,7 +55,7 @@ export function toJson(value: unknown, what: () => string): string {
     if (budget < 0) throw tooLarge(what());
     if (part === null || typeof part === "string" || typeof part === "boolean" || Number.isFinite(part)) return;
     const isList = Array.isArray(part);
-    if (!isList && !(typeof part === "object" && isPlain(part))) refuse(`has ${kindOf(part)}`);
+    if (!isList && !(typeof part === "object" && isPlainObject(part))) refuse(`has ${describeType(part)}`);
     if (path.length >= MAX_DEPTH) refuse(`has a cycle, or over ${MAX_DEPTH} levels,`);
     for (const name of isList ? part.keys() : Object.keys(part as object)) {
       const member = (part as Record<string | number, unknown>)[name];
@@ -84,7 +84,7 @@ export function parseExactly(text: string): unknown {
 }
 
 /** The text that a value is searched by: a line for each string, number and boolean, after the name of its field. */
-export function textOf(value: Json): { text: string; hasWords: boolean } {
+export function valueAsText(value: Json): { text: string; hasWords: boolean } {
   const lines: string[] = [];
   let hasWords = false;
   const visit = (part: Json, label: string): void => {

@@ -2,7 +2,7 @@
 import { quote } from "@noclobber/text";
 import type { Receipt } from "../commit/commit.js";
 import { invalidValue } from "../errors.js";
-import { checkedKey, checkedPrefix } from "../keys.js";
+import { checkKey, checkPrefix } from "../keys.js";
 import type { Memory } from "../memory.js";
 import type { Item } from "../model/version.js";
 import type { PutOptions, VersionOptions } from "../model/write-set.js";
@@ -12,7 +12,7 @@ import type { SearchPage } from "../search/search.js";
 import type { MemorySession, SessionReceipt } from "../session/api.js";
 import type { Transaction } from "../transaction/transaction.js";
 import type { Json } from "../values.js";
-import { type StandardSchema, validated } from "./schema.js";
+import { parseWithSchema, type StandardSchema } from "./schema.js";
 
 /**
  * Keys are given and returned without the prefix. A write stores the schema's input, and a read gives its output. A value
@@ -44,7 +44,7 @@ interface Target<Written> extends Pick<Transaction, "items" | "list" | "search">
 
 type Update = (key: string, change: (value: Json | undefined) => Promise<Json | undefined>) => Promise<unknown>;
 
-class CheckedKeys<Input, Output, Written> implements Collection<Input, Output, Written> {
+class SchemaCollection<Input, Output, Written> implements Collection<Input, Output, Written> {
   readonly #target: Target<Written>;
   readonly #update: Update;
   readonly #prefix: string;
@@ -70,12 +70,12 @@ class CheckedKeys<Input, Output, Written> implements Collection<Input, Output, W
   async list(prefix = "", options: ListOptions = {}): Promise<ListPage<Output>> {
     const after =
       typeof options?.after === "string" && options.after !== "" ? { after: this.#prefix + options.after } : {};
-    const page = await this.#target.list(this.#prefix + checkedPrefix(prefix), { ...options, ...after });
+    const page = await this.#target.list(this.#prefix + checkPrefix(prefix), { ...options, ...after });
     return { ...page, items: await Promise.all(page.items.map((item) => this.#checkedItem(item))) };
   }
 
   async search(query: string, options: SearchOptions = {}): Promise<SearchPage<Output>> {
-    const prefix = this.#prefix + checkedPrefix(options?.prefix ?? "");
+    const prefix = this.#prefix + checkPrefix(options?.prefix ?? "");
     const page = await this.#target.search(query, { ...options, prefix });
     return { ...page, hits: await Promise.all(page.hits.map((hit) => this.#checkedItem(hit))) };
   }
@@ -98,7 +98,7 @@ class CheckedKeys<Input, Output, Written> implements Collection<Input, Output, W
   ): Promise<void> {
     const stored = this.#storedKey(key);
     await this.#update(stored, async (old) => {
-      const value = await change(old === undefined ? undefined : await this.#output(stored, old));
+      const value = await change(old === undefined ? undefined : await this.#parseStored(stored, old));
       if (value !== undefined) await this.#checkInput(stored, value);
       return value as Json | undefined;
     });
@@ -109,7 +109,7 @@ class CheckedKeys<Input, Output, Written> implements Collection<Input, Output, W
   in(target: MemorySession | Transaction): Collection<Input, Output, unknown> {
     if (typeof target?.update !== "function")
       throw invalidValue("invalid_option", "The argument of in()", "a transaction or a session", target);
-    return new CheckedKeys<Input, Output, unknown>(
+    return new SchemaCollection<Input, Output, unknown>(
       target,
       (key, change) => target.update<Json, Json | undefined>(key, change),
       this.#prefix,
@@ -118,23 +118,23 @@ class CheckedKeys<Input, Output, Written> implements Collection<Input, Output, W
   }
 
   #storedKey(key: string): string {
-    return this.#prefix + checkedKey(key);
+    return this.#prefix + checkKey(key);
   }
 
   #checkInput(storedKey: string, value: Input): unknown {
-    return validated(this.#schema, value, `Nothing was written. The value for ${quote(storedKey)}`);
+    return parseWithSchema(this.#schema, value, `Nothing was written. The value for ${quote(storedKey)}`);
   }
 
-  #output(storedKey: string, value: Json): Output | Promise<Output> {
-    return validated(this.#schema, value, `The stored value of ${quote(storedKey)}`);
+  #parseStored(storedKey: string, value: Json): Output | Promise<Output> {
+    return parseWithSchema(this.#schema, value, `The stored value of ${quote(storedKey)}`);
   }
 
   async #checkedItem<Found extends Item>(item: Found): Promise<Omit<Found, "value"> & { value: Output }> {
-    return { ...item, key: item.key.slice(this.#prefix.length), value: await this.#output(item.key, item.value) };
+    return { ...item, key: item.key.slice(this.#prefix.length), value: await this.#parseStored(item.key, item.value) };
   }
 }
 
-export function collectionOf<Input, Output>(
+export function createCollection<Input, Output>(
   memory: Memory,
   prefix: string,
   schema: StandardSchema<Input, Output>,
@@ -142,5 +142,5 @@ export function collectionOf<Input, Output>(
   if (typeof schema?.["~standard"]?.validate !== "function")
     throw invalidValue("invalid_option", "A collection's schema", "a Standard Schema, such as one of zod", schema);
   const update: Update = (key, change) => memory.transact((tx) => tx.update<Json, Json | undefined>(key, change));
-  return new CheckedKeys<Input, Output, Receipt>(memory, update, checkedPrefix(prefix), schema);
+  return new SchemaCollection<Input, Output, Receipt>(memory, update, checkPrefix(prefix), schema);
 }

@@ -22,26 +22,26 @@ export interface StandardSchema<Input, Output> {
 const MAX_ISSUES = 5;
 const MAX_ISSUE_CHARS = 200;
 
-function describe({ message, path = [] }: SchemaIssue): string {
-  const place = path.map((part) => String(typeof part === "object" ? part.key : part)).join(".");
-  return truncate(place === "" ? message : `${place}: ${message}`, MAX_ISSUE_CHARS);
+function describeIssue({ message, path = [] }: SchemaIssue): string {
+  const fieldPath = path.map((part) => String(typeof part === "object" ? part.key : part)).join(".");
+  return truncate(fieldPath === "" ? message : `${fieldPath}: ${message}`, MAX_ISSUE_CHARS);
 }
 
 /**
  * Gives the schema's output for a value, or throws an error that starts with `subject`. It is a promise only if the
  * schema's own answer is.
  */
-export function validated<Output>(
+export function parseWithSchema<Output>(
   schema: StandardSchema<unknown, Output>,
   value: unknown,
-  what: string,
+  subject: string,
 ): Output | Promise<Output> {
   const outputOf = (result: SchemaResult<Output>): Output => {
     if (!result.issues) return result.value;
-    const issues = result.issues.slice(0, MAX_ISSUES).map(describe);
+    const issues = result.issues.slice(0, MAX_ISSUES).map(describeIssue);
     if (result.issues.length > MAX_ISSUES)
       issues.push(`and ${pluralize(result.issues.length - MAX_ISSUES, "more issue")}`);
-    throw new NoclobberError("invalid_value", `${what} does not fit the collection's schema: ${issues.join("; ")}.`);
+    throw new NoclobberError("invalid_value", `${subject} does not fit the collection's schema: ${issues.join("; ")}.`);
   };
   const result = schema["~standard"].validate(value);
   return "then" in result ? result.then(outputOf) : outputOf(result);

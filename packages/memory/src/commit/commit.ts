@@ -6,12 +6,12 @@ import { logConflict } from "../history/conflicts.js";
 import { conflictError } from "../model/conflict.js";
 import { readsToValidate } from "../model/decide.js";
 import { type Proposal, writtenKeys } from "../model/proposal.js";
-import { rangesIn } from "../model/read-set.js";
+import { rangesRead } from "../model/read-set.js";
 import { opId } from "../model/version.js";
-import { Embeddings, Unembedded, withEmbeddings } from "../search/embedder.js";
+import { EmbeddingCache, MissingVectors, withEmbeddings } from "../search/embedder.js";
 import type { Store } from "../store.js";
 import { refineEstimates } from "./list-vectors.js";
-import { decideRound, type Outcome, type Request } from "./round.js";
+import { type CommitOutcome, type CommitRequest, decideRound } from "./round.js";
 import { mayEmbed } from "./writes.js";
 
 /** What a write returns. */
@@ -24,7 +24,7 @@ export interface Receipt {
   repeated?: true;
 }
 
-export function receiptOf(seq: number): Receipt {
+export function toReceipt(seq: number): Receipt {
   return { op: opId(seq), version: seq };
 }
 
@@ -32,37 +32,41 @@ export function receiptOf(seq: number): Receipt {
  * Decides a request with no lock and no write, and embeds the texts that it turns out to need. Gives the outcome if
  * that is already certain, and otherwise null.
  */
-async function rehearse(store: Store, request: Request, signal: AbortSignal | undefined): Promise<Outcome | null> {
+async function prevalidate(
+  store: Store,
+  request: CommitRequest,
+  signal: AbortSignal | undefined,
+): Promise<CommitOutcome | null> {
   const deciding = store.readCommitted((session) => decideRound(session, null, [request], store.embedder));
   const [result] = (await unlessAborted(deciding, signal)).results;
   if (result?.kind === "stale" || result?.kind === "repeated") return result;
-  if (result?.kind === "failed" && result.error instanceof Unembedded)
+  if (result?.kind === "failed" && result.error instanceof MissingVectors)
     await request.embeddings.add(result.error.texts, signal);
   return null;
 }
 
 /** Submits a proposal to its scope's committer, and gives its outcome. A conflict is an outcome, and is not thrown. */
 export async function commit(
-  outer: Store,
-  given: Proposal,
-  embeddings = new Embeddings(outer.embedder),
+  callerStore: Store,
+  original: Proposal,
+  embeddings = new EmbeddingCache(callerStore.embedder),
   signal?: AbortSignal,
-): Promise<Outcome> {
-  const { seams, driver } = outer.database;
-  const proposal = seams.proposed?.(given) ?? given;
-  const store = proposal.scope === outer.scope ? outer : outer.inScope(proposal.scope);
+): Promise<CommitOutcome> {
+  const { seams, driver } = callerStore.database;
+  const proposal = seams.proposed?.(original) ?? original;
+  const store = proposal.scope === callerStore.scope ? callerStore : callerStore.inScope(proposal.scope);
   const reads = readsToValidate(proposal);
   const readSet = seams.validated?.(reads, writtenKeys(proposal)) ?? reads;
   const request = { proposal, readSet, embeddings, checkedThrough: proposal.snapshot?.seq ?? 0 };
   signal?.throwIfAborted();
   // A listing or a search may have many later writes to check. On a server, the committer itself does that with no
   // lock.
-  const mayHaveLongTail = driver.tryAppend === undefined && rangesIn(readSet).length > 0;
-  if (mayHaveLongTail || (store.embedder !== null && mayEmbed(proposal.writeSet.edits))) {
-    const outcome = await rehearse(store, request, signal);
+  const mayScanManyWrites = driver.tryAppend === undefined && rangesRead(readSet).length > 0;
+  if (mayScanManyWrites || (store.embedder !== null && mayEmbed(proposal.writeSet.edits))) {
+    const outcome = await prevalidate(store, request, signal);
     if (outcome !== null) return outcome;
   }
-  const submit = (): Promise<Outcome> => store.committer.submit(request, signal);
+  const submit = (): Promise<CommitOutcome> => store.committer.submit(request, signal);
   const outcome = await withEmbeddings(embeddings, signal, () => store.commitCheck?.().then(submit) ?? submit());
   // The commit stands even if this fails. The estimated vectors then stay until the next append.
   if (outcome.kind === "committed" && embeddings.estimatedLists.size > 0)
@@ -74,10 +78,10 @@ export async function commit(
  * Gives the receipt of a commit that gets no second attempt, or logs and throws its conflict. `startedAt` is when its
  * work began, by `performance.now()`.
  */
-export async function receiptFor(
+export async function receiptOrThrow(
   store: Store,
   proposal: Proposal,
-  outcome: Outcome,
+  outcome: CommitOutcome,
   startedAt: number,
 ): Promise<Receipt> {
   if ("conflict" in outcome) {
@@ -85,6 +89,6 @@ export async function receiptFor(
     throw conflictError(outcome.conflict);
   }
   if (outcome.kind === "queued") throw new Error("Only a contender can be queued.");
-  const receipt = receiptOf(outcome.op.seq);
+  const receipt = toReceipt(outcome.op.seq);
   return outcome.kind === "repeated" && proposal.request_hash !== null ? { ...receipt, repeated: true } : receipt;
 }

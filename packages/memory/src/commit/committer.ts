@@ -3,7 +3,7 @@
 import { setImmediate } from "node:timers/promises";
 import { onAbort } from "../abort.js";
 import { hasCode, isUnavailable } from "../errors.js";
-import { isMovable } from "../model/batch.js";
+import { canRenumber } from "../model/batch.js";
 import type { Head } from "../model/head.js";
 import { countIndependent } from "../model/proposal.js";
 import { advanceEpoch } from "../storage/head.js";
@@ -11,53 +11,61 @@ import type { RunOptions, Session } from "../storage/port.js";
 import type { Program } from "../storage/program.js";
 import type { Database } from "../store.js";
 import { isMaintenanceDue, maintain } from "../upkeep/maintenance.js";
-import { commitUnknown, Landings } from "./landings.js";
-import { decideRound, type Outcome, preconditionOf, type Request, type Result, resultsAfter } from "./round.js";
-import { bringsFirstVectors, writeBatch } from "./writes.js";
+import { commitUnknown, InDoubtCommits } from "./landings.js";
+import {
+  type CommitOutcome,
+  type CommitRequest,
+  type CommitResult,
+  decideRound,
+  preconditionOf,
+  renumberResults,
+} from "./round.js";
+import { addsFirstVectors, writeBatch } from "./writes.js";
 
 /** A flush takes at most this many proposals and, beyond its first, this many characters. */
 const MAX_BATCH_PROPOSALS = 256;
-const MAX_BATCH_SIZE = 2 ** 22;
+const MAX_BATCH_CHARS = 2 ** 22;
 /**
  * On a server, a batch is decided without the lock this many times. If it is overtaken each time, it takes the lock.
  */
-const TRIES_WITHOUT_LOCK = 2;
+const OPTIMISTIC_TRIES = 2;
 /** How long an aborted caller still waits to learn the outcome of a write that has been sent. */
 const ABORT_GRACE_MS = 1000;
 
 /** A submitted request, and the promise that its caller waits on. */
-class Pending {
-  readonly request: Request;
+class PendingCommit {
+  readonly request: CommitRequest;
   readonly deadline: number;
-  readonly outcome: Promise<Outcome>;
+  readonly outcome: Promise<CommitOutcome>;
   /** Set while a batch that holds it may be on its way to the disk. */
   isSent = false;
   /**
    * Set once a batch has failed for a reason that may lie with another of its proposals. This one is then retried
    * alone.
    */
-  isAlone = false;
+  mustRunAlone = false;
   readonly #signal: AbortSignal | undefined;
-  #settle: (result: Result) => void = () => {};
+  #settle: (result: CommitResult) => void = () => {};
 
-  constructor(request: Request, deadline: number, signal: AbortSignal | undefined) {
+  constructor(request: CommitRequest, deadline: number, signal: AbortSignal | undefined) {
     this.request = request;
     this.deadline = deadline;
     this.#signal = signal;
-    let grace: NodeJS.Timeout | undefined;
+    let graceTimer: NodeJS.Timeout | undefined;
     const giveUp = (): void => {
-      const unknown = commitUnknown(
+      const unknownOutcome = commitUnknown(
         "it was aborted after it had been sent, and the database has not answered.",
         signal?.reason,
       );
-      if (this.isSent) grace = setTimeout(() => this.fail(this.isSent ? unknown : signal?.reason), ABORT_GRACE_MS);
+      if (this.isSent)
+        graceTimer = setTimeout(() => this.fail(this.isSent ? unknownOutcome : signal?.reason), ABORT_GRACE_MS);
       else this.fail(signal?.reason);
     };
     const stopListening = signal && onAbort(signal, giveUp);
     this.outcome = new Promise((resolve, reject) => {
       this.#settle = (result) => {
         stopListening?.();
-        clearTimeout(grace);
+        clearTimeout(graceTimer);
         if (result.kind === "failed") reject(result.error);
         else resolve(result);
       };
@@ -69,7 +77,7 @@ class Pending {
   }
 
   /** Gives the caller its result. A request has none if it was left out of its batch because it was aborted. */
-  settle(result: Result | undefined): void {
+  settle(result: CommitResult | undefined): void {
     this.#settle(result ?? { kind: "failed", error: this.#signal?.reason });
   }
 
@@ -78,24 +86,24 @@ class Pending {
   }
 }
 
-type Results = ReadonlyMap<Pending, Result>;
+type Results = ReadonlyMap<PendingCommit, CommitResult>;
 
 /** Thrown to roll back a batch that holds an aborted proposal, whose caller has been told that nothing was written. */
-class Withdrawn {}
+class BatchAborted {}
 
-function resultsOf(members: readonly Pending[], results: readonly Result[]): Results {
-  return new Map(members.map((member, at) => [member, results[at] as Result]));
+function pairResults(members: readonly PendingCommit[], results: readonly CommitResult[]): Results {
+  return new Map(members.map((member, index) => [member, results[index] as CommitResult]));
 }
 
-function markSent(members: readonly Pending[], isSent: boolean): void {
+function markSent(members: readonly PendingCommit[], isSent: boolean): void {
   for (const member of members) member.isSent = isSent;
 }
 
 export class Committer {
   readonly #database: Database;
   readonly #scope: string;
-  #waiting: Pending[] = [];
-  #last: Promise<unknown> = Promise.resolve();
+  #waiting: PendingCommit[] = [];
+  #allSettled: Promise<unknown> = Promise.resolve();
 
   /** The committer starts at once and ends when no proposal waits. So the caller must submit one in the same tick. */
   constructor(database: Database, scope: string) {
@@ -106,16 +114,16 @@ export class Committer {
   }
 
   /** Proposals are decided in the order in which they are submitted. */
-  submit(request: Request, signal: AbortSignal | undefined): Promise<Outcome> {
-    const pending = new Pending(request, performance.now() + this.#database.lockTimeout, signal);
+  submit(request: CommitRequest, signal: AbortSignal | undefined): Promise<CommitOutcome> {
+    const pending = new PendingCommit(request, performance.now() + this.#database.lockTimeout, signal);
     this.#waiting.push(pending);
-    this.#last = Promise.allSettled([this.#last, pending.outcome]).then(() => {});
+    this.#allSettled = Promise.allSettled([this.#allSettled, pending.outcome]).then(() => {});
     return pending.outcome;
   }
 
   /** Resolves once all that has been submitted so far has its outcome. */
-  caughtUp(): Promise<unknown> {
-    return this.#last;
+  settled(): Promise<unknown> {
+    return this.#allSettled;
   }
 
   async #run(): Promise<void> {
@@ -129,18 +137,18 @@ export class Committer {
       } catch (error) {
         this.#failOrRetry(members, error);
       }
-      this.#database.feeds.get(this.#scope)?.wake();
+      this.#database.pollers.get(this.#scope)?.wake();
     } while (this.#waiting.length > 0);
     this.#database.committers.delete(this.#scope);
   }
 
-  #takeBatch(): Pending[] {
-    const candidates = this.#waiting.slice(0, this.#waiting[0]?.isAlone ? 1 : MAX_BATCH_PROPOSALS);
-    const fitting: Pending[] = [];
+  #takeBatch(): PendingCommit[] {
+    const candidates = this.#waiting.slice(0, this.#waiting[0]?.mustRunAlone ? 1 : MAX_BATCH_PROPOSALS);
+    const fitting: PendingCommit[] = [];
     let size = 0;
     for (const candidate of candidates) {
       size += candidate.request.proposal.writeSet.size;
-      if (fitting.length > 0 && size > MAX_BATCH_SIZE) break;
+      if (fitting.length > 0 && size > MAX_BATCH_CHARS) break;
       fitting.push(candidate);
     }
     // Under the lock, any number of rounds can share a flush. Without the lock, each round is a flush of its own.
@@ -148,37 +156,37 @@ export class Committer {
     return this.#waiting.splice(0, count);
   }
 
-  #countIndependent(members: readonly Pending[]): number {
+  #countIndependent(members: readonly PendingCommit[]): number {
     const count = countIndependent(members.map(({ request }) => request.proposal));
     return this.#database.seams.independent?.(count, members.length) ?? count;
   }
 
-  #optionsFor(members: readonly Pending[]): RunOptions {
-    const isBrief = members.every(({ request }) => request.proposal.writeSet.size <= MAX_BATCH_SIZE);
+  #optionsFor(members: readonly PendingCommit[]): RunOptions {
+    const isBrief = members.every(({ request }) => request.proposal.writeSet.size <= MAX_BATCH_CHARS);
     return { scope: this.#scope, deadline: members[0]?.deadline ?? 0, isBrief };
   }
 
   /** Commits a batch: on a server, first optimistically with no lock, and otherwise under the lock. */
-  async #commit(members: readonly Pending[]): Promise<Results> {
+  async #commit(members: readonly PendingCommit[]): Promise<Results> {
     const { driver, embedder } = this.#database;
     const options = this.#optionsFor(members);
-    for (let tries = 0; driver.tryAppend !== undefined && tries < TRIES_WITHOUT_LOCK; tries++) {
+    for (let tries = 0; driver.tryAppend !== undefined && tries < OPTIMISTIC_TRIES; tries++) {
       const live = members.filter(({ isAborted }) => !isAborted);
       const requests = live.map(({ request }) => request);
       const round = await driver.readCommitted((session) => decideRound(session, null, requests, embedder), options);
       const { batch } = round;
-      if (batch.ops[0] === undefined) return resultsOf(live, round.results);
-      if (!isMovable(batch) || bringsFirstVectors(batch) || isMaintenanceDue(batch.base, batch.versions.length)) break;
+      if (batch.ops[0] === undefined) return pairResults(live, round.results);
+      if (!canRenumber(batch) || addsFirstVectors(batch) || isMaintenanceDue(batch.base, batch.versions.length)) break;
       if (live.some(({ isAborted }) => isAborted)) continue;
 
       markSent(live, true);
       const appended = await driver.tryAppend(batch, preconditionOf(round, requests), options);
-      const resultsAt = (afterSeq: number): Results => resultsOf(live, resultsAfter(round, afterSeq));
+      const resultsAt = (afterSeq: number): Results => pairResults(live, renumberResults(round, afterSeq));
       if (appended === "unknown") return this.#recover(members, batch.ops[0].token, batch.base.seq, resultsAt);
       if (appended !== "overtaken") return resultsAt(appended.afterSeq);
       markSent(live, false);
     }
-    return this.#commitUnderLock(members, new Landings(), false);
+    return this.#commitUnderLock(members, new InDoubtCommits(), false);
   }
 
   /**
@@ -186,14 +194,14 @@ export class Committer {
    * commits its proposals afresh.
    */
   async #recover(
-    members: readonly Pending[],
+    members: readonly PendingCommit[],
     token: string,
     baseSeq: number,
     resultsAt: (afterSeq: number) => Results,
   ): Promise<Results> {
-    const landings = new Landings<Results>();
-    landings.add(token, baseSeq, resultsAt);
-    return this.#commitUnderLock(members, landings, true).catch((error) => {
+    const inDoubt = new InDoubtCommits<Results>();
+    inDoubt.add(token, baseSeq, resultsAt);
+    return this.#commitUnderLock(members, inDoubt, true).catch((error) => {
       if (hasCode(error, "commit_unknown")) throw error;
       const reason = `the connection to ${this.#database.driver.place} was lost during the commit, and the server could not be asked whether it landed.`;
       throw commitUnknown(reason, error);
@@ -201,23 +209,23 @@ export class Committer {
   }
 
   async #commitUnderLock(
-    members: readonly Pending[],
-    landings: Landings<Results>,
+    members: readonly PendingCommit[],
+    inDoubt: InDoubtCommits<Results>,
     mustFence: boolean,
   ): Promise<Results> {
-    const decideAll = (session: Session, head: Head): Program<Results> =>
-      this.#decideAll(session, head, members, landings);
+    const decideAndWrite = (session: Session, head: Head): Program<Results> =>
+      this.#decideAndWrite(session, head, members, inDoubt);
     function* section(session: Session, head: Head): Program<Results> {
       // Being a write, this also waits until any synchronous standby has a batch that did land.
       if (mustFence) yield* advanceEpoch(session);
-      const landed = yield* landings.find(session, head);
-      return landed === null ? yield* decideAll(session, head) : landed.value;
+      const landed = yield* inDoubt.findLanded(session, head);
+      return landed === null ? yield* decideAndWrite(session, head) : landed.value;
     }
     for (;;) {
       try {
         return await this.#database.driver.write(section, this.#optionsFor(members));
       } catch (error) {
-        if (!(error instanceof Withdrawn)) throw error;
+        if (!(error instanceof BatchAborted)) throw error;
       }
     }
   }
@@ -226,31 +234,31 @@ export class Committer {
    * Decides and writes the proposals in rounds of independent ones, under the lock, and then runs any maintenance that
    * is due.
    */
-  *#decideAll(
+  *#decideAndWrite(
     session: Session,
     base: Head,
-    members: readonly Pending[],
-    landings: Landings<Results>,
+    members: readonly PendingCommit[],
+    inDoubt: InDoubtCommits<Results>,
   ): Program<Results> {
     const { embedder } = this.#database;
     const live = members.filter(({ isAborted }) => !isAborted);
-    const all: Result[] = [];
+    const decided: CommitResult[] = [];
     let firstToken: string | undefined;
     let head = base;
-    while (all.length < live.length) {
-      const rest = live.slice(all.length);
-      const requests = rest.slice(0, this.#countIndependent(rest)).map(({ request }) => request);
+    while (decided.length < live.length) {
+      const undecided = live.slice(decided.length);
+      const requests = undecided.slice(0, this.#countIndependent(undecided)).map(({ request }) => request);
       const { batch, results } = yield* decideRound(session, head, requests, embedder);
       head = yield* writeBatch(session, batch, embedder);
       firstToken ??= batch.ops[0]?.token;
-      all.push(...results);
+      decided.push(...results);
     }
-    const results = resultsOf(live, all);
+    const results = pairResults(live, decided);
     if (firstToken === undefined) return results;
     yield* maintain(session, base, head);
-    if (live.some(({ isAborted }) => isAborted)) throw new Withdrawn();
+    if (live.some(({ isAborted }) => isAborted)) throw new BatchAborted();
     markSent(live, true);
-    landings.add(firstToken, base.seq, () => results);
+    inDoubt.add(firstToken, base.seq, () => results);
     return results;
   }
 
@@ -258,18 +266,18 @@ export class Committer {
    * Deals with a batch that failed. A proposal goes back to the front of the queue if it has time left, or if another's
    * size may have filled the disk.
    */
-  #failOrRetry(members: readonly Pending[], error: unknown): void {
+  #failOrRetry(members: readonly PendingCommit[], error: unknown): void {
     const isTimeout = isUnavailable(error);
-    const isShared = hasCode(error, "disk_full") && members.length > 1;
-    const again = members.filter(
-      ({ deadline }, at) => isShared || (isTimeout && at > 0 && deadline > performance.now()),
+    const mayBeOthersFault = hasCode(error, "disk_full") && members.length > 1;
+    const retried = members.filter(
+      ({ deadline }, index) => mayBeOthersFault || (isTimeout && index > 0 && deadline > performance.now()),
     );
     for (const member of members) {
       member.isSent = false;
-      member.isAlone = isShared;
-      if (!again.includes(member)) member.fail(error);
+      member.mustRunAlone = mayBeOthersFault;
+      if (!retried.includes(member)) member.fail(error);
     }
-    this.#waiting = [...again, ...this.#waiting];
+    this.#waiting = [...retried, ...this.#waiting];
     if (isTimeout) this.#failOverdue(error);
   }
 

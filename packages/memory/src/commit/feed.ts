@@ -12,20 +12,20 @@ interface Waiter {
   readonly isBackground: boolean;
 }
 
-export class Feed {
+export class HeadPoller {
   readonly #database: Database;
   readonly #scope: string;
   /** Each waiter, and the function that ends its wait. */
   readonly #waiters = new Map<Waiter, () => void>();
   #timer: NodeJS.Timeout | undefined;
   /** When the next poll is due, by `performance.now()`. */
-  #nextLook = Infinity;
-  #isLooking = false;
+  #nextPollAt = Infinity;
+  #isPolling = false;
 
   constructor(database: Database, scope: string) {
     this.#database = database;
     this.#scope = scope;
-    database.feeds.set(scope, this);
+    database.pollers.set(scope, this);
   }
 
   /** Resolves once the waiter is due, the head cannot be read, or `signal` aborts. */
@@ -33,20 +33,20 @@ export class Feed {
     return new Promise((resolve) => {
       this.#waiters.set(waiter, resolve);
       signal.addEventListener("abort", () => this.#release(waiter));
-      this.#lookWithin(waiter.interval);
+      this.#pollWithin(waiter.interval);
     });
   }
 
   /** Polls at once. Call it when this process has written, so that its own waiters need not wait for the timer. */
   wake(): void {
-    this.#lookWithin(0);
+    this.#pollWithin(0);
   }
 
-  #lookWithin(milliseconds: number): void {
+  #pollWithin(milliseconds: number): void {
     const due = performance.now() + milliseconds;
-    if (due < this.#nextLook) {
-      this.#nextLook = due;
-      if (!this.#isLooking) this.#setTimer();
+    if (due < this.#nextPollAt) {
+      this.#nextPollAt = due;
+      if (!this.#isPolling) this.#setTimer();
     } else if (this.#hasForegroundWaiter) {
       this.#timer?.ref();
     }
@@ -54,7 +54,7 @@ export class Feed {
 
   #setTimer(): void {
     clearTimeout(this.#timer);
-    this.#timer = setTimeout(() => void this.#look(), Math.max(0, this.#nextLook - performance.now()));
+    this.#timer = setTimeout(() => void this.#poll(), Math.max(0, this.#nextPollAt - performance.now()));
     if (!this.#hasForegroundWaiter) this.#timer.unref();
   }
 
@@ -62,17 +62,17 @@ export class Feed {
     return [...this.#waiters.keys()].some(({ isBackground }) => !isBackground);
   }
 
-  async #look(): Promise<void> {
-    this.#isLooking = true;
-    this.#nextLook = Infinity;
+  async #poll(): Promise<void> {
+    this.#isPolling = true;
+    this.#nextPollAt = Infinity;
     // A waiter that is added during the read may already know a later head, so this poll is not for it.
     const waiting = [...this.#waiters.keys()];
     const options = { scope: this.#scope, isBrief: true };
     const head = await this.#database.driver.readCommitted(readHead, options).catch(() => null);
     for (const waiter of waiting) if (head === null || waiter.isDue(head)) this.#release(waiter);
-    this.#isLooking = false;
+    this.#isPolling = false;
     for (const { interval } of this.#waiters.keys())
-      this.#nextLook = Math.min(this.#nextLook, performance.now() + interval);
+      this.#nextPollAt = Math.min(this.#nextPollAt, performance.now() + interval);
     if (this.#waiters.size > 0) this.#setTimer();
   }
 
@@ -81,6 +81,6 @@ export class Feed {
     const wasWaiting = this.#waiters.delete(waiter);
     if (!wasWaiting || this.#waiters.size > 0) return;
     clearTimeout(this.#timer);
-    this.#database.feeds.delete(this.#scope);
+    this.#database.pollers.delete(this.#scope);
   }
 }

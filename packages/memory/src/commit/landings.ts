@@ -2,11 +2,11 @@
 // the commit landed.
 import { NoclobberError } from "../errors.js";
 import type { Head } from "../model/head.js";
-import { findToken } from "../storage/ops.js";
+import { findOpByToken } from "../storage/ops.js";
 import type { Session } from "../storage/port.js";
 import type { Program } from "../storage/program.js";
 
-interface Sent<Value> {
+interface SentTry<Value> {
   readonly token: string;
   readonly baseSeq: number;
   valueAt(afterSeq: number): Value;
@@ -18,18 +18,18 @@ export function commitUnknown(reason: string, cause?: unknown): NoclobberError {
 }
 
 /** The tries at one write that were sent, and so may have landed. */
-export class Landings<Value> {
-  readonly #sent: Sent<Value>[] = [];
+export class InDoubtCommits<Value> {
+  readonly #sent: SentTry<Value>[] = [];
 
   /** Notes a try whose first op has `token`. `valueAt` gives its result, given the commit that it landed after. */
-  add(token: string, baseSeq: number, valueAt: Sent<Value>["valueAt"]): void {
+  add(token: string, baseSeq: number, valueAt: SentTry<Value>["valueAt"]): void {
     this.#sent.push({ token, baseSeq, valueAt });
   }
 
   /** Gives the result of the try that landed, or null if none did. Call it as the scope's only writer. */
-  *find(session: Session, head: Head): Program<{ value: Value } | null> {
+  *findLanded(session: Session, head: Head): Program<{ value: Value } | null> {
     for (const { token, baseSeq, valueAt } of this.#sent) {
-      const seq = yield* findToken(session, token, baseSeq);
+      const seq = yield* findOpByToken(session, token, baseSeq);
       if (seq !== undefined) return { value: valueAt(seq - 1) };
     }
     if (this.#sent.some(({ baseSeq }) => baseSeq < head.floor))

@@ -2,9 +2,9 @@
 // the same, with that vector as an estimate. Whoever appended last then embeds the final list. So many appends at once
 // cost about one call to the embedder each.
 import { vectorGenerationOf } from "../model/head.js";
-import { isShort } from "../model/lists.js";
+import { isShortList } from "../model/lists.js";
 import { embeddedText, LATEST } from "../model/version.js";
-import type { Embeddings } from "../search/embedder.js";
+import type { EmbeddingCache } from "../search/embedder.js";
 import { checkEmbedder } from "../search/vectors.js";
 import { updateHead } from "../storage/head.js";
 import { reviseVector } from "../storage/vectors.js";
@@ -14,16 +14,16 @@ import type { Store } from "../store.js";
 /** Replaces the estimates that the commit `seq` left, unless a later commit has written those keys. */
 export async function refineEstimates(
   store: Store,
-  embeddings: Embeddings,
+  embeddings: EmbeddingCache,
   seq: number,
   signal: AbortSignal | undefined,
 ): Promise<void> {
   const latest = await store.readCommitted((session) => versionsAt(session, [...embeddings.estimatedLists], LATEST));
   for (const list of latest.values()) {
-    const text = list.seq === seq && isShort(list.list_bytes) ? embeddedText(list.key, list) : null;
+    const text = list.seq === seq && isShortList(list.list_bytes) ? embeddedText(list.key, list) : null;
     if (text === null) continue;
     await embeddings.add([text], signal);
-    const [vector] = embeddings.of([text]);
+    const [vector] = embeddings.get([text]);
     await store.write(function* (session, head) {
       const vectors = vectorGenerationOf(head);
       if (!vector || vectors === null) return;

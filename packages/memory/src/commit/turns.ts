@@ -1,7 +1,7 @@
 // The queue of contenders and the marks on hot keys, both of which are stored as leases.
 import type { Claim, Turn } from "../model/claim.js";
 import type { Head } from "../model/head.js";
-import { holdLease, liveLeases, liveLeasesOf } from "../storage/leases.js";
+import { acquireLease, liveLeases, liveLeasesNamed } from "../storage/leases.js";
 import type { Session } from "../storage/port.js";
 import type { Program } from "../storage/program.js";
 
@@ -37,14 +37,14 @@ export function holdTurn(
   milliseconds: number,
 ): Program<number> {
   const lease = { name: contender, expires: head.now + milliseconds, details: JSON.stringify(claim) };
-  return holdLease(session, head, "turn", lease);
+  return acquireLease(session, head, "turn", lease);
 }
 
 export function* hotKeysAmong(session: Session, head: Head, keys: readonly string[]): Program<HotKey[]> {
-  const leases = yield* liveLeasesOf(session, head, "hot", keys);
+  const leases = yield* liveLeasesNamed(session, head, "hot", keys);
   return leases.map(({ name, expires, details }) => ({ key: name, expires, attemptMs: Number(details) }));
 }
 
 export function markHot(session: Session, head: Head, { key, expires, attemptMs }: HotKey): Program<number> {
-  return holdLease(session, head, "hot", { name: key, expires, details: JSON.stringify(attemptMs) });
+  return acquireLease(session, head, "hot", { name: key, expires, details: JSON.stringify(attemptMs) });
 }

@@ -1,17 +1,17 @@
 // Gets a batch ready for some edits: their keys' old values and vectors, and a table for new vectors.
-import { type Batch, keysNeedingValues, type Latest, type VectorSource } from "../model/batch.js";
+import { type Batch, keysNeedingValues, type LatestVersion, type VectorSource } from "../model/batch.js";
 import { type Head, vectorGenerationOf } from "../model/head.js";
 import { isAddition } from "../model/operators.js";
 import { embeddedText, LATEST } from "../model/version.js";
 import type { WriteSet } from "../model/write-set.js";
-import type { Embedder, Embeddings } from "../search/embedder.js";
-import { beginGeneration, checkEmbedder, lacksVectors } from "../search/vectors.js";
+import type { Embedder, EmbeddingCache } from "../search/embedder.js";
+import { beginGeneration, checkEmbedder, unembeddedTextError } from "../search/vectors.js";
 import { appendBatch } from "../storage/append.js";
 import { hasEmbeddable } from "../storage/entries.js";
 import { updateHead } from "../storage/head.js";
 import type { Session } from "../storage/port.js";
 import type { Program } from "../storage/program.js";
-import { vectorsOf } from "../storage/vectors.js";
+import { vectorsById } from "../storage/vectors.js";
 import { versionsAt } from "../storage/versions.js";
 
 type Edits = WriteSet["edits"];
@@ -24,13 +24,18 @@ export function mayEmbed(edits: Edits): boolean {
 }
 
 /** Adds to `latest` the values and vectors that appends and increments build on. */
-export function* loadBases(session: Session, head: Head, edits: Edits, latest: Map<string, Latest>): Program<void> {
+export function* loadBaseValues(
+  session: Session,
+  head: Head,
+  edits: Edits,
+  latest: Map<string, LatestVersion>,
+): Program<void> {
   for (const [key, version] of yield* versionsAt(session, keysNeedingValues(edits, latest, head), LATEST))
     latest.set(key, version);
   if (head.space === null) return;
   const lists = edits.flatMap(([key, { kind }]) => (kind === "append" ? (latest.get(key) ?? []) : []));
   const ids = lists.map(({ id }) => id);
-  const vectors = yield* vectorsOf(session, vectorGenerationOf(head), ids);
+  const vectors = yield* vectorsById(session, vectorGenerationOf(head), ids);
   for (const list of lists) latest.set(list.key, { ...list, embedding: vectors.get(list.id) });
 }
 
@@ -43,24 +48,24 @@ export function* vectorSources(
   head: Head,
   embedder: Embedder | null,
   edits: Edits,
-): Program<(embeddings: Embeddings) => VectorSource | null> {
+): Program<(embeddings: EmbeddingCache) => VectorSource | null> {
   const generation = vectorGenerationOf(head);
   if (generation === null && embedder === null) return () => null;
-  const hasBareText = generation === null && mayEmbed(edits) && (yield* hasEmbeddable(session));
+  const hasUnembeddedText = generation === null && mayEmbed(edits) && (yield* hasEmbeddable(session));
   return (embeddings) => (requests) => {
-    if (hasBareText) throw lacksVectors();
+    if (hasUnembeddedText) throw unembeddedTextError();
     if (generation !== null) checkEmbedder(generation, embedder);
     return embeddings.forCommit(requests);
   };
 }
 
-export function bringsFirstVectors({ base, vectors }: Batch): boolean {
+export function addsFirstVectors({ base, vectors }: Batch): boolean {
   return base.space === null && vectors.length > 0;
 }
 
 /** Appends a batch as the only writer, and returns the new head. A scope's first vectors decide its model. */
 export function* writeBatch(session: Session, batch: Batch, embedder: Embedder | null): Program<Head> {
-  if (!bringsFirstVectors(batch)) return yield* appendBatch(session, batch);
+  if (!addsFirstVectors(batch)) return yield* appendBatch(session, batch);
   const generation = yield* beginGeneration(session, batch.base);
   const dimensions = batch.vectors[0]?.vector.length as number;
   const space = JSON.stringify({ generation, model: embedder?.model ?? null, dimensions, since: batch.base.seq });

@@ -3,16 +3,16 @@
 import { pluralize, quote, truncate } from "@noclobber/text";
 import { onAbort } from "../abort.js";
 import { NoclobberError } from "../errors.js";
-import { nameOf } from "../keys.js";
+import { displayName } from "../keys.js";
 import type { Head } from "../model/head.js";
 import type { Pins } from "../model/op.js";
-import { type EffectRow, effectAt, firstPendingFrom, updateEffect } from "../storage/effects.js";
-import { holdLease, liveLeasesOf, releaseLeases } from "../storage/leases.js";
+import { type EffectRow, firstPendingFrom, readEffect, updateEffect } from "../storage/effects.js";
+import { acquireLease, liveLeasesNamed, releaseLeases } from "../storage/leases.js";
 import type { Session } from "../storage/port.js";
 import type { Program } from "../storage/program.js";
 import type { Store } from "../store.js";
 import { toJson } from "../values.js";
-import { type Effect, effectOf, presentPins } from "./outbox.js";
+import { currentPins, type Effect, toEffect } from "./outbox.js";
 
 /** Does what an effect asks for. `signal` aborts at the timeout, or once another dispatcher may have taken over. */
 export type EffectHandler = (effect: Effect, context: { signal: AbortSignal }) => unknown;
@@ -26,7 +26,7 @@ export interface DeliverySettings {
 }
 
 const FIRST_BACKOFF_MS = 100;
-const LONGEST_BACKOFF_MS = 30_000;
+const MAX_BACKOFF_MS = 30_000;
 const RENEWALS_PER_LEASE = 3;
 const MAX_REASON_CHARS = 1000;
 
@@ -39,22 +39,27 @@ function* park(session: Session, row: EffectRow, state: "blocked" | "failed", re
 }
 
 function holdLane(session: Session, head: Head, lane: string, milliseconds: number): Program<number> {
-  return holdLease(session, head, "lane", { name: lane, expires: head.now + milliseconds, details: "null" });
+  return acquireLease(session, head, "lane", { name: lane, expires: head.now + milliseconds, details: "null" });
 }
 
 /**
  * Takes the lane's oldest pending effect for delivery, or parks it if it must not be delivered. Gives null if there is
  * none that can be taken now.
  */
-function* take(session: Session, head: Head, lane: string, settings: DeliverySettings): Program<EffectRow | null> {
+function* takeNextEffect(
+  session: Session,
+  head: Head,
+  lane: string,
+  settings: DeliverySettings,
+): Program<EffectRow | null> {
   const row = yield* firstPendingFrom(session, lane);
   if (row?.lane !== lane || row.held_until > head.now || settings.handlerFor(row.name) === undefined) return null;
-  if ((yield* liveLeasesOf(session, head, "lane", [lane])).length > 0) return null;
-  const present = yield* presentPins(session, row);
+  if ((yield* liveLeasesNamed(session, head, "lane", [lane])).length > 0) return null;
+  const present = yield* currentPins(session, row);
   const planned: Pins = JSON.parse(row.pins);
   const changedPin = planned.find(([, version], index) => version !== present[index]?.[1]);
   if (changedPin !== undefined) {
-    const reason = `The tool ${quote(nameOf(changedPin[0]))} changed after the effect was planned.`;
+    const reason = `The tool ${quote(displayName(changedPin[0]))} changed after the effect was planned.`;
     return yield* park(session, row, "blocked", reason);
   }
   if (row.holder !== null && row.attempts >= settings.maxAttempts)
@@ -66,7 +71,7 @@ function* take(session: Session, head: Head, lane: string, settings: DeliverySet
 }
 
 function* isStillHeld(session: Session, head: Head, { lane, holder }: EffectRow): Program<boolean> {
-  return (yield* liveLeasesOf(session, head, "lane", [lane])).some(({ token }) => String(token) === holder);
+  return (yield* liveLeasesNamed(session, head, "lane", [lane])).some(({ token }) => String(token) === holder);
 }
 
 /** A result that is not JSON is not kept. The effect has been sent all the same. */
@@ -78,10 +83,10 @@ function resultAsJson(result: unknown): string | null {
   }
 }
 
-type Handled = { readonly result: string | null } | { readonly reason: string };
+type HandlerOutcome = { readonly result: string | null } | { readonly reason: string };
 
 /** Calls the effect's handler, and renews the lane's lease while it runs. */
-async function handle(store: Store, row: EffectRow, settings: DeliverySettings): Promise<Handled> {
+async function runHandler(store: Store, row: EffectRow, settings: DeliverySettings): Promise<HandlerOutcome> {
   const { lease, timeout, signal } = settings;
   const stopping = new AbortController();
   function* renew(session: Session, head: Head): Program<boolean> {
@@ -109,7 +114,7 @@ async function handle(store: Store, row: EffectRow, settings: DeliverySettings):
   });
   try {
     const handler = settings.handlerFor(row.name) as EffectHandler;
-    const result = await Promise.race([handler(effectOf(row), { signal: stopping.signal }), timedOut]);
+    const result = await Promise.race([handler(toEffect(row), { signal: stopping.signal }), timedOut]);
     return { result: resultAsJson(result) };
   } catch (error) {
     // JSON's escapes make any error's text storable, even one with U+0000 or half a surrogate pair.
@@ -122,32 +127,34 @@ async function handle(store: Store, row: EffectRow, settings: DeliverySettings):
   }
 }
 
-function* finish(
+function* recordOutcome(
   session: Session,
   head: Head,
   row: EffectRow,
-  handled: Handled,
+  outcome: HandlerOutcome,
   maxAttempts: number,
 ): Program<EffectRow> {
   if (yield* isStillHeld(session, head, row)) yield* releaseLeases(session, "lane", [row.lane]);
-  if ("result" in handled) {
+  if ("result" in outcome) {
     // Even if it was cancelled meanwhile, or another dispatcher took over: it has been sent.
-    const sent = { state: "sent", reason: null, holder: null, result: handled.result } as const;
+    const sent = { state: "sent", reason: null, holder: null, result: outcome.result } as const;
     yield* updateEffect(session, row, sent);
     return { ...row, ...sent };
   }
-  const backoff = Math.min(FIRST_BACKOFF_MS * 2 ** (row.attempts - 1), LONGEST_BACKOFF_MS);
+  const backoff = Math.min(FIRST_BACKOFF_MS * 2 ** (row.attempts - 1), MAX_BACKOFF_MS);
   const state = row.attempts >= maxAttempts ? "failed" : "pending";
-  const failed = { state, reason: handled.reason, holder: null, held_until: head.now + backoff } as const;
-  const present = yield* effectAt(session, row);
+  const failed = { state, reason: outcome.reason, holder: null, held_until: head.now + backoff } as const;
+  const present = yield* readEffect(session, row);
   if (present?.holder === row.holder && present.state === "pending") yield* updateEffect(session, row, failed);
   return { ...row, ...failed };
 }
 
 /** Deals with the lane's oldest pending effect, and gives its new state. Null if there is none that it can take. */
 export async function deliverNext(store: Store, lane: string, settings: DeliverySettings): Promise<EffectRow | null> {
-  const row = await store.write((session, head) => take(session, head, lane, settings), { isBrief: true });
+  const row = await store.write((session, head) => takeNextEffect(session, head, lane, settings), { isBrief: true });
   if (row?.state !== "pending") return row;
-  const handled = await handle(store, row, settings);
-  return store.write((session, head) => finish(session, head, row, handled, settings.maxAttempts), { isBrief: true });
+  const outcome = await runHandler(store, row, settings);
+  return store.write((session, head) => recordOutcome(session, head, row, outcome, settings.maxAttempts), {
+    isBrief: true,
+  });
 }

@@ -11,7 +11,7 @@ import type { Session } from "../storage/port.js";
 import type { Program } from "../storage/program.js";
 import type { Store } from "../store.js";
 import { type DeliverySettings, deliverNext, type EffectHandler } from "./delivery.js";
-import { type Effect, effectOf } from "./outbox.js";
+import { type Effect, toEffect } from "./outbox.js";
 
 /** One handler for every effect, or one for each name. Effects of other names are left to other dispatchers. */
 export type EffectHandlers = EffectHandler | Readonly<Record<string, EffectHandler>>;
@@ -41,8 +41,8 @@ export interface DispatchReport {
 
 const POLL_MS = 25;
 /** While it is delivering, a dispatcher looks this often for lanes that others have given up. */
-const BUSY_LOOK_MS = 250;
-const LANES_AT_ONCE = 16;
+const BUSY_POLL_MS = 250;
+const MAX_PARALLEL_LANES = 16;
 const LANES_PER_READ = 64;
 const DEFAULT_MAX_ATTEMPTS = 5;
 const DEFAULT_LEASE_MS = 10_000;
@@ -91,7 +91,7 @@ interface Pass {
   readonly unhandled: Effect[];
 }
 
-function isPassing(error: unknown): boolean {
+function isTransient(error: unknown): boolean {
   return hasCode(error, "store_locked", "store_unreachable", "commit_unknown");
 }
 
@@ -118,13 +118,13 @@ class Dispatcher {
         const stopped = this.#laneStopped.signal;
         const wasIdle = this.#running.size === 0;
         const pass = await this.#startLanes().catch((error) =>
-          this.#follows && isPassing(error) ? null : Promise.reject(error),
+          this.#follows && isTransient(error) ? null : Promise.reject(error),
         );
         if (pass !== null && wasIdle && !pass.hasStarted && pass.dueAt === Infinity && !this.#follows) {
           if (pass.unhandled.length > 0) this.report.unhandled = pass.unhandled;
           return;
         }
-        if (this.#follows) this.#warnOf(pass?.unhandled ?? []);
+        if (this.#follows) this.#warnOfUnhandled(pass?.unhandled ?? []);
         await this.#waitAfter(pass, stopped);
       }
     } catch (error) {
@@ -138,7 +138,7 @@ class Dispatcher {
    * Warns once of each name that has no handler. A dispatcher that follows gives no report, so a misspelt name would
    * otherwise hold a lane up with no sign.
    */
-  #warnOf(unhandled: readonly Effect[]): void {
+  #warnOfUnhandled(unhandled: readonly Effect[]): void {
     for (const { name } of unhandled) {
       if (this.#warnedNames.has(name)) continue;
       this.#warnedNames.add(name);
@@ -147,7 +147,7 @@ class Dispatcher {
     }
   }
 
-  #checkGoingOn(): void {
+  #throwIfStopped(): void {
     if (this.#failure !== undefined) throw this.#failure.error;
     this.#settings.signal?.throwIfAborted();
   }
@@ -155,15 +155,15 @@ class Dispatcher {
   async #startLanes(): Promise<Pass> {
     let pass: Pass | undefined;
     for (let from = ""; ; ) {
-      this.#checkGoingOn();
+      this.#throwIfStopped();
       const { head, lanes } = await this.#store.read((session, present) => laneHeads(session, present, from));
       pass ??= { head, hasStarted: false, dueAt: Infinity, unhandled: [] };
       for (const { row, dueAt } of lanes) {
         if (this.#running.has(row.lane)) continue;
-        if (this.#settings.handlerFor(row.name) === undefined) pass.unhandled.push(effectOf(row));
+        if (this.#settings.handlerFor(row.name) === undefined) pass.unhandled.push(toEffect(row));
         else if (dueAt > head.now) pass.dueAt = Math.min(pass.dueAt, dueAt);
         else {
-          while (this.#running.size >= LANES_AT_ONCE) await this.#untilLaneStops();
+          while (this.#running.size >= MAX_PARALLEL_LANES) await this.#untilLaneStops();
           pass.hasStarted = true;
           void this.#runLane(row.lane);
         }
@@ -182,14 +182,14 @@ class Dispatcher {
     this.#running.add(lane);
     try {
       for (;;) {
-        this.#checkGoingOn();
+        this.#throwIfStopped();
         const row = await deliverNext(this.#store, lane, this.#settings);
         if (row === null || row.state === "pending") break;
         if (row.state === "sent") this.report.sent++;
-        if (row.state === "blocked" || row.state === "failed") this.report[row.state].push(effectOf(row));
+        if (row.state === "blocked" || row.state === "failed") this.report[row.state].push(toEffect(row));
       }
     } catch (error) {
-      if (!(this.#follows && isPassing(error))) this.#failure ??= { error };
+      if (!(this.#follows && isTransient(error))) this.#failure ??= { error };
     }
     this.#running.delete(lane);
     const stopped = this.#laneStopped;
@@ -206,11 +206,13 @@ class Dispatcher {
     const isBusy = this.#running.size > 0;
     const isDue = ({ seq, leases_released, now }: Head): boolean => {
       if (pass === null || seq !== pass.head.seq || now >= pass.dueAt) return true;
-      return leases_released !== pass.head.leases_released && (!isBusy || now >= pass.head.now + BUSY_LOOK_MS);
+      return leases_released !== pass.head.leases_released && (!isBusy || now >= pass.head.now + BUSY_POLL_MS);
     };
     const { signal } = this.#settings;
     const ending = new AbortController();
-    const listeners = [stopped, ...(signal ? [signal] : [])].map((one) => onAbort(one, () => ending.abort()));
+    const listeners = [stopped, ...(signal ? [signal] : [])].map((stopSignal) =>
+      onAbort(stopSignal, () => ending.abort()),
+    );
     try {
       if (!stopped.aborted && !signal?.aborted)
         await this.#store.waitUntil(isDue, { interval: POLL_MS, signal: ending.signal });
@@ -222,7 +224,7 @@ class Dispatcher {
   }
 }
 
-function lookUpIn(handlers: EffectHandlers): DeliverySettings["handlerFor"] {
+function handlerLookup(handlers: EffectHandlers): DeliverySettings["handlerFor"] {
   if (typeof handlers === "function") return () => handlers;
   const byName = new Map(typeof handlers === "object" && handlers !== null ? Object.entries(handlers) : []);
   if (byName.size > 0 && [...byName.values()].every((handler) => typeof handler === "function"))
@@ -240,7 +242,7 @@ export async function dispatch(
   handlers: EffectHandlers,
   options: DispatchOptions,
 ): Promise<DispatchReport> {
-  const handlerFor = lookUpIn(handlers);
+  const handlerFor = handlerLookup(handlers);
   checkOptions("dispatch()", options, RULES);
   const { follow = false, maxAttempts = DEFAULT_MAX_ATTEMPTS, lease = DEFAULT_LEASE_MS, timeout, signal } = options;
   const dispatcher = new Dispatcher(store, { handlerFor, maxAttempts, lease, timeout, signal }, follow);

@@ -10,8 +10,8 @@ import {
   type EffectId,
   type EffectRow,
   type EffectState,
-  effectAt,
   effectsAfter,
+  readEffect,
   updateEffect,
 } from "../storage/effects.js";
 import { releaseLeases } from "../storage/leases.js";
@@ -48,7 +48,7 @@ export interface EffectsOptions {
   limit?: number | undefined;
 }
 
-export function effectOf(row: EffectRow): Effect {
+export function toEffect(row: EffectRow): Effect {
   const { name, lane, idempotency_key, state, attempts, reason, result } = row;
   const op = opId(row.seq);
   return {
@@ -66,7 +66,7 @@ export function effectOf(row: EffectRow): Effect {
 }
 
 /** An effect's tools, at the versions that they have now. */
-export function* presentPins(session: Session, row: EffectRow): Program<Pins> {
+export function* currentPins(session: Session, row: EffectRow): Program<Pins> {
   const tools = (JSON.parse(row.pins) as Pins).map(([key]) => key);
   const latest = yield* latestHeaders(session, tools);
   return tools.map((key) => {
@@ -75,7 +75,7 @@ export function* presentPins(session: Session, row: EffectRow): Program<Pins> {
   });
 }
 
-function parseId(id: string): EffectId {
+function parseEffectId(id: string): EffectId {
   const match = /^op(\d{1,15})\.(\d{1,15})$/.exec(id);
   if (match === null) throw invalidValue("invalid_option", "An effect's id", "such as op12.1", id);
   return { seq: Number(match[1]), place: Number(match[2]) };
@@ -88,14 +88,14 @@ export function* listEffects(session: Session, options: EffectsOptions): Program
     limit: LIMIT,
   });
   const { state, after = "op0.0", limit = NO_LIMIT } = options;
-  return (yield* effectsAfter(session, parseId(after), state, limit)).map(effectOf);
+  return (yield* effectsAfter(session, parseEffectId(after), state, limit)).map(toEffect);
 }
 
 /** Retries or cancels an undelivered effect. A retry pins it to the tools as they are now. */
 export function* resolveEffect(session: Session, id: string, decision: "retry" | "cancel"): Program<void> {
   if (decision !== "retry" && decision !== "cancel")
     throw invalidValue("invalid_option", "A decision", "retry or cancel", decision);
-  const row = yield* effectAt(session, parseId(id));
+  const row = yield* readEffect(session, parseEffectId(id));
   const state = decision === "retry" ? "pending" : "cancelled";
   if (row?.state === state) return;
   if (row === undefined || row.state === "sent" || row.state === "cancelled")
@@ -103,7 +103,7 @@ export function* resolveEffect(session: Session, id: string, decision: "retry" |
       "not_found",
       `There is no undelivered effect ${quote(id)}. List the effects to see theirs.`,
     );
-  const pins = JSON.stringify(yield* presentPins(session, row));
+  const pins = JSON.stringify(yield* currentPins(session, row));
   yield* updateEffect(session, row, { state, pins, holder: null, held_until: 0 });
   // This frees the lane of a delivery that hangs. With no lane to free, it still wakes the dispatchers.
   yield* releaseLeases(session, "lane", row.holder === null ? [] : [row.lane]);

@@ -1,7 +1,7 @@
 // A key's versions, as `versions()` and `watch()` report them.
 import { checkOptions } from "@noclobber/errors";
-import { checkedKey, nameOf, PURGED } from "../keys.js";
-import { isLive, LATEST, opId, parsed, type Version, type WriteKind } from "../model/version.js";
+import { checkKey, displayName, PURGED_PREFIX } from "../keys.js";
+import { isLive, LATEST, opId, parseValue, type Version, type WriteKind } from "../model/version.js";
 import { LIMIT, VERSION } from "../rules.js";
 import type { Session } from "../storage/port.js";
 import type { Program } from "../storage/program.js";
@@ -33,11 +33,11 @@ export interface VersionsOptions {
 
 const DEFAULT_LIMIT = 100;
 
-export function changeOf<Value>(row: Version): Change<Value> {
+export function toChange<Value>(row: Version): Change<Value> {
   return {
-    key: nameOf(row.key),
-    kind: row.key.startsWith(PURGED) ? "purge" : row.kind,
-    ...(isLive(row) && { value: parsed(row) as Value }),
+    key: displayName(row.key),
+    kind: row.key.startsWith(PURGED_PREFIX) ? "purge" : row.kind,
+    ...(isLive(row) && { value: parseValue(row) as Value }),
     version: row.seq,
     op: opId(row.seq),
     agent: row.agent,
@@ -46,8 +46,12 @@ export function changeOf<Value>(row: Version): Change<Value> {
   };
 }
 
-export function* versionsOf<Value>(session: Session, key: string, options: VersionsOptions): Program<Change<Value>[]> {
+export function* listVersions<Value>(
+  session: Session,
+  key: string,
+  options: VersionsOptions,
+): Program<Change<Value>[]> {
   checkOptions("versions()", options, { before: VERSION, limit: LIMIT });
   const { before = LATEST, limit = DEFAULT_LIMIT } = options;
-  return (yield* versionsOfKey(session, checkedKey(key), before, limit)).map((row) => changeOf(row));
+  return (yield* versionsOfKey(session, checkKey(key), before, limit)).map((row) => toChange(row));
 }

@@ -1,12 +1,12 @@
 // The latest commits with what each changed, for people to read.
-import { checkedKey, checkedPrefix, isTool, nameOf, PURGED } from "../keys.js";
+import { checkKey, checkPrefix, displayName, isTool, PURGED_PREFIX } from "../keys.js";
 import type { Head } from "../model/head.js";
-import { batchesOf, isSweep, opId, parsed, presentAt, type WriteKind } from "../model/version.js";
+import { batchesOf, isSweep, opId, parseValue, presentAt, type WriteKind } from "../model/version.js";
 import { latestCommits, latestCommitsOfKey, latestCommitsUnder, type OpHeader, opHeaders } from "../storage/log.js";
 import { lastOpBefore } from "../storage/ops.js";
 import type { Session } from "../storage/port.js";
 import type { Program } from "../storage/program.js";
-import { versionsAt, type Write, writesBetween } from "../storage/versions.js";
+import { type HistoryWrite, versionsAt, writesBetween } from "../storage/versions.js";
 import type { Json } from "../values.js";
 
 export interface LogOptions {
@@ -61,14 +61,14 @@ export interface LogPage {
 
 const MAX_CHANGES_PER_COMMIT = 200;
 /** A page ends once its values have about this many characters. */
-const MAX_PAGE_LENGTH = 2 ** 25;
+const MAX_PAGE_CHARS = 2 ** 25;
 const VALUES_PER_QUERY = 8;
 
-function changeOf({ key, kind, expires }: Write): LoggedChange {
+function toLoggedChange({ key, kind, expires }: HistoryWrite): LoggedChange {
   return {
-    key: nameOf(key),
+    key: displayName(key),
     is_tool: isTool(key),
-    kind: key.startsWith(PURGED) ? "purge" : kind,
+    kind: key.startsWith(PURGED_PREFIX) ? "purge" : kind,
     ...(expires !== null && { expires_at: new Date(expires).toISOString() }),
   };
 }
@@ -76,24 +76,24 @@ function changeOf({ key, kind, expires }: Write): LoggedChange {
 function* changesWithValues(
   session: Session,
   { seq, at }: OpHeader,
-  writes: readonly Write[],
+  writes: readonly HistoryWrite[],
 ): Program<{ changes: LoggedChange[]; length: number }> {
   const changes: LoggedChange[] = [];
   let length = 0;
   for (const batch of batchesOf(writes, VALUES_PER_QUERY)) {
-    if (length > MAX_PAGE_LENGTH) break;
+    if (length > MAX_PAGE_CHARS) break;
     const keys = batch.map(({ key }) => key);
     const earlier = yield* versionsAt(session, keys, seq - 1);
     const written = yield* versionsAt(session, keys, seq);
     for (const write of batch) {
       // A sweep shows the value that it removed, though that had expired.
-      const old = presentAt(earlier.get(write.key), isSweep(write) ? 0 : at);
-      const fresh = presentAt(written.get(write.key), 0);
-      length += (old?.value?.length ?? 0) + (fresh?.value?.length ?? 0);
+      const oldVersion = presentAt(earlier.get(write.key), isSweep(write) ? 0 : at);
+      const newVersion = presentAt(written.get(write.key), 0);
+      length += (oldVersion?.value?.length ?? 0) + (newVersion?.value?.length ?? 0);
       changes.push({
-        ...changeOf(write),
-        ...(old && { old_value: parsed(old) as Json, old_agent: old.agent }),
-        ...(fresh && { new_value: parsed(fresh) as Json }),
+        ...toLoggedChange(write),
+        ...(oldVersion && { old_value: parseValue(oldVersion) as Json, old_agent: oldVersion.agent }),
+        ...(newVersion && { new_value: parseValue(newVersion) as Json }),
       });
     }
   }
@@ -104,16 +104,16 @@ function* changesWithValues(
 function* matchingCommits(session: Session, head: Head, options: LogOptions, limit: number): Program<number[]> {
   const { key, prefixes = [], agent, since, before = head.seq + 1 } = options;
   const lastOlder = since === undefined ? 0 : yield* lastOpBefore(session, since);
-  const window = { after: Math.max(head.floor, options.after ?? 0, lastOlder), before, agent, limit: limit + 1 };
-  if (key === undefined && prefixes.length === 0) return yield* latestCommits(session, window);
-  const found = [key === undefined ? [] : yield* latestCommitsOfKey(session, checkedKey(key), window)];
-  for (const prefix of prefixes) found.push(yield* latestCommitsUnder(session, checkedPrefix(prefix), window));
-  return [...new Set(found.flat())].sort((one, other) => other - one);
+  const filter = { after: Math.max(head.floor, options.after ?? 0, lastOlder), before, agent, limit: limit + 1 };
+  if (key === undefined && prefixes.length === 0) return yield* latestCommits(session, filter);
+  const found = [key === undefined ? [] : yield* latestCommitsOfKey(session, checkKey(key), filter)];
+  for (const prefix of prefixes) found.push(yield* latestCommitsUnder(session, checkPrefix(prefix), filter));
+  return [...new Set(found.flat())].sort((a, b) => b - a);
 }
 
-export function* logOf(session: Session, head: Head, options: LogOptions): Program<LogPage> {
+export function* readLogPage(session: Session, head: Head, options: LogOptions): Program<LogPage> {
   const { key, prefixes = [], limit = 20, withValues = true } = options;
-  const isWanted = (write: Write): boolean =>
+  const isWanted = (write: HistoryWrite): boolean =>
     (key === undefined && prefixes.length === 0) ||
     write.key === key ||
     prefixes.some((prefix) => write.key.startsWith(prefix));
@@ -122,12 +122,12 @@ export function* logOf(session: Session, head: Head, options: LogOptions): Progr
   const commits: LoggedCommit[] = [];
   let pageLength = 0;
   for (const op of yield* opHeaders(session, matching.slice(0, limit))) {
-    if (pageLength > MAX_PAGE_LENGTH) break;
+    if (pageLength > MAX_PAGE_CHARS) break;
     const writes = (yield* writesBetween(session, op.seq, op.seq)).filter(isWanted);
     const shown = writes.slice(0, MAX_CHANGES_PER_COMMIT);
     const { changes, length } = withValues
       ? yield* changesWithValues(session, op, shown)
-      : { changes: shown.map(changeOf), length: 0 };
+      : { changes: shown.map(toLoggedChange), length: 0 };
     pageLength += length;
     commits.push({
       op: opId(op.seq),

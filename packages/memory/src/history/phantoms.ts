@@ -1,46 +1,53 @@
 // What a trace needs to show a phantom: the ranges that an op listed, and the keys that its searches would match.
 import type { KeyRange, SearchRead } from "@noclobber/anomaly";
-import { isWithin, nameOf, PURGED, type Range, TOOL } from "../keys.js";
+import { displayName, isWithin, PURGED_PREFIX, type Range, TOOL_PREFIX } from "../keys.js";
 import type { Head } from "../model/head.js";
-import { snippetIn, textQueryOf } from "../model/matching.js";
-import { type Op, rangesOf, type StoredSearch, searchesOf } from "../model/op.js";
-import { batchesOf, searchedText, VALUES_AT_ONCE } from "../model/version.js";
+import { matchingLine, textQueryOf } from "../model/matching.js";
+import { type Op, parseRanges, parseSearches, type StoredSearch } from "../model/op.js";
+import { batchesOf, searchedText, VALUES_PER_BATCH } from "../model/version.js";
 import { overlappingOps } from "../storage/ops.js";
 import type { Session } from "../storage/port.js";
 import type { Program } from "../storage/program.js";
-import { versionsById, type Write, writesBetween, writesOfCommits } from "../storage/versions.js";
+import { type HistoryWrite, versionsById, writesBetween, writesOfCommits } from "../storage/versions.js";
 
 /**
  * Whether a purge may have falsified a stored range. A purge widens a range that names its key to all keys, and the
  * key's alias may fall into a range that the key itself did not.
  */
 function mayBeChangedByPurge({ prefix }: Range): boolean {
-  return nameOf(PURGED).startsWith(prefix);
+  return displayName(PURGED_PREFIX).startsWith(prefix);
 }
 
 export function rangeReadsOf(op: Op, { purged }: Head): KeyRange[] {
-  return rangesOf(op).filter((range) => range.prefix !== TOOL && !(op.snapshot < purged && mayBeChangedByPurge(range)));
+  return parseRanges(op).filter(
+    (range) => range.prefix !== TOOL_PREFIX && !(op.snapshot < purged && mayBeChangedByPurge(range)),
+  );
 }
 
 /** For each op that searched, the later ops that had started before it committed. */
-function* laterRivals(session: Session, searchers: readonly Op[]): Program<Map<number, number[]>> {
-  const rivals = new Map(searchers.map(({ seq }) => [seq, [] as number[]]));
+function* laterOverlappingOps(session: Session, searchers: readonly Op[]): Program<Map<number, number[]>> {
+  const overlapping = new Map(searchers.map(({ seq }) => [seq, [] as number[]]));
   const first = (searchers[0] as Op).seq;
   const last = (searchers.at(-1) as Op).seq;
   for (const { seq, snapshot } of yield* overlappingOps(session, first, last)) {
-    for (let passed = Math.max(snapshot + 1, first); passed < seq && passed <= last; passed++)
-      rivals.get(passed)?.push(seq);
+    for (let searcherSeq = Math.max(snapshot + 1, first); searcherSeq < seq && searcherSeq <= last; searcherSeq++)
+      overlapping.get(searcherSeq)?.push(seq);
   }
-  return rivals;
+  return overlapping;
 }
 
 /**
  * One search, as the trace shows it. `overlappingWrites` are what other ops wrote while the searching one ran, and what
  * the ops that overlapped it wrote later.
  */
-function* searchRead(session: Session, op: Op, search: StoredSearch, all: readonly Write[]): Program<SearchRead> {
+function* traceSearch(
+  session: Session,
+  op: Op,
+  search: StoredSearch,
+  overlappingWrites: readonly HistoryWrite[],
+): Program<SearchRead> {
   const { query, mode, prefix } = search;
-  const writes = all.filter(({ key }) => isWithin(search, key));
+  const writes = overlappingWrites.filter(({ key }) => isWithin(search, key));
   // As in validation, only a key's last version before the commit counts: a match that came and went changed nothing.
   const writtenMeanwhile = new Map(writes.filter(({ seq }) => seq < op.seq).map((write) => [write.key, write]));
   const meanwhile = [...writtenMeanwhile.values()];
@@ -48,10 +55,10 @@ function* searchRead(session: Session, op: Op, search: StoredSearch, all: readon
   const candidates = [...meanwhile, ...writes.filter(({ key }) => !writtenMeanwhile.has(key))];
   const text = query === undefined ? null : textQueryOf(query, mode);
   const matches = new Set<string>();
-  for (const batch of text === null ? [] : batchesOf(candidates, VALUES_AT_ONCE)) {
+  for (const batch of text === null ? [] : batchesOf(candidates, VALUES_PER_BATCH)) {
     const ids = batch.map(({ id }) => id);
     for (const row of yield* versionsById(session, ids))
-      if (text !== null && snippetIn(text, searchedText(row.key, row)) !== null) matches.add(row.key);
+      if (text !== null && matchingLine(text, searchedText(row.key, row)) !== null) matches.add(row.key);
   }
   // History has no vector or weights for the query, and after a purge no query.
   const isByMeaning = mode === "vector" || mode === "hybrid";
@@ -70,16 +77,16 @@ export function* searchReadsOf(session: Session, ops: readonly Op[]): Program<Ma
   const searchers = ops.filter(({ searches, kind }) => searches !== null && kind !== "read");
   const found = new Map<number, SearchRead[]>();
   if (searchers.length === 0) return found;
-  const rivals = yield* laterRivals(session, searchers);
+  const overlapping = yield* laterOverlappingOps(session, searchers);
   for (const op of searchers) {
-    const later = rivals.get(op.seq) as number[];
-    const isAlone = op.snapshot === op.seq - 1;
+    const later = overlapping.get(op.seq) as number[];
+    const sawLatestCommit = op.snapshot === op.seq - 1;
     const writes = [
-      ...(isAlone ? [] : yield* writesBetween(session, op.snapshot + 1, op.seq - 1)),
+      ...(sawLatestCommit ? [] : yield* writesBetween(session, op.snapshot + 1, op.seq - 1)),
       ...(later.length === 0 ? [] : yield* writesOfCommits(session, later)),
     ];
     const reads: SearchRead[] = [];
-    for (const search of searchesOf(op)) reads.push(yield* searchRead(session, op, search, writes));
+    for (const search of parseSearches(op)) reads.push(yield* traceSearch(session, op, search, writes));
     found.set(op.seq, reads);
   }
   return found;

@@ -1,14 +1,14 @@
 // What a key holds if only some of its writes are replayed.
 import { quote } from "@noclobber/text";
 import { hasCode, NoclobberError } from "../errors.js";
-import { nameOf } from "../keys.js";
-import { type Addition, edited } from "../model/operators.js";
+import { displayName } from "../keys.js";
+import { type Addition, applyEdit } from "../model/operators.js";
 import { ABSENT, type Content, hasExpired, isSweep, opId } from "../model/version.js";
 import type { Session } from "../storage/port.js";
 import type { Program } from "../storage/program.js";
-import { type Link, versionsAt } from "../storage/versions.js";
+import { type ChainEntry, versionsAt } from "../storage/versions.js";
 
-type WriteShape = Pick<Link, "kind" | "expires" | "list_field">;
+type WriteShape = Pick<ChainEntry, "kind" | "expires" | "list_field">;
 
 /**
  * Whether a write's result depends on the value before it. A sweep counts, since it would not have deleted a value that
@@ -56,12 +56,12 @@ function contentOf(state: Content | ListInField): Content {
   return state instanceof ListInField ? state.content : state;
 }
 
-function listIn({ value }: Content, field: string): unknown[] | undefined {
+function listAtField({ value }: Content, field: string): unknown[] | undefined {
   const list = value === null ? undefined : JSON.parse(value)?.[field];
   return Array.isArray(list) ? list : undefined;
 }
 
-function notReplayed(seq: number, reason: string): NoclobberError {
+function replayFailed(seq: number, reason: string): NoclobberError {
   return new NoclobberError("cannot_retract", `${opId(seq)} could not be replayed. ${reason} Retract it first.`);
 }
 
@@ -73,7 +73,7 @@ function* replayOnField(
   session: Session,
   key: string,
   state: Content | ListInField,
-  { seq, kind, at, delta }: Link,
+  { seq, kind, at, delta }: ChainEntry,
   field: string,
 ): Program<Content | ListInField> {
   const isRemoval = kind === "put" && delta !== null;
@@ -82,17 +82,17 @@ function* replayOnField(
     list = state;
   } else {
     const found = contentOf(state);
-    const items = listIn(found, field);
+    const items = listAtField(found, field);
     if (found.value === null || hasExpired(found, at)) {
       if (isRemoval) return found;
       list = new ListInField(yield* contentAt(session, key, seq), field, []);
     } else if (items === undefined) {
-      throw notReplayed(seq, `${quote(nameOf(key))} would have no list ${quote(field)}.`);
+      throw replayFailed(seq, `${quote(displayName(key))} would have no list ${quote(field)}.`);
     } else {
       list = new ListInField(found, field, items);
     }
   }
-  const items = delta === null ? (listIn(yield* contentAt(session, key, seq), field) ?? []) : JSON.parse(delta);
+  const items = delta === null ? (listAtField(yield* contentAt(session, key, seq), field) ?? []) : JSON.parse(delta);
   if (isRemoval) list.remove(items);
   else list.add(items);
   return list;
@@ -102,26 +102,31 @@ function* replayOnField(
  * Replays a key's writes, which come oldest first. Only the first can be one that replaces the value, or that is at or
  * below `floor`.
  */
-export function* replay(session: Session, key: string, links: readonly Link[], floor: number): Program<Content> {
-  const [first] = links;
+export function* replay(
+  session: Session,
+  key: string,
+  entries: readonly ChainEntry[],
+  floor: number,
+): Program<Content> {
+  const [first] = entries;
   const base = first !== undefined && (first.seq <= floor || !isRelative(first)) ? first : undefined;
   if (base !== undefined && base.seq <= floor && base.voided !== null) {
     throw new NoclobberError(
       "past_retention",
-      `Nothing was retracted: what ${quote(nameOf(key))} would go back to has been pruned. Write the right value instead.`,
+      `Nothing was retracted: what ${quote(displayName(key))} would go back to has been pruned. Write the right value instead.`,
     );
   }
   let state: Content | ListInField = base === undefined ? ABSENT : yield* contentAt(session, key, base.seq);
 
-  for (const link of links.filter((one) => one !== base && !isSweep(one))) {
-    if (link.list_field !== null) {
-      state = yield* replayOnField(session, key, state, link, link.list_field);
+  for (const entry of entries.filter((candidate) => candidate !== base && !isSweep(candidate))) {
+    if (entry.list_field !== null) {
+      state = yield* replayOnField(session, key, state, entry, entry.list_field);
       continue;
     }
     try {
-      state = edited(key, contentOf(state), { kind: link.kind, delta: link.delta } as Addition, link.at);
+      state = applyEdit(key, contentOf(state), { kind: entry.kind, delta: entry.delta } as Addition, entry.at);
     } catch (error) {
-      throw hasCode(error, "wrong_type", "too_large") ? notReplayed(link.seq, error.message) : error;
+      throw hasCode(error, "wrong_type", "too_large") ? replayFailed(entry.seq, error.message) : error;
     }
   }
   const { value, text, expires } = contentOf(state);

@@ -1,14 +1,14 @@
 // Undoes ops, with all that was built on them, in one new commit.
 import { BOOLEAN, checkOptions, type OptionRule, SIGNAL } from "@noclobber/errors";
 import { vectorSources, writeBatch } from "../commit/writes.js";
-import { type Effect, effectOf } from "../effects/outbox.js";
+import { type Effect, toEffect } from "../effects/outbox.js";
 import { NoclobberError } from "../errors.js";
-import { isTool, NAME, nameOf, PURGED } from "../keys.js";
+import { displayName, isTool, NAME, PURGED_PREFIX } from "../keys.js";
 import { BatchBuilder } from "../model/batch.js";
 import type { Head } from "../model/head.js";
-import { resultOfRevivals } from "../model/op.js";
-import { ABSENT, type Content, hasExpired, isLive, LATEST, opId, parsed, presentAt } from "../model/version.js";
-import { Embeddings } from "../search/embedder.js";
+import { serializeRevivals } from "../model/op.js";
+import { ABSENT, type Content, hasExpired, isLive, LATEST, opId, parseValue, presentAt } from "../model/version.js";
+import { EmbeddingCache } from "../search/embedder.js";
 import { cancelEffectsOf, effectsOfOps } from "../storage/effects.js";
 import type { Session } from "../storage/port.js";
 import type { Program } from "../storage/program.js";
@@ -16,8 +16,8 @@ import { clearVoided, markRetracted, markVoided } from "../storage/retractions.j
 import { latestHeaders, versionsAt } from "../storage/versions.js";
 import type { Store } from "../store.js";
 import type { Json } from "../values.js";
-import { Cascade, type Concerned, type Request } from "./cascade.js";
-import { nothingBy, select, type UndoTarget } from "./selection.js";
+import { Cascade, type InvolvedOp, type UndoRequest } from "./cascade.js";
+import { nothingToUndoBy, resolveTarget, type UndoTarget } from "./selection.js";
 
 /** Options of `retract`. */
 export interface RetractOptions {
@@ -76,7 +76,7 @@ export interface Undo extends Retraction {
   pruned_through: number;
 }
 
-interface Plan {
+interface UndoPlan {
   readonly report: Undo;
   readonly cascade: Cascade;
   readonly contents: ReadonlyMap<string, Content>;
@@ -84,28 +84,28 @@ interface Plan {
   readonly retractions: readonly number[];
 }
 
-const OPS: OptionRule = {
+const OP_IDS: OptionRule = {
   expected: "a list of op ids",
   accepts: (value) => Array.isArray(value) && value.every((id) => typeof id === "string"),
 };
-const RULES: Record<keyof RetractOptions, OptionRule> = { agent: NAME, dryRun: BOOLEAN, ifOps: OPS, signal: SIGNAL };
+const RULES: Record<keyof RetractOptions, OptionRule> = { agent: NAME, dryRun: BOOLEAN, ifOps: OP_IDS, signal: SIGNAL };
 
-function described({ seq, agent, at, keys }: Concerned): Undo["kept"][number] {
-  return { op: opId(seq), agent, at: new Date(at).toISOString(), keys: keys.map(nameOf) };
+function describeOp({ seq, agent, at, keys }: InvolvedOp): Undo["kept"][number] {
+  return { op: opId(seq), agent, at: new Date(at).toISOString(), keys: keys.map(displayName) };
 }
 
-function opsIn({ retracted, revived }: Cascade, request: Request): UndoneOp[] {
+function undoneOps({ retracted, revived }: Cascade, request: UndoRequest): UndoneOp[] {
   return [...retracted.values(), ...revived.values()]
-    .sort((one, other) => one.seq - other.seq)
+    .sort((a, b) => a.seq - b.seq)
     .map((op) => ({
-      ...described(op),
+      ...describeOp(op),
       action: revived.has(op.seq) ? "revive" : "undo",
       is_asked: request.retract.has(op.seq) || revived.has(op.seq),
     }));
 }
 
-function* nothingToUndo(session: Session, target: UndoTarget, blocked: readonly Concerned[]): Program<NoclobberError> {
-  if ("by" in target) return yield* nothingBy(session, target.by);
+function* nothingToUndo(session: Session, target: UndoTarget, blocked: readonly InvolvedOp[]): Program<NoclobberError> {
+  if ("by" in target) return yield* nothingToUndoBy(session, target.by);
   const reason =
     blocked[0] === undefined
       ? "later retractions have done that already."
@@ -113,35 +113,35 @@ function* nothingToUndo(session: Session, target: UndoTarget, blocked: readonly 
   return new NoclobberError("cannot_retract", `Nothing can be undone or brought back: ${reason}`);
 }
 
-function* plan(session: Session, head: Head, target: UndoTarget, { others }: UndoOptions): Program<Plan> {
-  const selection = yield* select(session, head, target);
+function* planUndo(session: Session, head: Head, target: UndoTarget, { others }: UndoOptions): Program<UndoPlan> {
+  const selection = yield* resolveTarget(session, head, target);
   if (selection === null) throw yield* nothingToUndo(session, target, []);
   const cascade = new Cascade(session, head, selection.request, others === "keep");
-  yield* cascade.spread();
+  yield* cascade.compute();
   const { retracted, revived, notRevived } = cascade;
   if (retracted.size + revived.size === 0) throw yield* nothingToUndo(session, target, notRevived);
 
   const contents = new Map<string, Content>();
   for (const key of cascade.changedKeys) {
-    if (key.startsWith(PURGED)) continue;
-    const content = yield* cascade.recomputed(key);
+    if (key.startsWith(PURGED_PREFIX)) continue;
+    const content = yield* cascade.recompute(key);
     contents.set(key, hasExpired(content, head.now) ? ABSENT : content);
   }
   const present = yield* versionsAt(session, [...contents.keys()], LATEST);
-  const effects = (yield* effectsOfOps(session, [...retracted.keys()])).map(effectOf);
-  const revivedEffects = (yield* effectsOfOps(session, [...revived.keys()])).map(effectOf);
+  const effects = (yield* effectsOfOps(session, [...retracted.keys()])).map(toEffect);
+  const revivedEffects = (yield* effectsOfOps(session, [...revived.keys()])).map(toEffect);
   const report: Undo = {
     op: null,
     retracted: [...retracted.keys()].map(opId),
     revived: [...revived.keys()].map(opId),
     ...(notRevived.length > 0 && { not_revived: notRevived.map(({ seq }) => opId(seq)) }),
-    ops: opsIn(cascade, selection.request),
-    kept: cascade.kept.map(described),
+    ops: undoneOps(cascade, selection.request),
+    kept: cascade.kept.map(describeOp),
     restored: Array.from(contents, ([key, content]) => ({
-      key: nameOf(key),
+      key: displayName(key),
       is_tool: isTool(key),
-      ...(presentAt(present.get(key), head.now) && { old_value: parsed(present.get(key)) as Json }),
-      ...(isLive(content) && { new_value: parsed(content) as Json }),
+      ...(presentAt(present.get(key), head.now) && { old_value: parseValue(present.get(key)) as Json }),
+      ...(isLive(content) && { new_value: parseValue(content) as Json }),
     })),
     cancelled_effects: effects.filter(({ attempts, state }) => attempts === 0 && state !== "cancelled"),
     sent_effects: effects.filter(({ attempts }) => attempts > 0),
@@ -152,18 +152,18 @@ function* plan(session: Session, head: Head, target: UndoTarget, { others }: Und
 }
 
 /** Throws unless `ifOps` names every op that would go or come back. */
-function checkAllSeen({ ops }: Undo, seen: readonly string[]): void {
-  const allowed = new Set(seen);
-  const unseen = ops.find(({ op }) => !allowed.has(op));
-  if (unseen === undefined) return;
-  const fate = unseen.action === "undo" ? "be undone" : "come back";
+function checkExpectedOps({ ops }: Undo, ifOps: readonly string[]): void {
+  const allowed = new Set(ifOps);
+  const unexpected = ops.find(({ op }) => !allowed.has(op));
+  if (unexpected === undefined) return;
+  const fate = unexpected.action === "undo" ? "be undone" : "come back";
   throw new NoclobberError(
     "cannot_retract",
-    `Nothing was retracted: ${unseen.op} would ${fate} too. Look again with a dry run.`,
+    `Nothing was retracted: ${unexpected.op} would ${fate} too. Look again with a dry run.`,
   );
 }
 
-function* markHistory(session: Session, seq: number, { cascade, retractions }: Plan): Program<void> {
+function* markHistory(session: Session, seq: number, { cascade, retractions }: UndoPlan): Program<void> {
   const retracted = [...cascade.retracted.keys()];
   yield* markRetracted(session, [...retracted, ...retractions], seq);
   yield* markRetracted(session, [...cascade.revived.keys()], null);
@@ -172,19 +172,19 @@ function* markHistory(session: Session, seq: number, { cascade, retractions }: P
   yield* cancelEffectsOf(session, retracted);
 }
 
-function ended(effects: readonly Effect[]): Effect[] {
+function asCancelled(effects: readonly Effect[]): Effect[] {
   return effects.map((effect) => (effect.state === "sent" ? effect : { ...effect, state: "cancelled" }));
 }
 
 export async function undo(store: Store, target: UndoTarget, options: UndoOptions): Promise<Undo> {
   const { agent = store.agent, ifOps, signal, others } = options;
-  if (options.dryRun) return (await store.read((session, head) => plan(session, head, target, options))).report;
+  if (options.dryRun) return (await store.read((session, head) => planUndo(session, head, target, options))).report;
 
-  const embeddings = new Embeddings(store.embedder);
+  const embeddings = new EmbeddingCache(store.embedder);
   function* apply(session: Session, head: Head, token: string): Program<Undo> {
-    const planned = yield* plan(session, head, target, options);
+    const planned = yield* planUndo(session, head, target, options);
     const { report, cascade, contents } = planned;
-    if (ifOps !== undefined) checkAllSeen(report, ifOps);
+    if (ifOps !== undefined) checkExpectedOps(report, ifOps);
     if (others === "refuse" && report.ops.some(({ is_asked }) => !is_asked)) return report;
 
     const seq = head.seq + 1;
@@ -192,17 +192,17 @@ export async function undo(store: Store, target: UndoTarget, options: UndoOption
     const edits = Array.from(contents, ([key, content]) => [key, { kind: "restore", content }] as const);
     const builder = new BatchBuilder(head, yield* latestHeaders(session, [...contents.keys()]));
     const sourceFor = yield* vectorSources(session, head, store.embedder, edits);
-    const result = resultOfRevivals([...cascade.revived.values()]);
+    const result = serializeRevivals([...cascade.revived.values()]);
     builder.add({ token, kind: "retract", agent, result }, edits, sourceFor(embeddings));
     yield* writeBatch(session, builder.batch, store.embedder);
     return {
       ...report,
       op: opId(seq),
-      cancelled_effects: ended(report.cancelled_effects),
-      sent_effects: ended(report.sent_effects),
+      cancelled_effects: asCancelled(report.cancelled_effects),
+      sent_effects: asCancelled(report.sent_effects),
     };
   }
-  return store.commitAlone(embeddings, apply, signal);
+  return store.commitOwnOp(embeddings, apply, signal);
 }
 
 /** The part of an undo's report that `retract` gives. */

@@ -4,18 +4,18 @@ import { checkOptions } from "@noclobber/errors";
 import { quote } from "@noclobber/text";
 import { NoclobberError } from "../errors.js";
 import { storeOf } from "../identity.js";
-import { checkedKey, NAME } from "../keys.js";
+import { checkKey, NAME } from "../keys.js";
 import type { Memory } from "../memory.js";
-import { hasExpired, LATEST, parsed, presentAt } from "../model/version.js";
+import { hasExpired, LATEST, parseValue, presentAt } from "../model/version.js";
 import { versionsAndHead } from "../storage/versions.js";
 import type { Json } from "../values.js";
-import { type LogOptions, type LogPage, logOf } from "./log.js";
+import { type LogOptions, type LogPage, readLogPage } from "./log.js";
 import { type Undo, type UndoOptions, undo as undoIn } from "./retract.js";
 import type { UndoTarget } from "./selection.js";
 
 export async function readLog(memory: Memory, options: LogOptions = {}): Promise<LogPage> {
   checkOptions("The log", { agent: options.agent }, { agent: NAME });
-  return storeOf(memory).read((session, head) => logOf(session, head, options));
+  return storeOf(memory).read((session, head) => readLogPage(session, head, options));
 }
 
 export async function undo(memory: Memory, target: UndoTarget, options: UndoOptions = {}): Promise<Undo> {
@@ -57,20 +57,20 @@ export async function restoreVersion(
   { agent, dryRun, ifVersion }: RestoreOptions = {},
 ): Promise<RestoredVersion> {
   const keyAt = (seq: number) =>
-    storeOf(memory).readCommitted((session) => versionsAndHead(session, [checkedKey(key)], seq));
+    storeOf(memory).readCommitted((session) => versionsAndHead(session, [checkKey(key)], seq));
   const wanted = (await keyAt(version)).versions.get(key);
   if (wanted?.seq !== version)
     throw new NoclobberError("not_found", `${quote(key)} has no version ${version}. Its history lists those it has.`);
   const { head, versions } = await keyAt(LATEST);
   const current = presentAt(versions.get(key), head.now);
-  const value = parsed(wanted);
+  const value = parseValue(wanted);
   const expires = value === undefined || hasExpired(wanted, head.now) ? null : wanted.expires;
   const report: RestoredVersion = {
     op: null,
     key,
     version,
     current_version: current?.seq ?? null,
-    ...(current && { old_value: parsed(current) as Json }),
+    ...(current && { old_value: parseValue(current) as Json }),
     ...(value !== undefined && { new_value: value }),
     ...(expires !== null && { expires_at: new Date(expires).toISOString() }),
   };

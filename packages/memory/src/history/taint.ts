@@ -1,7 +1,7 @@
 // Taint tracking: given which versions are tainted, in the order of commits, it tells which ops read one.
 import { isWithin } from "../keys.js";
-import { type Op, rangesOf, readsOf } from "../model/op.js";
-import type { Write } from "../storage/versions.js";
+import { type Op, parseRanges, parseReads } from "../model/op.js";
+import type { HistoryWrite } from "../storage/versions.js";
 
 export class Taint {
   /** The keys whose latest version so far is tainted. */
@@ -14,7 +14,7 @@ export class Taint {
    */
   readonly #vanished = new Map<string, number>();
 
-  mark({ key, seq, ordinal, expires }: Write, isTainted: boolean): void {
+  mark({ key, seq, ordinal, expires }: HistoryWrite, isTainted: boolean): void {
     this.latest.delete(key);
     this.#vanished.delete(key);
     if (!isTainted) return;
@@ -26,8 +26,8 @@ export class Taint {
 
   /** Whether the op's agent was shown a tainted version. Ask before the op's own writes are marked. */
   wasReadBy(op: Op): boolean {
-    if (readsOf(op).some(([key, seq, shown = seq]) => this.#versions.get(key)?.has(shown))) return true;
-    return rangesOf(op).some((range) =>
+    if (parseReads(op).some(([key, seq, shown = seq]) => this.#versions.get(key)?.has(shown))) return true;
+    return parseRanges(op).some((range) =>
       [...this.#vanished].some(([key, since]) => since <= op.at && isWithin(range, key)),
     );
   }

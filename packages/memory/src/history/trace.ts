@@ -3,15 +3,15 @@
 import type { ScheduleOp, SearchRead } from "@noclobber/anomaly";
 import { checkOptions } from "@noclobber/errors";
 import { NoclobberError } from "../errors.js";
-import { isTool, nameOf } from "../keys.js";
+import { displayName, isTool } from "../keys.js";
 import type { Head } from "../model/head.js";
-import { lastSeq, type Op, readsOf } from "../model/op.js";
+import { lastSeq, type Op, parseReads } from "../model/op.js";
 import { opId } from "../model/version.js";
 import { LIMIT, VERSION } from "../rules.js";
-import { OPS_AT_ONCE, opsAfter, writesOf } from "../storage/ops.js";
+import { OPS_PER_BATCH, opsAfter, writesByCommit } from "../storage/ops.js";
 import type { Session } from "../storage/port.js";
 import type { Program } from "../storage/program.js";
-import { overwritesBetween, type Write } from "../storage/versions.js";
+import { type HistoryWrite, overwritesBetween } from "../storage/versions.js";
 import { rangeReadsOf, searchReadsOf } from "./phantoms.js";
 
 /** One commit. `commit_at` is twice its version, and `read_at` twice its snapshot's, plus one. */
@@ -56,16 +56,16 @@ export function checkRetained(head: Pick<Head, "floor" | "seq">, since: number):
  * What is known of an op beyond its own row. `overwrites` has the ids of the versions that replaced another agent's
  * value.
  */
-interface Details {
-  readonly writes: readonly Write[];
+interface OpDetails {
+  readonly writes: readonly HistoryWrite[];
   readonly overwrites: ReadonlySet<number>;
   readonly searches: SearchRead[] | undefined;
 }
 
-function historyOp(op: Op, { writes, overwrites, searches }: Details, head: Head): HistoryOp {
-  const reads = readsOf(op);
-  const keyNames = (keys: string[]): string[] => keys.filter((key) => !isTool(key)).map(nameOf);
-  const toolNames = (keys: string[]): string[] => keys.filter(isTool).map(nameOf);
+function toHistoryOp(op: Op, { writes, overwrites, searches }: OpDetails, head: Head): HistoryOp {
+  const reads = parseReads(op);
+  const keyNames = (keys: string[]): string[] => keys.filter((key) => !isTool(key)).map(displayName);
+  const toolNames = (keys: string[]): string[] => keys.filter(isTool).map(displayName);
   const read = reads.map(([key]) => key);
   const written = writes.map(({ key }) => key);
   const causes = new Set([...reads.map(([, seq]) => seq), ...writes.map(({ previous }) => previous)]);
@@ -97,19 +97,21 @@ function historyOp(op: Op, { writes, overwrites, searches }: Details, head: Head
   };
 }
 
-export function* history(session: Session, head: Head, options: HistoryOptions): Program<HistoryOp[]> {
+export function* readHistory(session: Session, head: Head, options: HistoryOptions): Program<HistoryOp[]> {
   checkOptions("history()", options, { since: VERSION, limit: LIMIT });
   const { since = head.floor, limit = Infinity } = options;
   checkRetained(head, since);
   const trace: HistoryOp[] = [];
   for (let after = since; trace.length < limit; ) {
-    const ops = yield* opsAfter(session, after, Math.min(OPS_AT_ONCE, limit - trace.length));
+    const ops = yield* opsAfter(session, after, Math.min(OPS_PER_BATCH, limit - trace.length));
     if (ops.length === 0) break;
-    const writes = yield* writesOf(session, ops);
+    const writes = yield* writesByCommit(session, ops);
     const overwrites = yield* overwritesBetween(session, after + 1, lastSeq(ops));
     const searches = yield* searchReadsOf(session, ops);
     for (const op of ops.filter(({ kind }) => kind !== "read"))
-      trace.push(historyOp(op, { writes: writes.get(op.seq) ?? [], overwrites, searches: searches.get(op.seq) }, head));
+      trace.push(
+        toHistoryOp(op, { writes: writes.get(op.seq) ?? [], overwrites, searches: searches.get(op.seq) }, head),
+      );
     after = lastSeq(ops);
   }
   return trace;

@@ -4,9 +4,9 @@
 import { setImmediate } from "node:timers/promises";
 import { CALLBACK, checkOptions } from "@noclobber/errors";
 import { hasCode, invalidValue, isUnavailable } from "../errors.js";
-import { checkedPrefix } from "../keys.js";
+import { checkPrefix } from "../keys.js";
 import type { Head } from "../model/head.js";
-import { VALUES_AT_ONCE, type Version } from "../model/version.js";
+import { VALUES_PER_BATCH, type Version } from "../model/version.js";
 import { POSITIVE_INT32, PREFIX, VERSION } from "../rules.js";
 import { readHead } from "../storage/head.js";
 import type { Session } from "../storage/port.js";
@@ -14,7 +14,7 @@ import type { Program } from "../storage/program.js";
 import { firstIdAfter, versionsAfter } from "../storage/versions.js";
 import type { Store } from "../store.js";
 import type { Json } from "../values.js";
-import { type Change, changeOf } from "./changes.js";
+import { type Change, toChange } from "./changes.js";
 import { checkRetained } from "./trace.js";
 
 /** Options of `watch`. */
@@ -48,24 +48,24 @@ const RULES = {
  * How far a watcher has got. It has been given all changes up to the commit `seq`, and those of later commits up to the
  * version `id`.
  */
-interface Place {
+interface WatchCursor {
   readonly seq: number;
   readonly id: number;
 }
 
 interface ChangePage {
   readonly rows: Version[];
-  readonly next: Place;
+  readonly next: WatchCursor;
 }
 
 const DEFAULT_INTERVAL_MS = 50;
 
-function* changesAfter(session: Session, head: Head, prefix: string, place: Place): Program<ChangePage> {
-  checkRetained(head, place.seq);
-  if (head.seq <= place.seq) return { rows: [], next: place };
-  const firstId = (yield* firstIdAfter(session, place.seq)) ?? head.writes + 1;
-  const rows = yield* versionsAfter(session, Math.max(place.id, firstId - 1), { prefix }, VALUES_AT_ONCE);
-  const last = rows[VALUES_AT_ONCE - 1];
+function* changesAfter(session: Session, head: Head, prefix: string, cursor: WatchCursor): Program<ChangePage> {
+  checkRetained(head, cursor.seq);
+  if (head.seq <= cursor.seq) return { rows: [], next: cursor };
+  const firstId = (yield* firstIdAfter(session, cursor.seq)) ?? head.writes + 1;
+  const rows = yield* versionsAfter(session, Math.max(cursor.id, firstId - 1), { prefix }, VALUES_PER_BATCH);
+  const last = rows[VALUES_PER_BATCH - 1];
   // A full page may end in the middle of a commit.
   const next = last === undefined ? { seq: head.seq, id: head.writes } : { seq: last.seq - 1, id: last.id };
   return { rows, next };
@@ -75,26 +75,26 @@ export async function watch<Value>(store: Store, options: WatchOptions<Value>): 
   checkOptions("watch()", options, RULES);
   const { onChange, onError, interval = DEFAULT_INTERVAL_MS } = options;
   if (onChange === undefined) throw invalidValue("invalid_option", "onChange", "a function", onChange);
-  const prefix = checkedPrefix(options.prefix ?? "");
+  const prefix = checkPrefix(options.prefix ?? "");
   const head = await store.readCommitted(readHead);
-  let place = { seq: options.since ?? head.seq, id: 0 };
-  checkRetained(head, place.seq);
+  let cursor = { seq: options.since ?? head.seq, id: 0 };
+  checkRetained(head, cursor.seq);
 
   const closing = new AbortController();
   const readPage = (): Promise<ChangePage> =>
     store
-      .read((session, present) => changesAfter(session, present, prefix, place))
-      .catch((error) => (isUnavailable(error) ? { rows: [], next: place } : Promise.reject(error)));
+      .read((session, present) => changesAfter(session, present, prefix, cursor))
+      .catch((error) => (isUnavailable(error) ? { rows: [], next: cursor } : Promise.reject(error)));
   const follow = async (): Promise<void> => {
     for (;;) {
       const { rows, next } = await readPage();
-      place = next;
+      cursor = next;
       for (const row of rows) {
         closing.signal.throwIfAborted();
-        await onChange(changeOf(row));
+        await onChange(toChange(row));
       }
-      if (rows.length === VALUES_AT_ONCE) await setImmediate();
-      else await store.waitUntil(({ seq }) => seq !== place.seq, { interval, signal: closing.signal });
+      if (rows.length === VALUES_PER_BATCH) await setImmediate();
+      else await store.waitUntil(({ seq }) => seq !== cursor.seq, { interval, signal: closing.signal });
     }
   };
   follow().catch((error) => {

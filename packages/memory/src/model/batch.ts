@@ -3,16 +3,23 @@ import { quote } from "@noclobber/text";
 import { isTool } from "../keys.js";
 import { MAX_VALUE_BYTES, tooLarge } from "../values.js";
 import type { Head } from "./head.js";
-import { bytesAfter, isDueForCopy, isListAt, isShort, type WeightedVector, withPart } from "./lists.js";
+import {
+  addToMeanVector,
+  bytesAfterAppend,
+  isDueForCopy,
+  isListAt,
+  isShortList,
+  type WeightedVector,
+} from "./lists.js";
 import type { Op, Pins, StoredSearch } from "./op.js";
-import { type Addition, type Edit, edited, isAddition, isFresh } from "./operators.js";
+import { type Addition, applyEdit, type Edit, isAddition, isFresh } from "./operators.js";
 import { type Proposal, pinnedTools } from "./proposal.js";
-import { readOf } from "./read-set.js";
+import { createRead } from "./read-set.js";
 import { type Content, embeddedText, presentAt, type VersionHeader } from "./version.js";
 import { isEmpty, type NewEffect, type WriteSet } from "./write-set.js";
 
 /** A key's latest version, with its value and vector where a write needs them. */
-export interface Latest extends VersionHeader {
+export interface LatestVersion extends VersionHeader {
   readonly value?: string | null | undefined;
   readonly embedding?: WeightedVector | undefined;
 }
@@ -58,19 +65,19 @@ export interface VectorRequest {
   readonly list: string | null;
 }
 
-export interface GivenVector {
+export interface SuppliedVector {
   readonly vector: Float32Array;
-  readonly isOfOtherText: boolean;
+  readonly isEstimate: boolean;
 }
 
 /** Gives a vector for each request. It throws `MissingVectors` if some texts have to be embedded first. */
-export type VectorSource = (requests: readonly VectorRequest[]) => GivenVector[];
+export type VectorSource = (requests: readonly VectorRequest[]) => SuppliedVector[];
 
 /** The fields of an op that its writer supplies. The builder fills in the rest. */
 export type OpFields = Pick<NewOp, "token" | "kind" | "agent"> & Partial<Omit<NewOp, "seq" | "at" | "writes">>;
 
 /** A version that is yet to get its vector. */
-interface Planned {
+interface PlannedVersion {
   readonly row: NewVersion;
   /** The whole value, if it is known. */
   readonly value: string | null | undefined;
@@ -78,12 +85,12 @@ interface Planned {
   readonly text: string | null;
   readonly isWhole: boolean;
   /** The version that it appends to, if that has text to embed. */
-  readonly extended: Latest | undefined;
+  readonly appendedTo: LatestVersion | undefined;
 }
 
-type Stored = Pick<NewVersion, "value" | "text" | "expires" | "list_bytes">;
+type StoredColumns = Pick<NewVersion, "value" | "text" | "expires" | "list_bytes">;
 
-function contentOf(version: Latest): Content {
+function contentOf(version: LatestVersion): Content {
   return { value: version.value ?? null, text: version.is_hidden ? "" : null, expires: version.expires };
 }
 
@@ -91,18 +98,18 @@ function contentOf(version: Latest): Content {
  * Gives the columns that an append stores, and the whole list after it, which is undefined if the old value was not
  * loaded.
  */
-function appendTo(
+function planAppend(
   key: string,
-  old: Latest | undefined,
+  old: LatestVersion | undefined,
   edit: Addition,
   now: number,
-): { stored: Stored; value: string | undefined } {
+): { stored: StoredColumns; value: string | undefined } {
   if (old !== undefined && old.value === undefined) {
-    const list_bytes = bytesAfter(old.list_bytes as number, edit.delta);
+    const list_bytes = bytesAfterAppend(old.list_bytes as number, edit.delta);
     if (list_bytes > MAX_VALUE_BYTES) throw tooLarge(`The list under ${quote(key)}`);
     return { stored: { ...contentOf(old), list_bytes }, value: undefined };
   }
-  const content = edited(key, old && contentOf(old), edit, now);
+  const content = applyEdit(key, old && contentOf(old), edit, now);
   const value = content.value as string;
   const list_bytes = Buffer.byteLength(value);
   const isStoredWhole = !old || !isListAt(old, edit.field) || isDueForCopy(old.list_bytes as number, list_bytes);
@@ -113,12 +120,15 @@ function appendTo(
  * A new version's vector. It is the given one or, after an append that embedded only its items, a mean of that and the
  * old one.
  */
-function embeddingOf({ row, isWhole, extended }: Planned, given: GivenVector | undefined): WeightedVector | undefined {
-  const old = row.embeddable ? extended?.embedding : undefined;
-  if (given === undefined) return old;
-  if (old === undefined || (isWhole && !given.isOfOtherText)) return { vector: given.vector, weight: null };
-  const added = (row.delta as string).length;
-  return withPart(old, (row.list_bytes as number) - added, given.vector, added);
+function vectorForVersion(
+  { row, isWhole, appendedTo }: PlannedVersion,
+  supplied: SuppliedVector | undefined,
+): WeightedVector | undefined {
+  const old = row.embeddable ? appendedTo?.embedding : undefined;
+  if (supplied === undefined) return old;
+  if (old === undefined || (isWhole && !supplied.isEstimate)) return { vector: supplied.vector, weight: null };
+  const addedLength = (row.delta as string).length;
+  return addToMeanVector(old, (row.list_bytes as number) - addedLength, supplied.vector, addedLength);
 }
 
 /**
@@ -137,9 +147,9 @@ export function keysNeedingValues(
     const old = presentAt(latest.get(key), now);
     if (old === undefined) continue;
     const oldBytes = old.list_bytes ?? 0;
-    const bytes = bytesAfter(sizes.get(key) ?? oldBytes, edit.delta);
+    const bytes = bytesAfterAppend(sizes.get(key) ?? oldBytes, edit.delta);
     sizes.set(key, bytes);
-    const isEmbeddedWhole = space !== null && isShort(oldBytes);
+    const isEmbeddedWhole = space !== null && isShortList(oldBytes);
     if (edit.kind !== "append" || isEmbeddedWhole || !isListAt(old, edit.field) || isDueForCopy(oldBytes, bytes))
       needed.add(key);
   }
@@ -162,28 +172,28 @@ export function finalVersions({ versions }: Batch): NewVersion[] {
 /** Builds a batch. Each call adds one whole op or, if it throws, nothing. */
 export class BatchBuilder {
   readonly batch: Batch;
-  readonly #latest: Map<string, Latest>;
+  readonly #latest: Map<string, LatestVersion>;
 
   /** `latest` has the latest version of each key that will be read or written. The builder keeps it up to date. */
-  constructor(base: Head, latest: Map<string, Latest>) {
+  constructor(base: Head, latest: Map<string, LatestVersion>) {
     this.batch = { base, ops: [], versions: [], vectors: [], replacedVectors: [], effects: [], finishedTurns: [] };
     this.#latest = latest;
   }
 
   /** Adds an op with its edits, and returns it. `vectorSource` is null in a scope with no vectors. */
-  add(fields: OpFields, edits: WriteSet["edits"], vectorsOf: VectorSource | null): NewOp {
+  add(fields: OpFields, edits: WriteSet["edits"], vectorSource: VectorSource | null): NewOp {
     const { base, ops, versions } = this.batch;
     const seq = base.seq + ops.length + 1;
     const firstId = base.writes + versions.length + 1;
-    const planned = edits.map(([key, edit], place) => this.#plan(key, edit, firstId + place, seq, fields.agent));
+    const planned = edits.map(([key, edit], index) => this.#planVersion(key, edit, firstId + index, seq, fields.agent));
     const requests = planned.flatMap(({ text, row, isWhole }) =>
-      text === null ? [] : [{ text, list: isWhole && isShort(row.list_bytes) ? row.key : null }],
+      text === null ? [] : [{ text, list: isWhole && isShortList(row.list_bytes) ? row.key : null }],
     );
-    const vectors = requests.length > 0 && vectorsOf !== null ? vectorsOf(requests) : [];
+    const vectors = requests.length > 0 && vectorSource !== null ? vectorSource(requests) : [];
     let nextVector = 0;
     for (const plan of planned) {
       const vector = plan.text === null ? undefined : vectors[nextVector++];
-      this.#keep(plan, vectorsOf !== null, vector);
+      this.#addVersion(plan, vectorSource !== null, vector);
     }
     const op: NewOp = {
       seq,
@@ -204,27 +214,27 @@ export class BatchBuilder {
     return op;
   }
 
-  addProposal(proposal: Proposal, token: string, vectorsOf: VectorSource | null): NewOp {
+  addProposal(proposal: Proposal, token: string, vectorSource: VectorSource | null): NewOp {
     const { readSet, writeSet, agent, idempotency_key, request_hash, result } = proposal;
     const searches = readSet.searches.map(({ query, mode, range }): StoredSearch => ({ query, mode, ...range }));
     const fields: OpFields = {
       token,
       kind: isEmpty(writeSet) ? "read" : "commit",
       agent,
-      ...this.#readsOf(proposal),
+      ...this.#recordedReads(proposal),
       ranges: JSON.stringify(readSet.ranges),
       searches: searches.length === 0 ? null : JSON.stringify(searches),
       idempotency_key,
       request_hash,
       result,
     };
-    const op = this.add(fields, writeSet.edits, vectorsOf);
+    const op = this.add(fields, writeSet.edits, vectorSource);
     if (writeSet.effects.length > 0) this.#addEffects(proposal, op);
     return op;
   }
 
   /** The reads and the snapshot that history records for a proposal. */
-  #readsOf(proposal: Proposal): Pick<NewOp, "reads" | "snapshot"> {
+  #recordedReads(proposal: Proposal): Pick<NewOp, "reads" | "snapshot"> {
     const { readSet, writeSet, snapshot } = proposal;
     if (isEmpty(writeSet)) return { reads: JSON.stringify(readSet.keys), snapshot: snapshot?.seq ?? null };
     // An `ifVersion` counts as a read at the moment of the commit. So does the tool that an effect is named after.
@@ -232,11 +242,11 @@ export class BatchBuilder {
     const tools = pinnedTools(proposal).filter((key) => !written?.has(key));
     const shownByKey = new Map(readSet.keys.map(([key, , shown]) => [key, shown]));
     for (const key of [...writeSet.expected.map(([expected]) => expected), ...tools]) shownByKey.set(key, undefined);
-    const reads = Array.from(shownByKey, ([key, shown]) => readOf(key, this.#latest.get(key)?.seq ?? 0, shown));
+    const reads = Array.from(shownByKey, ([key, shown]) => createRead(key, this.#latest.get(key)?.seq ?? 0, shown));
     // Validation has shown that every read still holds, so history may place the reads at the moment of the commit. It
     // must do so if a sweep since the snapshot may have deleted an expired key that the op had already seen as absent.
-    const isLate = writeSet.expected.length > 0 || this.batch.base.swept > (snapshot?.seq ?? Infinity);
-    return { reads: JSON.stringify(reads), snapshot: isLate ? null : (snapshot?.seq ?? null) };
+    const readsAtCommit = writeSet.expected.length > 0 || this.batch.base.swept > (snapshot?.seq ?? Infinity);
+    return { reads: JSON.stringify(reads), snapshot: readsAtCommit ? null : (snapshot?.seq ?? null) };
   }
 
   /**
@@ -250,25 +260,25 @@ export class BatchBuilder {
       this.batch.effects.push({ ...effect, seq, place: index + 1, idempotency_key: `${token}-${index + 1}`, pins });
   }
 
-  #plan(key: string, edit: Edit, id: number, seq: number, agent: string | null): Planned {
+  #planVersion(key: string, edit: Edit, id: number, seq: number, agent: string | null): PlannedVersion {
     const { now } = this.batch.base;
     const previous = this.#latest.get(key);
     const old = presentAt(previous, now);
-    let stored: Stored;
+    let stored: StoredColumns;
     let value: string | null | undefined;
     if (isAddition(edit) && edit.kind === "append") {
-      ({ stored, value } = appendTo(key, old, edit, now));
+      ({ stored, value } = planAppend(key, old, edit, now));
     } else {
-      stored = { ...edited(key, old && contentOf(old), edit, now), list_bytes: null };
+      stored = { ...applyEdit(key, old && contentOf(old), edit, now), list_bytes: null };
       value = stored.value;
     }
 
-    const extended = edit.kind === "append" && old?.embeddable ? old : undefined;
-    const isWhole = value !== undefined && (extended === undefined || isShort(stored.list_bytes));
+    const appendedTo = edit.kind === "append" && old?.embeddable ? old : undefined;
+    const isWhole = value !== undefined && (appendedTo === undefined || isShortList(stored.list_bytes));
     const part = isAddition(edit) && !isWhole ? edit.delta : value;
     const text = embeddedText(key, { value: part ?? null, text: stored.text });
     // The old version's words may have been in a chosen text, which an append drops.
-    const keepsWords = extended && (value === undefined || embeddedText(key, { value, text: stored.text }) !== null);
+    const keepsWords = appendedTo && (value === undefined || embeddedText(key, { value, text: stored.text }) !== null);
     const origin = isFresh(edit) ? undefined : old;
     const row: NewVersion = {
       id,
@@ -288,13 +298,13 @@ export class BatchBuilder {
       delta: isAddition(edit) ? edit.delta : (edit.listChange?.removed ?? null),
       value: stored.value,
     };
-    return { row, value, text, isWhole, extended };
+    return { row, value, text, isWhole, appendedTo };
   }
 
-  #keep(plan: Planned, hasVectors: boolean, given: GivenVector | undefined): void {
+  #addVersion(plan: PlannedVersion, hasVectors: boolean, supplied: SuppliedVector | undefined): void {
     const { row, value } = plan;
     const { versions, vectors, replacedVectors } = this.batch;
-    const embedding = embeddingOf(plan, given);
+    const embedding = vectorForVersion(plan, supplied);
     const previous = this.#latest.get(row.key);
     if (hasVectors && previous?.embeddable) replacedVectors.push(previous.id);
     if (embedding !== undefined) vectors.push({ id: row.id, vector: embedding.vector, weight: embedding.weight });
@@ -307,6 +317,6 @@ export class BatchBuilder {
  * Whether the batch can be renumbered to follow other commits than `base`. It cannot if an effect may be pinned to a
  * tool that the batch itself writes, since a pin holds that version's number.
  */
-export function isMovable({ effects, versions }: Batch): boolean {
+export function canRenumber({ effects, versions }: Batch): boolean {
   return effects.length === 0 || !versions.some(({ key }) => isTool(key));
 }

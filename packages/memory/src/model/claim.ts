@@ -32,16 +32,16 @@ export interface Turn {
 }
 
 /** One range that holds all the keys with any of these prefixes. */
-function covering(prefixes: readonly string[]): Range {
+function coveringRange(prefixes: readonly string[]): Range {
   const sorted = prefixes.toSorted(compareCodePoints);
   const first = [...(sorted[0] ?? "")];
   const last = [...(sorted.at(-1) ?? "")];
-  const shared = first.findIndex((character, index) => character !== last[index]);
-  return { prefix: first.slice(0, shared === -1 ? first.length : shared).join("") };
+  const sharedLength = first.findIndex((character, index) => character !== last[index]);
+  return { prefix: first.slice(0, sharedLength === -1 ? first.length : sharedLength).join("") };
 }
 
-function bounded(ranges: readonly Range[]): readonly Range[] {
-  return ranges.length <= MAX_CLAIMED ? ranges : [covering(ranges.map(({ prefix }) => prefix))];
+function limitRanges(ranges: readonly Range[]): readonly Range[] {
+  return ranges.length <= MAX_CLAIMED ? ranges : [coveringRange(ranges.map(({ prefix }) => prefix))];
 }
 
 export function claimOfKeys(keys: readonly string[]): Claim {
@@ -49,38 +49,39 @@ export function claimOfKeys(keys: readonly string[]): Claim {
 }
 
 /** `hasLostSearch` says that another write has changed one of the transaction's searches. */
-export function claimOf(readSet: ReadSet, writes: readonly string[], hasLostSearch: boolean): Claim {
+export function claimOfAttempt(readSet: ReadSet, writes: readonly string[], hasLostSearch: boolean): Claim {
   const written = new Set(writes);
   const read = readSet.keys.map(([key]) => key);
   const keys = [...read.filter((key) => written.has(key)), ...read.filter((key) => !written.has(key))];
   const searched = readSet.searches.map(({ range }) => range);
-  const overflow = keys.length > MAX_CLAIMED ? [covering(keys.slice(MAX_CLAIMED))] : [];
+  const overflow = keys.length > MAX_CLAIMED ? [coveringRange(keys.slice(MAX_CLAIMED))] : [];
   return {
     keys: keys.slice(0, MAX_CLAIMED),
-    ranges: bounded([...readSet.ranges, ...overflow, ...(hasLostSearch ? searched : [])]),
-    searched: bounded(searched),
+    ranges: limitRanges([...readSet.ranges, ...overflow, ...(hasLostSearch ? searched : [])]),
+    searched: limitRanges(searched),
     writes: writes.slice(0, MAX_CLAIMED),
   };
 }
 
-function spoils(writes: readonly string[], keys: readonly string[], ranges: readonly Range[]): boolean {
+function invalidates(writes: readonly string[], keys: readonly string[], ranges: readonly Range[]): boolean {
   return writes.some((key) => keys.includes(key) || ranges.some((range) => isWithin(range, key)));
 }
 
 /** Whether either contender's writes would invalidate the other's reads. */
-export function contend(a: Claim, b: Claim): boolean {
+export function claimsConflict(a: Claim, b: Claim): boolean {
   return (
-    spoils(a.writes, b.keys, [...b.ranges, ...b.searched]) || spoils(b.writes, a.keys, [...a.ranges, ...a.searched])
+    invalidates(a.writes, b.keys, [...b.ranges, ...b.searched]) ||
+    invalidates(b.writes, a.keys, [...a.ranges, ...a.searched])
   );
 }
 
 /** The turns that come before a contender's. If it has none, all do. */
 export function turnsAhead(turns: readonly Turn[], contender: string): Turn[] {
-  const own = turns.find((turn) => turn.contender === contender)?.ticket ?? Infinity;
-  return turns.filter(({ ticket }) => ticket < own);
+  const ownTicket = turns.find((turn) => turn.contender === contender)?.ticket ?? Infinity;
+  return turns.filter(({ ticket }) => ticket < ownTicket);
 }
 
 /** Whether these writes would invalidate the reads of a contender that is ahead in the queue. */
 export function mustYield(turns: readonly Turn[], contender: string, writes: readonly string[]): boolean {
-  return turnsAhead(turns, contender).some(({ claim }) => spoils(writes, claim.keys, claim.ranges));
+  return turnsAhead(turns, contender).some(({ claim }) => invalidates(writes, claim.keys, claim.ranges));
 }

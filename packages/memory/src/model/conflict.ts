@@ -1,11 +1,11 @@
 // A conflict as data, and as sentences that a model can act on.
 import { pluralize, quote, truncate } from "@noclobber/text";
 import { type ErrorCode, NoclobberError } from "../errors.js";
-import { isTool, nameOf } from "../keys.js";
+import { displayName, isTool } from "../keys.js";
 import type { Json } from "../values.js";
 import { differenceOf } from "./difference.js";
-import type { Dependence } from "./read-set.js";
-import { hasExpired, opId, parsed, presentAt, type Version } from "./version.js";
+import type { Dependency } from "./read-set.js";
+import { hasExpired, opId, parseValue, presentAt, type Version } from "./version.js";
 
 /** One thing that changed between a transaction's snapshot and its commit. */
 export interface StaleRead {
@@ -45,14 +45,14 @@ export interface ConflictError extends Error {
 }
 
 export const MAX_LISTED_CHANGES = 20;
-const SHOWN_LENGTH = 300;
+const MAX_SHOWN_CHARS = 300;
 /**
  * Two values that are cut short may look the same, so long values are shown as their difference, within these limits.
  */
-const SHOWN_DIFFERENCE = { width: 150, lines: 6 };
+const DIFFERENCE_LIMITS = { width: 150, lines: 6 };
 
-function shown(value: Json): string {
-  return truncate(JSON.stringify(value), SHOWN_LENGTH);
+function showValue(value: Json): string {
+  return truncate(JSON.stringify(value), MAX_SHOWN_CHARS);
 }
 
 function anomalyOf(key: string, latest: Version | undefined): StaleRead["anomaly"] {
@@ -64,20 +64,20 @@ function anomalyOf(key: string, latest: Version | undefined): StaleRead["anomaly
  * Describes one stale read. `old` is the version that was relied on, and `latest` is the key's version at the time
  * `now`.
  */
-export function staleRead(
+export function describeStaleRead(
   key: string,
-  { via, found_by }: Dependence,
+  { via, found_by }: Dependency,
   old: Version | undefined,
   latest: Version | undefined,
   now: number,
 ): StaleRead {
   const present = presentAt(latest, now);
-  const old_value = old?.id === present?.id ? undefined : parsed(old);
-  const new_value = parsed(present);
+  const old_value = old?.id === present?.id ? undefined : parseValue(old);
+  const new_value = parseValue(present);
   return {
     anomaly: anomalyOf(key, latest),
     via: isTool(key) ? "tool" : via,
-    key: nameOf(key),
+    key: displayName(key),
     ...(found_by !== undefined && !isTool(key) && { found_by }),
     ...(old_value !== undefined && { old_value }),
     ...(new_value !== undefined && { new_value }),
@@ -88,7 +88,17 @@ export function staleRead(
   };
 }
 
-function sentence({ anomaly, via, key, found_by = "", old_value, new_value, agent, op, expired }: StaleRead): string {
+function explainChange({
+  anomaly,
+  via,
+  key,
+  found_by = "",
+  old_value,
+  new_value,
+  agent,
+  op,
+  expired,
+}: StaleRead): string {
   const subject = {
     key: quote(key),
     version: quote(key),
@@ -101,23 +111,23 @@ function sentence({ anomaly, via, key, found_by = "", old_value, new_value, agen
   const writer = agent === null ? "Another writer" : quote(agent);
   const who = anomaly === "causal_cascade" ? `${writer} (${op}, a retraction)` : `${writer} (${op})`;
   if (new_value === undefined)
-    return `${who} deleted ${subject}${old_value === undefined ? "" : ` which was ${shown(old_value)}`}.`;
-  if (old_value === undefined) return `${who} set ${subject} to ${shown(new_value)}.`;
-  const isLong = [old_value, new_value].some((value) => JSON.stringify(value).length > SHOWN_LENGTH);
-  if (!isLong) return `${who} changed ${subject} from ${shown(old_value)} to ${shown(new_value)}.`;
-  const lines = differenceOf(old_value, new_value, SHOWN_DIFFERENCE);
+    return `${who} deleted ${subject}${old_value === undefined ? "" : ` which was ${showValue(old_value)}`}.`;
+  if (old_value === undefined) return `${who} set ${subject} to ${showValue(new_value)}.`;
+  const isLong = [old_value, new_value].some((value) => JSON.stringify(value).length > MAX_SHOWN_CHARS);
+  if (!isLong) return `${who} changed ${subject} from ${showValue(old_value)} to ${showValue(new_value)}.`;
+  const lines = differenceOf(old_value, new_value, DIFFERENCE_LIMITS);
   return lines.length === 0
     ? `${who} wrote ${subject} again, with the same value.`
     : `${who} changed ${subject} as follows: ${lines.join("; ")}.`;
 }
 
-export function conflictOf(changes: StaleRead[], total: number): Conflict {
+export function buildConflict(changes: StaleRead[], total: number): Conflict {
   const more = total > changes.length ? [`And ${pluralize(total - changes.length, "more key")} changed.`] : [];
-  return { changes, truncated: more.length > 0, explanation: [...changes.map(sentence), ...more].join(" ") };
+  return { changes, truncated: more.length > 0, explanation: [...changes.map(explainChange), ...more].join(" ") };
 }
 
 /** A conflict that names no key, for an attempt whose snapshot can no longer be read or validated. */
-export function restart(explanation: string): Conflict {
+export function restartConflict(explanation: string): Conflict {
   return { changes: [], truncated: false, explanation };
 }
 

@@ -8,7 +8,7 @@ import type { Json } from "../values.js";
 type JsonObject = { [field: string]: Json };
 
 /** An excerpt starts this many characters before the first difference between two long texts. */
-const CONTEXT_LENGTH = 20;
+const CONTEXT_CHARS = 20;
 
 function isObject(value: Json | undefined): value is JsonObject {
   return isRecord(value);
@@ -21,20 +21,20 @@ function fieldOf(object: JsonObject, name: string): Json | undefined {
 /** About `width` characters of a text, from just before it first differs from the text that it replaces or is replaced by. */
 function excerpt(text: string, counterpart: string | undefined, width: number): string {
   if (text.length <= width) return text;
-  let shared = 0;
-  while (shared < text.length && text[shared] === counterpart?.[shared]) shared++;
-  if (shared <= CONTEXT_LENGTH) return truncate(text, width);
-  return `…${truncate(text.slice(shared - CONTEXT_LENGTH).toWellFormed(), width)}`;
+  let sharedLength = 0;
+  while (sharedLength < text.length && text[sharedLength] === counterpart?.[sharedLength]) sharedLength++;
+  if (sharedLength <= CONTEXT_CHARS) return truncate(text, width);
+  return `…${truncate(text.slice(sharedLength - CONTEXT_CHARS).toWellFormed(), width)}`;
 }
 
 /**
  * Compares the items of two lists, or the lines of two texts. Each is numbered from 1, in the value that it belongs to.
  */
-function partDifferences(place: string, before: readonly Json[], after: readonly Json[], width: number): string[] {
+function partDifferences(label: string, before: readonly Json[], after: readonly Json[], width: number): string[] {
   const oldParts = before.map((part) => JSON.stringify(part));
   const newParts = after.map((part) => JSON.stringify(part));
   const numbered = (sign: string, start: number, parts: string[], counterparts: string[]): string[] =>
-    parts.map((part, index) => `${sign} ${place} ${start + index + 1}: ${excerpt(part, counterparts[index], width)}`);
+    parts.map((part, index) => `${sign} ${label} ${start + index + 1}: ${excerpt(part, counterparts[index], width)}`);
   return diffLines(oldParts, newParts).flatMap(({ beforeStart, beforeLength, afterStart, afterLength }) => {
     const removed = oldParts.slice(beforeStart, beforeStart + beforeLength);
     const added = newParts.slice(afterStart, afterStart + afterLength);
@@ -50,9 +50,9 @@ function differenceAt(path: string, before: Json | undefined, after: Json | unde
       return differenceAt(path + step, fieldOf(before, name), fieldOf(after, name), width);
     });
   }
-  const old = JSON.stringify(before);
-  const fresh = JSON.stringify(after);
-  if (old === fresh) return [];
+  const oldJson = JSON.stringify(before);
+  const newJson = JSON.stringify(after);
+  if (oldJson === newJson) return [];
   if (Array.isArray(before) && Array.isArray(after))
     return partDifferences(`${path} item`.trimStart(), before, after, width);
   if (typeof before === "string" && typeof after === "string") {
@@ -63,8 +63,8 @@ function differenceAt(path: string, before: Json | undefined, after: Json | unde
   }
   const label = path === "" ? "" : `${path}: `;
   return [
-    ...(before === undefined ? [] : [`- ${label}${excerpt(old, fresh, width)}`]),
-    ...(after === undefined ? [] : [`+ ${label}${excerpt(fresh, old, width)}`]),
+    ...(before === undefined ? [] : [`- ${label}${excerpt(oldJson, newJson, width)}`]),
+    ...(after === undefined ? [] : [`+ ${label}${excerpt(newJson, oldJson, width)}`]),
   ];
 }
 
@@ -82,6 +82,8 @@ export function differenceOf(
   after: Json | undefined,
   { width = Infinity, lines = Infinity }: DifferenceLimits = {},
 ): string[] {
-  const all = differenceAt("", before, after, width);
-  return all.length <= lines ? all : [...all.slice(0, lines), `… and ${pluralize(all.length - lines, "more line")}`];
+  const differences = differenceAt("", before, after, width);
+  return differences.length <= lines
+    ? differences
+    : [...differences.slice(0, lines), `… and ${pluralize(differences.length - lines, "more line")}`];
 }

@@ -36,7 +36,7 @@ export function hashOfEdits({ edits }: WriteSet): string {
 }
 
 /** The hashes to store. `request` identifies what is asked. Without it, any second commit under the key is a repeat. */
-export function idempotencyOf(key: string | undefined, request?: string): Idempotency {
+export function idempotencyHashes(key: string | undefined, request?: string): Idempotency {
   if (key === undefined) return { idempotency_key: null, request_hash: null };
   return { idempotency_key: hashOf(key), request_hash: request === undefined ? null : hashOf([key, request]) };
 }

@@ -15,10 +15,10 @@ const ACCENTS = /([\p{sc=Latin}\p{sc=Greek}\p{sc=Cyrillic}\p{sc=Arabic}\p{sc=Heb
 /** Letters whose stroke or ligature Unicode does not take apart. */
 const PLAIN_LETTERS: Record<string, string> = { ß: "ss", æ: "ae", œ: "oe", ø: "o", ł: "l", đ: "d", ı: "i", ς: "σ" };
 /** The boundary inside a camel-case word: between `refresh` and `Token`, and between `HTTP` and `Server`. */
-const HUMP = /(?<=[\p{Ll}\d])(?=\p{Lu})|(?<=\p{Lu})(?=\p{Lu}\p{Ll}{2})/u;
+const CAMEL_CASE_BOUNDARY = /(?<=[\p{Ll}\d])(?=\p{Lu})|(?<=\p{Lu})(?=\p{Lu}\p{Ll}{2})/u;
 /** The most syllables that a Korean particle or ending is taken to have. */
-const LONGEST_PARTICLE = 3;
-const LONGEST_TERM = 64;
+const MAX_PARTICLE_SYLLABLES = 3;
+const MAX_TERM_CHARS = 64;
 
 const STOP_WORDS = new Set(
   `a about am an and any are as at be been being but by can could d did do does for from had has have he her him his how
@@ -27,42 +27,46 @@ const STOP_WORDS = new Set(
 );
 
 /** A cache of each word's terms. Stemming is most of the cost, and most words come again. */
-const knownWords = new Map<string, readonly string[]>();
-const MAX_KNOWN_WORDS = 50_000;
+const termCache = new Map<string, readonly string[]>();
+const MAX_CACHED_WORDS = 50_000;
 
-function termOf(word: string): string {
-  const small = word.toLowerCase().replace(/[ßæœøłđıς]/g, (letter) => PLAIN_LETTERS[letter] as string);
-  return /^[a-z]+$/.test(small) ? stemmer(small) : small;
+function normalizeWord(word: string): string {
+  const lowerCase = word.toLowerCase().replace(/[ßæœøłđıς]/g, (letter) => PLAIN_LETTERS[letter] as string);
+  return /^[a-z]+$/.test(lowerCase) ? stemmer(lowerCase) : lowerCase;
 }
 
 /** An identifier counts as a whole, and as each of its parts. */
-function termsOfWord(whole: string): readonly string[] {
-  const word = whole.slice(0, LONGEST_TERM).toWellFormed();
-  let terms = knownWords.get(word);
+function termsOfWord(fullWord: string): readonly string[] {
+  const word = fullWord.slice(0, MAX_TERM_CHARS).toWellFormed();
+  let terms = termCache.get(word);
   if (terms === undefined) {
     // A slice would keep its whole text alive in the cache.
-    const own = structuredClone(word);
-    const parts = own.split(HUMP);
-    terms = (parts.length > 1 ? [own, ...parts] : parts).map(termOf);
-    if (knownWords.size === MAX_KNOWN_WORDS) knownWords.clear();
-    knownWords.set(own, terms);
+    const copy = structuredClone(word);
+    const parts = copy.split(CAMEL_CASE_BOUNDARY);
+    terms = (parts.length > 1 ? [copy, ...parts] : parts).map(normalizeWord);
+    if (termCache.size === MAX_CACHED_WORDS) termCache.clear();
+    termCache.set(copy, terms);
   }
   return terms;
 }
 
 /** A Korean word's terms: the word itself, and what is left after cutting off each possible particle. */
 function termsOfKorean(word: string): string[] {
-  const longest = Math.min(word.length, LONGEST_TERM);
-  return Array.from({ length: Math.min(longest, LONGEST_PARTICLE + 1) }, (_, cut) => word.slice(0, longest - cut));
+  const longest = Math.min(word.length, MAX_TERM_CHARS);
+  return Array.from({ length: Math.min(longest, MAX_PARTICLE_SYLLABLES + 1) }, (_, cut) =>
+    word.slice(0, longest - cut),
+  );
 }
 
 /** The terms of text with no spaces between its words: each character, and each pair of neighbours. */
 function termsOfUnspaced(run: string): string[] {
   const characters = [...run];
-  return characters.flatMap((character, at) => (at === 0 ? [character] : [characters[at - 1] + character, character]));
+  return characters.flatMap((character, index) =>
+    index === 0 ? [character] : [characters[index - 1] + character, character],
+  );
 }
 
-function termsIn(text: string, isKept: (word: string) => boolean): string[] {
+function tokenize(text: string, isKept: (word: string) => boolean): string[] {
   const terms: string[] = [];
   if (!NOT_ASCII.test(text)) {
     for (const word of text.match(ASCII_WORD) ?? []) if (isKept(word)) terms.push(...termsOfWord(word));
@@ -82,14 +86,14 @@ function termsIn(text: string, isKept: (word: string) => boolean): string[] {
 
 /** A text's terms, with repeats. Each has only small letters, digits and marks. */
 export function keywordsOf(text: string): string[] {
-  return termsIn(text, () => true);
+  return tokenize(text, () => true);
 }
 
 /** A query's distinct terms. Stop words count only if it has nothing else, or if they are in capitals, as in `IT`. */
 export function queryKeywords(query: string): string[] {
   const isAcronym = (word: string): boolean => /^[A-Z]{2,}$/.test(word) && /[a-z]/.test(query);
-  const telling = termsIn(query, (word) => !STOP_WORDS.has(word.toLowerCase()) || isAcronym(word));
-  return [...new Set(telling.length > 0 ? telling : keywordsOf(query))];
+  const significant = tokenize(query, (word) => !STOP_WORDS.has(word.toLowerCase()) || isAcronym(word));
+  return [...new Set(significant.length > 0 ? significant : keywordsOf(query))];
 }
 
 /** All that BM25 needs to score any text for one query. It is plain JSON. */
@@ -101,7 +105,7 @@ export interface KeywordWeights {
 }
 
 /** BM25's inverse document frequency, in the form that is never negative. */
-export function rarityOf(documentsWithTerm: number, documents: number): number {
+export function inverseDocumentFrequency(documentsWithTerm: number, documents: number): number {
   return Math.log(1 + (Math.max(documents - documentsWithTerm, 0) + 0.5) / (documentsWithTerm + 0.5));
 }
 
@@ -120,8 +124,5 @@ export function countTerms(text: string | null, wanted: ReadonlySet<string>): Te
 
 /** A text's BM25 score. It is 0 for a text that has none of the query's terms. */
 export function keywordScore({ terms, meanLength }: KeywordWeights, { counts, length }: TermCounts): number {
-  return terms.reduce(
-    (sum, [term, rarity]) => sum + rarity * termWeight(counts.get(term) ?? 0, length / meanLength),
-    0,
-  );
+  return terms.reduce((sum, [term, idf]) => sum + idf * termWeight(counts.get(term) ?? 0, length / meanLength), 0);
 }

@@ -11,7 +11,7 @@ export type SearchMode = "text" | "substring" | "keywords" | "vector" | "hybrid"
 export const SEARCH_MODES: readonly SearchMode[] = ["text", "substring", "keywords", "vector", "hybrid"];
 
 /** The matcher asks for a description of the document, which the memory has no use for. */
-const ANONYMOUS = { key: "", version: "", path: "", line: 1, lang: null, kind: null, category: null };
+const BLANK_DOCUMENT = { key: "", version: "", path: "", line: 1, lang: null, kind: null, category: null };
 
 /** The query that a hit's text must match, or null in a mode that does not match text. */
 export function textQueryOf(query: string, mode: SearchMode): Query | null {
@@ -19,9 +19,9 @@ export function textQueryOf(query: string, mode: SearchMode): Query | null {
 }
 
 /** The line of `text` with the query's first match, or null. */
-export function snippetIn(query: Query, text: string | null): string | null {
+export function matchingLine(query: Query, text: string | null): string | null {
   if (text === null) return null;
-  return matchOf(query, ANONYMOUS, [{ text, from: 0, to: text.length, line: 0 }])?.snippet ?? null;
+  return matchOf(query, BLANK_DOCUMENT, [{ text, from: 0, to: text.length, line: 0 }])?.snippet ?? null;
 }
 
 /** A vector of zeros is near to nothing. */
@@ -32,6 +32,6 @@ export function hasDirection(vector: Float32Array): boolean {
 /** The cosine of two vectors that are both of unit length. */
 export function cosine(a: ArrayLike<number>, b: ArrayLike<number>): number {
   let sum = 0;
-  for (let at = 0; at < a.length; at++) sum += (a[at] as number) * (b[at] as number);
+  for (let index = 0; index < a.length; index++) sum += (a[index] as number) * (b[index] as number);
   return sum;
 }

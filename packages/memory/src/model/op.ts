@@ -38,15 +38,15 @@ export interface StoredSearch extends Range {
 /** The tools that an effect was planned with: the stored key of each, and its version, or null if it was absent. */
 export type Pins = [key: string, version: number | null][];
 
-export function readsOf(op: Op): Read[] {
+export function parseReads(op: Op): Read[] {
   return JSON.parse(op.reads);
 }
 
-export function rangesOf(op: Op): Range[] {
+export function parseRanges(op: Op): Range[] {
   return JSON.parse(op.ranges);
 }
 
-export function searchesOf(op: Op): StoredSearch[] {
+export function parseSearches(op: Op): StoredSearch[] {
   return JSON.parse(op.searches ?? "[]");
 }
 
@@ -62,11 +62,11 @@ export interface Revival {
 }
 
 /** The `result` of a retraction that brings these ops back. */
-export function resultOfRevivals(ops: readonly Pick<Op, "seq" | "retracted_by">[]): string | null {
+export function serializeRevivals(ops: readonly Pick<Op, "seq" | "retracted_by">[]): string | null {
   return ops.length === 0 ? null : JSON.stringify({ revived: ops.map(({ seq, retracted_by }) => [seq, retracted_by]) });
 }
 
-export function revivalsOf({ seq, result }: Pick<Op, "seq" | "result">): Revival[] {
+export function parseRevivals({ seq, result }: Pick<Op, "seq" | "result">): Revival[] {
   const revived: [number, number][] = JSON.parse(result ?? "{}")?.revived ?? [];
   return revived.map(([op, retracted_by]) => ({ op, retracted_by, revived_by: seq }));
 }

@@ -46,30 +46,31 @@ export function isFresh(edit: Edit): boolean {
   return !isAddition(edit) && edit.isFresh === true;
 }
 
-function wrongType(key: string, kind: Addition["kind"], due: string, held: unknown): NoclobberError {
+function wrongType(key: string, kind: Addition["kind"], expected: string, oldValue: unknown): NoclobberError {
   return new NoclobberError(
     "wrong_type",
-    `Cannot ${kind} ${quote(key)}: it must hold ${due}, but it holds ${describeValue(held)}.`,
+    `Cannot ${kind} ${quote(key)}: it must hold ${expected}, but it holds ${describeValue(oldValue)}.`,
   );
 }
 
-function appended(key: string, old: string | null, { delta, field }: Addition): string {
-  const checked = (text: string): string => checkSize(text, () => `The list under ${quote(key)}`);
+function applyAppend(key: string, old: string | null, { delta, field }: Addition): string {
+  const checkListSize = (text: string): string => checkSize(text, () => `The list under ${quote(key)}`);
   if (field !== undefined) {
-    const held = old === null ? undefined : JSON.parse(old);
-    if (!Array.isArray(held?.[field])) throw wrongType(key, "append", `an object with the list ${quote(field)}`, held);
-    return checked(JSON.stringify({ ...held, [field]: held[field].concat(JSON.parse(delta)) }));
+    const oldValue = old === null ? undefined : JSON.parse(old);
+    if (!Array.isArray(oldValue?.[field]))
+      throw wrongType(key, "append", `an object with the list ${quote(field)}`, oldValue);
+    return checkListSize(JSON.stringify({ ...oldValue, [field]: oldValue[field].concat(JSON.parse(delta)) }));
   }
   if (old === null || old === "[]") return delta;
   if (!old.startsWith("[")) throw wrongType(key, "append", "a list or be absent", JSON.parse(old));
-  return checked(`${old.slice(0, -1)},${delta.slice(1)}`);
+  return checkListSize(`${old.slice(0, -1)},${delta.slice(1)}`);
 }
 
-function incremented(key: string, old: string | null, { delta }: Addition): string {
+function applyIncrement(key: string, old: string | null, { delta }: Addition): string {
   if (old === null) return delta;
-  const held = JSON.parse(old);
-  if (typeof held !== "number") throw wrongType(key, "increment", "a number or be absent", held);
-  const sum = exactSum(held, Number(delta));
+  const oldValue = JSON.parse(old);
+  if (typeof oldValue !== "number") throw wrongType(key, "increment", "a number or be absent", oldValue);
+  const sum = exactSum(oldValue, Number(delta));
   if (sum !== null) return JSON.stringify(sum);
   throw new NoclobberError(
     "too_large",
@@ -81,10 +82,10 @@ function incremented(key: string, old: string | null, { delta }: Addition): stri
  * The function for each kind of addition. It takes the old value as JSON, or null for an absent key, and gives the new
  * one.
  */
-export const OPERATORS = { append: appended, increment: incremented };
+export const OPERATORS = { append: applyAppend, increment: applyIncrement };
 
 /** What a key holds after an edit that is made at `time`. */
-export function edited(key: string, old: Content | undefined, edit: Edit, time: number): Content {
+export function applyEdit(key: string, old: Content | undefined, edit: Edit, time: number): Content {
   if (!isAddition(edit)) return edit.ttl === undefined ? edit.content : { ...edit.content, expires: time + edit.ttl };
   const base = old === undefined || hasExpired(old, time) ? undefined : old;
   return {
@@ -96,12 +97,12 @@ export function edited(key: string, old: Content | undefined, edit: Edit, time: 
 }
 
 /** Merges two edits of one key into one that has the same effect. */
-export function merged(key: string, first: Edit | undefined, second: Edit): Edit {
+export function mergeEdits(key: string, first: Edit | undefined, second: Edit): Edit {
   if (first === undefined || second.kind === "delete") return second;
   if (!isAddition(first)) {
     const recreatesKey = first.kind === "delete" || isFresh(first);
     if (!isAddition(second)) return { kind: "put", content: second.content, ttl: second.ttl, isFresh: recreatesKey };
-    return { kind: "put", content: edited(key, first.content, second, 0), ttl: first.ttl, isFresh: recreatesKey };
+    return { kind: "put", content: applyEdit(key, first.content, second, 0), ttl: first.ttl, isFresh: recreatesKey };
   }
   if (!isAddition(second)) return second;
   if (first.field !== second.field)

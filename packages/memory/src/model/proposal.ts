@@ -2,7 +2,7 @@
 import { isTool, isWithin, type Range, toolKey } from "../keys.js";
 import type { Snapshot } from "./head.js";
 import type { Idempotency } from "./idempotency.js";
-import { keysIn, type ReadSet, rangesIn } from "./read-set.js";
+import { keysRead, type ReadSet, rangesRead } from "./read-set.js";
 import type { WriteSet } from "./write-set.js";
 
 export interface Proposal extends Idempotency {
@@ -38,8 +38,8 @@ export function pinnedTools({ readSet, writeSet }: Proposal): string[] {
 export function footprintOf(proposal: Proposal): Footprint {
   const expected = proposal.writeSet.expected.map(([key]) => key);
   return {
-    keys: [...keysIn(proposal.readSet), ...expected, ...pinnedTools(proposal)],
-    ranges: rangesIn(proposal.readSet),
+    keys: [...keysRead(proposal.readSet), ...expected, ...pinnedTools(proposal)],
+    ranges: rangesRead(proposal.readSet),
   };
 }
 

@@ -3,7 +3,7 @@
 import { isWithin, type Range } from "../keys.js";
 import type { Snapshot } from "./head.js";
 import { countTerms, type KeywordWeights, keywordScore } from "./keywords.js";
-import { cosine, hasDirection, type SearchMode, snippetIn, textQueryOf } from "./matching.js";
+import { cosine, hasDirection, matchingLine, type SearchMode, textQueryOf } from "./matching.js";
 import { hasExpired, searchedText, type Version, type VersionHeader } from "./version.js";
 
 /**
@@ -39,7 +39,7 @@ export interface ReadSet {
 export const NO_READS: ReadSet = { keys: [], ranges: [], searches: [], implied: [] };
 
 /** How a transaction depended on a key. */
-export interface Dependence {
+export interface Dependency {
   readonly via: "key" | "version" | "range" | "search";
   /** The prefix that was listed, or the query. */
   readonly found_by?: string;
@@ -55,22 +55,22 @@ export interface LaterWrite {
 }
 
 /** The vector index rounds a cosine differently from this file. With this margin, a tie counts as a hit. */
-const ROUNDING = 1e-5;
+const COSINE_TOLERANCE = 1e-5;
 
-export function readOf(key: string, seq: number, shown: number | undefined): Read {
+export function createRead(key: string, seq: number, shown: number | undefined): Read {
   return shown === undefined || shown === seq ? [key, seq] : [key, seq, shown];
 }
 
-export function sizeOf({ keys, ranges, searches, implied }: ReadSet): number {
+export function countReads({ keys, ranges, searches, implied }: ReadSet): number {
   return keys.length + ranges.length + searches.length + implied.length;
 }
 
-export function keysIn({ keys, implied }: ReadSet): string[] {
+export function keysRead({ keys, implied }: ReadSet): string[] {
   return [...keys, ...implied].map(([key]) => key);
 }
 
 /** The ranges in which a new key could be a phantom. */
-export function rangesIn({ ranges, searches }: ReadSet): Range[] {
+export function rangesRead({ ranges, searches }: ReadSet): Range[] {
   return [...ranges, ...searches.map(({ range }) => range)];
 }
 
@@ -78,14 +78,14 @@ export function rangesIn({ ranges, searches }: ReadSet): Range[] {
  * Whether a version only deletes a value that had already expired in the snapshot, and so changes nothing for its
  * reader.
  */
-function isLateSweep(version: VersionHeader, { seq, time }: Snapshot): boolean {
+function isSweepOfExpired(version: VersionHeader, { seq, time }: Snapshot): boolean {
   return version.seq > seq && version.kind === "delete" && version.previous <= seq && hasExpired(version, time);
 }
 
 /** Whether a key, given its latest version, reads differently at the time `now` than in the snapshot. */
 export function hasChanged(latest: VersionHeader | undefined, snapshot: Snapshot, now: number): boolean {
   if (latest === undefined) return false;
-  if (latest.seq > snapshot.seq) return !isLateSweep(latest, snapshot);
+  if (latest.seq > snapshot.seq) return !isSweepOfExpired(latest, snapshot);
   return latest.ordinal !== null && hasExpired(latest, now) && !hasExpired(latest, snapshot.time);
 }
 
@@ -93,8 +93,11 @@ export function hasChanged(latest: VersionHeader | undefined, snapshot: Snapshot
  * Whether a written text may be a hit of a search by meaning. One with no comparable vector cannot be ruled out. That
  * happens only in a store that had no vectors at the search.
  */
-function mayBeNear({ vector, least }: NonNullable<SearchRead["near"]>, other: Float32Array | undefined): boolean {
-  return other?.length !== vector.length || (hasDirection(other) && cosine(vector, other) >= least - ROUNDING);
+function mayBeNear({ vector, least }: NonNullable<SearchRead["near"]>, candidate: Float32Array | undefined): boolean {
+  return (
+    candidate?.length !== vector.length ||
+    (hasDirection(candidate) && cosine(vector, candidate) >= least - COSINE_TOLERANCE)
+  );
 }
 
 function hitTest({ query, mode, range, near, keywords }: SearchRead): (write: LaterWrite) => boolean {
@@ -106,7 +109,7 @@ function hitTest({ query, mode, range, near, keywords }: SearchRead): (write: La
       const score = keywordScore(keywords, countTerms(searchedText(version.key, version), terms));
       return score > 0 && score >= keywords.least;
     }
-    if (text !== null && snippetIn(text, searchedText(version.key, version)) !== null) return true;
+    if (text !== null && matchingLine(text, searchedText(version.key, version)) !== null) return true;
     return near !== null && version.embeddable === 1 && mayBeNear(near, vector);
   };
 }
@@ -115,10 +118,10 @@ function hitTest({ query, mode, range, near, keywords }: SearchRead): (write: La
 export function phantomTest(
   { ranges, searches }: ReadSet,
   snapshot: Snapshot,
-): (write: LaterWrite) => Dependence | null {
+): (write: LaterWrite) => Dependency | null {
   const tests = searches.map((search) => ({ query: search.query, isHit: hitTest(search) }));
   return (write) => {
-    if (isLateSweep(write.version, snapshot)) return null;
+    if (isSweepOfExpired(write.version, snapshot)) return null;
     const range = ranges.find((listed) => isWithin(listed, write.version.key));
     if (range !== undefined) return { via: "range", found_by: range.prefix };
     const search = tests.find(({ isHit }) => isHit(write));
@@ -139,7 +142,7 @@ export class ReadSetBuilder {
   }
 
   build(): ReadSet {
-    const keys = Array.from(this.keys, ([key, seq]) => readOf(key, seq, this.shown.get(key)));
+    const keys = Array.from(this.keys, ([key, seq]) => createRead(key, seq, this.shown.get(key)));
     return { keys, ranges: [...this.ranges], searches: [...this.searches], implied: [...this.implied] };
   }
 }

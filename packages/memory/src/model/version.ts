@@ -1,16 +1,16 @@
 // A version is one write to one key.
 import { normalized } from "@noclobber/epoch-index/internal";
-import { nameOf, TOOL } from "../keys.js";
-import { type Json, textOf } from "../values.js";
+import { displayName, TOOL_PREFIX } from "../keys.js";
+import { type Json, valueAsText } from "../values.js";
 
 /** A snapshot that sees every commit. */
 export const LATEST = Number.MAX_SAFE_INTEGER;
 /**
  * Only this many characters of a text are embedded. Models take about 8,000 tokens, and one character can be a token.
  */
-export const EMBEDDED_LENGTH = 8000;
+export const MAX_EMBEDDED_CHARS = 8000;
 /** Work that goes through many values holds this many in memory at a time. */
-export const VALUES_AT_ONCE = 128;
+export const VALUES_PER_BATCH = 128;
 
 /** How a version came about. `restore` is written by `retract`, and `purge` is what a purge leaves. */
 export type WriteKind = "put" | "delete" | "append" | "increment" | "restore" | "purge";
@@ -86,14 +86,14 @@ export function presentAt<Row extends VersionHeader>(row: Row | undefined, time:
   return row === undefined || row.ordinal === null || hasExpired(row, time) ? undefined : row;
 }
 
-export function parsed(row: Content | undefined): Json | undefined {
+export function parseValue(row: Content | undefined): Json | undefined {
   return isLive(row) ? JSON.parse(row.value) : undefined;
 }
 
-export function itemOf<Value = Json>(version: Version): Item<Value> {
+export function toItem<Value = Json>(version: Version): Item<Value> {
   return {
-    key: nameOf(version.key),
-    value: parsed(version) as Value,
+    key: displayName(version.key),
+    value: parseValue(version) as Value,
     version: version.seq,
     agent: version.agent,
     created_at: new Date(version.created_at as number).toISOString(),
@@ -103,23 +103,23 @@ export function itemOf<Value = Json>(version: Version): Item<Value> {
   };
 }
 
-type Texts = Pick<Content, "value" | "text">;
+type TextColumns = Pick<Content, "value" | "text">;
 
-function textIn(key: string, { value, text }: Texts): ReturnType<typeof textOf> | null {
-  if (value === null || text === "" || key.startsWith(TOOL)) return null;
-  return text === null ? textOf(JSON.parse(value)) : { text, hasWords: true };
+function contentText(key: string, { value, text }: TextColumns): ReturnType<typeof valueAsText> | null {
+  if (value === null || text === "" || key.startsWith(TOOL_PREFIX)) return null;
+  return text === null ? valueAsText(JSON.parse(value)) : { text, hasWords: true };
 }
 
 /** The text that full-text search finds a key by, or null if searches leave the key out. */
-export function searchedText(key: string, content: Texts): string | null {
-  const own = textIn(key, content);
-  return own && normalized(`${own.text}\n${key}`);
+export function searchedText(key: string, content: TextColumns): string | null {
+  const body = contentText(key, content);
+  return body && normalized(`${body.text}\n${key}`);
 }
 
 /** The text that is embedded for a key, or null if it has no words or searches leave it out. */
-export function embeddedText(key: string, content: Texts): string | null {
-  const own = textIn(key, content);
-  return own?.hasWords ? own.text.slice(0, EMBEDDED_LENGTH).toWellFormed() : null;
+export function embeddedText(key: string, content: TextColumns): string | null {
+  const body = contentText(key, content);
+  return body?.hasWords ? body.text.slice(0, MAX_EMBEDDED_CHARS).toWellFormed() : null;
 }
 
 /** An op's name in history. */
@@ -127,6 +127,6 @@ export function opId(seq: number): string {
   return `op${seq}`;
 }
 
-export function* batchesOf<Part>(all: readonly Part[], size: number): Generator<Part[]> {
-  for (let start = 0; start < all.length; start += size) yield all.slice(start, start + size);
+export function* batchesOf<Part>(items: readonly Part[], size: number): Generator<Part[]> {
+  for (let start = 0; start < items.length; start += size) yield items.slice(start, start + size);
 }

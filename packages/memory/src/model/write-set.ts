@@ -3,9 +3,9 @@
 import { checkOptions, type OptionRule, wholeNumberBetween } from "@noclobber/errors";
 import { pluralize, quote } from "@noclobber/text";
 import { invalidValue, NoclobberError } from "../errors.js";
-import { checkedKey, NAME, toolKey } from "../keys.js";
+import { checkKey, NAME, toolKey } from "../keys.js";
 import { checkSize, toJson } from "../values.js";
-import { type Edit, isAddition, merged } from "./operators.js";
+import { type Edit, isAddition, mergeEdits } from "./operators.js";
 import { ABSENT } from "./version.js";
 
 /** Options of `delete`. */
@@ -55,9 +55,9 @@ export interface Savepoint {
 }
 
 /** A commit is bounded because it is built in memory, and holds the write lock while it is written. */
-const MAX_COMMIT_LENGTH = 2 ** 28;
+const MAX_COMMIT_CHARS = 2 ** 28;
 /** Each write counts as this many characters, beside those of its text. */
-const WRITE_COST = 256;
+const WRITE_OVERHEAD_CHARS = 256;
 const HUNDRED_YEARS_MS = 36_525 * 86_400_000;
 
 const IF_VERSION: OptionRule = {
@@ -90,7 +90,7 @@ export class WriteSetBuilder {
    * Appended items that are not yet merged into their key's edit. They are merged all at once, since each merge copies
    * the list.
    */
-  readonly #appended = new Map<string, string[]>();
+  readonly #bufferedAppends = new Map<string, string[]>();
   #effects: NewEffect[] = [];
   #size = 0;
   /** Every write so far, so that those of one savepoint can be left out. */
@@ -102,7 +102,7 @@ export class WriteSetBuilder {
   }
 
   get edits(): ReadonlyMap<string, Edit> {
-    for (const key of this.#appended.keys()) this.#join(key);
+    for (const key of this.#bufferedAppends.keys()) this.#flushAppends(key);
     return this.#edits;
   }
 
@@ -113,45 +113,45 @@ export class WriteSetBuilder {
   /** Drops the writes of the savepoints that are rolled back. It throws if another write needed one of them. */
   rollBack(): void {
     this.#journal = this.#journal.filter(({ savepoint }) => !savepoint?.isRolledBack);
-    for (const map of [this.#edits, this.#appended, this.#expected]) map.clear();
+    for (const map of [this.#edits, this.#bufferedAppends, this.#expected]) map.clear();
     this.#effects = [];
     this.#size = 0;
     for (const { apply } of this.#journal) apply();
   }
 
   put(key: string, value: unknown, options: PutOptions): void {
-    checkedKey(key);
+    checkKey(key);
     checkOptions("put()", options, PUT_RULES);
     const { ifVersion, ttl } = options;
-    const chosen = options.text === undefined ? null : storableText(options.text || "");
-    const text = chosen && checkSize(chosen, () => `The text for ${quote(key)}`);
+    const searchText = options.text === undefined ? null : storableText(options.text || "");
+    const text = searchText && checkSize(searchText, () => `The text for ${quote(key)}`);
     const content = { value: toJson(value, () => `The value for ${quote(key)}`), text, expires: null };
     this.#record(() => this.#editIf(key, { kind: "put", content, ttl }, ifVersion));
   }
 
   delete(key: string, options: VersionOptions): void {
     checkOptions("delete()", options, DELETE_RULES);
-    checkedKey(key);
+    checkKey(key);
     const { ifVersion } = options;
     this.#record(() => this.#editIf(key, { kind: "delete", content: ABSENT }, ifVersion));
   }
 
   append(key: string, item: unknown): void {
-    checkedKey(key);
+    checkKey(key);
     const text = toJson(item, () => `The item for ${quote(key)}`);
     this.#record(() => this.#append(key, text));
   }
 
   /** Adds items to the list in one field of the key's value. */
   appendToField(key: string, field: string, items: readonly unknown[]): void {
-    checkedKey(key);
+    checkKey(key);
     const delta = toJson(items, () => `The items for ${quote(key)}`);
     if (items.length > 0) this.#record(() => this.#edit(key, { kind: "append", delta, field }));
   }
 
   /** Puts a value that is new, or with `removed` differs from the stored one only by those items of the list in `field`. */
   putListChange(key: string, value: unknown, field: string, removed: readonly unknown[] | null): void {
-    checkedKey(key);
+    checkKey(key);
     const content = { ...ABSENT, value: toJson(value, () => `The value for ${quote(key)}`) };
     const listChange = { field, removed: removed && JSON.stringify(removed) };
     this.#record(() => this.#edit(key, { kind: "put", content, listChange }));
@@ -159,12 +159,12 @@ export class WriteSetBuilder {
 
   increment(key: string, by: number): void {
     if (!Number.isFinite(by)) throw invalidValue("invalid_value", "An increment", "a finite number", by);
-    checkedKey(key);
+    checkKey(key);
     this.#record(() => this.#edit(key, { kind: "increment", delta: JSON.stringify(by) }));
   }
 
   expect(key: string, version: number | null): void {
-    this.#checkExpected(checkedKey(key), version);
+    this.#checkExpected(checkKey(key), version);
     this.#record(() => this.#expected.set(key, version));
   }
 
@@ -180,7 +180,7 @@ export class WriteSetBuilder {
   }
 
   effect(name: string, value: unknown, options: EffectOptions): void {
-    checkedKey(name, "An effect's name");
+    checkKey(name, "An effect's name");
     checkOptions("effect()", options, { lane: NAME });
     const effect = {
       name,
@@ -188,7 +188,7 @@ export class WriteSetBuilder {
       lane: options.lane ?? "",
     };
     this.#record(() => {
-      this.#spend(effect.input.length);
+      this.#addToSize(effect.input.length);
       this.#effects.push(effect);
     });
   }
@@ -216,39 +216,39 @@ export class WriteSetBuilder {
   }
 
   #append(key: string, text: string): void {
-    const waiting = this.#appended.get(key);
-    if (waiting === undefined) {
+    const buffered = this.#bufferedAppends.get(key);
+    if (buffered === undefined) {
       this.#edit(key, { kind: "append", delta: `[${text}]` });
-      this.#appended.set(key, []);
+      this.#bufferedAppends.set(key, []);
     } else {
-      this.#spend(text.length);
-      waiting.push(text);
+      this.#addToSize(text.length);
+      buffered.push(text);
     }
   }
 
-  #join(key: string): void {
-    const items = this.#appended.get(key) ?? [];
+  #flushAppends(key: string): void {
+    const items = this.#bufferedAppends.get(key) ?? [];
     if (items.length > 0)
-      this.#edits.set(key, merged(key, this.#edits.get(key), { kind: "append", delta: `[${items.join()}]` }));
-    this.#appended.delete(key);
+      this.#edits.set(key, mergeEdits(key, this.#edits.get(key), { kind: "append", delta: `[${items.join()}]` }));
+    this.#bufferedAppends.delete(key);
   }
 
   #edit(key: string, edit: Edit): void {
-    this.#join(key);
-    const whole = merged(key, this.#edits.get(key), edit);
-    this.#spend((isAddition(edit) ? edit.delta : (edit.content.value ?? "")).length);
+    this.#flushAppends(key);
+    const combined = mergeEdits(key, this.#edits.get(key), edit);
+    this.#addToSize((isAddition(edit) ? edit.delta : (edit.content.value ?? "")).length);
     // The order of the edits is the order in which keys are created, so a key that is created again moves to the end.
     if (this.#edits.get(key)?.kind === "delete") this.#edits.delete(key);
-    this.#edits.set(key, whole);
+    this.#edits.set(key, combined);
   }
 
-  #spend(length: number): void {
-    if (this.#size + length + WRITE_COST > MAX_COMMIT_LENGTH) {
+  #addToSize(length: number): void {
+    if (this.#size + length + WRITE_OVERHEAD_CHARS > MAX_COMMIT_CHARS) {
       throw new NoclobberError(
         "too_large",
-        `A transaction can write ${pluralize(MAX_COMMIT_LENGTH, "character")}, and each write counts ${WRITE_COST} more. Split it.`,
+        `A transaction can write ${pluralize(MAX_COMMIT_CHARS, "character")}, and each write counts ${WRITE_OVERHEAD_CHARS} more. Split it.`,
       );
     }
-    this.#size += length + WRITE_COST;
+    this.#size += length + WRITE_OVERHEAD_CHARS;
   }
 }

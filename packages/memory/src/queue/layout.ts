@@ -39,7 +39,7 @@ export function positionAt(time: number): string {
   return `${String(time).padStart(TIME_DIGITS, "0")}.${String(counter).padStart(COUNTER_DIGITS, "0")}`;
 }
 
-export function timeOf(position: string): number {
+export function positionTime(position: string): number {
   return Number(position.slice(0, TIME_DIGITS));
 }
 
@@ -76,7 +76,7 @@ export class QueueLayout {
   }
 }
 
-export function damaged(key: string): NoclobberError {
+export function damagedKeyError(key: string): NoclobberError {
   return new NoclobberError(
     "wrong_type",
     `${quote(key)} does not hold what its queue wrote there. Restore or delete that key.`,
@@ -96,7 +96,7 @@ function isTaskRecord(value: unknown): value is TaskRecord {
   );
 }
 
-export function recordIn({ key, value }: { key: string; value: unknown }): TaskRecord {
+export function parseTaskRecord({ key, value }: { key: string; value: unknown }): TaskRecord {
   const record = isRecord(value) ? value : {};
   if (typeof record.format === "number" && record.format > FORMAT) {
     throw new NoclobberError(
@@ -104,6 +104,6 @@ export function recordIn({ key, value }: { key: string; value: unknown }): TaskR
       `The task ${quote(key)} has format ${record.format}, and this release reads up to ${FORMAT}. Upgrade noclobber.`,
     );
   }
-  if (!isTaskRecord(value)) throw damaged(key);
+  if (!isTaskRecord(value)) throw damagedKeyError(key);
   return value;
 }

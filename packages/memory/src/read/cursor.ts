@@ -19,17 +19,17 @@ export function cursorDigest(value: unknown): string {
   return shortDigest(value, CURSOR_DIGEST_CHARS);
 }
 
-export function staleCursor(reason: string): NoclobberError {
+export function invalidCursor(reason: string): NoclobberError {
   return new NoclobberError("invalid_cursor", `${reason} Start again, with no cursor.`);
 }
 
 /**
  * Makes a cursor. `identity` is everything that decides which pages there are, and the cursor is valid for no other.
  */
-export function writeCursor(question: unknown, head: Head, { seq, time }: Snapshot, position: Position): string {
+export function encodeCursor(identity: unknown, head: Head, { seq, time }: Snapshot, position: Position): string {
   const parts = head.next_expiry === null && head.swept <= seq ? [seq, position] : [seq, position, time];
   const body = Buffer.from(JSON.stringify(parts)).toString("base64url");
-  return `m1.${body}.${cursorDigest([question, body])}`;
+  return `m1.${body}.${cursorDigest([identity, body])}`;
 }
 
 function isPosition(position: unknown): position is Position {
@@ -41,7 +41,7 @@ function isPosition(position: unknown): position is Position {
  * Parses a cursor's body, or gives null. Anyone can compute the checksum, so the fields are checked too: a position
  * that is not a key could point among another scope's keys in the text index.
  */
-function cursorIn(body: string): Cursor | null {
+function parseCursorBody(body: string): Cursor | null {
   try {
     const [seq, position, time] = JSON.parse(Buffer.from(body, "base64url").toString());
     const isValid = Number.isSafeInteger(seq) && isPosition(position) && (time === undefined || Number.isFinite(time));
@@ -51,18 +51,18 @@ function cursorIn(body: string): Cursor | null {
   }
 }
 
-export function readCursor(question: unknown, text: string | null | undefined): Cursor | null {
+export function decodeCursor(identity: unknown, text: string | null | undefined): Cursor | null {
   if (text === null || text === undefined) return null;
-  const [version, body = "", check] = String(text).split(".");
-  const cursor = version === "m1" && check === cursorDigest([question, body]) ? cursorIn(body) : null;
-  if (cursor === null) throw staleCursor("The cursor is malformed, or is from another listing or search.");
+  const [version, body = "", checksum] = String(text).split(".");
+  const cursor = version === "m1" && checksum === cursorDigest([identity, body]) ? parseCursorBody(body) : null;
+  if (cursor === null) throw invalidCursor("The cursor is malformed, or is from another listing or search.");
   return cursor;
 }
 
 /** The snapshot of a page outside a transaction. */
-export function snapshotFor(cursor: Cursor | null, head: Head): Snapshot {
+export function snapshotForPage(cursor: Cursor | null, head: Head): Snapshot {
   if (cursor === null) return snapshotOf(head);
   if (cursor.seq >= Math.max(head.floor, head.purged) && cursor.seq <= head.seq)
     return { seq: cursor.seq, time: cursor.time ?? head.now };
-  throw staleCursor("The store no longer has the snapshot that the cursor is from.");
+  throw invalidCursor("The store no longer has the snapshot that the cursor is from.");
 }

@@ -1,16 +1,16 @@
 // Lists the keys under a prefix, a page at a time, as a view sees them.
 import { checkOptions, type OptionRule, oneOfStrings } from "@noclobber/errors";
 import { compareCodePoints } from "@noclobber/text";
-import { checkedPrefix, type Range } from "../keys.js";
+import { checkPrefix, type Range } from "../keys.js";
 import type { Head } from "../model/head.js";
-import { type Item, itemOf, type Version } from "../model/version.js";
+import { type Item, toItem, type Version } from "../model/version.js";
 import { CURSOR, LIMIT, NO_LIMIT, VERSION } from "../rules.js";
 import { entriesByAge, entriesByKey } from "../storage/entries.js";
 import type { Session } from "../storage/port.js";
 import type { Program } from "../storage/program.js";
 import type { Json } from "../values.js";
-import { type Cursor, readCursor, writeCursor } from "./cursor.js";
-import { divergentKeys, lookUp, type View } from "./snapshot.js";
+import { type Cursor, decodeCursor, encodeCursor } from "./cursor.js";
+import { divergentKeys, lookUpInView, type View } from "./snapshot.js";
 
 /** Options of `list`. */
 export interface ListOptions {
@@ -31,7 +31,7 @@ export interface ListPage<Value = Json> {
   next_cursor: string | null;
 }
 
-export interface Listing {
+export interface ListRequest {
   readonly prefix: string;
   readonly order: "key" | "created";
   readonly limit: number;
@@ -40,7 +40,7 @@ export interface Listing {
 }
 
 /** A page, and what a transaction must add to its read set for it. */
-export interface Listed<Value> {
+export interface ListResult<Value> {
   readonly page: ListPage<Value>;
   readonly range: Range;
   readonly keys: readonly Version[];
@@ -50,24 +50,29 @@ export interface Listed<Value> {
 
 const RULES = { limit: LIMIT, cursor: CURSOR, order: oneOfStrings("key", "created") };
 
-export function listingOf(prefix: string, options: ListOptions): Listing {
-  const isUnder = (key: unknown): boolean => checkedPrefix(key as string, "after").startsWith(prefix);
-  const place: OptionRule =
-    options?.order === "created" ? VERSION : { expected: "a key with the prefix", accepts: isUnder };
-  checkOptions("list()", options, { ...RULES, after: place });
+export function parseListing(prefix: string, options: ListOptions): ListRequest {
+  const hasPrefix = (key: unknown): boolean => checkPrefix(key as string, "after").startsWith(prefix);
+  const afterRule: OptionRule =
+    options?.order === "created" ? VERSION : { expected: "a key with the prefix", accepts: hasPrefix };
+  checkOptions("list()", options, { ...RULES, after: afterRule });
   const { order = "key", limit = NO_LIMIT } = options;
-  const cursor = readCursor([prefix, order], options.cursor);
+  const cursor = decodeCursor([prefix, order], options.cursor);
   return {
     prefix,
     order,
     limit,
     cursor,
-    after: (cursor?.position as Listing["after"]) ?? (options.after || undefined),
+    after: (cursor?.position as ListRequest["after"]) ?? (options.after || undefined),
   };
 }
 
-export function* list<Value>(session: Session, head: Head, view: View, listing: Listing): Program<Listed<Value>> {
-  const { prefix, order, limit, after } = listing;
+export function* list<Value>(
+  session: Session,
+  head: Head,
+  view: View,
+  request: ListRequest,
+): Program<ListResult<Value>> {
+  const { prefix, order, limit, after } = request;
   const isByKey = order === "key";
   const range = { prefix, after: isByKey ? (after as string | undefined) : undefined };
   const afterOrdinal = isByKey ? 0 : ((after ?? 0) as number);
@@ -77,23 +82,24 @@ export function* list<Value>(session: Session, head: Head, view: View, listing: 
   let rows = yield* isByKey
     ? entriesByKey(session, range, view.time, count)
     : entriesByAge(session, range, view.time, afterOrdinal, count);
-  const { shown, stored } = yield* lookUp(session, view, [...divergent]);
+  const { visible: shown, stored } = yield* lookUpInView(session, view, [...divergent]);
   if (divergent.size > 0) {
-    const others = [...shown.values()].filter((row) => (row.ordinal as number) > afterOrdinal);
-    rows = [...rows.filter(({ key }) => !divergent.has(key)), ...others].sort((a, b) =>
+    const fromView = [...shown.values()].filter((row) => (row.ordinal as number) > afterOrdinal);
+    rows = [...rows.filter(({ key }) => !divergent.has(key)), ...fromView].sort((a, b) =>
       isByKey ? compareCodePoints(a.key, b.key) : (a.ordinal as number) - (b.ordinal as number),
     );
   }
 
-  const taken = rows.slice(0, limit);
+  const pageRows = rows.slice(0, limit);
   const following = rows[limit];
-  const last = taken.at(-1) as Version;
-  const next = (): string => writeCursor([prefix, order], head, view, isByKey ? last.key : (last.ordinal as number));
+  const last = pageRows.at(-1) as Version;
+  const nextCursor = (): string =>
+    encodeCursor([prefix, order], head, view, isByKey ? last.key : (last.ordinal as number));
   return {
-    page: { items: taken.map((row) => itemOf(row)), next_cursor: following ? next() : null },
+    page: { items: pageRows.map((row) => toItem(row)), next_cursor: following ? nextCursor() : null },
     // The reader also learns that another page follows, so the range that was read runs through that page's first key.
     range: { ...range, through: isByKey ? following?.key : undefined },
-    keys: taken.map((row) => stored.get(row.key) ?? row),
+    keys: pageRows.map((row) => stored.get(row.key) ?? row),
     following: following?.key,
   };
 }

@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { createServer } from "node:http";
 import { json } from "node:stream/consumers";
-import { embedAt } from "@noclobber/memory/internal";
+import { endpointEmbedder } from "@noclobber/memory/internal";
 import { wordEmbedder } from "@noclobber-tooling/testing/stores";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { contentsOf, expectSound, failure, filled, keysOf, open, signalled } from "../testing/fixtures.js";
@@ -24,7 +24,7 @@ async function startEndpoint(object) {
   });
   await once(server.listen(0, "127.0.0.1"), "listening");
   onTestFinished(() => void server.close());
-  return { requests, embed: embedAt(`http://127.0.0.1:${server.address().port}/v1`, "tiny", undefined) };
+  return { requests, embed: endpointEmbedder(`http://127.0.0.1:${server.address().port}/v1`, "tiny", undefined) };
 }
 
 describe("an endpoint", () => {

@@ -1,7 +1,7 @@
 // Catches the text index up with the commits.
 import { setImmediate } from "node:timers/promises";
 import { hasCode } from "../errors.js";
-import { batchesOf, LATEST, searchedText, VALUES_AT_ONCE } from "../model/version.js";
+import { batchesOf, LATEST, searchedText, VALUES_PER_BATCH } from "../model/version.js";
 import type { Document, Session } from "../storage/port.js";
 import type { Program } from "../storage/program.js";
 import { markIndexed, unindexedAmong } from "../storage/unindexed.js";
@@ -22,8 +22,8 @@ export class IndexBehind {
 }
 
 /** Brings the text index up to date for these keys. Call it as the scope's only writer. */
-export function* indexKeys(session: Session, all: readonly string[]): Program<void> {
-  for (const keys of batchesOf(all, VALUES_AT_ONCE)) {
+export function* indexKeys(session: Session, allKeys: readonly string[]): Program<void> {
+  for (const keys of batchesOf(allKeys, VALUES_PER_BATCH)) {
     const documents: Document[] = [];
     const removed = new Set(keys);
     for (const version of (yield* versionsAt(session, keys, LATEST)).values()) {
@@ -37,8 +37,8 @@ export function* indexKeys(session: Session, all: readonly string[]): Program<vo
   }
 }
 
-async function catchUp(store: Store, all: readonly string[], signal: AbortSignal | undefined): Promise<void> {
-  for (const keys of batchesOf(all, KEYS_PER_WRITE)) {
+async function catchUp(store: Store, allKeys: readonly string[], signal: AbortSignal | undefined): Promise<void> {
+  for (const keys of batchesOf(allKeys, KEYS_PER_WRITE)) {
     const options = { isDisposable: true, deadline: performance.now() + LOCK_WAIT_MS };
     await store.write(function* (session) {
       yield* indexKeys(session, yield* unindexedAmong(session, keys));
@@ -55,14 +55,14 @@ async function catchUp(store: Store, all: readonly string[], signal: AbortSignal
 export async function withIndexCaughtUp<Value>(
   store: Store,
   signal: AbortSignal | undefined,
-  search: (mustMakeDo: boolean) => Promise<Value>,
+  search: (mayScanUnindexed: boolean) => Promise<Value>,
 ): Promise<Value> {
   try {
     return await search(false);
-  } catch (behind) {
-    if (!(behind instanceof IndexBehind)) throw behind;
-    await catchUp(store, behind.keys, signal).catch((error) => {
-      if (!hasCode(error, "store_locked", "cannot_access", "disk_full", "commit_unknown")) throw error;
+  } catch (error) {
+    if (!(error instanceof IndexBehind)) throw error;
+    await catchUp(store, error.keys, signal).catch((failure) => {
+      if (!hasCode(failure, "store_locked", "cannot_access", "disk_full", "commit_unknown")) throw failure;
     });
     return search(true);
   }

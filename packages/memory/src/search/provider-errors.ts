@@ -12,15 +12,16 @@ interface ProviderError {
 }
 
 /** A provider that says when to come back is given more tries than one that may simply be down. */
-const MAX_RETRIES_WHEN_TOLD = 6;
-const MAX_RETRIES_UNTOLD = 3;
+const MAX_RETRIES_WITH_RETRY_AFTER = 6;
+const MAX_RETRIES_WITH_BACKOFF = 3;
 const FIRST_BACKOFF_MS = 250;
 /** Rate limits go by the minute. A longer wait is for a quota, which no caller should sit out. */
-const LONGEST_WAIT_MS = 65_000;
+const MAX_WAIT_MS = 65_000;
 
 /** Providers agree on no status for an input that is too large, and llama.cpp even answers 500. */
-const SIZE_STATUSES = [400, 422, 500];
-const SIZE_WORDS = /too (large|long|big|many)|tokens|batch|context (length|size)|maximum|at most|(larger|longer) than/i;
+const TOO_LARGE_STATUSES = [400, 422, 500];
+const TOO_LARGE_MESSAGE =
+  /too (large|long|big|many)|tokens|batch|context (length|size)|maximum|at most|(larger|longer) than/i;
 
 function statusOf({ status, statusCode }: ProviderError): number {
   return status ?? statusCode ?? 0;
@@ -30,27 +31,27 @@ function statusOf({ status, statusCode }: ProviderError): number {
 export function isTooLarge(error: unknown): boolean {
   const failure: ProviderError = Object(error);
   const status = statusOf(failure);
-  return status === 413 || (SIZE_STATUSES.includes(status) && SIZE_WORDS.test(failure.message ?? ""));
+  return status === 413 || (TOO_LARGE_STATUSES.includes(status) && TOO_LARGE_MESSAGE.test(failure.message ?? ""));
 }
 
 /** The wait that the provider asks for, in milliseconds. `Retry-After` is in seconds, or is a date. */
-function requestedWait({ headers, responseHeaders }: ProviderError): number | null {
-  const all = headers ?? responseHeaders;
-  const value = typeof all?.get === "function" ? all.get("retry-after") : Object(all)["retry-after"];
+function retryAfterMs({ headers, responseHeaders }: ProviderError): number | null {
+  const fields = headers ?? responseHeaders;
+  const value = typeof fields?.get === "function" ? fields.get("retry-after") : Object(fields)["retry-after"];
   if (!value) return null;
   const wait = Number.isNaN(Number(value)) ? Date.parse(value) - Date.now() : Number(value) * 1000;
   return Number.isNaN(wait) ? null : Math.max(wait, 0);
 }
 
 /** How long to wait before the next try, or null to give up. */
-function waitAfter(error: unknown, retries: number): number | null {
+function retryDelayMs(error: unknown, retries: number): number | null {
   const failure: ProviderError = Object(error);
   const status = statusOf(failure);
   const isTemporary = failure.isRetryable === true || status === 408 || status === 429 || status >= 500;
   if (!isTemporary || isTooLarge(error)) return null;
-  const requested = requestedWait(failure);
-  if (requested !== null) return retries < MAX_RETRIES_WHEN_TOLD && requested <= LONGEST_WAIT_MS ? requested : null;
-  return retries < MAX_RETRIES_UNTOLD ? FIRST_BACKOFF_MS * 2 ** retries : null;
+  const requested = retryAfterMs(failure);
+  if (requested !== null) return retries < MAX_RETRIES_WITH_RETRY_AFTER && requested <= MAX_WAIT_MS ? requested : null;
+  return retries < MAX_RETRIES_WITH_BACKOFF ? FIRST_BACKOFF_MS * 2 ** retries : null;
 }
 
 /** Calls again after a rate limit or a server's error. */
@@ -59,7 +60,7 @@ export async function withRetries<Value>(call: () => Promise<Value>, signal: Abo
     try {
       return await call();
     } catch (error) {
-      const wait = waitAfter(error, retries);
+      const wait = retryDelayMs(error, retries);
       if (wait === null) throw error;
       await setTimeout(wait, null, { signal });
     }

@@ -3,9 +3,9 @@
 import { parseQuery, type Query } from "@noclobber/epoch-index/internal";
 import { checkOptions, type OptionRule, oneOfStrings, SIGNAL, wholeNumberBetween } from "@noclobber/errors";
 import { NoclobberError } from "../errors.js";
-import { checkedPrefix } from "../keys.js";
+import { checkPrefix } from "../keys.js";
 import { SEARCH_MODES, type SearchMode } from "../model/matching.js";
-import { type Cursor, readCursor } from "../read/cursor.js";
+import { type Cursor, decodeCursor } from "../read/cursor.js";
 import { CURSOR, PREFIX } from "../rules.js";
 import type { Embedder } from "./embedder.js";
 
@@ -24,7 +24,7 @@ export interface SearchOptions {
   signal?: AbortSignal | undefined;
 }
 
-export interface Question {
+export interface SearchRequest {
   readonly query: string;
   readonly prefix: string;
   readonly mode: SearchMode;
@@ -56,12 +56,12 @@ const RULES: Record<keyof SearchOptions, OptionRule> = {
  * Prepares a search. `outerSignal` is the transaction's signal, which stops the search just as the option `signal`
  * does.
  */
-export async function questionOf(
+export async function prepareSearchRequest(
   query: string,
   options: SearchOptions,
   embedder: Embedder | null,
   outerSignal?: AbortSignal,
-): Promise<Question> {
+): Promise<SearchRequest> {
   checkOptions("search()", options, RULES);
   const {
     mode = embedder === null ? "text" : "hybrid",
@@ -70,15 +70,15 @@ export async function questionOf(
   } = options;
   const signal =
     options.signal && outerSignal ? AbortSignal.any([options.signal, outerSignal]) : (options.signal ?? outerSignal);
-  const prefix = checkedPrefix(options.prefix ?? "");
+  const prefix = checkPrefix(options.prefix ?? "");
   const text = parseQuery(query, { ranked: mode !== "substring" });
   const identity = [query, prefix, mode, minSimilarity];
-  const cursor = readCursor(identity, options.cursor);
+  const cursor = decodeCursor(identity, options.cursor);
   const isByMeaning = mode === "vector" || mode === "hybrid";
   if (isByMeaning && embedder === null)
     throw new NoclobberError("embedding_required", `A ${mode} search needs an embedder. Give one, or search by text.`);
   signal?.throwIfAborted();
-  const vector = isByMeaning && embedder !== null ? await embedder.query(query, signal) : null;
+  const vector = isByMeaning && embedder !== null ? await embedder.embedQuery(query, signal) : null;
   return {
     query,
     prefix,

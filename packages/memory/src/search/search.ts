@@ -2,20 +2,20 @@
 import { truncate } from "@noclobber/text";
 import { vectorGenerationOf } from "../model/head.js";
 import type { KeywordWeights } from "../model/keywords.js";
-import { snippetIn } from "../model/matching.js";
+import { matchingLine } from "../model/matching.js";
 import type { SearchRead } from "../model/read-set.js";
-import { type Item, itemOf, searchedText, type Version } from "../model/version.js";
-import { cursorDigest, type Position, staleCursor, writeCursor } from "../read/cursor.js";
-import { lookUp } from "../read/snapshot.js";
+import { type Item, searchedText, toItem, type Version } from "../model/version.js";
+import { cursorDigest, encodeCursor, invalidCursor, type Position } from "../read/cursor.js";
+import { lookUpInView } from "../read/snapshot.js";
 import type { Ranked } from "../storage/port.js";
 import type { Program } from "../storage/program.js";
 import type { Store } from "../store.js";
 import type { Json } from "../values.js";
-import { type Embeddings, withEmbeddings } from "./embedder.js";
+import { type EmbeddingCache, withEmbeddings } from "./embedder.js";
 import { withIndexCaughtUp } from "./indexing.js";
 import { bestPassage } from "./keywords.js";
-import type { Question } from "./question.js";
-import { type Context, rank } from "./ranking.js";
+import type { SearchRequest } from "./question.js";
+import { rank, type SearchContext } from "./ranking.js";
 
 /** An item that a search found. */
 export interface Hit<Value = Json> extends Item<Value> {
@@ -33,7 +33,7 @@ export interface SearchPage<Value = Json> {
 }
 
 /** A page, and what a transaction must add to its read set for it. */
-export interface Searched<Value> {
+export interface SearchResult<Value> {
   readonly page: SearchPage<Value>;
   readonly search: SearchRead;
   readonly keys: readonly Version[];
@@ -43,11 +43,16 @@ export interface Searched<Value> {
 
 const SNIPPET_LENGTH = 200;
 
-function hitOf<Value>({ text }: Question, weights: KeywordWeights | null, row: Version, score: number): Hit<Value> {
+function toHit<Value>(
+  { text }: SearchRequest,
+  weights: KeywordWeights | null,
+  row: Version,
+  score: number,
+): Hit<Value> {
   const searched = searchedText(row.key, row);
-  const match = weights ? bestPassage(weights, searched ?? "", SNIPPET_LENGTH) : text && snippetIn(text, searched);
+  const match = weights ? bestPassage(weights, searched ?? "", SNIPPET_LENGTH) : text && matchingLine(text, searched);
   const snippet = match ?? truncate(searched?.split("\n", 1)[0] ?? "", SNIPPET_LENGTH);
-  return { ...itemOf<Value>(row), score, snippet };
+  return { ...toItem<Value>(row), score, snippet };
 }
 
 function lowestScore(hits: readonly Ranked[]): number {
@@ -58,45 +63,48 @@ function digestOfKeys(hits: readonly Ranked[]): string {
   return cursorDigest(hits.map(({ key }) => key));
 }
 
-export function* search<Value>(setting: Omit<Context, "range">, question: Question): Program<Searched<Value>> {
-  const { query, prefix, limit, cursor, vector } = question;
-  const isByKey = question.mode === "substring";
+export function* search<Value>(
+  context: Omit<SearchContext, "range">,
+  request: SearchRequest,
+): Program<SearchResult<Value>> {
+  const { query, prefix, limit, cursor, vector } = request;
+  const isByKey = request.mode === "substring";
   const range = { prefix, after: isByKey ? (cursor?.position as string | undefined) : undefined };
   // A ranked search goes on after a number of hits, whose digest shows whether they are still the ones that were served.
   const [offset, digest] = isByKey || cursor === null ? [0, digestOfKeys([])] : (cursor.position as [number, string]);
   const end = offset + limit;
 
-  const { ranked, nearest, weights } = yield* rank({ ...setting, range }, question, end + 1);
+  const { ranked, nearest, weights } = yield* rank({ ...context, range }, request, end + 1);
   if (digestOfKeys(ranked.slice(0, offset)) !== digest)
-    throw staleCursor("A write has changed the ranking of the hits that were already served.");
-  const taken = ranked.slice(offset, end);
-  const pageKeys = taken.map(({ key }) => key);
-  const { shown, stored } = yield* lookUp(setting.session, setting.view, pageKeys);
+    throw invalidCursor("A write has changed the ranking of the hits that were already served.");
+  const pageHits = ranked.slice(offset, end);
+  const pageKeys = pageHits.map(({ key }) => key);
+  const { visible, stored } = yield* lookUpInView(context.session, context.view, pageKeys);
 
-  const next = (): string => {
-    const position: Position = isByKey ? (taken.at(-1) as Ranked).key : [end, digestOfKeys(ranked.slice(0, end))];
-    return writeCursor(question.identity, setting.head, setting.view, position);
+  const nextCursor = (): string => {
+    const position: Position = isByKey ? (pageHits.at(-1) as Ranked).key : [end, digestOfKeys(ranked.slice(0, end))];
+    return encodeCursor(request.identity, context.head, context.view, position);
   };
   const hasMore = ranked.length > end;
   // The last page tells the reader that there is no other hit, however dissimilar.
-  const least = (hasMore ? nearest[end - 1]?.score : undefined) ?? question.minSimilarity;
+  const minCosine = (hasMore ? nearest[end - 1]?.score : undefined) ?? request.minSimilarity;
   return {
     page: {
-      hits: taken.map(({ key, score }) => hitOf(question, weights, shown.get(key) as Version, score)),
-      next_cursor: hasMore ? next() : null,
+      hits: pageHits.map(({ key, score }) => toHit(request, weights, visible.get(key) as Version, score)),
+      next_cursor: hasMore ? nextCursor() : null,
     },
     search: {
       query,
-      mode: question.mode,
+      mode: request.mode,
       range,
       near: vector && {
         vector: [...vector],
-        generation: vectorGenerationOf(setting.head)?.generation ?? 0,
-        least: Math.max(least, -1),
+        generation: vectorGenerationOf(context.head)?.generation ?? 0,
+        least: Math.max(minCosine, -1),
       },
       keywords: weights && { ...weights, least: hasMore ? lowestScore(ranked.slice(0, end)) : 0 },
     },
-    keys: taken.map(({ key }) => (stored.get(key) ?? shown.get(key)) as Version),
+    keys: pageHits.map(({ key }) => (stored.get(key) ?? visible.get(key)) as Version),
     neighbours: [...ranked.slice(0, offset), ...ranked.slice(end, end + 1)].map(({ key }) => key),
   };
 }
@@ -104,14 +112,14 @@ export function* search<Value>(setting: Omit<Context, "range">, question: Questi
 /** Gets the indexes and the vectors ready, and runs a search in a read transaction. */
 export async function prepareAndSearch<Value>(
   store: Store,
-  { vector, signal }: Question,
-  embeddings: Embeddings,
-  run: (context: Omit<Context, "range" | "view">) => Program<Value>,
+  { vector, signal }: SearchRequest,
+  embeddings: EmbeddingCache,
+  run: (context: Omit<SearchContext, "range" | "view">) => Program<Value>,
 ): Promise<Value> {
   if (vector !== null) await store.driver.warm(store.scope, signal);
   return withIndexCaughtUp(store, signal, (mustMakeDo) =>
     withEmbeddings(embeddings, signal, () =>
-      store.read((session, head) => run({ session, head, embeddings, mustMakeDo })),
+      store.read((session, head) => run({ session, head, embeddings, mayScanUnindexed: mustMakeDo })),
     ),
   );
 }

@@ -10,7 +10,7 @@ import type { Embedder } from "./embedder.js";
 
 const REMEDY = "reembed (memory.reembed(), or noclobber memory reembed)";
 
-function described({ model, dimensions }: { model: string | null; dimensions: number | undefined }): string {
+function describeModel({ model, dimensions }: { model: string | null; dimensions: number | undefined }): string {
   const size = dimensions === undefined ? "" : `${dimensions} dimensions`;
   return model === null ? size : `the model ${quote(model)}${size && `, with ${size}`}`;
 }
@@ -19,7 +19,7 @@ export function checkEmbedder(vectors: VectorGeneration, embedder: Embedder | nu
   if (embedder === null) {
     throw new NoclobberError(
       "embedding_required",
-      `The store has vectors of ${described(vectors)}, and text without one would not be found. Open it with that embedder, or drop the vectors with ${REMEDY}.`,
+      `The store has vectors of ${describeModel(vectors)}, and text without one would not be found. Open it with that embedder, or drop the vectors with ${REMEDY}.`,
     );
   }
   const { model, dimensions = vectors.dimensions } = embedder;
@@ -27,7 +27,7 @@ export function checkEmbedder(vectors: VectorGeneration, embedder: Embedder | nu
     return;
   throw new NoclobberError(
     "embedding_mismatch",
-    `The store has vectors of ${described(vectors)}, but the embedder gives those of ${described(embedder)}. Go back to the old model, or run ${REMEDY}.`,
+    `The store has vectors of ${describeModel(vectors)}, but the embedder gives those of ${describeModel(embedder)}. Go back to the old model, or run ${REMEDY}.`,
   );
 }
 
@@ -35,7 +35,7 @@ export function checkEmbedder(vectors: VectorGeneration, embedder: Embedder | nu
  * The error for a scope that has text but no vectors. A scope can take up an embedder only while it has nothing to
  * embed.
  */
-export function lacksVectors(): NoclobberError {
+export function unembeddedTextError(): NoclobberError {
   return new NoclobberError(
     "embedding_mismatch",
     `The store has text that was written with no embedder. Run ${REMEDY}.`,

@@ -8,17 +8,17 @@ import { MAX_LISTED_CHANGES } from "../model/conflict.js";
 import { differenceOf } from "../model/difference.js";
 import type { Item } from "../model/version.js";
 import type { Json } from "../values.js";
-import { digestOf, type Observation, observationOf } from "./read-set.js";
+import { type Observation, sessionDigest, toObservation } from "./read-set.js";
 
 /** The most characters shown of one value, or of one difference. */
-const SHOWN_CHARS = 2000;
+const MAX_SHOWN_CHARS = 2000;
 /** A conflict lists changes until its text is this long. */
-const EXPLANATION_CHARS = 8000;
+const MAX_EXPLANATION_CHARS = 8000;
 
 /** How many of a key's versions are looked through for their writers. */
-const NAMED_VERSIONS = 8;
+const MAX_VERSIONS_FOR_WRITERS = 8;
 /** A value this short is shown beside its difference. It is also the width of each excerpt of a long difference. */
-const SHORT_VALUE_CHARS = SHOWN_CHARS / 4;
+const SHORT_VALUE_CHARS = MAX_SHOWN_CHARS / 4;
 
 /** A key that is not as the agent believes. */
 export interface Mismatch {
@@ -28,13 +28,13 @@ export interface Mismatch {
   readonly query?: string;
   /** What the agent believes, or null if it has not read the key. */
   readonly believed: Observation | null;
-  readonly now: Item | undefined;
+  readonly current: Item | undefined;
   /** The version of the session's own last write of the key, or 0. */
   readonly written: number;
 }
 
 /** A mismatch, as data and as text. */
-export interface Explained {
+export interface ExplainedMismatch {
   readonly change: StaleRead;
   readonly text: string;
   /** What a reader of the text knows of the key. Its hash is null if the text had no room for all of it. */
@@ -46,15 +46,15 @@ async function believedValue(memory: Memory, { key, via, believed }: Mismatch): 
   if (believed === null || believed.version === null || believed.version >= Number.MAX_SAFE_INTEGER) return undefined;
   const [old] = await memory.versions(key, { before: believed.version + 1, limit: 1 });
   if (old?.version !== believed.version || old.value === undefined) return undefined;
-  return via === "version" || digestOf(old.value) === believed.hash ? old.value : undefined;
+  return via === "version" || sessionDigest(old.value) === believed.hash ? old.value : undefined;
 }
 
 /** The writes that the agent has missed, newest first. For a key that it never read, the last write. */
-async function missedWrites(memory: Memory, { key, believed, now }: Mismatch): Promise<Change[]> {
+async function missedWrites(memory: Memory, { key, believed, current }: Mismatch): Promise<Change[]> {
   const since = believed?.version ?? null;
-  const limit = since === null || now === undefined ? 1 : NAMED_VERSIONS;
-  const writes = await memory.versions(key, { before: now && now.version + 1, limit });
-  if (now === undefined) return writes.filter(({ value }) => value === undefined);
+  const limit = since === null || current === undefined ? 1 : MAX_VERSIONS_FOR_WRITERS;
+  const writes = await memory.versions(key, { before: current && current.version + 1, limit });
+  if (current === undefined) return writes.filter(({ value }) => value === undefined);
   return writes.filter(({ version }, index) => index === 0 || version > (since ?? 0));
 }
 
@@ -62,75 +62,79 @@ export function writerName(agent: string | null): string {
   return agent === null ? "another writer" : JSON.stringify(agent);
 }
 
-function writersOf(writes: readonly Change[], written: number): string {
+function describeWriters(writes: readonly Change[], written: number): string {
   const names = writes.map(({ agent, version }) => (version === written ? "another call of yours" : writerName(agent)));
   return [...new Set(names.reverse())].join(" and ") || writerName(null);
 }
 
 /** What the key holds now: as a difference from the value that was read, unless only the whole value fits. */
-function contentOf(old: Json | undefined, now: Item): { text: string; isWhole: boolean } {
-  const whole = JSON.stringify(now.value);
-  const lines = old === undefined ? null : differenceOf(old, now.value);
+function describeContent(old: Json | undefined, current: Item): { text: string; isWhole: boolean } {
+  const whole = JSON.stringify(current.value);
+  const lines = old === undefined ? null : differenceOf(old, current.value);
   if (lines?.length === 0) return { text: "Its value is the same.", isWhole: true };
   const difference = lines?.join("\n");
-  if (difference !== undefined && difference.length <= SHOWN_CHARS) {
+  if (difference !== undefined && difference.length <= MAX_SHOWN_CHARS) {
     // A short value is shown too, so that the model need not apply the difference itself.
     const result = whole.length <= SHORT_VALUE_CHARS ? `\nIt now holds: ${whole}` : "";
     return { text: `The difference:\n${difference}${result}`, isWhole: true };
   }
-  if (whole.length <= SHOWN_CHARS) return { text: `It now holds: ${whole}`, isWhole: true };
-  if (old === undefined) return { text: `Its value starts: ${truncate(whole, SHOWN_CHARS)}`, isWhole: false };
-  const excerpts = differenceOf(old, now.value, { width: SHORT_VALUE_CHARS }).join("\n");
-  return { text: `The difference starts:\n${truncate(excerpts, SHOWN_CHARS)}`, isWhole: false };
+  if (whole.length <= MAX_SHOWN_CHARS) return { text: `It now holds: ${whole}`, isWhole: true };
+  if (old === undefined) return { text: `Its value starts: ${truncate(whole, MAX_SHOWN_CHARS)}`, isWhole: false };
+  const excerpts = differenceOf(old, current.value, { width: SHORT_VALUE_CHARS }).join("\n");
+  return { text: `The difference starts:\n${truncate(excerpts, MAX_SHOWN_CHARS)}`, isWhole: false };
 }
 
-function headlineOf({ key, via, query, believed, now }: Mismatch, writers: string, isDeleted: boolean): string {
+function describeMismatch(
+  { key, via, query, believed, current }: Mismatch,
+  writers: string,
+  isDeleted: boolean,
+): string {
   const name = JSON.stringify(key);
-  if (now === undefined)
+  if (current === undefined)
     return isDeleted
       ? `${name} was deleted by ${writers}.`
       : `${name} is absent now. It may have expired, or been erased.`;
-  const by = `by ${writers} (now version ${now.version})`;
+  const by = `by ${writers} (now version ${current.version})`;
   if (via === "search")
     return `${name}, which your search for ${JSON.stringify(query)} would now find, was written ${by}.`;
   if (believed === null) return `You have not read ${name}, which was written ${by}.`;
   if (believed.version === null) return `${name} was created ${by}.`;
-  if (believed.version === now.version && believed.hash === null)
+  if (believed.version === current.version && believed.hash === null)
     return `You have read only a part of ${name}, written ${by}.`;
   return `${name} was changed ${by}.`;
 }
 
-export async function explain(memory: Memory, mismatch: Mismatch): Promise<Explained> {
-  const { key, via, query, now, written } = mismatch;
+export async function explain(memory: Memory, mismatch: Mismatch): Promise<ExplainedMismatch> {
+  const { key, via, query, current, written } = mismatch;
   const old = await believedValue(memory, mismatch);
   const writes = await missedWrites(memory, mismatch);
   const [last] = writes;
-  const headline = headlineOf(mismatch, writersOf(writes, written), last !== undefined);
-  const content = now && contentOf(old, now);
+  const headline = describeMismatch(mismatch, describeWriters(writes, written), last !== undefined);
+  const content = current && describeContent(old, current);
   const change: StaleRead = {
     anomaly: last?.kind === "restore" ? "causal_cascade" : "stale_generation",
     via,
     key,
     ...(query !== undefined && { found_by: query }),
     ...(old !== undefined && { old_value: old }),
-    ...(now !== undefined && { new_value: now.value }),
-    version: now?.version ?? null,
+    ...(current !== undefined && { new_value: current.value }),
+    version: current?.version ?? null,
     agent: last?.agent ?? null,
     op: last?.op ?? null,
   };
   return {
     change,
     text: content ? `${headline} ${content.text}` : headline,
-    shown: observationOf(now, content?.isWhole),
+    shown: toObservation(current, content?.isWhole),
   };
 }
 
 /** Explains as many mismatches as one conflict has room for. */
-export async function explainAll(memory: Memory, mismatches: readonly Mismatch[]): Promise<Explained[]> {
-  const listed: Explained[] = [];
+export async function explainAll(memory: Memory, mismatches: readonly Mismatch[]): Promise<ExplainedMismatch[]> {
+  const listed: ExplainedMismatch[] = [];
   let length = 0;
   for (const mismatch of mismatches) {
-    if (listed.length === MAX_LISTED_CHANGES || length > EXPLANATION_CHARS) break;
+    if (listed.length === MAX_LISTED_CHANGES || length > MAX_EXPLANATION_CHARS) break;
     const explained = await explain(memory, mismatch);
     listed.push(explained);
     length += explained.text.length;
@@ -142,7 +146,7 @@ export async function explainAll(memory: Memory, mismatches: readonly Mismatch[]
  * The error for a refused write. `hasTurns` says whether what the conflict shows will count as read, so that the model
  * need not read again.
  */
-export function sessionConflict(listed: readonly Explained[], total: number, hasTurns: boolean): ConflictError {
+export function sessionConflict(listed: readonly ExplainedMismatch[], total: number, hasTurns: boolean): ConflictError {
   const truncated = total > listed.length;
   const more = truncated ? [`And ${pluralize(total - listed.length, "more key")} changed.`] : [];
   const explanation = [...listed.map(({ text }) => text), ...more].join("\n");

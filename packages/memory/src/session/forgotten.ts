@@ -7,7 +7,7 @@ export const FILTER_BYTES = 4096;
 const BITS_PER_KEY = 3;
 
 /** The filter's bits, or null while nothing is forgotten. A filter is never changed in place. */
-export type Forgotten = Buffer | null;
+export type ForgottenFilter = Buffer | null;
 
 function bitsOf(key: string): { byte: number; mask: number }[] {
   const hash = createHash("sha256").update(key).digest();
@@ -17,18 +17,18 @@ function bitsOf(key: string): { byte: number; mask: number }[] {
   });
 }
 
-export function withForgotten(filter: Forgotten, keys: readonly string[]): Forgotten {
+export function withForgotten(filter: ForgottenFilter, keys: readonly string[]): ForgottenFilter {
   if (keys.length === 0) return filter;
   const grown = filter === null ? Buffer.alloc(FILTER_BYTES) : Buffer.from(filter);
   for (const { byte, mask } of keys.flatMap(bitsOf)) grown.writeUInt8(grown.readUInt8(byte) | mask, byte);
   return grown;
 }
 
-export function mayBeForgotten(filter: Forgotten, key: string): boolean {
+export function mayBeForgotten(filter: ForgottenFilter, key: string): boolean {
   return filter !== null && bitsOf(key).every(({ byte, mask }) => (filter.readUInt8(byte) & mask) !== 0);
 }
 
-export function unionOfForgotten(first: Forgotten, second: Forgotten): Forgotten {
+export function unionOfForgotten(first: ForgottenFilter, second: ForgottenFilter): ForgottenFilter {
   if (first === null || second === null) return first ?? second;
   return Buffer.from(first.map((byte, index) => byte | second.readUInt8(index)));
 }

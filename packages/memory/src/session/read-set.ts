@@ -1,6 +1,6 @@
 import { shortDigest } from "../digest.js";
 import type { SearchOptions } from "../search/question.js";
-import { type Forgotten, mayBeForgotten, unionOfForgotten, withForgotten } from "./forgotten.js";
+import { type ForgottenFilter, mayBeForgotten, unionOfForgotten, withForgotten } from "./forgotten.js";
 
 /** A session's state is saved at every step of an agent, so it is kept to about 150 kB. */
 export const MAX_KEYS = 1000;
@@ -59,11 +59,11 @@ export interface ReadSet {
   readonly keys: ReadonlyMap<string, KeyRecord>;
   /** Oldest first. */
   readonly searches: readonly SearchRecord[];
-  readonly forgotten: Forgotten;
+  readonly forgotten: ForgottenFilter;
 }
 
 /** What one call adds to a read set. */
-export interface Additions {
+export interface ReadSetUpdate {
   /** Keys that count as read at once. */
   readonly read?: Iterable<readonly [string, Observation]>;
   /** Keys that count as read from the model's next turn. */
@@ -80,16 +80,16 @@ const UNKNOWN_KEY: KeyRecord = { read: null, pending: null, written: 0, noticed:
 
 const SESSION_DIGEST_CHARS = 16;
 
-export function digestOf(value: unknown): string {
+export function sessionDigest(value: unknown): string {
   return shortDigest(value, SESSION_DIGEST_CHARS);
 }
 
-export function observationOf(item: { version: number; value?: unknown } | undefined, isWhole = true): Observation {
+export function toObservation(item: { version: number; value?: unknown } | undefined, isWhole = true): Observation {
   if (item?.value === undefined) return { version: null, hash: null };
-  return { version: item.version, hash: isWhole ? digestOf(item.value) : null };
+  return { version: item.version, hash: isWhole ? sessionDigest(item.value) : null };
 }
 
-export function recordOf(readSet: ReadSet, key: string): KeyRecord {
+export function keyRecord(readSet: ReadSet, key: string): KeyRecord {
   return readSet.keys.get(key) ?? UNKNOWN_KEY;
 }
 
@@ -98,19 +98,19 @@ function wasPresent({ read, pending, written }: KeyRecord): boolean {
 }
 
 /** The key rule: whether a key is as it was last read, or is absent and was never seen present. */
-export function isAsRead(readSet: ReadSet, key: string, now: Observation): boolean {
-  const record = recordOf(readSet, key);
-  if (record.read !== null) return record.read.version === now.version && record.read.hash === now.hash;
-  return now.version === null && !wasPresent(record) && !mayBeForgotten(readSet.forgotten, key);
+export function isAsRead(readSet: ReadSet, key: string, current: Observation): boolean {
+  const record = keyRecord(readSet, key);
+  if (record.read !== null) return record.read.version === current.version && record.read.hash === current.hash;
+  return current.version === null && !wasPresent(record) && !mayBeForgotten(readSet.forgotten, key);
 }
 
 /** The observation to keep when `fresh` follows `old`. Seeing a part of a value does not undo having read all of it. */
-function replaced(old: TimedObservation | null, fresh: TimedObservation): TimedObservation {
+function nextObservation(old: TimedObservation | null, fresh: TimedObservation): TimedObservation {
   return old?.version === fresh.version && fresh.hash === null ? { ...old, clock: fresh.clock } : fresh;
 }
 
 /** Forgets the least recently used keys and the oldest searches, down to the limits. */
-function bounded(readSet: ReadSet): ReadSet {
+function trimToLimits(readSet: ReadSet): ReadSet {
   const keys = new Map(readSet.keys);
   const dropped: string[] = [];
   let chars = 0;
@@ -125,7 +125,7 @@ function bounded(readSet: ReadSet): ReadSet {
   return { ...readSet, keys, searches, forgotten: withForgotten(readSet.forgotten, dropped) };
 }
 
-export function isSameQuestion(first: SearchRecord, second: SearchRecord): boolean {
+export function isSameSearch(first: SearchRecord, second: SearchRecord): boolean {
   return (
     first.query === second.query &&
     first.prefix === second.prefix &&
@@ -138,11 +138,11 @@ export function isSameQuestion(first: SearchRecord, second: SearchRecord): boole
 function withoutRepeats(searches: readonly SearchRecord[]): SearchRecord[] {
   return searches.filter(
     (search, index) =>
-      !searches.slice(index + 1).some((later) => isSameQuestion(search, later) && later.limit >= search.limit),
+      !searches.slice(index + 1).some((later) => isSameSearch(search, later) && later.limit >= search.limit),
   );
 }
 
-export function withAdditions(readSet: ReadSet, additions: Additions): ReadSet {
+export function withUpdate(readSet: ReadSet, update: ReadSetUpdate): ReadSet {
   const hasTurns = readSet.turn !== null;
   const clock = hasTurns ? readSet.clock : readSet.clock + 1;
   const keys = new Map(readSet.keys);
@@ -151,19 +151,19 @@ export function withAdditions(readSet: ReadSet, additions: Additions): ReadSet {
     keys.delete(key);
     keys.set(key, { ...record, ...fieldsOf(record) });
   };
-  for (const [key, seen] of additions.read ?? [])
-    change(key, ({ read }) => ({ read: replaced(read, { ...seen, clock }), pending: null }));
-  for (const [key, seen] of additions.pending ?? [])
-    change(key, ({ pending }) => ({ pending: replaced(pending, { ...seen, clock }) }));
-  for (const [key, written] of additions.written ?? []) change(key, () => ({ written }));
-  for (const [key, noticed] of additions.noticed ?? []) change(key, () => ({ noticed }));
-  const searches = [...readSet.searches, ...(additions.searches ?? [])];
+  for (const [key, observation] of update.read ?? [])
+    change(key, ({ read }) => ({ read: nextObservation(read, { ...observation, clock }), pending: null }));
+  for (const [key, observation] of update.pending ?? [])
+    change(key, ({ pending }) => ({ pending: nextObservation(pending, { ...observation, clock }) }));
+  for (const [key, written] of update.written ?? []) change(key, () => ({ written }));
+  for (const [key, noticed] of update.noticed ?? []) change(key, () => ({ noticed }));
+  const searches = [...readSet.searches, ...(update.searches ?? [])];
   // The model has not seen a search of its present turn, so that cannot stand in for an earlier one yet.
-  return bounded({ ...readSet, clock, keys, searches: hasTurns ? searches : withoutRepeats(searches) });
+  return trimToLimits({ ...readSet, clock, keys, searches: hasTurns ? searches : withoutRepeats(searches) });
 }
 
 /** The read set once the model has seen every result so far. */
-export function inTurn(readSet: ReadSet, turn: string): ReadSet {
+export function withNewTurn(readSet: ReadSet, turn: string): ReadSet {
   if (turn === readSet.turn) return readSet;
   const keys = new Map(readSet.keys);
   for (const [key, record] of keys) {
@@ -171,7 +171,7 @@ export function inTurn(readSet: ReadSet, turn: string): ReadSet {
     if (pending === null) continue;
     // A merge can bring back what was pending in an earlier turn.
     const isOutdated = read !== null && read.clock > pending.clock;
-    keys.set(key, { ...record, read: isOutdated ? read : replaced(read, pending), pending: null });
+    keys.set(key, { ...record, read: isOutdated ? read : nextObservation(read, pending), pending: null });
   }
   return { ...readSet, turn, clock: readSet.clock + 1, keys, searches: withoutRepeats(readSet.searches) };
 }
@@ -180,7 +180,7 @@ export function inTurn(readSet: ReadSet, turn: string): ReadSet {
  * The later of two observations. The agent saw both, so either is safe to keep, but the older would cost a needless
  * conflict.
  */
-function later(first: TimedObservation | null, second: TimedObservation | null): TimedObservation | null {
+function laterObservation(first: TimedObservation | null, second: TimedObservation | null): TimedObservation | null {
   if (first === null || second === null) return first ?? second;
   const order = first.clock - second.clock || (first.version ?? 0) - (second.version ?? 0);
   return order > 0 || (order === 0 && second.hash === null) ? first : second;
@@ -194,17 +194,17 @@ function lastUse({ read, pending }: KeyRecord): number {
 export function unionOf(first: ReadSet, second: ReadSet): ReadSet {
   const keys = new Map(first.keys);
   for (const [key, record] of second.keys) {
-    const other = recordOf(first, key);
+    const other = keyRecord(first, key);
     keys.set(key, {
-      read: later(other.read, record.read),
-      pending: later(other.pending, record.pending),
+      read: laterObservation(other.read, record.read),
+      pending: laterObservation(other.pending, record.pending),
       written: Math.max(other.written, record.written),
       noticed: record.noticed || other.noticed,
     });
   }
-  const searches = new Map([...first.searches, ...second.searches].map((search) => [digestOf(search), search]));
+  const searches = new Map([...first.searches, ...second.searches].map((search) => [sessionDigest(search), search]));
   const { turn, clock } = first.clock > second.clock ? first : second;
-  return bounded({
+  return trimToLimits({
     turn,
     clock,
     keys: new Map([...keys].sort(([, a], [, b]) => lastUse(a) - lastUse(b))),

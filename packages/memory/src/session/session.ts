@@ -18,25 +18,25 @@ import { POSITIVE_INT32 } from "../rules.js";
 import type { SearchOptions } from "../search/question.js";
 import { DEFAULT_SEARCH_LIMIT } from "../search/question.js";
 import type { SearchPage } from "../search/search.js";
-import { earlierCommit, latestVersion } from "../transaction/begin.js";
+import { findEarlierReceipt, latestVersion } from "../transaction/begin.js";
 import type { Transaction } from "../transaction/transaction.js";
 import type { Json } from "../values.js";
 import type { MemorySession, SessionOptions, SessionReceipt, StepOptions } from "./api.js";
 import { writerName } from "./conflicts.js";
 import {
-  type Additions,
-  digestOf,
-  inTurn,
-  isSameQuestion,
+  isSameSearch,
   MAX_HITS,
   NOTHING_READ,
   NOTICED_DELETION,
-  observationOf,
   type ReadSet,
+  type ReadSetUpdate,
   type SearchRecord,
-  withAdditions,
+  sessionDigest,
+  toObservation,
+  withNewTurn,
+  withUpdate,
 } from "./read-set.js";
-import { invalidSession, readState, type SessionState, stateOf } from "./state.js";
+import { decodeState, encodeState, invalidSession, type SessionState } from "./state.js";
 import { type SessionSeams, StepAttempt, type Write } from "./step.js";
 
 /** Options of `commitStep`. */
@@ -56,7 +56,7 @@ export interface StepOutcome<Result> {
 
 type Callback<Result> = (session: MemorySession) => Result | Promise<Result>;
 
-const DEFAULT_ATTEMPTS = 50;
+const DEFAULT_MAX_ATTEMPTS = 50;
 const MAX_BACKOFF_MS = 100;
 
 /** Notices cover this many of the most recently used keys. They cost a read of each, after every write. */
@@ -75,20 +75,20 @@ export class SessionRunner implements MemorySession {
   /** Set for a framework that hides a tool's errors from the model. A conflict then counts only after `markShown`. */
   hidesErrors = false;
   readonly #seams: SessionSeams;
-  readonly #unshownConflicts = new WeakMap<object, Additions>();
+  readonly #unshownConflicts = new WeakMap<object, ReadSetUpdate>();
   /** null; | The identity of the store that the session belongs to, or null until it has used one. */
-  #store: string | null;
+  #storeId: string | null;
   #isStoreChecked = false;
   #readSet: ReadSet;
   #lastStep: Promise<unknown> = Promise.resolve();
 
   constructor(memory: Memory, options: SessionOptions = {}, seams: SessionSeams = {}) {
     checkOptions("session()", options, { agent: NAME, state: ANYTHING });
-    const saved = options.state === undefined || options.state === null ? null : readState(options.state);
+    const saved = options.state === undefined || options.state === null ? null : decodeState(options.state);
     this.memory = memory;
     this.agent = options.agent ?? saved?.agent ?? undefined;
     this.#seams = seams;
-    this.#store = saved?.store ?? null;
+    this.#storeId = saved?.store ?? null;
     this.#readSet = saved?.readSet ?? NOTHING_READ;
   }
 
@@ -112,7 +112,7 @@ export class SessionRunner implements MemorySession {
 
   async search<Value = Json>(query: string, options: SearchOptions = {}): Promise<SearchPage<Value>> {
     const reader = await this.reader();
-    const version = this.#attempt?.version ?? (await latestVersion(this.memory));
+    const version = this.#currentAttempt?.version ?? (await latestVersion(this.memory));
     const page = await reader.search<Value>(query, options);
     await this.#checkIfApproved(page.hits.map(({ key }) => key));
     this.noteReads(page.hits.map((item) => ({ key: item.key, item })));
@@ -172,18 +172,18 @@ export class SessionRunner implements MemorySession {
       notices.push(`${JSON.stringify(key)} ${change} since you read it.`);
       noticed.push([key, version ?? NOTICED_DELETION]);
     }
-    if (noticed.length > 0) this.#add({ noticed });
+    if (noticed.length > 0) this.#updateReadSet({ noticed });
     return notices;
   }
 
   beginTurn(id: string | number = randomUUID()): void {
     if (typeof id !== "string" && typeof id !== "number")
       throw invalidValue("invalid_option", "A turn's id", "text or a number", id);
-    this.#readSet = inTurn(this.#readSet, digestOf(id));
+    this.#readSet = withNewTurn(this.#readSet, sessionDigest(id));
   }
 
   toJSON(): SessionState {
-    return stateOf({ store: this.#store, agent: this.agent ?? null, readSet: this.#readSet });
+    return encodeState({ store: this.#storeId, agent: this.agent ?? null, readSet: this.#readSet });
   }
 
   /** What the agent has seen so far. Later calls leave this object as it is. */
@@ -193,12 +193,12 @@ export class SessionRunner implements MemorySession {
 
   /** Notes versions that the agent wrote without the session, so that they are not taken for another agent's. */
   noteWrites(items: readonly { key: string; version: number }[]): void {
-    this.#add({ written: items.map(({ key, version }) => [key, version]) });
+    this.#updateReadSet({ written: items.map(({ key, version }) => [key, version]) });
   }
 
   /** Reads as the session would, but notes nothing. For a caller that shows the model only a part of what it gets. */
   async reader(): Promise<Pick<Transaction, "items" | "list" | "search">> {
-    const attempt = this.#attempt;
+    const attempt = this.#currentAttempt;
     await this.#checkStore();
     return attempt?.transaction ?? this.memory;
   }
@@ -207,9 +207,9 @@ export class SessionRunner implements MemorySession {
   noteReads(
     reads: readonly { key: string; item: { version: number; value?: unknown } | undefined; isWhole?: boolean }[],
   ): void {
-    const observed = reads.map(({ key, item, isWhole }) => [key, observationOf(item, isWhole)] as const);
-    const attempt = this.#attempt;
-    if (attempt === undefined) this.#add({ read: observed });
+    const observed = reads.map(({ key, item, isWhole }) => [key, toObservation(item, isWhole)] as const);
+    const attempt = this.#currentAttempt;
+    if (attempt === undefined) this.#updateReadSet({ read: observed });
     else for (const [key, observation] of observed) attempt.noteRead(key, observation);
   }
 
@@ -222,39 +222,39 @@ export class SessionRunner implements MemorySession {
       minSimilarity: options.minSimilarity ?? null,
       limit: options.limit ?? DEFAULT_SEARCH_LIMIT,
       version,
-      hits: hits.slice(0, MAX_HITS).map(({ key }) => digestOf(key)),
+      hits: hits.slice(0, MAX_HITS).map(({ key }) => sessionDigest(key)),
     };
     // A later page is as of the first, and reaches further down the same ranking.
     const earlier = options.cursor
-      ? this.#readSet.searches.findLast((other) => isSameQuestion(page, other))
+      ? this.#readSet.searches.findLast((candidate) => isSameSearch(page, candidate))
       : undefined;
     const search = {
       ...(earlier ?? page),
       limit: Math.min(MAX_HITS, (earlier?.limit ?? 0) + page.limit),
       hits: [...(earlier?.hits ?? []), ...page.hits].slice(0, MAX_HITS),
     };
-    const attempt = this.#attempt;
-    if (attempt === undefined) this.#add({ searches: [search] });
+    const attempt = this.#currentAttempt;
+    if (attempt === undefined) this.#updateReadSet({ searches: [search] });
     else attempt.noteSearch(search);
   }
 
   /** Inside a step: reads a key for code that will change it. The step may then replace it, but the agent has not read it. */
   async itemToChange<Value = Json>(key: string): Promise<Item<Value> | undefined> {
-    const attempt = this.#openAttempt;
+    const attempt = this.#requiredAttempt;
     const [item] = await attempt.transaction.items<Value>([key]);
     await this.#checkIfApproved([key]);
-    attempt.hold(key);
+    attempt.allowReplacing(key);
     return item;
   }
 
   /** Inside a step: stages several writes, or throws one conflict for all of them. */
   write(writes: readonly Write[]): Promise<void> {
-    return this.#openAttempt.write(writes);
+    return this.#requiredAttempt.write(writes);
   }
 
   /** Inside a step: throws a conflict if the agent has read any of these keys, and another writer has changed it since. */
   checkUnchanged(keys: readonly string[]): Promise<void> {
-    return this.#openAttempt.checkUnchanged(keys);
+    return this.#requiredAttempt.checkUnchanged(keys);
   }
 
   /**
@@ -262,51 +262,51 @@ export class SessionRunner implements MemorySession {
    * seen, so the call must not act on a value that changed while the human decided.
    */
   markApproved(): void {
-    this.#openAttempt.refusesStaleReads = true;
+    this.#requiredAttempt.refusesStaleReads = true;
   }
 
   /** Says that the model gets the message of a conflict that a step ended with. */
   markShown(conflict: object): void {
-    const additions = this.#unshownConflicts.get(conflict);
+    const update = this.#unshownConflicts.get(conflict);
     this.#unshownConflicts.delete(conflict);
-    if (additions !== undefined) this.#add(additions);
+    if (update !== undefined) this.#updateReadSet(update);
   }
 
   /** `step`, with the commit's receipt and an idempotency key. Inside another step, the options are that step's. */
   async commitStep<Result>(callback: Callback<Result>, options: CommitStepOptions = {}): Promise<StepOutcome<Result>> {
-    const outer = this.#attempt;
-    if (outer !== undefined) return { result: await outer.nested(() => callback(this)), receipt: null };
+    const outer = this.#currentAttempt;
+    if (outer !== undefined) return { result: await outer.runNested(() => callback(this)), receipt: null };
     const { known = this.#readSet } = options;
     const outcome = this.#lastStep.then(() => this.#runStep(callback, known, options));
     this.#lastStep = outcome.catch(() => {});
     return outcome;
   }
 
-  get #attempt(): StepAttempt | undefined {
+  get #currentAttempt(): StepAttempt | undefined {
     const attempt = context.getStore()?.get(this);
     return attempt?.hasEnded ? undefined : attempt;
   }
 
-  get #openAttempt(): StepAttempt {
-    const attempt = this.#attempt;
+  get #requiredAttempt(): StepAttempt {
+    const attempt = this.#currentAttempt;
     if (attempt !== undefined) return attempt;
     throw new NoclobberError("transaction_ended", "The step has ended. Await all of its work inside it.");
   }
 
-  #add(additions: Additions): void {
-    this.#readSet = withAdditions(this.#readSet, additions);
+  #updateReadSet(update: ReadSetUpdate): void {
+    this.#readSet = withUpdate(this.#readSet, update);
   }
 
   async #checkIfApproved(keys: readonly string[]): Promise<void> {
-    const attempt = this.#attempt;
+    const attempt = this.#currentAttempt;
     if (attempt?.refusesStaleReads) await attempt.checkUnchanged(keys);
   }
 
   async #checkStore(): Promise<void> {
     if (this.#isStoreChecked) return;
     const store = await storeIdentity(this.memory);
-    if (this.#store !== null && this.#store !== store) throw invalidSession("is from another store or scope");
-    this.#store = store;
+    if (this.#storeId !== null && this.#storeId !== store) throw invalidSession("is from another store or scope");
+    this.#storeId = store;
     this.#isStoreChecked = true;
   }
 
@@ -322,10 +322,10 @@ export class SessionRunner implements MemorySession {
     known: ReadSet,
     options: CommitStepOptions,
   ): Promise<StepOutcome<Result>> {
-    const { maxAttempts = DEFAULT_ATTEMPTS, signal, idempotencyKey, requestHash = idempotencyKey } = options;
+    const { maxAttempts = DEFAULT_MAX_ATTEMPTS, signal, idempotencyKey, requestHash = idempotencyKey } = options;
     const { memory, agent } = this;
     await this.#checkStore();
-    for (let number = 1; ; number++) {
+    for (let attemptNumber = 1; ; attemptNumber++) {
       const version = await latestVersion(memory);
       const transaction = await memory.begin({ agent, signal, idempotencyKey, requestHash });
       const attempt = new StepAttempt({
@@ -338,33 +338,33 @@ export class SessionRunner implements MemorySession {
       });
       let isCommitting = false;
       try {
-        const result = await this.#inside(attempt, callback);
+        const result = await this.#runInStep(attempt, callback);
         isCommitting = true;
         const receipt = await transaction.commit();
         // A callback that catches a conflict is taken to pass it on in its result.
-        if (!this.hidesErrors && attempt.hasConflicts) this.#add(attempt.additionsOfConflicts);
+        if (!this.hidesErrors && attempt.hasConflicts) this.#updateReadSet(attempt.updateFromConflicts);
         // A repeat wrote nothing now, so what the step staged says nothing of the store.
-        if (!receipt?.repeated) this.#add(attempt.additionsOnSuccess(receipt));
+        if (!receipt?.repeated) this.#updateReadSet(attempt.updateOnSuccess(receipt));
         await attempt.logRefusals(agent);
         return { result, receipt };
       } catch (error) {
         // A conflict at the commit itself means that another writer came between the step's checks and its commit.
         const hasLostRace = isCommitting && isNoclobberError(error, "conflict");
-        if (hasLostRace && number < maxAttempts) {
-          await setTimeout(Math.random() * Math.min(MAX_BACKOFF_MS, 2 ** number));
+        if (hasLostRace && attemptNumber < maxAttempts) {
+          await setTimeout(Math.random() * Math.min(MAX_BACKOFF_MS, 2 ** attemptNumber));
           continue;
         }
         const earlier =
           isCommitting || idempotencyKey === undefined
             ? null
-            : await earlierCommit(memory, { agent, idempotencyKey, requestHash });
+            : await findEarlierReceipt(memory, { agent, idempotencyKey, requestHash });
         if (earlier !== null) return { result: undefined, receipt: earlier };
         // A lost race has been logged by the commit.
         if (!hasLostRace) await attempt.logRefusals(agent);
-        const failure = hasLostRace ? await attempt.lostRace(error) : error;
+        const failure = hasLostRace ? await attempt.explainLostRace(error) : error;
         // The model is shown a conflict only if that is how the step ends.
         if (hasCode(failure, "conflict")) {
-          this.#unshownConflicts.set(failure, attempt.additionsOfConflicts);
+          this.#unshownConflicts.set(failure, attempt.updateFromConflicts);
           if (!this.hidesErrors) this.markShown(failure);
         }
         throw failure;
@@ -373,7 +373,7 @@ export class SessionRunner implements MemorySession {
   }
 
   /** Runs the callback with `attempt` as this session's current step. */
-  async #inside<Result>(attempt: StepAttempt, callback: Callback<Result>): Promise<Result> {
+  async #runInStep<Result>(attempt: StepAttempt, callback: Callback<Result>): Promise<Result> {
     runningSteps++;
     try {
       return await context.run(new Map(context.getStore()).set(this, attempt), callback, this);

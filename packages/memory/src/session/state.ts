@@ -3,10 +3,10 @@ import { NoclobberError } from "../errors.js";
 import type { Json } from "../values.js";
 import { FILTER_BYTES } from "./forgotten.js";
 import {
-  digestOf,
   type KeyRecord,
   type ReadSet,
   type SearchRecord,
+  sessionDigest,
   type TimedObservation,
   unionOf,
 } from "./read-set.js";
@@ -51,35 +51,35 @@ type Data = [
   forgotten: string | null,
 ];
 
-function observationRow(observation: TimedObservation | null): ObservationRow {
+function encodeObservation(observation: TimedObservation | null): ObservationRow {
   return observation && [observation.version, observation.hash, observation.clock];
 }
 
-function observationIn(row: ObservationRow): TimedObservation | null {
+function decodeObservation(row: ObservationRow): TimedObservation | null {
   return row && { version: row[0], hash: row[1], clock: row[2] };
 }
 
-function keyRow([key, { read, pending, written, noticed }]: [string, KeyRecord]): KeyRow {
-  return [key, observationRow(read), observationRow(pending), written, noticed];
+function encodeKey([key, { read, pending, written, noticed }]: [string, KeyRecord]): KeyRow {
+  return [key, encodeObservation(read), encodeObservation(pending), written, noticed];
 }
 
-function keyIn([key, read, pending, written, noticed]: KeyRow): [string, KeyRecord] {
-  return [key, { read: observationIn(read), pending: observationIn(pending), written, noticed }];
+function decodeKey([key, read, pending, written, noticed]: KeyRow): [string, KeyRecord] {
+  return [key, { read: decodeObservation(read), pending: decodeObservation(pending), written, noticed }];
 }
 
-function searchRow({ query, prefix, mode, minSimilarity, limit, version, hits }: SearchRecord): SearchRow {
+function encodeSearch({ query, prefix, mode, minSimilarity, limit, version, hits }: SearchRecord): SearchRow {
   return [query, prefix, mode, minSimilarity, limit, version, [...hits]];
 }
 
-function searchIn([query, prefix, mode, minSimilarity, limit, version, hits]: SearchRow): SearchRecord {
+function decodeSearch([query, prefix, mode, minSimilarity, limit, version, hits]: SearchRow): SearchRecord {
   return { query, prefix, mode, minSimilarity, limit, version, hits: [...hits] };
 }
 
-export function stateOf({ store, agent, readSet }: SavedSession): SessionState {
+export function encodeState({ store, agent, readSet }: SavedSession): SessionState {
   const { turn, clock, keys, searches, forgotten } = readSet;
   const filter = forgotten?.toString("base64") ?? null;
-  const data: Data = [store, agent, turn, clock, Array.from(keys, keyRow), searches.map(searchRow), filter];
-  return { format: FORMAT, version: VERSION, data, checksum: digestOf(data) };
+  const data: Data = [store, agent, turn, clock, Array.from(keys, encodeKey), searches.map(encodeSearch), filter];
+  return { format: FORMAT, version: VERSION, data, checksum: sessionDigest(data) };
 }
 
 export function invalidSession(problem: string): NoclobberError {
@@ -89,21 +89,27 @@ export function invalidSession(problem: string): NoclobberError {
   );
 }
 
-/** Null if the data is not what `stateOf` wrote. */
-function sessionIn({ data, checksum }: Partial<SessionState>): SavedSession | null {
+/** Null if the data is not what `encodeState` wrote. */
+function decodeData({ data, checksum }: Partial<SessionState>): SavedSession | null {
   try {
-    if (digestOf(data) !== checksum) return null;
+    if (sessionDigest(data) !== checksum) return null;
     const [store, agent, turn, clock, keys, searches, filter] = data as Data;
     const forgotten = filter === null ? null : Buffer.from(filter, "base64");
     if (forgotten !== null && forgotten.length !== FILTER_BYTES) return null;
-    const readSet = { turn, clock, keys: new Map(keys.map(keyIn)), searches: searches.map(searchIn), forgotten };
+    const readSet = {
+      turn,
+      clock,
+      keys: new Map(keys.map(decodeKey)),
+      searches: searches.map(decodeSearch),
+      forgotten,
+    };
     return { store, agent, readSet };
   } catch {
     return null;
   }
 }
 
-export function readState(given: unknown): SavedSession {
+export function decodeState(given: unknown): SavedSession {
   if (typeof given === "string") throw invalidSession("is text, so it has yet to go through JSON.parse");
   const state = (given ?? {}) as Partial<SessionState>;
   if (state.format !== FORMAT) throw invalidSession("is not what JSON.stringify(session) gave");
@@ -113,7 +119,7 @@ export function readState(given: unknown): SavedSession {
       `The session's state has version ${state.version}, and this release reads up to ${VERSION}. Upgrade noclobber.`,
     );
   }
-  const saved = state.version === VERSION ? sessionIn(state) : null;
+  const saved = state.version === VERSION ? decodeData(state) : null;
   if (saved === null) throw invalidSession("is damaged");
   return saved;
 }
@@ -129,13 +135,13 @@ export function mergeSessionStates(
   second: SessionState | null | undefined,
 ): SessionState | undefined {
   if (!first || !second) return first ?? second ?? undefined;
-  const one = readState(first);
-  const other = readState(second);
-  if (one.store !== null && other.store !== null && one.store !== other.store)
+  const firstSession = decodeState(first);
+  const secondSession = decodeState(second);
+  if (firstSession.store !== null && secondSession.store !== null && firstSession.store !== secondSession.store)
     throw invalidSession("cannot be merged with one from another store");
-  return stateOf({
-    store: one.store ?? other.store,
-    agent: other.agent ?? one.agent,
-    readSet: unionOf(one.readSet, other.readSet),
+  return encodeState({
+    store: firstSession.store ?? secondSession.store,
+    agent: secondSession.agent ?? firstSession.agent,
+    readSet: unionOf(firstSession.readSet, secondSession.readSet),
   });
 }

@@ -3,7 +3,7 @@
 import type { Receipt } from "../commit/commit.js";
 import { logConflict } from "../history/conflicts.js";
 import { storeOf } from "../identity.js";
-import { checkedKey } from "../keys.js";
+import { checkKey } from "../keys.js";
 import type { Memory } from "../memory.js";
 import { type ConflictError, MAX_LISTED_CHANGES, type StaleRead } from "../model/conflict.js";
 import type { Item } from "../model/version.js";
@@ -11,14 +11,14 @@ import type { PutOptions, VersionOptions } from "../model/write-set.js";
 import type { ManualTransaction } from "../transaction/transaction.js";
 import { explainAll, type Mismatch, sessionConflict } from "./conflicts.js";
 import {
-  type Additions,
-  digestOf,
   isAsRead,
+  keyRecord,
   type Observation,
-  observationOf,
   type ReadSet,
-  recordOf,
+  type ReadSetUpdate,
   type SearchRecord,
+  sessionDigest,
+  toObservation,
 } from "./read-set.js";
 
 /** Where a mutant takes out one of a session's rules. */
@@ -37,7 +37,7 @@ export type Write =
   | { readonly kind: "increment"; readonly key: string; readonly by: number }
   | { readonly kind: "expect"; readonly key: string; readonly options: { readonly ifVersion: number | null } };
 
-export interface StepSetting {
+export interface StepContext {
   readonly memory: Memory;
   readonly transaction: ManualTransaction;
   /** The transaction sees every commit up to this version. */
@@ -50,7 +50,7 @@ export interface StepSetting {
 }
 
 /** A write that is staged. A put or a delete has the digest of what it leaves, which is null for nothing. */
-interface Staged {
+interface StagedWrite {
   readonly key: string;
   readonly hash?: string | null;
 }
@@ -69,11 +69,11 @@ export class StepAttempt {
   hasEnded = false;
   /** Whether a read of a key that has changed since the agent read it is a conflict. */
   refusesStaleReads = false;
-  readonly #setting: StepSetting;
+  readonly #context: StepContext;
   /** What the step's callback has read, for the agent. */
   readonly #read = new Map<string, Observation>();
   /** Every key whose whole value the callback has had, so that it may replace it. */
-  readonly #held = new Set<string>();
+  readonly #replaceable = new Set<string>();
   readonly #searches: SearchRecord[] = [];
   readonly #shownInConflicts = new Map<string, Observation>();
   /** What the session's rules have refused this step for, by key. */
@@ -81,18 +81,18 @@ export class StepAttempt {
   readonly #startedAt = performance.now();
   /** Keys as the store has them, under the step's own writes. */
   readonly #stored = new Map<string, Item | undefined>();
-  readonly #staged: Staged[] = [];
+  readonly #staged: StagedWrite[] = [];
   readonly #unfinished = new Set<Promise<unknown>>();
 
-  constructor(setting: StepSetting) {
-    this.#setting = setting;
-    this.transaction = setting.transaction;
-    this.version = setting.version;
+  constructor(context: StepContext) {
+    this.#context = context;
+    this.transaction = context.transaction;
+    this.version = context.version;
   }
 
   noteRead(key: string, observation: Observation): void {
     const isWhole = observation.version === null || observation.hash !== null;
-    if (isWhole) this.hold(key);
+    if (isWhole) this.allowReplacing(key);
     if (!this.#isStaged(key)) this.#read.set(key, observation);
   }
 
@@ -101,12 +101,12 @@ export class StepAttempt {
   }
 
   /** Lets the step replace a key that its code has read, though the agent has not. */
-  hold(key: string): void {
-    this.#held.add(key);
+  allowReplacing(key: string): void {
+    this.#replaceable.add(key);
   }
 
   /** Runs `callback` once the earlier nested steps have ended, and drops its writes if it throws. */
-  nested<Result>(callback: () => Result | Promise<Result>): Promise<Result> {
+  runNested<Result>(callback: () => Result | Promise<Result>): Promise<Result> {
     const running = this.transaction.step(async () => {
       const stagedBefore = this.#staged.length;
       try {
@@ -123,24 +123,24 @@ export class StepAttempt {
 
   /** Stages all of the writes, or throws one conflict that names all that is in their way. */
   write(writes: readonly Write[]): Promise<void> {
-    return this.nested(async () => {
+    return this.runNested(async () => {
       const mismatches = new Map<string, Mismatch>();
       const created: string[] = [];
       for (const write of writes) {
-        const mismatch = await this.#mismatchOf(write);
+        const mismatch = await this.#checkKeyRule(write);
         if (mismatch !== null) mismatches.set(write.key, mismatch);
         else if (await this.#createsUnderSearch(write)) created.push(write.key);
       }
-      for (const phantom of await this.#phantomsBeside(created))
+      for (const phantom of await this.#findPhantoms(created))
         if (!mismatches.has(phantom.key)) mismatches.set(phantom.key, phantom);
       for (const write of writes) {
         stage(this.transaction, write);
-        if (write.kind === "put") this.#staged.push({ key: write.key, hash: digestOf(write.value) });
+        if (write.kind === "put") this.#staged.push({ key: write.key, hash: sessionDigest(write.value) });
         else if (write.kind === "delete") this.#staged.push({ key: write.key, hash: null });
         else if (write.kind !== "expect") this.#staged.push({ key: write.key });
       }
       // Bad input is reported before a conflict is. Throwing drops what was staged.
-      if (mismatches.size > 0) throw await this.#conflict([...mismatches.values()]);
+      if (mismatches.size > 0) throw await this.#buildConflict([...mismatches.values()]);
     });
   }
 
@@ -148,16 +148,16 @@ export class StepAttempt {
   async checkUnchanged(keys: readonly string[]): Promise<void> {
     const mismatches: Mismatch[] = [];
     for (const key of new Set(keys)) {
-      const { read, pending } = recordOf(this.#setting.known, key);
+      const { read, pending } = keyRecord(this.#context.known, key);
       if (read === null) continue;
-      const now = await this.#storedItem(key);
-      const { version, hash } = observationOf(now);
+      const current = await this.#storedItem(key);
+      const { version, hash } = toObservation(current);
       const written = this.#writtenVersion(key);
       const isOwn = version === null ? written !== 0 && pending?.version === null : version === written;
       const isSame = version === read.version && (read.hash === null || read.hash === hash);
-      if (!isSame && !isOwn) mismatches.push({ key, via: "key", believed: read, now, written });
+      if (!isSame && !isOwn) mismatches.push({ key, via: "key", believed: read, current, written });
     }
-    if (mismatches.length > 0) throw await this.#conflict(mismatches);
+    if (mismatches.length > 0) throw await this.#buildConflict(mismatches);
   }
 
   /** Waits for the writes that the callback started and did not await, so that none is left out of the commit. */
@@ -166,23 +166,23 @@ export class StepAttempt {
   }
 
   /** Rewrites a conflict of the commit itself for the model to read, for a step that has no attempt left. */
-  async lostRace(error: ConflictError): Promise<ConflictError> {
+  async explainLostRace(error: ConflictError): Promise<ConflictError> {
     const { changes } = error.conflict;
     if (changes.length === 0) return error;
-    const items = await this.#setting.memory.items(changes.map(({ key }) => key));
+    const items = await this.#context.memory.items(changes.map(({ key }) => key));
     const mismatches = changes.map(({ key }, index): Mismatch => {
       // With turns, the conflict will count as the model's read, so it must start from what the model has, not its tool.
-      const ownRead = this.#setting.current.turn === null ? this.#read.get(key) : undefined;
-      const believed = ownRead ?? recordOf(this.#setting.known, key).read;
-      return { key, via: "key", believed, now: items[index], written: this.#writtenVersion(key) };
+      const ownRead = this.#context.current.turn === null ? this.#read.get(key) : undefined;
+      const believed = ownRead ?? keyRecord(this.#context.known, key).read;
+      return { key, via: "key", believed, current: items[index], written: this.#writtenVersion(key) };
     });
-    return this.#conflict(mismatches);
+    return this.#buildConflict(mismatches);
   }
 
   /** Logs what the session's rules refused. They refuse a write before any commit is tried, so no commit logs it. */
   async logRefusals(agent: string | undefined): Promise<void> {
     if (this.#refusals.size === 0) return;
-    const store = storeOf(this.#setting.memory);
+    const store = storeOf(this.#context.memory);
     const changes = [...this.#refusals.values()].slice(0, MAX_LISTED_CHANGES);
     await logConflict(store, agent ?? store.agent, { changes }, performance.now() - this.#startedAt);
   }
@@ -192,12 +192,12 @@ export class StepAttempt {
   }
 
   /** What the session learns if the model is shown the step's conflicts. */
-  get additionsOfConflicts(): Additions {
+  get updateFromConflicts(): ReadSetUpdate {
     return { pending: this.#shownInConflicts };
   }
 
   /** What the session learns from a step that ended well. */
-  additionsOnSuccess(receipt: Receipt | null): Additions {
+  updateOnSuccess(receipt: Receipt | null): ReadSetUpdate {
     const lastWrites = new Map(this.#staged.map((write) => [write.key, write]));
     // A value that the step read and then wrote went to its code. Nothing says that the model saw either value.
     const read = [...this.#read].filter(([key]) => !lastWrites.has(key));
@@ -206,12 +206,12 @@ export class StepAttempt {
     if (receipt !== null) {
       for (const { key, hash } of lastWrites.values()) {
         written.push([key, receipt.version]);
-        if (hash !== undefined && !this.#held.has(key))
+        if (hash !== undefined && !this.#replaceable.has(key))
           pending.push([key, { version: hash === null ? null : receipt.version, hash }]);
       }
     }
     const searches = this.#searches;
-    if (this.#setting.current.turn === null) return { read, pending, written, searches };
+    if (this.#context.current.turn === null) return { read, pending, written, searches };
     return { pending: [...read, ...pending], written, searches };
   }
 
@@ -220,7 +220,7 @@ export class StepAttempt {
   }
 
   #writtenVersion(key: string): number {
-    return recordOf(this.#setting.current, key).written;
+    return keyRecord(this.#context.current, key).written;
   }
 
   /** Reads a key through the transaction, so that the commit fails if it changes meanwhile. */
@@ -228,33 +228,33 @@ export class StepAttempt {
     if (!this.#stored.has(key)) {
       const [item] = await this.transaction.items([key]);
       // After an append, the transaction shows only its own result.
-      const [stored] = this.#isStaged(key) ? await this.#setting.memory.items([key]) : [item];
+      const [stored] = this.#isStaged(key) ? await this.#context.memory.items([key]) : [item];
       this.#stored.set(key, stored);
     }
     return this.#stored.get(key);
   }
 
   /** Checks a write against the key rule, or against the explicit version that takes its place. */
-  async #mismatchOf(write: Write): Promise<Mismatch | null> {
-    const key = checkedKey(write.key);
+  async #checkKeyRule(write: Write): Promise<Mismatch | null> {
+    const key = checkKey(write.key);
     if (write.kind === "append" || write.kind === "increment") return null;
-    const { known, seams } = this.#setting;
-    const now = await this.#storedItem(key);
+    const { known, seams } = this.#context;
+    const current = await this.#storedItem(key);
     const written = this.#writtenVersion(key);
     const ifVersion = write.options?.ifVersion;
     if (ifVersion !== undefined) {
-      if (ifVersion === (now?.version ?? null)) return null;
-      return { key, via: "version", believed: { version: ifVersion, hash: null }, now, written };
+      if (ifVersion === (current?.version ?? null)) return null;
+      return { key, via: "version", believed: { version: ifVersion, hash: null }, current, written };
     }
     const isReplaced = this.#staged.some((earlier) => earlier.key === key && earlier.hash !== undefined);
-    if (isReplaced || this.#held.has(key)) return null;
-    const real = isAsRead(known, key, observationOf(now));
-    if (seams.isAsRead?.(real, key) ?? real) return null;
-    return { key, via: "key", believed: recordOf(known, key).read, now, written };
+    if (isReplaced || this.#replaceable.has(key)) return null;
+    const isUnchanged = isAsRead(known, key, toObservation(current));
+    if (seams.isAsRead?.(isUnchanged, key) ?? isUnchanged) return null;
+    return { key, via: "key", believed: keyRecord(known, key).read, current, written };
   }
 
   #searchesOver(keys: readonly string[]): readonly SearchRecord[] {
-    const { known, seams } = this.#setting;
+    const { known, seams } = this.#context;
     const real = known.searches.filter(({ prefix }) => keys.some((key) => key.startsWith(prefix)));
     return seams.searchesToCheck?.(real) ?? real;
   }
@@ -268,7 +268,7 @@ export class StepAttempt {
    * The search rule: finds the keys that recent searches over `created` would find now, and that the agent has not
    * seen.
    */
-  async #phantomsBeside(created: readonly string[]): Promise<Mismatch[]> {
+  async #findPhantoms(created: readonly string[]): Promise<Mismatch[]> {
     if (created.length === 0) return [];
     const phantoms: Mismatch[] = [];
     for (const search of this.#searchesOver(created)) {
@@ -281,24 +281,24 @@ export class StepAttempt {
       };
       for (const hit of (await this.transaction.search(query, options)).hits) {
         if (this.#isPhantom(search, hit))
-          phantoms.push({ key: hit.key, via: "search", query, believed: null, now: hit, written: 0 });
+          phantoms.push({ key: hit.key, via: "search", query, believed: null, current: hit, written: 0 });
       }
     }
     return phantoms;
   }
 
   #isPhantom(search: SearchRecord, { key, version }: Item): boolean {
-    if (version <= search.version || search.hits.includes(digestOf(key)) || this.#read.has(key)) return false;
-    const seenVersion = recordOf(this.#setting.known, key).read?.version ?? 0;
+    if (version <= search.version || search.hits.includes(sessionDigest(key)) || this.#read.has(key)) return false;
+    const seenVersion = keyRecord(this.#context.known, key).read?.version ?? 0;
     return seenVersion <= search.version && this.#writtenVersion(key) !== version;
   }
 
-  async #conflict(mismatches: readonly Mismatch[]): Promise<ConflictError> {
-    const listed = await explainAll(this.#setting.memory, mismatches);
+  async #buildConflict(mismatches: readonly Mismatch[]): Promise<ConflictError> {
+    const listed = await explainAll(this.#context.memory, mismatches);
     for (const { change, shown } of listed) {
       this.#shownInConflicts.set(change.key, shown);
       this.#refusals.set(change.key, change);
     }
-    return sessionConflict(listed, mismatches.length, this.#setting.current.turn !== null);
+    return sessionConflict(listed, mismatches.length, this.#context.current.turn !== null);
   }
 }

@@ -1,19 +1,19 @@
 // Writes a batch, as the scope's only writer.
-import { TOOL } from "../keys.js";
+import { TOOL_PREFIX } from "../keys.js";
 import { type Batch, finalVersions, headAfter } from "../model/batch.js";
 import { type Head, vectorGenerationOf } from "../model/head.js";
 import { updateHead } from "./head.js";
 import { releaseLeases } from "./leases.js";
 import type { Session } from "./port.js";
 import type { Program } from "./program.js";
-import { remove } from "./sql.js";
+import { deleteRows } from "./sql.js";
 import { markUnindexed } from "./unindexed.js";
-import { endVectors, insertVectors } from "./vectors.js";
+import { insertVectors, markVectorsEnded } from "./vectors.js";
 
 function* writeEntries(session: Session, batch: Batch): Program<void> {
   const versions = finalVersions(batch);
   const removed = versions.filter(({ ordinal }) => ordinal === null).map(({ key }) => key);
-  if (removed.length > 0) yield* remove(session, "entries", "key IN {texts}", removed);
+  if (removed.length > 0) yield* deleteRows(session, "entries", "key IN {texts}", removed);
   const live = versions.filter(({ ordinal }) => ordinal !== null);
   const rows = live.map(({ key, ordinal, id, expires }) => ({ key, ordinal, id, expires }));
   // A key that was there before keeps its ordinal. Leaving that column alone saves a page of its index.
@@ -22,7 +22,7 @@ function* writeEntries(session: Session, batch: Batch): Program<void> {
   yield* session.insert("entries", rows.filter(isNew), `${onConflict}, ordinal = excluded.ordinal`);
   const updated = rows.filter((row) => !isNew(row));
   yield* session.insert("entries", updated, onConflict);
-  const searchable = versions.filter(({ key }) => !key.startsWith(TOOL));
+  const searchable = versions.filter(({ key }) => !key.startsWith(TOOL_PREFIX));
   yield* markUnindexed(session, searchable);
 }
 
@@ -34,7 +34,8 @@ function* writeRows(session: Session, batch: Batch, after: Head): Program<void> 
   const vectors = vectorGenerationOf(batch.base);
   if (vectors !== null) {
     yield* insertVectors(session, vectors, batch.vectors);
-    if (batch.replacedVectors.length > 0) yield* endVectors(session, vectors, batch.replacedVectors, after.writes);
+    if (batch.replacedVectors.length > 0)
+      yield* markVectorsEnded(session, vectors, batch.replacedVectors, after.writes);
   }
   yield* session.insert("effects", batch.effects);
   if (batch.finishedTurns.length > 0) yield* releaseLeases(session, "turn", batch.finishedTurns);

@@ -1,12 +1,12 @@
 // The invariants among a scope's rows, which `verify` checks.
 import type { Session } from "./port.js";
 import type { Program } from "./program.js";
-import { countOf } from "./sql.js";
+import { countRows } from "./sql.js";
 
 const HAS_LATER = "EXISTS (SELECT 1 FROM {versions} later WHERE key = v.key AND seq > v.seq)";
 
 /** Each problem, with a query for the names of the rows that have it. */
-const RULES: [problem: string, sql: string][] = [
+const INVARIANTS: [problem: string, sql: string][] = [
   [
     "An op lacks some of its writes",
     "SELECT 'op' || seq AS name FROM {ops} o WHERE writes <> (SELECT count(*) FROM {versions} v WHERE seq = o.seq)",
@@ -42,15 +42,15 @@ const RULES: [problem: string, sql: string][] = [
 ];
 
 /** Each problem's description, with up to `limit` of the keys, ops or effects that have it. */
-export function* brokenRules(session: Session, limit: number): Program<[problem: string, names: string[]][]> {
-  const broken: [string, string[]][] = [];
-  for (const [problem, sql] of RULES) {
+export function* findViolations(session: Session, limit: number): Program<[problem: string, names: string[]][]> {
+  const violations: [string, string[]][] = [];
+  for (const [problem, sql] of INVARIANTS) {
     const rows = yield* session.all<{ name: string }>(`${sql} LIMIT ?`, limit);
-    broken.push([problem, rows.map(({ name }) => name)]);
+    violations.push([problem, rows.map(({ name }) => name)]);
   }
-  return broken;
+  return violations;
 }
 
 export function countOps(session: Session): Program<number> {
-  return countOf(session, "{ops} o");
+  return countRows(session, "{ops} o");
 }

@@ -1,7 +1,7 @@
 // The log of a scope's latest conflicts.
 import type { Session } from "./port.js";
 import type { Program } from "./program.js";
-import { remove } from "./sql.js";
+import { deleteRows } from "./sql.js";
 
 export const MAX_LOGGED_CONFLICTS = 1000;
 
@@ -22,9 +22,9 @@ export function* addConflict(session: Session, at: number, details: string): Pro
   const [newest] = yield* latestConflicts(session, 1);
   const id = (newest?.id ?? 0) + 1;
   yield* session.insert("conflicts", [{ id, at, details }]);
-  if (id > MAX_LOGGED_CONFLICTS) yield* remove(session, "conflicts", "id <= ?", id - MAX_LOGGED_CONFLICTS);
+  if (id > MAX_LOGGED_CONFLICTS) yield* deleteRows(session, "conflicts", "id <= ?", id - MAX_LOGGED_CONFLICTS);
 }
 
 export function clearConflicts(session: Session): Program<unknown> {
-  return remove(session, "conflicts", "TRUE");
+  return deleteRows(session, "conflicts", "TRUE");
 }

@@ -2,7 +2,7 @@
 import type { NewEffectRow } from "../model/batch.js";
 import type { Session } from "./port.js";
 import type { Program } from "./program.js";
-import { update } from "./sql.js";
+import { updateRows } from "./sql.js";
 
 /** `blocked`: a tool that it was planned with has changed. `failed`: its handler kept throwing, or dying. */
 export type EffectState = "pending" | "blocked" | "failed" | "sent" | "cancelled";
@@ -26,7 +26,7 @@ interface Delivery {
 export type EffectRow = NewEffectRow & Delivery;
 export type EffectId = Pick<EffectRow, "seq" | "place">;
 
-export function* effectAt(session: Session, { seq, place }: EffectId): Program<EffectRow | undefined> {
+export function* readEffect(session: Session, { seq, place }: EffectId): Program<EffectRow | undefined> {
   return (yield* session.all<EffectRow>("SELECT * FROM {effects} e WHERE seq = ? AND place = ?", seq, place))[0];
 }
 
@@ -56,7 +56,7 @@ export function updateEffect(
   changes: Partial<Delivery & Pick<EffectRow, "pins">>,
 ): Program<unknown> {
   const assignments = Object.keys(changes).map((field) => `${field} = ?`);
-  return update(
+  return updateRows(
     session,
     "effects",
     assignments.join(", "),
@@ -68,5 +68,5 @@ export function updateEffect(
 }
 
 export function cancelEffectsOf(session: Session, ops: readonly number[]): Program<unknown> {
-  return update(session, "effects", "state = 'cancelled'", "seq IN {numbers} AND state <> 'sent'", ops);
+  return updateRows(session, "effects", "state = 'cancelled'", "seq IN {numbers} AND state <> 'sent'", ops);
 }

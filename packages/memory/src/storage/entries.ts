@@ -1,35 +1,35 @@
 // The table `entries` has a row for each key that is present, with the id of its latest version. An expired key keeps
 // its row until it is swept away.
-import { boundsOf, type Range } from "../keys.js";
+import { keyBounds, type Range } from "../keys.js";
 import type { Version } from "../model/version.js";
 import type { Session } from "./port.js";
 import type { Program } from "./program.js";
-import { countOf } from "./sql.js";
+import { countRows } from "./sql.js";
 import { selectVersions } from "./versions.js";
 
 /**
  * A range with no more keys than this is small. Reading all its keys costs less than filtering them out of another
  * index.
  */
-export const FEW_KEYS = 2000;
+export const SMALL_RANGE_KEYS = 2000;
 
 const LIVE = "FROM {entries} e CROSS JOIN {versions} v WHERE v.id = e.id";
 const UNEXPIRED = `${LIVE} AND coalesce(e.expires > ?, TRUE)`;
 const EMBEDDABLE = "{versions} v CROSS JOIN {entries} e WHERE v.embeddable = 1 AND e.key = v.key AND e.id = v.id";
 
 /** Counts the keys of a range, and stops at `limit`. */
-export function countEntries(session: Session, range: Range, most: number): Program<number> {
+export function countEntries(session: Session, range: Range, limit: number): Program<number> {
   const source = "(SELECT 1 FROM {entries} e WHERE key BETWEEN ? AND ? LIMIT ?) found";
-  return countOf(session, source, ...boundsOf(range), most);
+  return countRows(session, source, ...keyBounds(range), limit);
 }
 
-export function* isSmall(session: Session, range: Range): Program<boolean> {
-  return (yield* countEntries(session, range, FEW_KEYS + 1)) <= FEW_KEYS;
+export function* isSmallRange(session: Session, range: Range): Program<boolean> {
+  return (yield* countEntries(session, range, SMALL_RANGE_KEYS + 1)) <= SMALL_RANGE_KEYS;
 }
 
 export function entriesByKey(session: Session, range: Range, time: number, limit: number): Program<Version[]> {
   const source = `${UNEXPIRED} AND e.key BETWEEN ? AND ? ORDER BY e.key LIMIT ?`;
-  return selectVersions(session, source, time, ...boundsOf(range), limit);
+  return selectVersions(session, source, time, ...keyBounds(range), limit);
 }
 
 /** The unexpired entries of a range, oldest key first, after the ordinal `after`. */
@@ -42,11 +42,11 @@ export function* entriesByAge(
 ): Program<Version[]> {
   // A small range is read by the index of keys, and a large one by the index of ordinals. An expression in place of a
   // column keeps the planner off that column's index.
-  const usesKeyIndex = yield* isSmall(session, range);
+  const usesKeyIndex = yield* isSmallRange(session, range);
   const key = usesKeyIndex ? "e.key" : "e.key || ''";
   const ordinal = usesKeyIndex ? "e.ordinal + 0" : "e.ordinal";
   const source = `${UNEXPIRED} AND ${key} BETWEEN ? AND ? AND ${ordinal} > ? ORDER BY ${ordinal} LIMIT ?`;
-  return yield* selectVersions(session, source, time, ...boundsOf(range), after, limit);
+  return yield* selectVersions(session, source, time, ...keyBounds(range), after, limit);
 }
 
 /** Keys and tools, expired or not, oldest first. */
@@ -55,23 +55,23 @@ export function allEntriesAfter(session: Session, ordinal: number, limit: number
 }
 
 export function countAllEntries(session: Session): Program<number> {
-  return countOf(session, "{entries} e");
+  return countRows(session, "{entries} e");
 }
 
-export function* keysIn(session: Session, range: Range): Program<string[]> {
+export function* keysInRange(session: Session, range: Range): Program<string[]> {
   const sql = "SELECT key FROM {entries} e WHERE key BETWEEN ? AND ?";
-  return (yield* session.all<{ key: string }>(sql, ...boundsOf(range))).map(({ key }) => key);
+  return (yield* session.all<{ key: string }>(sql, ...keyBounds(range))).map(({ key }) => key);
 }
 
-export function* idsIn(session: Session, range: Range): Program<number[]> {
+export function* versionIdsInRange(session: Session, range: Range): Program<number[]> {
   const sql = "SELECT id FROM {entries} e WHERE key BETWEEN ? AND ?";
-  return (yield* session.all<{ id: number }>(sql, ...boundsOf(range))).map(({ id }) => id);
+  return (yield* session.all<{ id: number }>(sql, ...keyBounds(range))).map(({ id }) => id);
 }
 
 /** The keys of a range that have expired by `time`, earliest first. */
 export function* expiredKeys(session: Session, range: Range, time: number, limit: number): Program<string[]> {
   const sql = "SELECT key FROM {entries} e WHERE expires <= ? AND key || '' BETWEEN ? AND ? ORDER BY expires LIMIT ?";
-  return (yield* session.all<{ key: string }>(sql, time, ...boundsOf(range), limit)).map(({ key }) => key);
+  return (yield* session.all<{ key: string }>(sql, time, ...keyBounds(range), limit)).map(({ key }) => key);
 }
 
 export function* earliestExpiry(session: Session): Program<number | null> {
@@ -85,7 +85,7 @@ export function embeddableAfter(session: Session, id: number, limit: number): Pr
 }
 
 export function countEmbeddableAfter(session: Session, id: number): Program<number> {
-  return countOf(session, `${EMBEDDABLE} AND v.id > ?`, id);
+  return countRows(session, `${EMBEDDABLE} AND v.id > ?`, id);
 }
 
 export function* hasEmbeddable(session: Session): Program<boolean> {

@@ -5,7 +5,7 @@ import { boundsOfScopesUnder } from "../scopes.js";
 import type { Session } from "./port.js";
 import type { Program } from "./program.js";
 import { checkFormat } from "./schema.js";
-import { update } from "./sql.js";
+import { updateRows } from "./sql.js";
 
 export const HEAD_COLUMNS = `h.format, h.retention_days, {now} AS now, s.seq AS head_seq, s.writes, s.floor, s.purged,
   s.space, s.generations, s.building, s.epoch, s.maintained, s.swept, s.next_expiry, s.leased_until, s.leases_granted,
@@ -25,10 +25,10 @@ export type HeadRow = Omit<Head, keyof ScopeFields> & {
  * Turns a row into a head. It checks the format each time, since another release may migrate the store while this one
  * has it open.
  */
-export function headIn(session: Pick<Session, "format" | "place">, row: HeadRow | undefined): Head {
-  checkFormat(row, session.place);
+export function headFromRow(session: Pick<Session, "format" | "location">, row: HeadRow | undefined): Head {
+  checkFormat(row, session.location);
   if (row.format !== session.format)
-    throw new NoclobberError("store_locked", `${session.place} was migrated during the call. Try again.`);
+    throw new NoclobberError("store_locked", `${session.location} was migrated during the call. Try again.`);
   return {
     format: row.format,
     retention_days: row.retention_days,
@@ -51,24 +51,24 @@ export function headIn(session: Pick<Session, "format" | "place">, row: HeadRow 
 }
 
 export function* readHead(session: Session): Program<Head> {
-  return headIn(session, (yield* session.all<HeadRow>(SELECT_HEAD))[0]);
+  return headFromRow(session, (yield* session.all<HeadRow>(SELECT_HEAD))[0]);
 }
 
 /** Call it inside a write of another scope, to become the only writer of this session's scope too. */
 export function* lockHead(session: Session): Program<Head> {
   yield* session.all(ADD_SCOPE);
-  yield* update(session, "scopes", "seq = seq", "TRUE");
+  yield* updateRows(session, "scopes", "seq = seq", "TRUE");
   return yield* readHead(session);
 }
 
 export function updateHead(session: Session, changes: Partial<ScopeFields>): Program<unknown> {
   const assignments = Object.keys(changes).map((field) => `${field} = ?`);
-  return update(session, "scopes", assignments.join(", "), "TRUE", ...Object.values(changes));
+  return updateRows(session, "scopes", assignments.join(", "), "TRUE", ...Object.values(changes));
 }
 
 /** Fences off every batch that has been decided without the lock so far: none of them can be appended after this. */
 export function advanceEpoch(session: Session): Program<unknown> {
-  return update(session, "scopes", "epoch = epoch + 1", "TRUE");
+  return updateRows(session, "scopes", "epoch = epoch + 1", "TRUE");
 }
 
 export function setRetention(session: Session, days: number): Program<unknown> {

@@ -3,7 +3,7 @@
 import type { Head } from "../model/head.js";
 import type { Session } from "./port.js";
 import type { Program } from "./program.js";
-import { remove, update } from "./sql.js";
+import { deleteRows, updateRows } from "./sql.js";
 
 /**
  * What is leased: a contender's turn, a key that has had conflicts lately, or a lane of effects that is being
@@ -26,7 +26,7 @@ export function liveLeases(session: Session, { now }: Head, kind: LeaseKind): Pr
   return session.all<Lease>(SELECT_LIVE, kind, now);
 }
 
-export function liveLeasesOf(
+export function liveLeasesNamed(
   session: Session,
   { now }: Head,
   kind: LeaseKind,
@@ -36,18 +36,18 @@ export function liveLeasesOf(
 }
 
 /** Grants a lease or, if it is still held, renews it. Returns its token. */
-export function* holdLease(
+export function* acquireLease(
   session: Session,
   { now }: Head,
   kind: LeaseKind,
   { name, expires, details }: Omit<Lease, "token">,
 ): Program<number> {
-  yield* remove(session, "leases", "kind = ? AND expires <= ?", kind, now);
+  yield* deleteRows(session, "leases", "kind = ? AND expires <= ?", kind, now);
   // Commits and reads look at turns and hot keys only until `leased_until`.
   const until = kind === "lane" ? 0 : expires;
   const counters =
     "leases_granted = leases_granted + 1, leased_until = CASE WHEN leased_until < ? THEN ? ELSE leased_until END";
-  const [granted] = yield* update<Pick<Head, "leases_granted">>(
+  const [granted] = yield* updateRows<Pick<Head, "leases_granted">>(
     session,
     "scopes",
     counters,
@@ -62,12 +62,12 @@ export function* holdLease(
 }
 
 export function* releaseLeases(session: Session, kind: LeaseKind, names: readonly string[]): Program<void> {
-  yield* remove(session, "leases", "kind = ? AND name IN {texts}", kind, names);
-  yield* update(session, "scopes", "leases_released = leases_released + 1", "TRUE");
+  yield* deleteRows(session, "leases", "kind = ? AND name IN {texts}", kind, names);
+  yield* updateRows(session, "scopes", "leases_released = leases_released + 1", "TRUE");
 }
 
 /** Turns and hot keys name keys, so a purge ends them all. Contenders then take new turns. */
 export function* releaseAllClaims(session: Session): Program<void> {
-  yield* remove(session, "leases", "kind <> 'lane'");
-  yield* update(session, "scopes", "leases_released = leases_released + 1, leased_until = 0", "TRUE");
+  yield* deleteRows(session, "leases", "kind <> 'lane'");
+  yield* updateRows(session, "scopes", "leases_released = leases_released + 1, leased_until = 0", "TRUE");
 }

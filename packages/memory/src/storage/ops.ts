@@ -3,27 +3,30 @@ import type { EarlierCommit } from "../model/idempotency.js";
 import { lastSeq, type Op } from "../model/op.js";
 import type { Session } from "./port.js";
 import type { Program } from "./program.js";
-import { type Write, writesBetween } from "./versions.js";
+import { type HistoryWrite, writesBetween } from "./versions.js";
 
-export const OPS_AT_ONCE = 1000;
+export const OPS_PER_BATCH = 1000;
 
-export function opsAfter(session: Session, seq: number, count = OPS_AT_ONCE): Program<Op[]> {
+export function opsAfter(session: Session, seq: number, count = OPS_PER_BATCH): Program<Op[]> {
   return session.all<Op>("SELECT * FROM {ops} o WHERE seq > ? ORDER BY seq LIMIT ?", seq, count);
 }
 
 /** Visits the ops after `seq` in order, some at a time. */
-export function* forOpsAfter(session: Session, seq: number, visit: (ops: Op[]) => Program<void>): Program<void> {
+export function* visitOpsAfter(session: Session, seq: number, visit: (ops: Op[]) => Program<void>): Program<void> {
   for (let ops = yield* opsAfter(session, seq); ops.length > 0; ops = yield* opsAfter(session, lastSeq(ops)))
     yield* visit(ops);
 }
 
-export function* opAt(session: Session, seq: number): Program<Pick<Op, "kind" | "token" | "retracted_by"> | undefined> {
+export function* readOp(
+  session: Session,
+  seq: number,
+): Program<Pick<Op, "kind" | "token" | "retracted_by"> | undefined> {
   const sql = "SELECT kind, token, retracted_by FROM {ops} o WHERE seq = ?";
   return (yield* session.all<Pick<Op, "kind" | "token" | "retracted_by">>(sql, seq))[0];
 }
 
 /** The commit, after `seq`, that has this token. */
-export function* findToken(session: Session, token: string, seq: number): Program<number | undefined> {
+export function* findOpByToken(session: Session, token: string, seq: number): Program<number | undefined> {
   const sql = "SELECT seq FROM {ops} o WHERE seq > ? AND token = ?";
   return (yield* session.all<Pick<Op, "seq">>(sql, seq, token))[0]?.seq;
 }
@@ -51,8 +54,8 @@ export function overlappingOps(session: Session, first: number, last: number): P
 }
 
 /** The writes of some consecutive ops, by the number of the op. */
-export function* writesOf(session: Session, ops: readonly Op[]): Program<Map<number, Write[]>> {
-  const bySeq = new Map<number, Write[]>(ops.map(({ seq }) => [seq, []]));
+export function* writesByCommit(session: Session, ops: readonly Op[]): Program<Map<number, HistoryWrite[]>> {
+  const bySeq = new Map<number, HistoryWrite[]>(ops.map(({ seq }) => [seq, []]));
   if (ops[0] === undefined) return bySeq;
   for (const write of yield* writesBetween(session, ops[0].seq, lastSeq(ops))) bySeq.get(write.seq)?.push(write);
   return bySeq;
@@ -80,6 +83,6 @@ export function opsOfAgent(
 export function* latestAgents(session: Session, limit: number): Program<string[]> {
   const sql = `SELECT agent FROM {ops} o WHERE agent IS NOT NULL AND kind = 'commit' AND retracted_by IS NULL
     ORDER BY seq DESC LIMIT ?`;
-  const ops = yield* session.all<{ agent: string }>(sql, OPS_AT_ONCE);
+  const ops = yield* session.all<{ agent: string }>(sql, OPS_PER_BATCH);
   return [...new Set(ops.map(({ agent }) => agent))].slice(0, limit);
 }

@@ -27,7 +27,7 @@ export type Row = Readonly<Record<string, string | number | Float32Array | null>
 export interface Session {
   readonly scope: string;
   /** The store's path or URL, for messages. */
-  readonly place: string;
+  readonly location: string;
   /** The store's format, for which the session's queries are expanded. */
   readonly format: number;
   /** The same connection and transaction, in another scope. */
@@ -97,7 +97,7 @@ export interface Precondition extends Footprint {
  * The outcome of `tryAppend`. With `afterSeq`, the batch follows that commit. With `overtaken`, nothing was written.
  * With `unknown`, the reply was lost, and the batch may have landed, or may yet land.
  */
-export type Appended = { readonly afterSeq: number } | "overtaken" | "unknown";
+export type AppendOutcome = { readonly afterSeq: number } | "overtaken" | "unknown";
 
 export interface Driver {
   /** The store's path or URL, for messages. It holds no password. */
@@ -111,7 +111,7 @@ export interface Driver {
   /** Runs as the scope's only writer, and commits unless it throws. If the outcome was lost, it runs again. */
   write<Value>(section: Section<Value>, options?: RunOptions): Promise<Value>;
   /** For a server: locks the scope, checks the precondition, appends the batch and commits, all in one round trip. */
-  tryAppend?: ((batch: Batch, precondition: Precondition, options: RunOptions) => Promise<Appended>) | undefined;
+  tryAppend?: ((batch: Batch, precondition: Precondition, options: RunOptions) => Promise<AppendOutcome>) | undefined;
   /** Builds the vector index ahead of a search, so that `findNear` need not do so while it holds a connection. */
   warm(scope: string, signal?: AbortSignal): Promise<void>;
   /** Removes deleted text from the database's files. */

@@ -39,7 +39,7 @@ export function* waitFor<Value>(promise: Promise<Value>): Program<Value> {
 }
 
 /** Runs a program. If it never waits, the result is returned synchronously, and otherwise as a promise. */
-export function perform<Value>(program: Program<Value>): { value: Value } | Promise<Value> {
+export function runProgram<Value>(program: Program<Value>): { value: Value } | Promise<Value> {
   const steps = program[Symbol.iterator]();
   const first = steps.next();
   if (first.done) return { value: first.value };

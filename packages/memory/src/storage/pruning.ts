@@ -4,7 +4,7 @@ import type { Op } from "../model/op.js";
 import { updateHead } from "./head.js";
 import type { Session } from "./port.js";
 import type { Program } from "./program.js";
-import { remove, update } from "./sql.js";
+import { deleteRows, updateRows } from "./sql.js";
 import { removeVectors } from "./vectors.js";
 import { versionsById } from "./versions.js";
 
@@ -26,12 +26,12 @@ export function oldestOps(session: Session, head: Head, limit: number): Program<
  * An append that holds only its items needs the versions before it, which are about to be dropped. So each list's last
  * version up to the floor is given its whole value.
  */
-function* completeLists(session: Session, from: number, floor: number): Program<void> {
+function* materializeLists(session: Session, from: number, floor: number): Program<void> {
   const sql = `SELECT id FROM {versions} v WHERE seq > ? AND seq <= ? AND list_bytes IS NOT NULL AND value IS NULL
     AND NOT EXISTS (SELECT 1 FROM {versions} later WHERE key = v.key AND seq > v.seq AND seq <= ?)`;
   for (const { id } of yield* session.all<{ id: number }>(sql, from, floor, floor)) {
     const [version] = yield* versionsById(session, [id]);
-    yield* update(session, "versions", "value = ?", "id = ?", version?.value, id);
+    yield* updateRows(session, "versions", "value = ?", "id = ?", version?.value, id);
   }
 }
 
@@ -39,12 +39,12 @@ function* completeLists(session: Session, from: number, floor: number): Program<
 export function* dropHistory(session: Session, head: Head, floor: number): Program<void> {
   const span = [head.floor, floor];
   const vectors = vectorGenerationOf(head);
-  yield* completeLists(session, head.floor, floor);
+  yield* materializeLists(session, head.floor, floor);
   if (vectors !== null) yield* removeVectors(session, vectors, `id IN {{ ${REPLACED} }}`, ...span);
-  yield* remove(session, "versions", `id IN {{ ${REPLACED} }}`, ...span);
+  yield* deleteRows(session, "versions", `id IN {{ ${REPLACED} }}`, ...span);
   // A voided delete stays, so that a later retraction knows not to build on it.
-  yield* remove(session, "versions", "seq > ? AND seq <= ? AND ordinal IS NULL AND voided IS NULL", ...span);
-  yield* remove(session, "effects", "seq <= ? AND state IN ('sent', 'cancelled')", floor);
-  yield* remove(session, "ops", "seq <= ?", floor);
+  yield* deleteRows(session, "versions", "seq > ? AND seq <= ? AND ordinal IS NULL AND voided IS NULL", ...span);
+  yield* deleteRows(session, "effects", "seq <= ? AND state IN ('sent', 'cancelled')", floor);
+  yield* deleteRows(session, "ops", "seq <= ?", floor);
   yield* updateHead(session, { floor });
 }

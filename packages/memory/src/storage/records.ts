@@ -1,20 +1,20 @@
 // A scope's history, as the records of an export.
 import { type Head, vectorGenerationOf } from "../model/head.js";
-import { VALUES_AT_ONCE } from "../model/version.js";
+import { VALUES_PER_BATCH } from "../model/version.js";
 import type { Row, Session } from "./port.js";
 import type { Program } from "./program.js";
-import { countOf } from "./sql.js";
-import { vectorIn, vectorRows, vectorTable } from "./vectors.js";
+import { countRows } from "./sql.js";
+import { decodeVector, vectorRows, vectorTable } from "./vectors.js";
 
 export type HistoryRecord = "op" | "version" | "effect" | "vector";
 
-interface Source {
+interface RecordSource {
   readonly type: HistoryRecord;
   readonly rows: string;
   readonly order: readonly string[];
 }
 
-function sourcesOf(session: Session, head: Head): Source[] {
+function recordSources(session: Session, head: Head): RecordSource[] {
   const vectors = vectorGenerationOf(head);
   return [
     { type: "op", rows: "{ops}", order: ["seq"] },
@@ -25,29 +25,29 @@ function sourcesOf(session: Session, head: Head): Source[] {
 }
 
 function withDecodedVector(row: Row): Row {
-  return { ...row, vector: vectorIn(row.vector as Uint8Array | string) };
+  return { ...row, vector: decodeVector(row.vector as Uint8Array | string) };
 }
 
 export function* countRecords(session: Session, head: Head): Program<number> {
   let total = 0;
-  for (const { rows } of sourcesOf(session, head)) total += yield* countOf(session, `${rows} r`);
+  for (const { rows } of recordSources(session, head)) total += yield* countRows(session, `${rows} r`);
   return total;
 }
 
 /** Visits the scope's records, a batch at a time. A vector comes as a `Float32Array`. */
-export function* forRecords(
+export function* visitRecords(
   session: Session,
   head: Head,
   visit: (type: HistoryRecord, rows: Row[]) => Program<void>,
 ): Program<void> {
-  for (const { type, rows: source, order } of sourcesOf(session, head)) {
+  for (const { type, rows: source, order } of recordSources(session, head)) {
     const columns = order.join();
     const sql = `SELECT * FROM ${source} r WHERE (${columns}) > (${order.map(() => "?").join()}) ORDER BY ${columns} LIMIT ?`;
     let after: unknown[] = order.map(() => 0);
     for (;;) {
-      const rows = yield* session.all<Row>(sql, ...after, VALUES_AT_ONCE);
+      const rows = yield* session.all<Row>(sql, ...after, VALUES_PER_BATCH);
       yield* visit(type, type === "vector" ? rows.map(withDecodedVector) : rows);
-      const last = rows[VALUES_AT_ONCE - 1];
+      const last = rows[VALUES_PER_BATCH - 1];
       if (last === undefined) break;
       after = order.map((column) => last[column] ?? 0);
     }

@@ -3,20 +3,20 @@ import type { Head } from "../model/head.js";
 import type { Op } from "../model/op.js";
 import type { Session } from "./port.js";
 import type { Program } from "./program.js";
-import { update } from "./sql.js";
+import { updateRows } from "./sql.js";
 
 /** Marks ops as undone by a retraction. With null for `retraction`, the ops stand again. */
 export function markRetracted(session: Session, ops: readonly number[], retraction: number | null): Program<unknown> {
-  return update(session, "ops", "retracted_by = ?", "seq IN {numbers}", retraction, ops);
+  return updateRows(session, "ops", "retracted_by = ?", "seq IN {numbers}", retraction, ops);
 }
 
 /** Marks the versions whose values a retraction has undone. */
 export function markVoided(session: Session, ids: readonly number[], retraction: number): Program<unknown> {
-  return update(session, "versions", "voided = ?", "id IN {numbers} AND voided IS NULL", retraction, ids);
+  return updateRows(session, "versions", "voided = ?", "id IN {numbers} AND voided IS NULL", retraction, ids);
 }
 
 export function clearVoided(session: Session, ids: readonly number[]): Program<unknown> {
-  return update(session, "versions", "voided = NULL", "id IN {numbers}", ids);
+  return updateRows(session, "versions", "voided = NULL", "id IN {numbers}", ids);
 }
 
 /** The commits that are undone now by any of these retractions. */

@@ -129,19 +129,22 @@ export function* createStore(session: Session): Program<void> {
 }
 
 /** Throws for a format that this release cannot read. */
-export function checkFormat<Row extends Pick<Head, "format">>(row: Row | undefined, place: string): asserts row is Row {
+export function checkFormat<Row extends Pick<Head, "format">>(
+  row: Row | undefined,
+  location: string,
+): asserts row is Row {
   if (row !== undefined && row.format > FORMAT)
     throw new NoclobberError(
       "unsupported_version",
-      `${place} is in format ${row.format}, and this release reads up to ${FORMAT}. Upgrade noclobber.`,
+      `${location} is in format ${row.format}, and this release reads up to ${FORMAT}. Upgrade noclobber.`,
     );
   if (row === undefined || !(row.format >= 1))
-    throw new NoclobberError("store_corrupt", `${place} has no valid head. Restore it from a backup.`);
+    throw new NoclobberError("store_corrupt", `${location} has no valid head. Restore it from a backup.`);
 }
 
 export function* readFormat(session: Session): Program<number> {
   const [head] = yield* session.all<Pick<Head, "format">>("SELECT format FROM {table head}");
-  checkFormat(head, session.place);
+  checkFormat(head, session.location);
   return head.format;
 }
 
@@ -161,9 +164,9 @@ export function* migrate(session: Session): Program<void> {
 }
 
 /** The error for a write through a connection that found an older format, and may not migrate it. */
-export function notMigrated(place: string): NoclobberError {
+export function notMigrated(location: string): NoclobberError {
   return new NoclobberError(
     "cannot_access",
-    `${place} is in an older format, which this connection may read but not migrate. To write, open it once as a user who may change the file, or on PostgreSQL's primary server as the role that owns its tables.`,
+    `${location} is in an older format, which this connection may read but not migrate. To write, open it once as a user who may change the file, or on PostgreSQL's primary server as the role that owns its tables.`,
   );
 }

@@ -17,17 +17,17 @@ const TABLE_NAMES: Record<string, string> = {
   effects: "scoped_effects",
 };
 
-const NO_NUMBER = "CAST(NULL AS bigint)";
-const NO_TEXT = "CAST(NULL AS text)";
+const NULL_NUMBER = "CAST(NULL AS bigint)";
+const NULL_TEXT = "CAST(NULL AS text)";
 
 /** A store of format 1 that cannot be migrated is read through these, as the default scope. */
 const AS_FORMAT_2: Record<string, string> = {
-  scopes: `SELECT *, ${NO_TEXT} AS building, ${NO_NUMBER} AS next_expiry, 0 AS epoch, 0 AS maintained, 0 AS swept,
+  scopes: `SELECT *, ${NULL_TEXT} AS building, ${NULL_NUMBER} AS next_expiry, 0 AS epoch, 0 AS maintained, 0 AS swept,
     0 AS leased_until, 0 AS leases_granted, 0 AS leases_released FROM {old head}`,
-  ops: `SELECT *, ${NO_TEXT} AS searches, ${NO_TEXT} AS request_hash FROM {old ops}`,
-  versions: `SELECT *, ${NO_NUMBER} AS expires, ${NO_NUMBER} AS list_bytes, ${NO_TEXT} AS list_field FROM {old versions}`,
-  entries: `SELECT *, ${NO_NUMBER} AS expires FROM {old entries}`,
-  effects: `SELECT *, '' AS lane, ${NO_TEXT} AS result FROM {old effects}`,
+  ops: `SELECT *, ${NULL_TEXT} AS searches, ${NULL_TEXT} AS request_hash FROM {old ops}`,
+  versions: `SELECT *, ${NULL_NUMBER} AS expires, ${NULL_NUMBER} AS list_bytes, ${NULL_TEXT} AS list_field FROM {old versions}`,
+  entries: `SELECT *, ${NULL_NUMBER} AS expires FROM {old entries}`,
+  effects: `SELECT *, '' AS lane, ${NULL_TEXT} AS result FROM {old effects}`,
 };
 
 export function tableName(name: string): string {
@@ -35,7 +35,7 @@ export function tableName(name: string): string {
 }
 
 /** Expands the placeholders for tables. `qualified` gives a table's name as the database needs it. */
-export function withTables(sql: string, format: number, qualified: (name: string) => string): string {
+export function expandTables(sql: string, format: number, qualified: (name: string) => string): string {
   const rowsOf = (name: string): string =>
     format === 1
       ? `(${AS_FORMAT_2[name]} WHERE {scope} = '')`
@@ -47,7 +47,7 @@ export function withTables(sql: string, format: number, qualified: (name: string
 }
 
 /** Updates those of the scope's rows that meet `condition`, which may end in a RETURNING clause. */
-export function update<Result = never>(
+export function updateRows<Result = never>(
   session: Session,
   table: string,
   assignments: string,
@@ -58,12 +58,12 @@ export function update<Result = never>(
 }
 
 /** Deletes those of the scope's rows that meet `condition`. */
-export function remove(session: Session, table: string, condition: string, ...values: unknown[]): Program<unknown> {
+export function deleteRows(session: Session, table: string, condition: string, ...values: unknown[]): Program<unknown> {
   return session.all(`DELETE FROM {table ${table}} WHERE scope = {scope} AND ${condition}`, ...values);
 }
 
 /** Counts rows. `source` is what follows FROM. */
-export function* countOf(session: Session, source: string, ...values: unknown[]): Program<number> {
+export function* countRows(session: Session, source: string, ...values: unknown[]): Program<number> {
   const [row] = yield* session.all<{ total: number }>(`SELECT count(*) AS total FROM ${source}`, ...values);
   return row?.total ?? 0;
 }

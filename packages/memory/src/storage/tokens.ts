@@ -25,7 +25,7 @@ export function allTokens(session: Session): Program<TokenRow[]> {
   return tokensWhere(session, "TRUE");
 }
 
-export function* tokenBy(session: Session, column: "id" | "hash", value: string): Program<TokenRow | undefined> {
+export function* findTokenRow(session: Session, column: "id" | "hash", value: string): Program<TokenRow | undefined> {
   return (yield* tokensWhere(session, `${column} = ?`, value))[0];
 }
 

@@ -1,9 +1,9 @@
 // The text index may lag behind the commits. These are the keys that it is behind on.
-import { boundsOf, type Range } from "../keys.js";
+import { keyBounds, type Range } from "../keys.js";
 import type { NewVersion } from "../model/batch.js";
 import type { Session } from "./port.js";
 import { done, type Program } from "./program.js";
-import { remove } from "./sql.js";
+import { deleteRows } from "./sql.js";
 
 /** A longer list is left for a search to index, so that appending to it costs the same however long it is. */
 const MAX_MAINTAINED_LIST_BYTES = 16_384;
@@ -17,7 +17,7 @@ export function markUnindexed(session: Session, versions: readonly NewVersion[])
 }
 
 export function markIndexed(session: Session, keys: readonly string[]): Program<unknown> {
-  return remove(session, "unindexed", "key IN {texts}", keys);
+  return deleteRows(session, "unindexed", "key IN {texts}", keys);
 }
 
 function* selectKeys(session: Session, condition: string, ...values: unknown[]): Program<string[]> {
@@ -26,7 +26,7 @@ function* selectKeys(session: Session, condition: string, ...values: unknown[]):
 }
 
 export function unindexedIn(session: Session, range: Range): Program<string[]> {
-  return session.format === 1 ? done([]) : selectKeys(session, "key BETWEEN ? AND ?", ...boundsOf(range));
+  return session.format === 1 ? done([]) : selectKeys(session, "key BETWEEN ? AND ?", ...keyBounds(range));
 }
 
 export function unindexedAmong(session: Session, keys: readonly string[]): Program<string[]> {

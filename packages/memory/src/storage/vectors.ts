@@ -4,7 +4,7 @@ import type { WeightedVector } from "../model/lists.js";
 import type { Version } from "../model/version.js";
 import type { Session } from "./port.js";
 import type { Program } from "./program.js";
-import { countOf, remove, update } from "./sql.js";
+import { countRows, deleteRows, updateRows } from "./sql.js";
 import { selectVersions } from "./versions.js";
 
 /**
@@ -31,7 +31,7 @@ export function vectorRows({ format }: Session, vectors: VectorGeneration): stri
 }
 
 /** Decodes a stored vector. SQLite gives bytes, and pgvector gives a list as text. */
-export function vectorIn(stored: Uint8Array | string): Float32Array {
+export function decodeVector(stored: Uint8Array | string): Float32Array {
   return new Float32Array(typeof stored === "string" ? JSON.parse(stored) : new Uint8Array(stored).buffer);
 }
 
@@ -43,10 +43,13 @@ export function* selectVectors(
   ...values: unknown[]
 ): Program<VectorRow[]> {
   const sql = `SELECT id, ended, weight, vector FROM ${vectorRows(session, vectors)} stored WHERE ${condition}`;
-  return (yield* session.all<StoredVector>(sql, ...values)).map((row) => ({ ...row, vector: vectorIn(row.vector) }));
+  return (yield* session.all<StoredVector>(sql, ...values)).map((row) => ({
+    ...row,
+    vector: decodeVector(row.vector),
+  }));
 }
 
-export function* vectorsOf(
+export function* vectorsById(
   session: Session,
   vectors: VectorGeneration | null,
   ids: readonly number[],
@@ -68,14 +71,14 @@ export function insertVectors(
   );
 }
 
-export function endVectors(
+export function markVectorsEnded(
   session: Session,
   { generation, dimensions }: VectorGeneration,
   ids: readonly number[],
   ended: number,
 ): Program<unknown> {
   const condition = "generation = ? AND id IN {numbers}";
-  return update(session, vectorTable(dimensions), "ended = ?", condition, ended, generation, ids);
+  return updateRows(session, vectorTable(dimensions), "ended = ?", condition, ended, generation, ids);
 }
 
 /** Replaces a version's vector. `revised` is an id above those of all versions so far. */
@@ -87,7 +90,7 @@ export function reviseVector(
   revised: number,
 ): Program<unknown> {
   const assignments = "vector = ?, weight = NULL, revised = ?";
-  return update(
+  return updateRows(
     session,
     vectorTable(dimensions),
     assignments,
@@ -106,10 +109,14 @@ export function removeVectors(
   condition = "TRUE",
   ...values: unknown[]
 ): Program<unknown> {
-  return remove(session, vectorTable(dimensions), `generation = ? AND ${condition}`, generation, ...values);
+  return deleteRows(session, vectorTable(dimensions), `generation = ? AND ${condition}`, generation, ...values);
 }
 
-export function removeVectorsOf(session: Session, vectors: VectorGeneration, ids: readonly number[]): Program<unknown> {
+export function removeVectorsById(
+  session: Session,
+  vectors: VectorGeneration,
+  ids: readonly number[],
+): Program<unknown> {
   return removeVectors(session, vectors, "id IN {numbers}", ids);
 }
 
@@ -128,5 +135,5 @@ export function* lastEmbedded(session: Session, vectors: VectorGeneration): Prog
 }
 
 export function countLiveVectors(session: Session, vectors: VectorGeneration): Program<number> {
-  return countOf(session, `${vectorRows(session, vectors)} stored WHERE ended IS NULL`);
+  return countRows(session, `${vectorRows(session, vectors)} stored WHERE ended IS NULL`);
 }

@@ -1,9 +1,9 @@
 // Reading the versions of keys.
-import { boundsOf, PURGED, type Range } from "../keys.js";
+import { keyBounds, PURGED_PREFIX, type Range } from "../keys.js";
 import type { Head } from "../model/head.js";
 import { OPERATORS } from "../model/operators.js";
 import { LATEST, type Version, type VersionHeader, type WriteKind } from "../model/version.js";
-import { HEAD_COLUMNS, HEAD_TABLES, type HeadRow, headIn } from "./head.js";
+import { HEAD_COLUMNS, HEAD_TABLES, type HeadRow, headFromRow } from "./head.js";
 import type { Session } from "./port.js";
 import type { Program } from "./program.js";
 
@@ -25,32 +25,38 @@ function idAsOf(key: string): string {
 }
 
 /** A query for the versions of some keys in a snapshot. Most are for one key, which needs no table of keys. */
-class AsOf {
-  readonly #one: string;
-  readonly #many: string;
+class SnapshotQuery {
+  readonly #oneKeySql: string;
+  readonly #manyKeysSql: string;
 
   /** `select` ends where a condition on the versions `v` can follow. */
   constructor(select: string) {
-    this.#one = `${select} v.id = (${idAsOf("?")})`;
-    this.#many = `${select} v.id IN {{ SELECT (${idAsOf("wanted.value")}) FROM {texts} AS wanted }}`;
+    this.#oneKeySql = `${select} v.id = (${idAsOf("?")})`;
+    this.#manyKeysSql = `${select} v.id IN {{ SELECT (${idAsOf("wanted.value")}) FROM {texts} AS wanted }}`;
   }
 
   run<Row>(session: Session, keys: readonly string[], seq: number): Program<Row[]> {
-    return keys.length === 1 ? session.all<Row>(this.#one, seq, keys[0]) : session.all<Row>(this.#many, seq, keys);
+    return keys.length === 1
+      ? session.all<Row>(this.#oneKeySql, seq, keys[0])
+      : session.all<Row>(this.#manyKeysSql, seq, keys);
   }
 }
 
-const VERSIONS = new AsOf(`SELECT ${COLUMNS} FROM {versions} v WHERE`);
-const HEADERS = new AsOf(`SELECT ${HEADER} FROM {versions} v WHERE`);
-const VERSIONS_AND_HEAD = new AsOf(`SELECT ${HEAD_COLUMNS}, ${COLUMNS} FROM ${HEAD_TABLES} LEFT JOIN {versions} v ON`);
-const HEADERS_AND_HEAD = new AsOf(`SELECT ${HEAD_COLUMNS}, ${HEADER} FROM ${HEAD_TABLES} LEFT JOIN {versions} v ON`);
+const VERSIONS = new SnapshotQuery(`SELECT ${COLUMNS} FROM {versions} v WHERE`);
+const HEADERS = new SnapshotQuery(`SELECT ${HEADER} FROM {versions} v WHERE`);
+const VERSIONS_AND_HEAD = new SnapshotQuery(
+  `SELECT ${HEAD_COLUMNS}, ${COLUMNS} FROM ${HEAD_TABLES} LEFT JOIN {versions} v ON`,
+);
+const HEADERS_AND_HEAD = new SnapshotQuery(
+  `SELECT ${HEAD_COLUMNS}, ${HEADER} FROM ${HEAD_TABLES} LEFT JOIN {versions} v ON`,
+);
 
 type StoredVersion = Version & { readonly length: number | null };
 
 /**
  * Gives a version its whole value, where the row holds a list in parts or, in format 1, as the start of a longer one.
  */
-function whole(row: StoredVersion): Version {
+function withWholeValue(row: StoredVersion): Version {
   if (row.value === null) return row;
   if (row.length !== null) return { ...row, value: `${row.value.slice(0, row.length - 1)}]` };
   if (row.list_bytes === null) return row;
@@ -68,7 +74,7 @@ function whole(row: StoredVersion): Version {
  * it.
  */
 export function* selectVersions(session: Session, source: string, ...values: unknown[]): Program<Version[]> {
-  return (yield* session.all<StoredVersion>(`SELECT ${COLUMNS} ${source}`, ...values)).map(whole);
+  return (yield* session.all<StoredVersion>(`SELECT ${COLUMNS} ${source}`, ...values)).map(withWholeValue);
 }
 
 function byKey<Row extends { key: string }>(rows: readonly Row[]): Map<string, Row> {
@@ -77,7 +83,7 @@ function byKey<Row extends { key: string }>(rows: readonly Row[]): Map<string, R
 
 /** Each key's version in a snapshot. A deleted key has one too, and so has one that has expired. */
 export function* versionsAt(session: Session, keys: readonly string[], seq: number): Program<Map<string, Version>> {
-  return byKey(keys.length === 0 ? [] : (yield* VERSIONS.run<StoredVersion>(session, keys, seq)).map(whole));
+  return byKey(keys.length === 0 ? [] : (yield* VERSIONS.run<StoredVersion>(session, keys, seq)).map(withWholeValue));
 }
 
 /** Each key's latest version, without its value. */
@@ -94,13 +100,16 @@ export interface WithHead<Row> {
 /** As `versionsAt`, in one statement with the head, so it needs no transaction. */
 export function* versionsAndHead(session: Session, keys: readonly string[], seq: number): Program<WithHead<Version>> {
   const rows = yield* VERSIONS_AND_HEAD.run<StoredVersion & HeadRow>(session, keys, seq);
-  return { head: headIn(session, rows[0]), versions: byKey(rows.filter(({ id }) => id !== null).map(whole)) };
+  return {
+    head: headFromRow(session, rows[0]),
+    versions: byKey(rows.filter(({ id }) => id !== null).map(withWholeValue)),
+  };
 }
 
 /** As `latestHeaders`, in one statement with the head. */
 export function* headersAndHead(session: Session, keys: readonly string[]): Program<WithHead<VersionHeader>> {
   const rows = yield* HEADERS_AND_HEAD.run<VersionHeader & HeadRow>(session, keys, LATEST);
-  return { head: headIn(session, rows[0]), versions: byKey(rows.filter(({ id }) => id !== null)) };
+  return { head: headFromRow(session, rows[0]), versions: byKey(rows.filter(({ id }) => id !== null)) };
 }
 
 export function versionsById(session: Session, ids: readonly number[]): Program<Version[]> {
@@ -131,11 +140,11 @@ export function* firstIdAfter(session: Session, seq: number): Program<number | u
 export function versionsAfter(session: Session, id: number, range: Range, limit: number): Program<Version[]> {
   const source = `FROM {versions} v WHERE v.id > ? AND (v.key || '' BETWEEN ? AND ? OR v.key || '' BETWEEN ? AND ?)
     ORDER BY v.id LIMIT ?`;
-  return selectVersions(session, source, id, ...boundsOf(range), ...boundsOf({ prefix: PURGED }), limit);
+  return selectVersions(session, source, id, ...keyBounds(range), ...keyBounds({ prefix: PURGED_PREFIX }), limit);
 }
 
 /** The columns of a version that history needs. `voided` is the retraction that undid its value, if any. */
-export type Write = Pick<
+export type HistoryWrite = Pick<
   VersionHeader,
   "id" | "key" | "seq" | "previous" | "kind" | "ordinal" | "embeddable" | "expires" | "list_field"
 > & { readonly voided: number | null };
@@ -144,12 +153,12 @@ const SELECT_WRITES =
   "SELECT id, key, seq, previous, kind, ordinal, embeddable, expires, list_field, voided FROM {versions} v";
 
 /** What the commits from `first` to `last` wrote, in order. */
-export function writesBetween(session: Session, first: number, last: number): Program<Write[]> {
-  return session.all<Write>(`${SELECT_WRITES} WHERE seq BETWEEN ? AND ? ORDER BY seq, id`, first, last);
+export function writesBetween(session: Session, first: number, last: number): Program<HistoryWrite[]> {
+  return session.all<HistoryWrite>(`${SELECT_WRITES} WHERE seq BETWEEN ? AND ? ORDER BY seq, id`, first, last);
 }
 
-export function writesOfCommits(session: Session, commits: readonly number[]): Program<Write[]> {
-  return session.all<Write>(`${SELECT_WRITES} WHERE seq IN {numbers}`, commits);
+export function writesOfCommits(session: Session, commits: readonly number[]): Program<HistoryWrite[]> {
+  return session.all<HistoryWrite>(`${SELECT_WRITES} WHERE seq IN {numbers}`, commits);
 }
 
 /**
@@ -164,7 +173,7 @@ export function* overwritesBetween(session: Session, first: number, last: number
 }
 
 /** One entry in a key's chain of versions, with whether its op has been retracted. */
-export interface Link {
+export interface ChainEntry {
   readonly seq: number;
   readonly kind: WriteKind;
   readonly at: number;
@@ -176,8 +185,8 @@ export interface Link {
 }
 
 /** All the versions of a key, newest first. */
-export function linksOf(session: Session, key: string): Program<Link[]> {
+export function readVersionChain(session: Session, key: string): Program<ChainEntry[]> {
   const sql = `SELECT v.seq, v.kind, v.at, v.expires, v.delta, v.list_field, v.voided, o.retracted_by
     FROM {versions} v LEFT JOIN {ops} o ON o.seq = v.seq WHERE v.key = ? ORDER BY v.seq DESC`;
-  return session.all<Link>(sql, key);
+  return session.all<ChainEntry>(sql, key);
 }

@@ -9,12 +9,12 @@ import { checkScopeFlag } from "../named.js";
 import { DEFAULT_SCOPE } from "../scopes.js";
 import {
   allTokens,
+  findTokenRow,
   insertToken,
   markRevoked,
   readRequiresToken,
   setRequiresToken,
   type TokenRow,
-  tokenBy,
   unrevokedAmong,
 } from "../storage/tokens.js";
 
@@ -47,7 +47,7 @@ function hashOfSecret(secret: string): string {
   return createHash("sha256").update(secret).digest("hex");
 }
 
-function tokenOf({ id, agent, scope, read_only, created_at, revoked_at }: TokenRow): Token {
+function toToken({ id, agent, scope, read_only, created_at, revoked_at }: TokenRow): Token {
   return {
     id,
     agent,
@@ -86,12 +86,12 @@ export async function createToken(whole: Memory, options: TokenOptions): Promise
     yield* setRequiresToken(session);
     return row;
   });
-  return { ...tokenOf(stored), token: secret };
+  return { ...toToken(stored), token: secret };
 }
 
 /** All of the store's tokens, oldest first, revoked ones too. */
 export async function listTokens(whole: Memory): Promise<Token[]> {
-  return (await storeOf(whole).readCommitted(allTokens)).map(tokenOf);
+  return (await storeOf(whole).readCommitted(allTokens)).map(toToken);
 }
 
 /**
@@ -102,13 +102,13 @@ export async function revokeToken(whole: Memory, idOrSecret: string): Promise<To
   const given = idOrSecret.trim();
   const revoked = await storeOf(whole).write(function* (session, { now }) {
     const row = yield* looksLikeToken(given)
-      ? tokenBy(session, "hash", hashOfSecret(given))
-      : tokenBy(session, "id", given.toLowerCase());
+      ? findTokenRow(session, "hash", hashOfSecret(given))
+      : findTokenRow(session, "id", given.toLowerCase());
     if (row === undefined) return undefined;
     yield* markRevoked(session, row.id, now);
     return { ...row, revoked_at: row.revoked_at ?? now };
   });
-  if (revoked !== undefined) return tokenOf(revoked);
+  if (revoked !== undefined) return toToken(revoked);
   // Text that is longer than an id may be a secret, so it is not repeated.
   const what = given.length <= 2 * ID_BYTES ? `token with the id ${quote(given)}` : "such token";
   throw new NoclobberError("not_found", `${storeOf(whole).driver.place} has no ${what}. See noclobber token list.`);
@@ -116,8 +116,8 @@ export async function revokeToken(whole: Memory, idOrSecret: string): Promise<To
 
 /** The token that has this secret, revoked or not. Only hashes are compared, so the time taken gives no secret away. */
 export async function findToken(whole: Memory, secret: string): Promise<Token | undefined> {
-  const row = await storeOf(whole).readCommitted((session) => tokenBy(session, "hash", hashOfSecret(secret)));
-  return row && tokenOf(row);
+  const row = await storeOf(whole).readCommitted((session) => findTokenRow(session, "hash", hashOfSecret(secret)));
+  return row && toToken(row);
 }
 
 /** Those of the ids whose tokens are in the store and not revoked. */

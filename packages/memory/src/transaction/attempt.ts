@@ -3,31 +3,31 @@
 import { onAbort } from "../abort.js";
 import { hasCode, NoclobberError } from "../errors.js";
 import { keepingExpiry } from "../expiry.js";
-import { checkedKey, checkedKeys, checkedPrefix, TOOL, toolKey } from "../keys.js";
-import { type Conflict, conflictError, restart } from "../model/conflict.js";
+import { checkKey, checkKeys, checkPrefix, TOOL_PREFIX, toolKey } from "../keys.js";
+import { type Conflict, conflictError, restartConflict } from "../model/conflict.js";
 import { type Snapshot, snapshotOf } from "../model/head.js";
 import type { Idempotency } from "../model/idempotency.js";
 import { type Edit, isFresh } from "../model/operators.js";
 import type { Proposal } from "../model/proposal.js";
 import type { ReadSetBuilder } from "../model/read-set.js";
-import { type Item, itemOf, LATEST, parsed, type Version } from "../model/version.js";
+import { type Item, LATEST, parseValue, toItem, type Version } from "../model/version.js";
 import { type EffectOptions, type PutOptions, type VersionOptions, WriteSetBuilder } from "../model/write-set.js";
-import { type Listed, type ListOptions, type ListPage, list, listingOf } from "../read/list.js";
-import { extendedKeys, isFromStore, type LookedUp, type Overlay, overlaid } from "../read/snapshot.js";
-import type { Embeddings } from "../search/embedder.js";
-import { questionOf, type SearchOptions } from "../search/question.js";
-import { prepareAndSearch, type Searched, type SearchPage, search } from "../search/search.js";
+import { type ListOptions, type ListPage, type ListResult, list, parseListing } from "../read/list.js";
+import { applyOverlay, isFromStore, keysWithAdditions, type Overlay, type ViewLookup } from "../read/snapshot.js";
+import type { EmbeddingCache } from "../search/embedder.js";
+import { prepareSearchRequest, type SearchOptions } from "../search/question.js";
+import { prepareAndSearch, type SearchPage, type SearchResult, search } from "../search/search.js";
 import { versionsAndHead } from "../storage/versions.js";
 import type { Store } from "../store.js";
 import type { Json } from "../values.js";
 import type { Contender } from "./contender.js";
-import { untilDoomed } from "./doom.js";
+import { waitForConflict } from "./doom.js";
 import { FailedReads } from "./failed-reads.js";
-import { type Fetch, type Fetched, fetched, Reader } from "./reader.js";
+import { type Fetch, type Fetched, fetchAtSnapshot, Reader } from "./reader.js";
 import { Steps } from "./steps.js";
 import type { Transaction } from "./transaction.js";
 
-export interface Start extends Idempotency {
+export interface AttemptSettings extends Idempotency {
   /** The snapshot to read from, or null to take one at the first read. */
   readonly snapshot: Snapshot | null;
   readonly agent: string | null;
@@ -35,7 +35,7 @@ export interface Start extends Idempotency {
   readonly attempt: number;
   readonly lastConflict: Conflict | undefined;
   readonly contender: Contender | null;
-  readonly embeddings: Embeddings;
+  readonly embeddings: EmbeddingCache;
 }
 
 export class Attempt implements Transaction {
@@ -44,79 +44,82 @@ export class Attempt implements Transaction {
   readonly failedReads: FailedReads;
   readonly steps = new Steps();
   readonly #store: Store;
-  readonly #start: Start;
+  readonly #settings: AttemptSettings;
   readonly #reader: Reader;
   readonly #writes = new WriteSetBuilder(() => this.steps.current);
   /** The watch behind `signal`. It starts only once the callback asks for that. */
-  #doom: { readonly signal: AbortSignal; stop(): void } | undefined;
+  #earlyAbort: { readonly signal: AbortSignal; stop(): void } | undefined;
   /** Set if a failed step could not be rolled back, since another write built on it. */
-  #brokenBy: { readonly error: unknown } | undefined;
+  #rollbackFailure: { readonly error: unknown } | undefined;
   #hasEnded = false;
 
-  constructor(store: Store, start: Start) {
+  constructor(store: Store, settings: AttemptSettings) {
     this.#store = store;
-    this.#start = start;
-    this.#reader = new Reader(store, start.snapshot, start.contender);
+    this.#settings = settings;
+    this.#reader = new Reader(store, settings.snapshot, settings.contender);
     this.failedReads = new FailedReads(store.database.seams);
-    this.attempt = start.attempt;
-    this.lastConflict = start.lastConflict;
+    this.attempt = settings.attempt;
+    this.lastConflict = settings.lastConflict;
   }
 
   get signal(): AbortSignal {
-    this.#doom ??= this.#watchForDoom();
-    return this.#doom.signal;
+    this.#earlyAbort ??= this.#watchForConflict();
+    return this.#earlyAbort.signal;
   }
 
   async get<Value = Json>(key: string): Promise<Value | undefined> {
-    return this.#lookUp([checkedKey(key)], ([row]) => parsed(row) as Value | undefined);
+    return this.#readKeys([checkKey(key)], ([row]) => parseValue(row) as Value | undefined);
   }
 
   async peek<Value = Json>(key: string): Promise<Value | undefined> {
-    const keys = [checkedKey(key)];
+    const keys = [checkKey(key)];
     const found = await this.#fetchKeys(keys, this.#overlay(keys))(null);
-    return parsed(found.take().shown.get(key)) as Value | undefined;
+    return parseValue(found.take().visible.get(key)) as Value | undefined;
   }
 
   async items<Value = Json>(keys: readonly string[]): Promise<(Item<Value> | undefined)[]> {
-    return this.#lookUp(checkedKeys(keys), (rows, overlay) => {
-      const items = rows.map((row) => row && itemOf<Value>(row));
-      this.#noteOrigins(overlay, items);
+    return this.#readKeys(checkKeys(keys), (rows, overlay) => {
+      const items = rows.map((row) => row && toItem<Value>(row));
+      this.#recordCreationReads(overlay, items);
       return items;
     });
   }
 
   async list<Value = Json>(prefix = "", options: ListOptions = {}): Promise<ListPage<Value>> {
-    return this.#list(checkedPrefix(prefix), options);
+    return this.#list(checkPrefix(prefix), options);
   }
 
   async search<Value = Json>(query: string, options: SearchOptions = {}): Promise<SearchPage<Value>> {
     const overlay = this.#overlay();
-    const { embeddings, signal } = this.#start;
-    const question = await questionOf(query, options, this.#store.embedder, signal);
+    const { embeddings, signal } = this.#settings;
+    const request = await prepareSearchRequest(query, options, this.#store.embedder, signal);
     // Whether a key that is appended to or incremented is a hit depends on what the store holds under it.
-    const extended = extendedKeys(overlay, question.prefix);
+    const keysAddedTo = keysWithAdditions(overlay, request.prefix);
     // Whether the cursor is from this snapshot or an older one, and the store has had commits since. If such a cursor
     // is refused, another attempt may get past it.
-    let isOvertaken = false;
-    const fetch: Fetch<Searched<Value>> = (snapshot) =>
-      prepareAndSearch(this.#store, question, embeddings, (context) => {
+    let isCursorOutdated = false;
+    const fetch: Fetch<SearchResult<Value>> = (snapshot) =>
+      prepareAndSearch(this.#store, request, embeddings, (context) => {
         const { seq } = context.head;
-        isOvertaken =
-          snapshot !== null && (question.cursor?.seq ?? Infinity) <= snapshot.seq && question.cursor?.seq !== seq;
-        return fetched(context.head, snapshot, (at) =>
-          search<Value>({ ...context, view: { ...at, ...overlay } }, question),
+        isCursorOutdated =
+          snapshot !== null && (request.cursor?.seq ?? Infinity) <= snapshot.seq && request.cursor?.seq !== seq;
+        return fetchAtSnapshot(context.head, snapshot, (effective) =>
+          search<Value>({ ...context, view: { ...effective, ...overlay } }, request),
         );
       });
-    return this.#read([], extended, fetch, (found) => {
+    return this.#read([], keysAddedTo, fetch, (found) => {
       const { searches, implied } = this.#reads;
       searches.push(found.search);
-      for (const { key, seq } of found.keys) this.#note(overlay, key, seq);
-      this.#noteOrigins(overlay, found.page.hits);
-      for (const key of [...found.neighbours, ...extended]) if (isFromStore(overlay, key)) implied.set(key, query);
+      for (const { key, seq } of found.keys) this.#recordRead(overlay, key, seq);
+      this.#recordCreationReads(overlay, found.page.hits);
+      for (const key of [...found.neighbours, ...keysAddedTo]) if (isFromStore(overlay, key)) implied.set(key, query);
       return found.page;
     }).catch((error) => {
-      if (isOvertaken && hasCode(error, "invalid_cursor"))
-        this.failedReads.restartIfThrown(error, restart("Another write reordered a search between two of its pages."));
+      if (isCursorOutdated && hasCode(error, "invalid_cursor"))
+        this.failedReads.restartIfThrown(
+          error,
+          restartConflict("Another write reordered a search between two of its pages."),
+        );
       throw error;
     });
   }
@@ -143,7 +146,7 @@ export class Attempt implements Transaction {
       try {
         writes.rollBack();
       } catch (error) {
-        this.#brokenBy = { error };
+        this.#rollbackFailure = { error };
       }
     };
     return this.steps.run(() => callback(this), rollBack);
@@ -154,7 +157,7 @@ export class Attempt implements Transaction {
     change: (value: Value | undefined) => Changed | Promise<Changed>,
   ): Promise<Changed> {
     return this.step(async () => {
-      const item = await this.#lookUp([checkedKey(key)], ([row]) => row && itemOf<Value>(row));
+      const item = await this.#readKeys([checkKey(key)], ([row]) => row && toItem<Value>(row));
       const value = await change(item?.value);
       if (value === undefined) this.delete(key);
       else this.put(key, value, keepingExpiry(item));
@@ -167,11 +170,11 @@ export class Attempt implements Transaction {
   }
 
   async tool<Value = Json>(name: string): Promise<Value | undefined> {
-    return this.#lookUp([toolKey(name)], ([row]) => parsed(row) as Value | undefined);
+    return this.#readKeys([toolKey(name)], ([row]) => parseValue(row) as Value | undefined);
   }
 
   async tools<Value = Json>(): Promise<Item<Value>[]> {
-    return (await this.#list<Value>(TOOL, {})).items;
+    return (await this.#list<Value>(TOOL_PREFIX, {})).items;
   }
 
   putTool(name: string, definition: unknown): void {
@@ -202,13 +205,13 @@ export class Attempt implements Transaction {
 
   end(): void {
     this.#hasEnded = true;
-    this.#doom?.stop();
+    this.#earlyAbort?.stop();
   }
 
   /** All that the attempt read and wrote. `result` is JSON to keep under the idempotency key. */
-  proposal(result: string | null): Proposal {
-    if (this.#brokenBy !== undefined) throw this.#brokenBy.error;
-    const { agent, idempotency_key, request_hash, contender } = this.#start;
+  toProposal(result: string | null): Proposal {
+    if (this.#rollbackFailure !== undefined) throw this.#rollbackFailure.error;
+    const { agent, idempotency_key, request_hash, contender } = this.#settings;
     return {
       scope: this.#store.scope,
       agent,
@@ -236,30 +239,30 @@ export class Attempt implements Transaction {
   }
 
   /** Starts a signal that aborts when the caller's does, or as soon as something that was read has changed. */
-  #watchForDoom(): { signal: AbortSignal; stop(): void } {
-    const doomed = new AbortController();
-    const outer = this.#start.signal;
-    if (outer?.aborted) doomed.abort(outer.reason);
-    if (this.#hasEnded) return { signal: doomed.signal, stop: () => {} };
-    const stopListening = outer && onAbort(outer, () => doomed.abort(outer.reason));
-    const ending = new AbortController();
+  #watchForConflict(): { signal: AbortSignal; stop(): void } {
+    const controller = new AbortController();
+    const callerSignal = this.#settings.signal;
+    if (callerSignal?.aborted) controller.abort(callerSignal.reason);
+    if (this.#hasEnded) return { signal: controller.signal, stop: () => {} };
+    const stopListening = callerSignal && onAbort(callerSignal, () => controller.abort(callerSignal.reason));
+    const stopWatching = new AbortController();
     // A transaction from `begin` may simply be dropped, and must not keep its process alive then.
-    const isBackground = this.#start.snapshot !== null;
+    const isBackground = this.#settings.snapshot !== null;
     const abort = (error: unknown): void => {
       if (this.#hasEnded) return;
       // The callback may catch the abort and go on without its model's answer.
       this.failedReads.add(error);
-      doomed.abort(error);
+      controller.abort(error);
     };
-    untilDoomed(this.#store, this.#reader, { signal: ending.signal, isBackground }).then(
+    waitForConflict(this.#store, this.#reader, { signal: stopWatching.signal, isBackground }).then(
       (conflict) => abort(conflictError(conflict)),
       abort,
     );
     const stop = (): void => {
       stopListening?.();
-      ending.abort();
+      stopWatching.abort();
     };
-    return { signal: doomed.signal, stop };
+    return { signal: controller.signal, stop };
   }
 
   /**
@@ -268,7 +271,7 @@ export class Attempt implements Transaction {
    */
   #overlay(keys?: readonly string[]): Overlay {
     const { edits } = this.writes;
-    const { agent } = this.#start;
+    const { agent } = this.#settings;
     if (keys === undefined) return { edits: new Map(edits), agent };
     const selected = new Map<string, Edit>();
     for (const key of keys) {
@@ -278,7 +281,7 @@ export class Attempt implements Transaction {
     return { edits: selected, agent };
   }
 
-  #note(overlay: Overlay, key: string, seq: number): void {
+  #recordRead(overlay: Overlay, key: string, seq: number): void {
     if (isFromStore(overlay, key)) this.#reads.keys.set(key, seq);
   }
 
@@ -286,7 +289,7 @@ export class Attempt implements Transaction {
    * An item that the transaction has put still shows when the stored key was created, and so reveals whether there is
    * one. That makes it an implied read.
    */
-  #noteOrigins({ edits }: Overlay, items: readonly (Item<unknown> | undefined)[]): void {
+  #recordCreationReads({ edits }: Overlay, items: readonly (Item<unknown> | undefined)[]): void {
     for (const item of items) {
       if (item === undefined) continue;
       const edit = edits.get(item.key);
@@ -301,7 +304,7 @@ export class Attempt implements Transaction {
    */
   #read<Value, Result>(
     keys: readonly string[],
-    extended: readonly string[],
+    keysAddedTo: readonly string[],
     fetch: Fetch<Value>,
     record: (value: Value) => Result,
   ): Promise<Result> {
@@ -309,7 +312,8 @@ export class Attempt implements Transaction {
       try {
         return record(found.take());
       } catch (error) {
-        if (hasCode(error, "wrong_type", "too_large")) for (const key of extended) this.#reads.implied.set(key, null);
+        if (hasCode(error, "wrong_type", "too_large"))
+          for (const key of keysAddedTo) this.#reads.implied.set(key, null);
         throw error;
       }
     };
@@ -319,39 +323,46 @@ export class Attempt implements Transaction {
     });
   }
 
-  #fetchKeys(keys: readonly string[], overlay: Overlay): Fetch<LookedUp> {
+  #fetchKeys(keys: readonly string[], overlay: Overlay): Fetch<ViewLookup> {
     return async (snapshot) => {
       const seq = snapshot?.seq ?? LATEST;
       const { head, versions } = await this.#store.readCommitted((session) => versionsAndHead(session, keys, seq));
-      return { head, take: () => overlaid({ ...(snapshot ?? snapshotOf(head)), ...overlay }, keys, versions) };
+      return { head, take: () => applyOverlay({ ...(snapshot ?? snapshotOf(head)), ...overlay }, keys, versions) };
     };
   }
 
-  #lookUp<Result>(
+  #readKeys<Result>(
     keys: readonly string[],
-    give: (rows: (Version | undefined)[], overlay: Overlay) => Result,
+    toResult: (rows: (Version | undefined)[], overlay: Overlay) => Result,
   ): Promise<Result> {
     const overlay = this.#overlay(keys);
     const fromStore = keys.filter((key) => isFromStore(overlay, key));
-    return this.#read(fromStore, extendedKeys(overlay, ""), this.#fetchKeys(keys, overlay), ({ shown, stored }) => {
-      for (const key of fromStore) this.#reads.keys.set(key, stored.get(key)?.seq ?? 0);
-      return give(
-        keys.map((key) => shown.get(key)),
-        overlay,
-      );
-    });
+    return this.#read(
+      fromStore,
+      keysWithAdditions(overlay, ""),
+      this.#fetchKeys(keys, overlay),
+      ({ visible: shown, stored }) => {
+        for (const key of fromStore) this.#reads.keys.set(key, stored.get(key)?.seq ?? 0);
+        return toResult(
+          keys.map((key) => shown.get(key)),
+          overlay,
+        );
+      },
+    );
   }
 
   #list<Value>(prefix: string, options: ListOptions): Promise<ListPage<Value>> {
     const overlay = this.#overlay();
-    const listing = listingOf(prefix, options);
-    const fetch: Fetch<Listed<Value>> = (snapshot) =>
+    const listing = parseListing(prefix, options);
+    const fetch: Fetch<ListResult<Value>> = (snapshot) =>
       this.#store.read((session, head) =>
-        fetched(head, snapshot, (at) => list<Value>(session, head, { ...at, ...overlay }, listing)),
+        fetchAtSnapshot(head, snapshot, (effective) =>
+          list<Value>(session, head, { ...effective, ...overlay }, listing),
+        ),
       );
-    return this.#read([], extendedKeys(overlay, prefix), fetch, ({ page, range, keys, following }) => {
+    return this.#read([], keysWithAdditions(overlay, prefix), fetch, ({ page, range, keys, following }) => {
       this.#reads.ranges.push(range);
-      for (const { key, seq } of keys) this.#note(overlay, key, seq);
+      for (const { key, seq } of keys) this.#recordRead(overlay, key, seq);
       // The key after the page may expire or be purged, and neither of those is a write in the range.
       if (following !== undefined && isFromStore(overlay, following)) this.#reads.implied.set(following, null);
       return page;

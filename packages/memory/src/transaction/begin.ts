@@ -1,14 +1,14 @@
 // A transaction that its caller commits by hand.
 import { checkOptions, NON_EMPTY_STRING, type OptionRule } from "@noclobber/errors";
-import { commit, type Receipt, receiptFor } from "../commit/commit.js";
+import { commit, type Receipt, receiptOrThrow } from "../commit/commit.js";
 import { conflictError } from "../model/conflict.js";
 import { snapshotOf } from "../model/head.js";
-import { idempotencyOf } from "../model/idempotency.js";
+import { idempotencyHashes } from "../model/idempotency.js";
 import { isEmpty } from "../model/write-set.js";
-import { Embeddings } from "../search/embedder.js";
+import { EmbeddingCache } from "../search/embedder.js";
 import { readHead } from "../storage/head.js";
 import type { Store } from "../store.js";
-import { Attempt, type Start } from "./attempt.js";
+import { Attempt, type AttemptSettings } from "./attempt.js";
 import { COMMIT_RULES, type CommitOptions } from "./transact.js";
 import type { ManualTransaction } from "./transaction.js";
 
@@ -25,13 +25,13 @@ const RULES: Record<keyof BeginOptions, OptionRule> = { ...COMMIT_RULES, request
 
 class ManualAttempt extends Attempt implements ManualTransaction {
   readonly #store: Store;
-  readonly #start: Start;
+  readonly #settings: AttemptSettings;
   readonly #startedAt = performance.now();
 
-  constructor(store: Store, start: Start) {
-    super(store, start);
+  constructor(store: Store, settings: AttemptSettings) {
+    super(store, settings);
     this.#store = store;
-    this.#start = start;
+    this.#settings = settings;
   }
 
   async commit(): Promise<Receipt | null> {
@@ -40,11 +40,11 @@ class ManualAttempt extends Attempt implements ManualTransaction {
     this.end();
     const conflict = this.failedReads.restartBeforeCommit();
     if (conflict !== null) throw conflictError(conflict);
-    const proposal = this.proposal(null);
+    const proposal = this.toProposal(null);
     if (isEmpty(proposal.writeSet) && proposal.idempotency_key === null) return null;
-    const outcome = await commit(this.#store, proposal, this.#start.embeddings, this.#start.signal);
+    const outcome = await commit(this.#store, proposal, this.#settings.embeddings, this.#settings.signal);
     if ("op" in outcome && outcome.op.kind === "read") return null;
-    return receiptFor(this.#store, proposal, outcome, this.#startedAt);
+    return receiptOrThrow(this.#store, proposal, outcome, this.#startedAt);
   }
 
   /**
@@ -54,15 +54,15 @@ class ManualAttempt extends Attempt implements ManualTransaction {
   async findRepeat(): Promise<Receipt | null> {
     this.expect("any key", Number.MAX_SAFE_INTEGER);
     this.end();
-    const proposal = this.proposal(null);
-    const outcome = await commit(this.#store, proposal, this.#start.embeddings, this.#start.signal);
+    const proposal = this.toProposal(null);
+    const outcome = await commit(this.#store, proposal, this.#settings.embeddings, this.#settings.signal);
     if ("conflict" in outcome || ("op" in outcome && outcome.op.kind === "read")) return null;
-    return receiptFor(this.#store, proposal, outcome, this.#startedAt);
+    return receiptOrThrow(this.#store, proposal, outcome, this.#startedAt);
   }
 }
 
 /** The receipt of the commit that was made under an idempotency key, if there is one. */
-export async function earlierCommit(
+export async function findEarlierReceipt(
   memory: { begin(options: BeginOptions): Promise<ManualTransaction> },
   options: BeginOptions,
 ): Promise<Receipt | null> {
@@ -74,14 +74,14 @@ export async function begin(store: Store, options: BeginOptions): Promise<Manual
   const { agent = store.agent, idempotencyKey, requestHash, signal } = options;
   signal?.throwIfAborted();
   return new ManualAttempt(store, {
-    ...idempotencyOf(idempotencyKey, requestHash),
+    ...idempotencyHashes(idempotencyKey, requestHash),
     snapshot: snapshotOf(await store.readCommitted(readHead)),
     agent,
     signal,
     attempt: 1,
     lastConflict: undefined,
     contender: null,
-    embeddings: new Embeddings(store.embedder),
+    embeddings: new EmbeddingCache(store.embedder),
   });
 }
 

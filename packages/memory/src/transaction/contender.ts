@@ -5,7 +5,7 @@
 import { randomUUID } from "node:crypto";
 import { type HotKey, holdTurn, hotKeysAmong, markHot, mayBeContended, readTurns } from "../commit/turns.js";
 import { recordConflict } from "../history/conflicts.js";
-import { type Claim, claimOf, claimOfKeys, contend, MAX_CLAIMED, turnsAhead } from "../model/claim.js";
+import { type Claim, claimOfAttempt, claimOfKeys, claimsConflict, MAX_CLAIMED, turnsAhead } from "../model/claim.js";
 import type { Conflict } from "../model/conflict.js";
 import type { Head } from "../model/head.js";
 import { type Proposal, writtenKeys } from "../model/proposal.js";
@@ -16,18 +16,18 @@ import { done, type Program } from "../storage/program.js";
 import type { Store } from "../store.js";
 
 /** A turn's lease lasts this long, plus twice the longest attempt that is known. */
-const LEAST_LEASE_MS = 1000;
+const MIN_LEASE_MS = 1000;
 /** A waiter renews when this share of its lease is left, so that its turn starts with at least that much. */
-const RENEW_AT = 0.75;
+const RENEW_AT_SHARE_LEFT = 0.75;
 /** How long an attempt under `claim` takes is not known, so its turn is renewed while it runs, up to a limit. */
 const CLAIMED_LEASE_MS = 3000;
-const LONGEST_CLAIMED_TURN_MS = 30_000;
+const MAX_CLAIMED_TURN_MS = 30_000;
 /** After a conflict, a key stays hot for this long, plus the time of this many attempts. */
-const LEAST_HEAT_MS = 5000;
-const ATTEMPTS_OF_HEAT = 8;
+const MIN_HOT_MS = 5000;
+const HOT_FOR_ATTEMPTS = 8;
 /** A waiter polls for its turn at an interval that grows with its wait so far, within these bounds. */
-const SHORTEST_INTERVAL_MS = 2;
-const LONGEST_INTERVAL_MS = 100;
+const MIN_POLL_MS = 2;
+const MAX_POLL_MS = 100;
 const WAIT_PER_POLL_INTERVAL = 200;
 
 /** One call of `transact`, as the queue knows it. */
@@ -38,7 +38,7 @@ export class Contender {
   readonly #store: Store;
   readonly #signal: AbortSignal | undefined;
   #attemptMs = 0;
-  #leastLeaseMs = LEAST_LEASE_MS;
+  #minLeaseMs = MIN_LEASE_MS;
   /** What it has queued for. It is set while the contender may have a ticket. */
   #claim: Claim | null = null;
   /** Set once another write has changed the hits of one of its searches. */
@@ -48,7 +48,7 @@ export class Contender {
   /** The hot keys that it waited for, and the last commit at that time. */
   #waitedFor: { readonly keys: readonly HotKey[]; readonly seq: number } | null = null;
   #heartbeat: NodeJS.Timeout | undefined;
-  #lastSeen: Head | undefined;
+  #lastHead: Head | undefined;
 
   constructor(store: Store, signal: AbortSignal | undefined) {
     this.#store = store;
@@ -60,11 +60,11 @@ export class Contender {
   }
 
   get #leaseMs(): number {
-    return this.#leastLeaseMs + 2 * this.#attemptMs;
+    return this.#minLeaseMs + 2 * this.#attemptMs;
   }
 
-  get #heatMs(): number {
-    return LEAST_HEAT_MS + ATTEMPTS_OF_HEAT * this.#attemptMs;
+  get #hotMs(): number {
+    return MIN_HOT_MS + HOT_FOR_ATTEMPTS * this.#attemptMs;
   }
 
   noteAttempt(milliseconds: number): void {
@@ -74,10 +74,10 @@ export class Contender {
 
   /** Waits for a turn at these keys before the first attempt, and keeps it while that runs. */
   async claim(keys: readonly string[]): Promise<void> {
-    this.#leastLeaseMs = CLAIMED_LEASE_MS;
-    await this.#enter(claimOfKeys(keys));
+    this.#minLeaseMs = CLAIMED_LEASE_MS;
+    await this.#joinQueue(claimOfKeys(keys));
     await this.waitForTurn();
-    const endsAt = performance.now() + LONGEST_CLAIMED_TURN_MS - CLAIMED_LEASE_MS;
+    const endsAt = performance.now() + MAX_CLAIMED_TURN_MS - CLAIMED_LEASE_MS;
     const renew = (): void => {
       if (performance.now() > endsAt) clearInterval(this.#heartbeat);
       else this.#renew().catch(() => {});
@@ -95,7 +95,7 @@ export class Contender {
       if (contended.length > 0 && this.#waiting === null && !this.isQueued) {
         this.#attemptMs = Math.max(this.#attemptMs, ...hot.map(({ attemptMs }) => attemptMs));
         this.#waitedFor = { keys: hot, seq: head.seq };
-        this.#waiting = this.#enter({ ...claimOfKeys(contended), isGuess: true })
+        this.#waiting = this.#joinQueue({ ...claimOfKeys(contended), isGuess: true })
           .then(() => this.waitForTurn())
           .finally(() => (this.#waiting = null));
       }
@@ -109,11 +109,13 @@ export class Contender {
   async queueAfter(conflict: Conflict, proposal: Proposal, lostMs: number): Promise<void> {
     this.#hasLostSearch ||= conflict.changes.some(({ via }) => via === "search");
     const written = new Set(writtenKeys(proposal));
-    const fought = conflict.changes.filter(({ key, via, expired }) => via === "key" && !expired && written.has(key));
-    const claim = claimOf(proposal.readSet, [...written], this.#hasLostSearch);
-    const hotKeys = fought.map(({ key }) => key);
+    const writeConflicts = conflict.changes.filter(
+      ({ key, via, expired }) => via === "key" && !expired && written.has(key),
+    );
+    const claim = claimOfAttempt(proposal.readSet, [...written], this.#hasLostSearch);
+    const hotKeys = writeConflicts.map(({ key }) => key);
     const markKeysHot: Section<void> = (session, head) => this.#markHot(session, head, hotKeys);
-    await this.#enter(claim, function* (session, head) {
+    await this.#joinQueue(claim, function* (session, head) {
       yield* recordConflict(session, head, proposal.agent, conflict, lostMs);
       yield* markKeysHot(session, head);
     });
@@ -123,8 +125,8 @@ export class Contender {
    * Queues, and waits for a turn, after a proposal was held back because it would invalidate the reads of someone
    * ahead.
    */
-  async yieldWith(proposal: Proposal): Promise<void> {
-    await this.#enter(claimOf(proposal.readSet, writtenKeys(proposal), this.#hasLostSearch));
+  async queueBehindOthers(proposal: Proposal): Promise<void> {
+    await this.#joinQueue(claimOfAttempt(proposal.readSet, writtenKeys(proposal), this.#hasLostSearch));
     await this.waitForTurn();
   }
 
@@ -138,21 +140,20 @@ export class Contender {
         const head = yield* readHead(session);
         return { head, turns: yield* readTurns(session, head) };
       });
-      this.#lastSeen = head;
+      this.#lastHead = head;
       const expires = turns.find(({ contender }) => contender === this.name)?.expires ?? head.now;
-      const renewAt = expires - RENEW_AT * this.#leaseMs;
-      const rivals = turnsAhead(turns, this.name).filter((turn) => contend(claim, turn.claim));
+      const renewAt = expires - RENEW_AT_SHARE_LEFT * this.#leaseMs;
+      const rivals = turnsAhead(turns, this.name).filter((turn) => claimsConflict(claim, turn.claim));
       if (renewAt < head.now) await this.#renew();
       if (rivals.length === 0) break;
-      const nextRenewal = renewAt < head.now ? head.now + (1 - RENEW_AT) * this.#leaseMs : renewAt + 1;
+      const nextRenewal = renewAt < head.now ? head.now + (1 - RENEW_AT_SHARE_LEFT) * this.#leaseMs : renewAt + 1;
       const dueAt = Math.min(nextRenewal, ...rivals.map((turn) => turn.expires));
       // Those further back have whole turns to wait, and need not keep the database busy.
-      const interval =
-        rivals.length * Math.max(SHORTEST_INTERVAL_MS, (performance.now() - startedAt) / WAIT_PER_POLL_INTERVAL);
+      const interval = rivals.length * Math.max(MIN_POLL_MS, (performance.now() - startedAt) / WAIT_PER_POLL_INTERVAL);
       const mayBeNext = ({ leases_released, now }: Head): boolean =>
         leases_released !== head.leases_released || now >= dueAt;
       await this.#store.waitUntil(mayBeNext, {
-        interval: Math.min(interval, LONGEST_INTERVAL_MS),
+        interval: Math.min(interval, MAX_POLL_MS),
         signal: this.#signal,
       });
     }
@@ -163,15 +164,15 @@ export class Contender {
    * Call it after the commit, which has ended the turn. A hot key that is about to cool down is marked hot again if it
    * was written both during the wait and by this commit.
    */
-  async committed(proposal: Proposal): Promise<void> {
+  async afterCommit(proposal: Proposal): Promise<void> {
     this.#claim = null;
     const waited = this.#waitedFor;
     if (waited === null) return;
-    const coolsBy = (this.#lastSeen?.now ?? 0) + this.#heatMs / 2;
+    const coolsSoonBefore = (this.#lastHead?.now ?? 0) + this.#hotMs / 2;
     const reads = new Map(proposal.readSet.keys.map(([key, seq]) => [key, seq]));
     const written = new Set(writtenKeys(proposal));
     const keys = waited.keys
-      .filter(({ key, expires }) => expires < coolsBy && written.has(key) && (reads.get(key) ?? 0) > waited.seq)
+      .filter(({ key, expires }) => expires < coolsSoonBefore && written.has(key) && (reads.get(key) ?? 0) > waited.seq)
       .map(({ key }) => key);
     if (keys.length > 0) await this.#write((session, head) => this.#markHot(session, head, keys)).catch(() => {});
   }
@@ -202,22 +203,22 @@ export class Contender {
 
   *#markHot(session: Session, head: Head, keys: readonly string[]): Program<void> {
     for (const key of keys)
-      yield* markHot(session, head, { key, expires: head.now + this.#heatMs, attemptMs: this.#attemptMs });
+      yield* markHot(session, head, { key, expires: head.now + this.#hotMs, attemptMs: this.#attemptMs });
   }
 
   /** Joins the queue, or changes its claim there. `alsoWrite` runs in the same transaction. */
-  #enter(claim: Claim, also?: Section<void>): Promise<void> {
+  #joinQueue(claim: Claim, alsoWrite?: Section<void>): Promise<void> {
     this.#claim = claim;
     this.#store.database.hasSeenContention = true;
-    return this.#renew(also);
+    return this.#renew(alsoWrite);
   }
 
-  #renew(also?: Section<void>): Promise<void> {
+  #renew(alsoWrite?: Section<void>): Promise<void> {
     const hold: Section<unknown> = (session, head) =>
       this.#claim === null ? done(null) : holdTurn(session, head, this.name, this.#claim, this.#leaseMs);
     return this.#write(function* (session, head) {
       yield* hold(session, head);
-      if (also !== undefined) yield* also(session, head);
+      if (alsoWrite !== undefined) yield* alsoWrite(session, head);
     });
   }
 

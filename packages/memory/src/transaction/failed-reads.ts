@@ -2,32 +2,32 @@
 // and does not commit over what it never saw.
 
 import { type ErrorCode, hasCode, type NoclobberError } from "../errors.js";
-import { type Conflict, type ConflictError, restart } from "../model/conflict.js";
+import { type Conflict, type ConflictError, restartConflict } from "../model/conflict.js";
 import type { Seams } from "../store.js";
 
 /** Another attempt may well get past these. */
-const TEMPORARY: ErrorCode[] = ["store_locked", "store_unreachable"];
+const TRANSIENT_CODES: ErrorCode[] = ["store_locked", "store_unreachable"];
 /** No other attempt will get past these. */
-const LASTING: ErrorCode[] = ["past_retention", "store_corrupt", "store_missing", "cannot_access", "disk_full"];
+const PERMANENT_CODES: ErrorCode[] = ["past_retention", "store_corrupt", "store_missing", "cannot_access", "disk_full"];
 
 /** The reads of one attempt that the store could not answer. Errors in a read's own arguments are not among them. */
 export class FailedReads {
   readonly #seams: Seams;
   readonly #errors: NoclobberError[] = [];
   /** Errors that restart the attempt only if the callback lets them through. */
-  readonly #uncaught = new Map<unknown, Conflict>();
+  readonly #restartsIfThrown = new Map<unknown, Conflict>();
 
   constructor(seams: Seams) {
     this.#seams = seams;
   }
 
   add(error: unknown): void {
-    if (hasCode(error, "conflict", ...TEMPORARY, ...LASTING)) this.#errors.push(error);
+    if (hasCode(error, "conflict", ...TRANSIENT_CODES, ...PERMANENT_CODES)) this.#errors.push(error);
     if (hasCode(error, "conflict")) this.restartIfThrown(error, conflictIn(error));
   }
 
   restartIfThrown(error: unknown, conflict: Conflict): void {
-    this.#uncaught.set(error, conflict);
+    this.#restartsIfThrown.set(error, conflict);
   }
 
   /**
@@ -35,23 +35,23 @@ export class FailedReads {
    * give up.
    */
   restartAfter(error: unknown): Conflict | null {
-    const restarting = this.#remembered.find((failure) => failure.code === "conflict");
-    return this.#uncaught.get(error) ?? (restarting === undefined ? null : conflictIn(restarting));
+    const restarting = this.#failures.find((failure) => failure.code === "conflict");
+    return this.#restartsIfThrown.get(error) ?? (restarting === undefined ? null : conflictIn(restarting));
   }
 
   /**
    * The reason to retry instead of committing, or null if every read was answered. Throws if a retry would not help.
    */
   restartBeforeCommit(): Conflict | null {
-    const failures = this.#remembered;
-    const failure = failures.find(({ code }) => LASTING.includes(code)) ?? failures[0];
+    const failures = this.#failures;
+    const failure = failures.find(({ code }) => PERMANENT_CODES.includes(code)) ?? failures[0];
     if (failure === undefined) return null;
-    if (LASTING.includes(failure.code)) throw failure;
+    if (PERMANENT_CODES.includes(failure.code)) throw failure;
     if (failure.code === "conflict") return conflictIn(failure);
-    return restart(`One of the transaction's reads failed (${failure.code}).`);
+    return restartConflict(`One of the transaction's reads failed (${failure.code}).`);
   }
 
-  get #remembered(): readonly NoclobberError[] {
+  get #failures(): readonly NoclobberError[] {
     return this.#seams.failedReads?.(this.#errors) ?? this.#errors;
   }
 }

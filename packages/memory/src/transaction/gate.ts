@@ -13,7 +13,7 @@ export interface GateOptions {
   approve?: ((conflict: Conflict) => boolean | Promise<boolean>) | undefined;
 }
 
-function decide({ changes }: Pick<Conflict, "changes">, policy: Policy): Pick<Decision, "abort" | "remediations"> {
+function askGate({ changes }: Pick<Conflict, "changes">, policy: Policy): Pick<Decision, "abort" | "remediations"> {
   // The gate's verdict on each finding depends only on its kind, so the rest of the report is empty.
   const report: Report = {
     model: "schedule",
@@ -35,19 +35,19 @@ export const GATE_RULES: Record<keyof GateOptions, OptionRule> = {
   // conflict.
   policy: {
     expected: "an object",
-    accepts: (value) => typeof value === "object" && value !== null && !decide({ changes: [] }, value).abort,
+    accepts: (value) => typeof value === "object" && value !== null && !askGate({ changes: [] }, value).abort,
   },
   approve: CALLBACK,
 };
 
 /** Throws unless another attempt may be made. `beforeAsking` is called before a wait for a person. */
-export async function passGate(
+export async function checkRetryAllowed(
   conflict: Conflict,
   policy: Policy,
   approve: GateOptions["approve"],
   beforeAsking: () => Promise<void>,
 ): Promise<void> {
-  const { abort, remediations } = decide(conflict, policy);
+  const { abort, remediations } = askGate(conflict, policy);
   if (abort) throw conflictError(conflict, "aborted", "The policy says to abort.");
   if (!remediations.some(({ disposition }) => disposition === "require_approval")) return;
   if (approve === undefined)

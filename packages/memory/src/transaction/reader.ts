@@ -1,9 +1,9 @@
 // Keeps all the reads of one attempt on one snapshot, which is taken at the first read. The snapshot moves forward only
 // while everything that was read so far still holds, so the callback cannot tell that it moved.
-import { conflictSoFar } from "../commit/validate.js";
+import { validateReadsSoFar } from "../commit/validate.js";
 import { hasCode } from "../errors.js";
 import { type Conflict, conflictError } from "../model/conflict.js";
-import { snapshotProblem } from "../model/decide.js";
+import { checkSnapshot } from "../model/decide.js";
 import { type Head, mayHaveExpired, type Snapshot, snapshotOf } from "../model/head.js";
 import { ReadSetBuilder } from "../model/read-set.js";
 import type { Program } from "../storage/program.js";
@@ -23,14 +23,14 @@ export interface Fetched<Value> {
 export type Fetch<Value> = (snapshot: Snapshot | null) => Promise<Fetched<Value>>;
 
 /** Throws if a snapshot can no longer be read. Returns false if a purge has changed it. */
-export function isIntact(head: Head, snapshot: Snapshot): boolean {
-  const problem = snapshotProblem(head, snapshot.seq);
+export function isSnapshotIntact(head: Head, snapshot: Snapshot): boolean {
+  const problem = checkSnapshot(head, snapshot.seq);
   if (problem !== null) throw conflictError(problem);
   return head.purged <= snapshot.seq;
 }
 
 /** Runs a listing or a search as a `Fetch`. An error that depends on the snapshot's values is deferred until `take`. */
-export function* fetched<Value>(
+export function* fetchAtSnapshot<Value>(
   head: Head,
   snapshot: Snapshot | null,
   read: (snapshot: Snapshot) => Program<Value>,
@@ -41,7 +41,7 @@ export function* fetched<Value>(
       throw error;
     },
   });
-  if (snapshot !== null && !isIntact(head, snapshot)) return failing(new Error("The snapshot has changed."));
+  if (snapshot !== null && !isSnapshotIntact(head, snapshot)) return failing(new Error("The snapshot has changed."));
   try {
     const value = yield* read(snapshot ?? snapshotOf(head));
     return { head, take: () => value };
@@ -77,14 +77,14 @@ export class Reader {
       const used = this.snapshot;
       const found = await fetch(used);
       const { head } = found;
-      if (used !== null && !isIntact(head, used)) {
-        const conflict = await this.#advance();
+      if (used !== null && !isSnapshotIntact(head, used)) {
+        const conflict = await this.#advanceSnapshot();
         if (conflict !== null) throw conflictError(conflict);
       } else if (await this.#contender?.waitIfHot(head, keys)) {
         // If an earlier read has gone stale meanwhile, the snapshot stays. It is still good for a transaction that only reads.
-        await this.#advance();
+        await this.#advanceSnapshot();
       } else {
-        const isOnSnapshot = used === null ? this.#adopt(head) : used === this.snapshot;
+        const isOnSnapshot = used === null ? this.#adoptSnapshot(head) : used === this.snapshot;
         if (isOnSnapshot) return record(found);
       }
     }
@@ -94,20 +94,20 @@ export class Reader {
    * Takes the snapshot from a first read, unless a parallel one has done so. Returns whether this read saw the
    * snapshot's state.
    */
-  #adopt(head: Head): boolean {
+  #adoptSnapshot(head: Head): boolean {
     this.snapshot ??= snapshotOf(head);
     const { seq, time } = this.snapshot;
     return seq === head.seq && (time === head.now || !mayHaveExpired(head, Math.max(time, head.now)));
   }
 
   /** Moves the snapshot to the present, or returns why it cannot. */
-  async #advance(): Promise<Conflict | null> {
+  async #advanceSnapshot(): Promise<Conflict | null> {
     for (let from = this.snapshot; from !== null; from = this.snapshot) {
       const snapshot = from;
       const { size } = this.reads;
       const readSet = this.reads.build();
       const { head, conflict } = await this.#store.read(function* (session, head) {
-        return { head, conflict: yield* conflictSoFar(session, head, readSet, snapshot, snapshot.seq) };
+        return { head, conflict: yield* validateReadsSoFar(session, head, readSet, snapshot, snapshot.seq) };
       });
       if (conflict !== null) return conflict;
       if (this.reads.size !== size || this.snapshot !== snapshot) continue;

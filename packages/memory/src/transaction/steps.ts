@@ -26,7 +26,7 @@ export class Step {
 
 /** The step that the calling code is inside, for each transaction that has one. */
 const context = new AsyncLocalStorage<ReadonlyMap<Steps, Step>>();
-let running = 0;
+let runningSteps = 0;
 
 /** The steps of one attempt. */
 export class Steps {
@@ -57,7 +57,7 @@ export class Steps {
     let markEnded = (): void => {};
     const ended = new Promise<void>((resolve) => (markEnded = resolve));
     this.#unfinished.add(ended);
-    running++;
+    runningSteps++;
     return this.current.enqueue(async () => {
       try {
         return await context.run(inside, callback);
@@ -69,7 +69,7 @@ export class Steps {
         this.#unfinished.delete(ended);
         markEnded();
         // On Node 20, every promise of the process is slower while a context is tracked.
-        if (--running === 0) context.disable();
+        if (--runningSteps === 0) context.disable();
       }
     });
   }

@@ -3,23 +3,23 @@ import { AsyncLocalStorage } from "node:async_hooks";
 import { CALLBACK, checkOptions, NON_EMPTY_STRING, type OptionRule, SIGNAL } from "@noclobber/errors";
 import { pluralize } from "@noclobber/text";
 import { commit } from "../commit/commit.js";
-import type { Outcome } from "../commit/round.js";
+import type { CommitOutcome } from "../commit/round.js";
 import { invalidValue } from "../errors.js";
 import { logConflict } from "../history/conflicts.js";
-import { checkedKeys, NAME } from "../keys.js";
+import { checkKeys, NAME } from "../keys.js";
 import { MAX_CLAIMED } from "../model/claim.js";
 import { type Conflict, conflictError } from "../model/conflict.js";
-import { type EarlierCommit, idempotencyOf } from "../model/idempotency.js";
+import { type EarlierCommit, idempotencyHashes } from "../model/idempotency.js";
 import type { Proposal } from "../model/proposal.js";
 import { isEmpty } from "../model/write-set.js";
 import { POSITIVE_INT32 } from "../rules.js";
-import { Embeddings } from "../search/embedder.js";
+import { EmbeddingCache } from "../search/embedder.js";
 import { earlierCommits } from "../storage/ops.js";
 import type { Store } from "../store.js";
 import { toJson } from "../values.js";
-import { Attempt, type Start } from "./attempt.js";
+import { Attempt, type AttemptSettings } from "./attempt.js";
 import { Contender } from "./contender.js";
-import { GATE_RULES, type GateOptions, passGate } from "./gate.js";
+import { checkRetryAllowed, GATE_RULES, type GateOptions } from "./gate.js";
 import type { Transaction } from "./transaction.js";
 
 /** Options of every write. */
@@ -62,7 +62,7 @@ export interface TransactOptions extends CommitOptions, GateOptions {
 
 type Callback<Result> = (transaction: Transaction) => Result | Promise<Result>;
 /** How an attempt ended. A conflict has the attempt's proposal if it names keys to queue for. */
-type Ending<Result> = { result: Result } | { conflict: Conflict; proposal: Proposal | null };
+type AttemptEnding<Result> = { result: Result } | { conflict: Conflict; proposal: Proposal | null };
 
 const DEFAULT_MAX_ATTEMPTS = 10;
 
@@ -83,44 +83,44 @@ const RULES: Record<keyof TransactOptions, OptionRule> = {
 };
 
 /** The contenders whose callbacks the calling code is inside. A transaction started there must not wait behind them. */
-const enclosing = new AsyncLocalStorage<readonly Contender[]>();
-let tracked = 0;
+const enclosingContenders = new AsyncLocalStorage<readonly Contender[]>();
+let trackedCallbacks = 0;
 
 /**
  * Runs a callback with its contender in `enclosingContenders`. On Node 20, every promise of the process is slower while
  * a context is tracked, so the tracking ends with the last callback.
  */
-async function asContender<Result>(contender: Contender, run: () => Result | Promise<Result>): Promise<Result> {
-  tracked++;
+async function runAsContender<Result>(contender: Contender, run: () => Result | Promise<Result>): Promise<Result> {
+  trackedCallbacks++;
   try {
-    return await enclosing.run([...(enclosing.getStore() ?? []), contender], run);
+    return await enclosingContenders.run([...(enclosingContenders.getStore() ?? []), contender], run);
   } finally {
-    if (--tracked === 0) enclosing.disable();
+    if (--trackedCallbacks === 0) enclosingContenders.disable();
   }
 }
 
-function resultOf<Result>({ result }: EarlierCommit): Result {
+function storedResult<Result>({ result }: EarlierCommit): Result {
   return result === null ? (undefined as Result) : JSON.parse(result);
 }
 
 /** One call of `transact`. */
-class Run<Result> {
+class TransactCall<Result> {
   readonly #store: Store;
   readonly #options: TransactOptions;
   readonly #callback: Callback<Result>;
-  readonly #start: Omit<Start, "attempt" | "lastConflict">;
+  readonly #settings: Omit<AttemptSettings, "attempt" | "lastConflict">;
   readonly #contender: Contender | null;
 
   constructor(store: Store, options: TransactOptions, callback: Callback<Result>) {
     const { agent = store.agent, idempotencyKey, signal } = options;
-    const isInsideTurn = enclosing.getStore()?.some(({ isQueued }) => isQueued);
+    const isInsideTurn = enclosingContenders.getStore()?.some(({ isQueued }) => isQueued);
     this.#store = store;
     this.#options = options;
     this.#callback = callback;
     this.#contender = isInsideTurn ? null : new Contender(store, signal);
-    const embeddings = new Embeddings(store.embedder);
-    this.#start = {
-      ...idempotencyOf(idempotencyKey),
+    const embeddings = new EmbeddingCache(store.embedder);
+    this.#settings = {
+      ...idempotencyHashes(idempotencyKey),
       snapshot: null,
       agent,
       signal,
@@ -131,14 +131,14 @@ class Run<Result> {
 
   async untilCommitted(defaults: GateOptions): Promise<Result> {
     const { maxAttempts = DEFAULT_MAX_ATTEMPTS, policy = defaults.policy, approve = defaults.approve } = this.#options;
-    const { agent, idempotency_key } = this.#start;
+    const { agent, idempotency_key } = this.#settings;
     const contender = this.#contender;
     let lastConflict: Conflict | undefined;
     try {
       for (let attempt = 1; ; attempt++) {
-        const earlier = idempotency_key === null ? undefined : await this.#earlierCommit(idempotency_key);
-        if (earlier !== undefined) return resultOf(earlier);
-        const { ending, lostMs } = await this.#reported(attempt, lastConflict);
+        const earlier = idempotency_key === null ? undefined : await this.#findEarlierCommit(idempotency_key);
+        if (earlier !== undefined) return storedResult(earlier);
+        const { ending, lostMs } = await this.#attemptAndReport(attempt, lastConflict);
         if ("result" in ending) return ending.result;
         lastConflict = ending.conflict;
         if (contender === null || ending.proposal === null || attempt >= maxAttempts)
@@ -150,22 +150,23 @@ class Run<Result> {
             "conflict",
             `It gave up after ${pluralize(attempt, "attempt")}; see maxAttempts.`,
           );
-        if (policy !== undefined) await passGate(lastConflict, policy, approve, async () => contender?.leave());
+        if (policy !== undefined)
+          await checkRetryAllowed(lastConflict, policy, approve, async () => contender?.leave());
       }
     } finally {
       await contender?.leave();
     }
   }
 
-  async #earlierCommit(hash: string): Promise<EarlierCommit | undefined> {
+  async #findEarlierCommit(hash: string): Promise<EarlierCommit | undefined> {
     return (await this.#store.readCommitted((session) => earlierCommits(session, [hash]))).get(hash);
   }
 
   /** Makes one attempt, and tells `onAttempt` how it ended. `lostMs` is its time, less any wait for a turn. */
-  async #reported(
+  async #attemptAndReport(
     attempt: number,
     lastConflict: Conflict | undefined,
-  ): Promise<{ ending: Ending<Result>; lostMs: number }> {
+  ): Promise<{ ending: AttemptEnding<Result>; lostMs: number }> {
     const { onAttempt } = this.#options;
     const startedAt = performance.now();
     const waitedBefore = this.#contender?.waitedMs ?? 0;
@@ -188,7 +189,7 @@ class Run<Result> {
     }
   }
 
-  async #attempt(number: number, lastConflict: Conflict | undefined): Promise<Ending<Result>> {
+  async #attempt(attemptNumber: number, lastConflict: Conflict | undefined): Promise<AttemptEnding<Result>> {
     const { claim = [], signal, idempotencyKey } = this.#options;
     const contender = this.#contender;
     signal?.throwIfAborted();
@@ -196,27 +197,27 @@ class Run<Result> {
     if (contender !== null && (contender.isQueued || claim.length > 0)) {
       await (contender.isQueued ? contender.waitForTurn() : contender.claim(claim));
       // The one whose turn came before may have done this very work.
-      const hash = this.#start.idempotency_key;
-      const earlier = hash === null ? undefined : await this.#earlierCommit(hash);
-      if (earlier !== undefined) return { result: resultOf(earlier) };
+      const hash = this.#settings.idempotency_key;
+      const earlier = hash === null ? undefined : await this.#findEarlierCommit(hash);
+      if (earlier !== undefined) return { result: storedResult(earlier) };
     }
 
-    const attempt = new Attempt(this.#store, { ...this.#start, attempt: number, lastConflict });
+    const attempt = new Attempt(this.#store, { ...this.#settings, attempt: attemptNumber, lastConflict });
     const ran = await this.#runCallback(attempt);
-    const toRetry = (conflict: Conflict): Ending<Result> => ({
+    const toRetry = (conflict: Conflict): AttemptEnding<Result> => ({
       conflict,
-      proposal: conflict.changes.length > 0 ? attempt.proposal(null) : null,
+      proposal: conflict.changes.length > 0 ? attempt.toProposal(null) : null,
     });
     if ("conflict" in ran) return toRetry(ran.conflict);
     const failedRead = attempt.failedReads.restartBeforeCommit();
     if (failedRead !== null) return toRetry(failedRead);
 
     const { result } = ran;
-    const isKept = idempotencyKey !== undefined && result !== undefined;
-    const kept = isKept
+    const isResultStored = idempotencyKey !== undefined && result !== undefined;
+    const resultJson = isResultStored
       ? toJson(result, () => "With an idempotencyKey, the callback's result is stored, but it")
       : null;
-    const proposal = attempt.proposal(kept);
+    const proposal = attempt.toProposal(resultJson);
     if (isEmpty(proposal.writeSet) && idempotencyKey === undefined) return { result };
 
     const outcome = await this.#commit(proposal);
@@ -225,8 +226,8 @@ class Run<Result> {
       throw conflictError(outcome.conflict);
     }
     if ("conflict" in outcome) return { conflict: outcome.conflict, proposal };
-    if (outcome.kind === "repeated") return { result: resultOf(outcome.op) };
-    await contender?.committed(proposal);
+    if (outcome.kind === "repeated") return { result: storedResult(outcome.op) };
+    await contender?.afterCommit(proposal);
     return { result };
   }
 
@@ -242,7 +243,7 @@ class Run<Result> {
     };
     try {
       const mayQueue = contender !== null && this.#store.database.hasSeenContention;
-      return { result: await (mayQueue ? asContender(contender, run) : run()) };
+      return { result: await (mayQueue ? runAsContender(contender, run) : run()) };
     } catch (error) {
       const conflict = attempt.failedReads.restartAfter(error);
       if (conflict === null) throw error;
@@ -253,11 +254,11 @@ class Run<Result> {
     }
   }
 
-  async #commit(proposal: Proposal): Promise<Exclude<Outcome, { kind: "queued" }>> {
+  async #commit(proposal: Proposal): Promise<Exclude<CommitOutcome, { kind: "queued" }>> {
     for (;;) {
-      const outcome = await commit(this.#store, proposal, this.#start.embeddings, this.#options.signal);
+      const outcome = await commit(this.#store, proposal, this.#settings.embeddings, this.#options.signal);
       if (outcome.kind !== "queued") return outcome;
-      await this.#contender?.yieldWith(proposal);
+      await this.#contender?.queueBehindOthers(proposal);
     }
   }
 }
@@ -269,8 +270,8 @@ export async function transact<Result>(
   callback: Callback<Result>,
 ): Promise<Result> {
   checkOptions("transact()", options, RULES);
-  if (options.claim !== undefined) checkedKeys(options.claim);
+  if (options.claim !== undefined) checkKeys(options.claim);
   if (typeof callback !== "function")
     throw invalidValue("invalid_option", "The callback of transact()", "a function", callback);
-  return new Run(store, options, callback).untilCommitted(defaults);
+  return new TransactCall(store, options, callback).untilCommitted(defaults);
 }

@@ -30,6 +30,7 @@ async function copyThroughExport(store: Store, file: string, options: LongOption
 export async function backup(store: Store, file: string, options: LongOptions): Promise<void> {
   checkOptions("backup()", options, LONG_RULES);
   const copyFile = store.scope === DEFAULT_SCOPE ? store.driver.copyTo : undefined;
-  const copy = (draft: string): Promise<void> => copyFile?.(draft, options) ?? copyThroughExport(store, draft, options);
+  const copy = (temporary: string): Promise<void> =>
+    copyFile?.(temporary, options) ?? copyThroughExport(store, temporary, options);
   await createFile(file, copy, store.driver.file ?? null);
 }

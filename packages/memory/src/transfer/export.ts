@@ -11,12 +11,12 @@ import { DEFAULT_SCOPE, relativeScope } from "../scopes.js";
 import { readStoreId } from "../storage/head.js";
 import type { Row, Session } from "../storage/port.js";
 import { type Program, waitFor } from "../storage/program.js";
-import { countRecords, forRecords } from "../storage/records.js";
+import { countRecords, visitRecords } from "../storage/records.js";
 import { allTokens, readRequiresToken } from "../storage/tokens.js";
 import type { Store } from "../store.js";
-import { forEntries, LONG_RULES, type LongOptions, reportProgress, withInnerSessions } from "../upkeep/progress.js";
+import { LONG_RULES, type LongOptions, reportProgress, visitEntries, withInnerSessions } from "../upkeep/progress.js";
 import { createFile } from "./files.js";
-import { EXPORT_FORMAT, EXPORT_VERSION, lineOf } from "./records.js";
+import { EXPORT_FORMAT, EXPORT_VERSION, encodeRecord } from "./records.js";
 
 /** Options of `export`. */
 export interface ExportOptions extends LongOptions {
@@ -29,16 +29,16 @@ type Sink = (text: string) => Program<void>;
 function entryLine(version: Version, now: number): string {
   const { key, value, text, expires } = version;
   if (isTool(key) || hasExpired(version, now)) return "";
-  const chosen = text === null ? "" : `,"text":${JSON.stringify(text || false)}`;
-  const expiry = expires === null ? "" : `,"expires_at":"${new Date(expires).toISOString()}"`;
-  return `{"key":${JSON.stringify(key)},"value":${value}${chosen}${expiry}}\n`;
+  const textField = text === null ? "" : `,"text":${JSON.stringify(text || false)}`;
+  const expiryField = expires === null ? "" : `,"expires_at":"${new Date(expires).toISOString()}"`;
+  return `{"key":${JSON.stringify(key)},"value":${value}${textField}${expiryField}}\n`;
 }
 
-function asBase64(row: Row): Row {
+function withBase64Vector(row: Row): Row {
   return { ...row, vector: Buffer.from((row.vector as Float32Array).buffer).toString("base64") };
 }
 
-function* everything(outer: Session, outerHead: Head, sink: Sink, options: LongOptions): Program<void> {
+function* writeWholeExport(outer: Session, outerHead: Head, sink: Sink, options: LongOptions): Program<void> {
   const scopes = yield* withInnerSessions(outer, outerHead);
   // A scope's export must not name other tenants, so it has no tokens. It still says that they are required.
   const tokens = outer.scope === DEFAULT_SCOPE ? yield* allTokens(outer) : [];
@@ -52,21 +52,21 @@ function* everything(outer: Session, outerHead: Head, sink: Sink, options: LongO
   let written = 0;
   for (const { session, head } of scopes) {
     if (session === outer) {
-      yield* sink(lineOf("head", { ...head, store_id, requires_token }));
+      yield* sink(encodeRecord("head", { ...head, store_id, requires_token }));
     } else {
-      yield* sink(lineOf("scope", { ...head, name: relativeScope(outer.scope, session.scope) }));
+      yield* sink(encodeRecord("scope", { ...head, name: relativeScope(outer.scope, session.scope) }));
       written++;
     }
-    yield* forRecords(session, head, function* (type, rows) {
-      for (const row of rows) yield* sink(lineOf(type, type === "vector" ? asBase64(row) : row));
+    yield* visitRecords(session, head, function* (type, rows) {
+      for (const row of rows) yield* sink(encodeRecord(type, type === "vector" ? withBase64Vector(row) : row));
       written += rows.length;
       yield* reportProgress(options, written, total);
     });
   }
-  for (const token of tokens) yield* sink(lineOf("token", token));
+  for (const token of tokens) yield* sink(encodeRecord("token", token));
 }
 
-const CHUNK_LENGTH = 2 ** 16;
+const CHUNK_CHARS = 2 ** 16;
 
 /** Writes an export to a stream, and leaves the stream open. */
 async function exportTo(store: Store, stream: Writable, options: ExportOptions): Promise<void> {
@@ -78,14 +78,14 @@ async function exportTo(store: Store, stream: Writable, options: ExportOptions):
     });
   function* sink(text: string): Program<void> {
     pending += text;
-    if (pending.length >= CHUNK_LENGTH) yield* waitFor(flush());
+    if (pending.length >= CHUNK_CHARS) yield* waitFor(flush());
   }
-  const entries = (session: Session, { now }: Head): Program<void> =>
-    forEntries(session, options, function* (rows) {
+  const writeEntries = (session: Session, { now }: Head): Program<void> =>
+    visitEntries(session, options, function* (rows) {
       for (const row of rows) yield* sink(entryLine(row, now));
     });
-  const whole = (session: Session, head: Head): Program<void> => everything(session, head, sink, options);
-  await store.read(options.entriesOnly ? entries : whole, { isStreaming: true });
+  const writeWhole = (session: Session, head: Head): Program<void> => writeWholeExport(session, head, sink, options);
+  await store.read(options.entriesOnly ? writeEntries : writeWhole, { isStreaming: true });
   await flush();
 }
 
@@ -96,8 +96,8 @@ export async function exportStore(store: Store, target: string | Writable, optio
       throw invalidValue("invalid_option", "An export's target", "a path or a stream", target);
     return exportTo(store, target, options);
   }
-  const fill = async (draft: string): Promise<void> => {
-    const stream = createWriteStream(draft);
+  const fill = async (temporary: string): Promise<void> => {
+    const stream = createWriteStream(temporary);
     await Promise.all([exportTo(store, stream, options).finally(() => stream.end()), finished(stream)]);
   };
   await createFile(target, fill, store.driver.file ?? null);

@@ -6,7 +6,7 @@ import { createInterface } from "node:readline";
 import { Readable } from "node:stream";
 import { errorMessage, failedWith, isRecord } from "@noclobber/errors";
 import { fileError, invalidValue, NoclobberError } from "../errors.js";
-import { createNoMoreOpenThan } from "../privacy.js";
+import { createWithPermissionsOf } from "../privacy.js";
 import { MAX_VALUE_BYTES, parseExactly } from "../values.js";
 import { badLine } from "./records.js";
 
@@ -14,9 +14,9 @@ import { badLine } from "./records.js";
 export type Source = string | AsyncIterable<Uint8Array | string>;
 
 /** Room for a value, its delta and its text, with escapes. */
-const MAX_LINE_LENGTH = 16 * MAX_VALUE_BYTES;
+const MAX_LINE_CHARS = 16 * MAX_VALUE_BYTES;
 
-function exists(path: string): NoclobberError {
+function fileExistsError(path: string): NoclobberError {
   return new NoclobberError("file_exists", `${path} already exists, and is not overwritten. Choose another name.`);
 }
 
@@ -27,35 +27,35 @@ function exists(path: string): NoclobberError {
  */
 export async function createFile(
   path: string,
-  fill: (draft: string) => Promise<unknown>,
+  fill: (temporary: string) => Promise<unknown>,
   original?: string | null,
 ): Promise<void> {
   if (typeof path !== "string" || path === "") throw invalidValue("invalid_option", "The file", "a path", path);
-  if (existsSync(path)) throw exists(path);
-  const draft = `${path}.${randomUUID()}.part`;
+  if (existsSync(path)) throw fileExistsError(path);
+  const temporary = `${path}.${randomUUID()}.part`;
   try {
-    if (original === undefined) await (await open(draft, "wx")).close();
-    else await createNoMoreOpenThan(original, draft);
-    await fill(draft);
-    const handle = await open(draft, "r+");
+    if (original === undefined) await (await open(temporary, "wx")).close();
+    else await createWithPermissionsOf(original, temporary);
+    await fill(temporary);
+    const handle = await open(temporary, "r+");
     await handle.sync().finally(() => handle.close());
-    await link(draft, path);
+    await link(temporary, path);
   } catch (error) {
-    throw failedWith(error, "EEXIST") ? exists(path) : fileError(error, path);
+    throw failedWith(error, "EEXIST") ? fileExistsError(path) : fileError(error, path);
   } finally {
-    await rm(draft, { force: true }).catch(() => {});
+    await rm(temporary, { force: true }).catch(() => {});
   }
 }
 
-async function* textOf(source: Source): AsyncGenerator<string> {
+async function* decodeChunks(source: Source): AsyncGenerator<string> {
   const decoder = new TextDecoder("utf-8", { fatal: true });
   let lineLength = 0;
   try {
     for await (const chunk of typeof source === "string" ? createReadStream(source) : source) {
       const text = decoder.decode(typeof chunk === "string" ? Buffer.from(chunk) : chunk, { stream: true });
       lineLength = /[\r\n]/.test(text) ? 0 : lineLength + text.length;
-      if (lineLength > MAX_LINE_LENGTH)
-        throw new NoclobberError("too_large", `Nothing was imported: a line is over ${MAX_LINE_LENGTH} characters.`);
+      if (lineLength > MAX_LINE_CHARS)
+        throw new NoclobberError("too_large", `Nothing was imported: a line is over ${MAX_LINE_CHARS} characters.`);
       // JSON has these raw in its strings, and from Node 24 on, readline takes them for the ends of lines.
       yield text.replaceAll("\u2028", "\\u2028").replaceAll("\u2029", "\\u2029");
     }
@@ -74,10 +74,10 @@ export interface Line {
 }
 
 /** The objects of a JSON Lines file. */
-export async function* linesOf(source: Source): AsyncGenerator<Line> {
+export async function* readJsonLines(source: Source): AsyncGenerator<Line> {
   if (typeof source !== "string" && typeof source?.[Symbol.asyncIterator] !== "function")
     throw invalidValue("invalid_option", "What is imported", "a path or a stream", source);
-  const input = Readable.from(textOf(source));
+  const input = Readable.from(decodeChunks(source));
   let number = 0;
   try {
     for await (const line of createInterface({ input, crlfDelay: Infinity })) {

@@ -7,7 +7,7 @@ import { type PutOptions, WriteSetBuilder } from "../model/write-set.js";
 import type { Store } from "../store.js";
 import { transact } from "../transaction/transact.js";
 import { LONG_RULES, type LongOptions } from "../upkeep/progress.js";
-import { type Line, linesOf, type Source } from "./files.js";
+import { type Line, readJsonLines, type Source } from "./files.js";
 import { badLine, EXPORT_FORMAT, notImported } from "./records.js";
 import { importWhole } from "./restore.js";
 
@@ -25,7 +25,7 @@ interface PlainEntry extends Pick<PutOptions, "text"> {
 }
 
 /** What is left of an entry's time to live, if it has one. */
-function ttlOf({ expires_at }: PlainEntry, line: number): number | undefined {
+function remainingTtl({ expires_at }: PlainEntry, line: number): number | undefined {
   if (expires_at === undefined || expires_at === null) return undefined;
   const hasZone = typeof expires_at === "string" && /^\d{4}-\d\d-\d\d[T ].*(Z|[+-]\d\d:?\d\d)$/i.test(expires_at);
   const time = hasZone ? Date.parse(expires_at) : Number.NaN;
@@ -51,7 +51,7 @@ async function importEntries(
       throw badLine(line, `it needs a "key" and a "value", in small letters.`);
     if (entries.has(key) && !isDeepStrictEqual(entries.get(key)?.value, value))
       throw badLine(line, `${quote(key)} came before, with another value.`);
-    const ttl = ttlOf({ ...entry, key, value }, line);
+    const ttl = remainingTtl({ ...entry, key, value }, line);
     if (ttl !== undefined && ttl <= 0) return;
     try {
       checker.put(key, value, { text, ttl });
@@ -65,12 +65,12 @@ async function importEntries(
 
   return transact(store, {}, { agent, signal }, async (tx) => {
     const present = await tx.items([...entries.keys()]);
-    const changed = [...entries].filter(([key, entry], at) => {
-      if (present[at] === undefined) return true;
-      const isOther = !isDeepStrictEqual(present[at].value, entry.value);
-      if (isOther && !overwrite)
+    const changed = [...entries].filter(([key, entry], index) => {
+      if (present[index] === undefined) return true;
+      const isDifferent = !isDeepStrictEqual(present[index].value, entry.value);
+      if (isDifferent && !overwrite)
         throw notImported(`The store has another value for ${quote(key)}. Ask to overwrite, if it is to be replaced.`);
-      return isOther || (overwrite && (entry.options.ttl !== undefined || present[at].expires_at !== undefined));
+      return isDifferent || (overwrite && (entry.options.ttl !== undefined || present[index].expires_at !== undefined));
     });
     for (const [key, entry] of changed) tx.put(key, entry.value, entry.options);
     return changed.length;
@@ -79,7 +79,7 @@ async function importEntries(
 
 export async function importStore(store: Store, source: Source, options: ImportOptions): Promise<{ keys: number }> {
   checkOptions("import()", options, { ...LONG_RULES, agent: NAME, overwrite: BOOLEAN });
-  const lines = linesOf(source);
+  const lines = readJsonLines(source);
   try {
     const first = await lines.next();
     if (first.done) throw notImported("The file is empty.");

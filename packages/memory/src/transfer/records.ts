@@ -14,23 +14,24 @@ export const EXPORT_VERSION = 2;
 
 type Test = (value: unknown) => boolean;
 
-const whole: Test = (value) => Number.isSafeInteger(value) && Number(value) >= 0;
+const isCount: Test = (value) => Number.isSafeInteger(value) && Number(value) >= 0;
 /** The latest time that a `Date` can show. */
 const MAX_TIME_MS = 8.64e15;
-const time: Test = (value) => whole(value) && Number(value) <= MAX_TIME_MS;
-const text: Test = (value) => typeof value === "string" && value.isWellFormed() && !value.includes("\0");
-const key: Test = (value) => text(value) && value !== "" && Buffer.byteLength(value as string) <= MAX_KEY_BYTES + 1;
+const isTime: Test = (value) => isCount(value) && Number(value) <= MAX_TIME_MS;
+const isText: Test = (value) => typeof value === "string" && value.isWellFormed() && !value.includes("\0");
+const isKey: Test = (value) => isText(value) && value !== "" && Buffer.byteLength(value as string) <= MAX_KEY_BYTES + 1;
 const listOf =
   (test: Test): Test =>
   (value) =>
     Array.isArray(value) && value.every(test);
-const pair: Test = (value) => Array.isArray(value) && key(value[0]) && (value[1] === null || whole(value[1]));
-const range: Test = (value) => text(Object(value).prefix) && Object.values(Object(value)).every(text);
-const search: Test = (value) => {
+const isKeyAndVersion: Test = (value) =>
+  Array.isArray(value) && isKey(value[0]) && (value[1] === null || isCount(value[1]));
+const isRange: Test = (value) => isText(Object(value).prefix) && Object.values(Object(value)).every(isText);
+const isSearch: Test = (value) => {
   const { query = "", mode, ...bounds } = Object(value);
-  return typeof query === "string" && SEARCH_MODES.includes(mode) && range(bounds);
+  return typeof query === "string" && SEARCH_MODES.includes(mode) && isRange(bounds);
 };
-const among =
+const oneOf =
   (...choices: unknown[]): Test =>
   (value) =>
     choices.includes(value);
@@ -46,97 +47,99 @@ const anything: Test = () => true;
  */
 type Field = readonly [test: Test, ...flags: ("optional" | "json")[]];
 
-const space: Test = (value) => {
+const isVectorGeneration: Test = (value) => {
   const { generation, model, dimensions, since } = Object(value);
-  return whole(generation) && (model === null || text(model)) && whole(dimensions) && dimensions > 0 && whole(since);
+  return (
+    isCount(generation) && (model === null || isText(model)) && isCount(dimensions) && dimensions > 0 && isCount(since)
+  );
 };
 
-const scopeName: Test = (value) => key(value) && !String(value).split(SCOPE_SEPARATOR).includes("");
-const COUNTERS = { seq: [whole], writes: [whole], floor: [whole], purged: [whole] } as const;
+const isScopeName: Test = (value) => isKey(value) && !String(value).split(SCOPE_SEPARATOR).includes("");
+const COUNTERS = { seq: [isCount], writes: [isCount], floor: [isCount], purged: [isCount] } as const;
 
 /** The fields of each type of record, in the order in which a line has them. */
-const TYPES = {
+const RECORD_FIELDS = {
   head: {
     ...COUNTERS,
     retention_days: [(value) => typeof value === "number" && value >= 0],
-    space: [space, "optional", "json"],
-    store_id: [text, "optional"],
-    requires_token: [among(true), "optional"],
+    space: [isVectorGeneration, "optional", "json"],
+    store_id: [isText, "optional"],
+    requires_token: [oneOf(true), "optional"],
   },
   token: {
     id: [hexOf(12)],
     hash: [hexOf(64)],
-    agent: [key],
-    scope: [(value) => value === "" || scopeName(value)],
-    read_only: [among(0, 1)],
-    created_at: [time],
-    revoked_at: [time, "optional"],
+    agent: [isKey],
+    scope: [(value) => value === "" || isScopeName(value)],
+    read_only: [oneOf(0, 1)],
+    created_at: [isTime],
+    revoked_at: [isTime, "optional"],
   },
-  scope: { name: [scopeName], ...COUNTERS, space: [space, "optional", "json"] },
+  scope: { name: [isScopeName], ...COUNTERS, space: [isVectorGeneration, "optional", "json"] },
   op: {
-    seq: [whole],
-    token: [text],
-    kind: [among("commit", "read", "retract", "purge")],
-    agent: [text, "optional"],
-    at: [time],
-    snapshot: [whole],
-    reads: [listOf(pair), "json"],
-    ranges: [listOf(range), "json"],
-    writes: [whole],
-    idempotency_key: [text, "optional"],
+    seq: [isCount],
+    token: [isText],
+    kind: [oneOf("commit", "read", "retract", "purge")],
+    agent: [isText, "optional"],
+    at: [isTime],
+    snapshot: [isCount],
+    reads: [listOf(isKeyAndVersion), "json"],
+    ranges: [listOf(isRange), "json"],
+    writes: [isCount],
+    idempotency_key: [isText, "optional"],
     result: [anything, "optional", "json"],
-    retracted_by: [whole, "optional"],
-    searches: [listOf(search), "optional", "json"],
-    request_hash: [text, "optional"],
+    retracted_by: [isCount, "optional"],
+    searches: [listOf(isSearch), "optional", "json"],
+    request_hash: [isText, "optional"],
   },
   version: {
-    id: [whole],
-    key: [key],
-    seq: [whole],
-    previous: [whole],
-    agent: [text, "optional"],
-    at: [time],
-    kind: [among("put", "delete", "append", "increment", "restore", "purge")],
-    ordinal: [whole, "optional"],
-    created_at: [time, "optional"],
-    embeddable: [among(0, 1)],
-    voided: [whole, "optional"],
-    length: [whole, "optional"],
+    id: [isCount],
+    key: [isKey],
+    seq: [isCount],
+    previous: [isCount],
+    agent: [isText, "optional"],
+    at: [isTime],
+    kind: [oneOf("put", "delete", "append", "increment", "restore", "purge")],
+    ordinal: [isCount, "optional"],
+    created_at: [isTime, "optional"],
+    embeddable: [oneOf(0, 1)],
+    voided: [isCount, "optional"],
+    length: [isCount, "optional"],
     delta: [anything, "optional", "json"],
-    text: [text, "optional"],
+    text: [isText, "optional"],
     value: [anything, "optional", "json"],
-    expires: [time, "optional"],
-    list_bytes: [whole, "optional"],
-    list_field: [text, "optional"],
+    expires: [isTime, "optional"],
+    list_bytes: [isCount, "optional"],
+    list_field: [isText, "optional"],
   },
   effect: {
-    seq: [whole],
-    place: [whole],
-    idempotency_key: [text],
-    name: [key],
-    pins: [listOf(pair), "json"],
-    state: [among(...EFFECT_STATES)],
-    attempts: [whole],
-    reason: [text, "optional"],
+    seq: [isCount],
+    place: [isCount],
+    idempotency_key: [isText],
+    name: [isKey],
+    pins: [listOf(isKeyAndVersion), "json"],
+    state: [oneOf(...EFFECT_STATES)],
+    attempts: [isCount],
+    reason: [isText, "optional"],
     input: [anything, "json"],
-    lane: [text, "optional"],
+    lane: [isText, "optional"],
     result: [anything, "optional", "json"],
   },
-  vector: { id: [whole], ended: [whole, "optional"], weight: [Number.isFinite, "optional"], vector: [text] },
+  vector: { id: [isCount], ended: [isCount, "optional"], weight: [Number.isFinite, "optional"], vector: [isText] },
 } satisfies Record<string, Record<string, Field>>;
 
-export type RecordType = keyof typeof TYPES;
+export type RecordType = keyof typeof RECORD_FIELDS;
 
 export function isRecordType(type: unknown): type is RecordType {
-  return typeof type === "string" && Object.hasOwn(TYPES, type);
+  return typeof type === "string" && Object.hasOwn(RECORD_FIELDS, type);
 }
 
 function fieldsOf(type: RecordType): [string, Field][] {
-  return Object.entries(TYPES[type]);
+  return Object.entries(RECORD_FIELDS[type]);
 }
 
 /** A row as a line of the export. A column that holds JSON text goes in as it is. */
-export function lineOf(type: RecordType, row: object): string {
+export function encodeRecord(type: RecordType, row: object): string {
   const parts = fieldsOf(type).flatMap(([name, field]) => {
     const column = (row as Row)[name] ?? null;
     return column === null ? [] : [`"${name}":${field.includes("json") ? column : JSON.stringify(column)}`];
@@ -153,7 +156,7 @@ export function badLine(line: number, problem: string): NoclobberError {
 }
 
 /** Checks a line's record, and gives it as a row. */
-export function rowOf(type: RecordType, record: Record<string, unknown>, line: number): Row {
+export function decodeRecord(type: RecordType, record: Record<string, unknown>, line: number): Row {
   const columns = fieldsOf(type).map(([name, field]) => {
     const value = record[name];
     if (value === undefined && field.includes("optional")) return [name, null];

@@ -2,7 +2,7 @@
 import { pluralize } from "@noclobber/text";
 import { hasCode, NoclobberError } from "../errors.js";
 import { type Head, vectorGenerationOf } from "../model/head.js";
-import { searchedText, VALUES_AT_ONCE, type Version } from "../model/version.js";
+import { searchedText, VALUES_PER_BATCH, type Version } from "../model/version.js";
 import { DEFAULT_SCOPE, joinScopes } from "../scopes.js";
 import { earliestExpiry } from "../storage/entries.js";
 import { advanceEpoch, lockHead, readHead, setRetention, setStoreId, updateHead } from "../storage/head.js";
@@ -10,12 +10,12 @@ import type { Document, Row, Session } from "../storage/port.js";
 import { type Program, waitFor } from "../storage/program.js";
 import { type HistoryRecord, insertRecords, rebuildEntries } from "../storage/records.js";
 import { insertToken, setRequiresToken } from "../storage/tokens.js";
-import { vectorIn } from "../storage/vectors.js";
+import { decodeVector } from "../storage/vectors.js";
 import type { Store } from "../store.js";
-import { forEntries, type LongOptions, reportProgress } from "../upkeep/progress.js";
+import { type LongOptions, reportProgress, visitEntries } from "../upkeep/progress.js";
 import { verifyScope } from "../upkeep/verify.js";
 import type { Line } from "./files.js";
-import { badLine, EXPORT_VERSION, isRecordType, notImported, rowOf } from "./records.js";
+import { badLine, decodeRecord, EXPORT_VERSION, isRecordType, notImported } from "./records.js";
 
 type Lines = AsyncGenerator<Line>;
 
@@ -26,18 +26,18 @@ function documentsOf(versions: readonly Version[]): Document[] {
   });
 }
 
-function withVector(head: Head, row: Row, line: number): Row {
+function withDecodedVector(head: Head, row: Row, line: number): Row {
   const bytes = Buffer.from(row.vector as string, "base64");
   const vector =
     bytes.length === Float32Array.BYTES_PER_ELEMENT * (vectorGenerationOf(head)?.dimensions ?? -1)
-      ? vectorIn(bytes)
+      ? decodeVector(bytes)
       : null;
   if (!vector?.every(Number.isFinite)) throw badLine(line, "the vector is damaged.");
   return { ...row, vector };
 }
 
 /** Fills one scope with its records. */
-class ScopeFiller {
+class ScopeImporter {
   readonly #session: Session;
   readonly #head: Head;
   #type: HistoryRecord = "op";
@@ -49,7 +49,7 @@ class ScopeFiller {
   }
 
   /** Starts on a scope, which must be empty. `record` is the export's record of the type `head` or `scope`. */
-  static *begin(session: Session, record: Row): Program<ScopeFiller> {
+  static *begin(session: Session, record: Row): Program<ScopeImporter> {
     const present = yield* lockHead(session);
     if (present.seq > 0)
       throw new NoclobberError(
@@ -69,13 +69,13 @@ class ScopeFiller {
     });
     yield* advanceEpoch(session);
     if (vectors !== null) yield* session.createVectorTable(vectors.dimensions);
-    return new ScopeFiller(session, yield* readHead(session));
+    return new ScopeImporter(session, yield* readHead(session));
   }
 
   *add(type: HistoryRecord, row: Row, line: number): Program<void> {
-    if (type !== this.#type || this.#rows.length === VALUES_AT_ONCE) yield* this.#flush();
+    if (type !== this.#type || this.#rows.length === VALUES_PER_BATCH) yield* this.#flush();
     this.#type = type;
-    if (type === "vector") this.#rows.push(withVector(this.#head, row, line));
+    if (type === "vector") this.#rows.push(withDecodedVector(this.#head, row, line));
     else this.#rows.push(type === "effect" ? { ...row, lane: row.lane ?? "" } : row);
   }
 
@@ -85,7 +85,7 @@ class ScopeFiller {
     yield* this.#flush();
     yield* rebuildEntries(session);
     yield* updateHead(session, { next_expiry: yield* earliestExpiry(session) });
-    yield* forEntries(session, { signal }, (versions) => session.index(documentsOf(versions), []));
+    yield* visitEntries(session, { signal }, (versions) => session.index(documentsOf(versions), []));
     const { keys, problems } = yield* verifyScope(session, this.#head, { signal });
     if (problems.length > 0) throw notImported(`The export is damaged. ${problems[0]}`);
     return keys;
@@ -106,8 +106,8 @@ function* restoreToken(session: Session, row: Row): Program<void> {
 function* restore(session: Session, lines: Lines, total: number, options: LongOptions): Program<number> {
   // An export that ends after its header is reported as one whose second line lacks the head's fields.
   const first: Line = (yield* waitFor(lines.next())).value ?? { record: {}, number: 2 };
-  const head = rowOf("head", first.record, first.number);
-  let filler = yield* ScopeFiller.begin(session, head);
+  const head = decodeRecord("head", first.record, first.number);
+  let importer = yield* ScopeImporter.begin(session, head);
   if (session.scope === DEFAULT_SCOPE) {
     yield* setRetention(session, Number(head.retention_days));
     if (typeof head.store_id === "string") yield* setStoreId(session, head.store_id);
@@ -115,26 +115,26 @@ function* restore(session: Session, lines: Lines, total: number, options: LongOp
   if (head.requires_token !== null) yield* setRequiresToken(session);
 
   let keys = 0;
-  let read = 0;
+  let recordsRead = 0;
   for (let next = yield* waitFor(lines.next()); !next.done; next = yield* waitFor(lines.next())) {
     const { record, number: line } = next.value;
     const { type } = record;
     if (!isRecordType(type) || type === "head") throw badLine(line, "its type is not one that an export has there.");
-    const row = rowOf(type, record, line);
+    const row = decodeRecord(type, record, line);
     if (type === "scope") {
-      keys += yield* filler.finish(options.signal);
-      filler = yield* ScopeFiller.begin(session.inScope(joinScopes(session.scope, String(row.name))), row);
+      keys += yield* importer.finish(options.signal);
+      importer = yield* ScopeImporter.begin(session.inScope(joinScopes(session.scope, String(row.name))), row);
     } else if (type === "token") yield* restoreToken(session, row);
-    else yield* filler.add(type, row, line);
-    const isFirstOfBatch = read % VALUES_AT_ONCE === 0;
-    read++;
-    if (isFirstOfBatch) yield* reportProgress(options, read, total);
+    else yield* importer.add(type, row, line);
+    const isFirstOfBatch = recordsRead % VALUES_PER_BATCH === 0;
+    recordsRead++;
+    if (isFirstOfBatch) yield* reportProgress(options, recordsRead, total);
   }
-  if (read !== total)
+  if (recordsRead !== total)
     throw notImported(
-      `The export has ${pluralize(read, "record")}, but says that it has ${total}. It was cut short, or edited.`,
+      `The export has ${pluralize(recordsRead, "record")}, but says that it has ${total}. It was cut short, or edited.`,
     );
-  return keys + (yield* filler.finish(options.signal));
+  return keys + (yield* importer.finish(options.signal));
 }
 
 export async function importWhole(

@@ -15,7 +15,7 @@ import { latestHeaders } from "../storage/versions.js";
 
 const DAY_MS = 86_400_000;
 /** Maintenance follows this many commits, or one that writes this many keys. */
-const MAINTAIN_EVERY = 256;
+const MAINTENANCE_INTERVAL = 256;
 /** One step of maintenance deals with more ops and keys than come between two steps, so it keeps up. */
 export const OPS_PER_STEP = 1024;
 export const KEYS_PER_STEP = 1024;
@@ -28,17 +28,17 @@ function isSweepDue(head: Head): boolean {
   return mayHaveExpired(head, head.now - SWEEP_DELAY_MS);
 }
 
-function isTidyingDue(head: Head, written: number): boolean {
-  return head.seq - head.maintained >= MAINTAIN_EVERY - 1 || written >= MAINTAIN_EVERY;
+function isPeriodicWorkDue(head: Head, written: number): boolean {
+  return head.seq - head.maintained >= MAINTENANCE_INTERVAL - 1 || written >= MAINTENANCE_INTERVAL;
 }
 
 /** Whether a commit of `written` keys, after this head, is to be followed by maintenance. */
 export function isMaintenanceDue(head: Head, written: number): boolean {
-  return isSweepDue(head) || isTidyingDue(head, written);
+  return isSweepDue(head) || isPeriodicWorkDue(head, written);
 }
 
 /** Deletes some of the expired keys, in a commit of no agent. Returns how many. */
-export function* sweepSome(session: Session, head: Head): Program<number> {
+export function* sweepBatch(session: Session, head: Head): Program<number> {
   if (!mayHaveExpired(head, head.now)) return 0;
   const latest = yield* latestHeaders(session, yield* expiredKeys(session, { prefix: "" }, head.now, KEYS_PER_STEP));
   const edits = Array.from(
@@ -57,13 +57,13 @@ export function* sweepSome(session: Session, head: Head): Program<number> {
 }
 
 /** Drops some of the history that is past retention, oldest first. Returns how many ops. */
-export function* pruneSome(session: Session, head: Head): Program<number> {
-  const oldestKept = head.now - head.retention_days * DAY_MS;
+export function* pruneBatch(session: Session, head: Head): Program<number> {
+  const retainFrom = head.now - head.retention_days * DAY_MS;
   const [oldest] = yield* oldestOps(session, head, 1);
-  if (oldest === undefined || oldest.at > oldestKept) return 0;
+  if (oldest === undefined || oldest.at > retainFrom) return 0;
   const ops = yield* oldestOps(session, head, OPS_PER_STEP);
-  const young = ops.findIndex(({ at }) => at > oldestKept);
-  const floor = ops[(young === -1 ? ops.length : young) - 1]?.seq as number;
+  const firstKept = ops.findIndex(({ at }) => at > retainFrom);
+  const floor = ops[(firstKept === -1 ? ops.length : firstKept) - 1]?.seq as number;
   yield* dropHistory(session, head, floor);
   return floor - head.floor;
 }
@@ -71,11 +71,11 @@ export function* pruneSome(session: Session, head: Head): Program<number> {
 /** Call it after the commits that took the scope from `before` to `after`. */
 export function* maintain(session: Session, before: Head, after: Head): Program<void> {
   const written = after.writes - before.writes;
-  if (isSweepDue(before)) yield* sweepSome(session, after);
-  if (!isTidyingDue(before, written)) return;
+  if (isSweepDue(before)) yield* sweepBatch(session, after);
+  if (!isPeriodicWorkDue(before, written)) return;
   // The commits that were just made are never pruned here, so that they can be found if their reply is lost.
-  yield* pruneSome(session, { ...after, seq: before.seq });
-  if (written >= MAINTAIN_EVERY || (yield* hasBacklogOf(session, MAX_UNINDEXED)))
+  yield* pruneBatch(session, { ...after, seq: before.seq });
+  if (written >= MAINTENANCE_INTERVAL || (yield* hasBacklogOf(session, MAX_UNINDEXED)))
     yield* indexKeys(session, yield* dueForIndexing(session, KEYS_PER_STEP + written));
   yield* updateHead(session, { maintained: after.seq });
 }

@@ -2,7 +2,7 @@
 import { setImmediate } from "node:timers/promises";
 import { CALLBACK, SIGNAL } from "@noclobber/errors";
 import type { Head } from "../model/head.js";
-import { VALUES_AT_ONCE, type Version } from "../model/version.js";
+import { VALUES_PER_BATCH, type Version } from "../model/version.js";
 import { allEntriesAfter, countAllEntries } from "../storage/entries.js";
 import { innerScopes, readHead } from "../storage/head.js";
 import type { LongOptions, Session } from "../storage/port.js";
@@ -36,19 +36,19 @@ export function* withInnerSessions(session: Session, head: Head): Program<{ sess
 }
 
 /** Visits the latest versions of the keys and tools that are not deleted, some at a time, oldest key first. */
-export function* forEntries(
+export function* visitEntries(
   session: Session,
   options: LongOptions,
   visit: (rows: Version[]) => Program<unknown>,
 ): Program<void> {
   const total = yield* countAllEntries(session);
-  let seen = 0;
+  let visited = 0;
   for (let after = 0; ; ) {
-    const rows = yield* allEntriesAfter(session, after, VALUES_AT_ONCE);
+    const rows = yield* allEntriesAfter(session, after, VALUES_PER_BATCH);
     if (rows.length > 0) yield* visit(rows);
-    seen += rows.length;
-    yield* reportProgress(options, seen, total);
-    if (rows.length < VALUES_AT_ONCE) return;
+    visited += rows.length;
+    yield* reportProgress(options, visited, total);
+    if (rows.length < VALUES_PER_BATCH) return;
     after = rows.at(-1)?.ordinal ?? Number.MAX_SAFE_INTEGER;
   }
 }

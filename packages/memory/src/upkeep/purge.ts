@@ -1,24 +1,24 @@
 // Erases keys: their names, every value that they had, and the stored inputs and results of the ops that touched them.
 import { BOOLEAN, checkOptions, type OptionRule } from "@noclobber/errors";
 import { pluralize } from "@noclobber/text";
-import { type Receipt, receiptOf } from "../commit/commit.js";
-import { effectOf } from "../effects/outbox.js";
+import { type Receipt, toReceipt } from "../commit/commit.js";
+import { toEffect } from "../effects/outbox.js";
 import { hasCode, NoclobberError } from "../errors.js";
-import { checkedKeys, checkedPrefix, isWithin, NAME, PURGED, type Range } from "../keys.js";
-import { BatchBuilder, type Latest } from "../model/batch.js";
+import { checkKeys, checkPrefix, isWithin, NAME, PURGED_PREFIX, type Range } from "../keys.js";
+import { BatchBuilder, type LatestVersion } from "../model/batch.js";
 import type { Head } from "../model/head.js";
-import { type Op, rangesOf, readsOf, searchesOf } from "../model/op.js";
+import { type Op, parseRanges, parseReads, parseSearches } from "../model/op.js";
 import { ABSENT } from "../model/version.js";
 import { PREFIX } from "../rules.js";
-import { Embeddings } from "../search/embedder.js";
+import { EmbeddingCache } from "../search/embedder.js";
 import { beginGeneration } from "../search/vectors.js";
 import { appendBatch } from "../storage/append.js";
 import { clearConflicts } from "../storage/conflicts.js";
 import { effectsOfOps } from "../storage/effects.js";
-import { eraseOutputs, eraseVersions, keysEverIn, rewriteReads } from "../storage/erasure.js";
+import { eraseOutputs, eraseVersions, keysWithHistory, rewriteReads } from "../storage/erasure.js";
 import { updateHead } from "../storage/head.js";
 import { releaseAllClaims } from "../storage/leases.js";
-import { forOpsAfter } from "../storage/ops.js";
+import { visitOpsAfter } from "../storage/ops.js";
 import type { Session } from "../storage/port.js";
 import type { Program } from "../storage/program.js";
 import { latestHeaders } from "../storage/versions.js";
@@ -60,7 +60,7 @@ class Aliases {
    * Gives a key's alias, or undefined if the key stays. A key under the prefix that was only ever read as absent gets
    * its alias here.
    */
-  of(key: string): string | undefined {
+  aliasFor(key: string): string | undefined {
     const isUnder = this.#prefix !== null && isWithin({ prefix: this.#prefix }, key);
     return this.byKey.get(key) ?? (isUnder ? this.#add(key) : undefined);
   }
@@ -77,21 +77,22 @@ class Aliases {
   }
 
   #add(key: string): string {
-    const alias = `${PURGED}${this.#seq}.${this.byKey.size + 1}`;
+    const alias = `${PURGED_PREFIX}${this.#seq}.${this.byKey.size + 1}`;
     this.byKey.set(key, alias);
     return alias;
   }
 }
 
 /** Takes the names out of an op's reads, and returns whether it read any of the keys. */
-function* renameIn(session: Session, op: Op, aliases: Aliases): Program<boolean> {
-  const kept = (range: Range): Range => (aliases.isNamedIn(range) ? { prefix: "" } : range);
-  const reads = JSON.stringify(readsOf(op).map(([key, ...versions]) => [aliases.of(key) ?? key, ...versions]));
-  const ranges = JSON.stringify(rangesOf(op).map(kept));
+function* redactReads(session: Session, op: Op, aliases: Aliases): Program<boolean> {
+  const redactRange = (range: Range): Range => (aliases.isNamedIn(range) ? { prefix: "" } : range);
+  const reads = JSON.stringify(parseReads(op).map(([key, ...versions]) => [aliases.aliasFor(key) ?? key, ...versions]));
+  const ranges = JSON.stringify(parseRanges(op).map(redactRange));
   // Any query may quote what is purged, whether or not it found that. So history keeps only where each op searched.
   const searches =
-    op.searches && JSON.stringify(searchesOf(op).map(({ query: _, mode, ...range }) => ({ mode, ...kept(range) })));
-  const isReader = reads !== op.reads || rangesOf(op).some((range) => aliases.isNamedIn(range));
+    op.searches &&
+    JSON.stringify(parseSearches(op).map(({ query: _, mode, ...range }) => ({ mode, ...redactRange(range) })));
+  const isReader = reads !== op.reads || parseRanges(op).some((range) => aliases.isNamedIn(range));
   if (isReader || searches !== op.searches) yield* rewriteReads(session, { seq: op.seq, reads, ranges, searches });
   return isReader;
 }
@@ -101,7 +102,7 @@ function* checkDelivered(session: Session, ops: readonly number[]): Program<void
   if (waiting[0] === undefined) return;
   throw new NoclobberError(
     "effects_undelivered",
-    `Nothing was purged: ops that touched the key have ${pluralize(waiting.length, "undelivered effect")}, from ${effectOf(waiting[0]).id}. Deliver or cancel them first.`,
+    `Nothing was purged: ops that touched the key have ${pluralize(waiting.length, "undelivered effect")}, from ${toEffect(waiting[0]).id}. Deliver or cancel them first.`,
   );
 }
 
@@ -118,16 +119,16 @@ function* erase(
   { prefix, agent, ...given }: Erasure,
 ): Program<PurgeReport> {
   const seq = head.seq + 1;
-  const keys = prefix === null ? given.keys : yield* keysEverIn(session, { prefix });
+  const keys = prefix === null ? given.keys : yield* keysWithHistory(session, { prefix });
   const aliases = new Aliases(seq, keys, prefix);
   const latest = yield* latestHeaders(session, keys);
   // An unfinished `reembed` has vectors of these keys.
   yield* beginGeneration(session, head);
   const writers = yield* eraseVersions(session, head, aliases.byKey);
   const touched = [...writers];
-  yield* forOpsAfter(session, 0, function* (ops) {
+  yield* visitOpsAfter(session, 0, function* (ops) {
     for (const op of ops) {
-      const isReader = yield* renameIn(session, op, aliases);
+      const isReader = yield* redactReads(session, op, aliases);
       if (isReader || prefix === "") touched.push(op.seq);
     }
   });
@@ -136,21 +137,23 @@ function* erase(
   yield* releaseAllClaims(session);
   yield* clearConflicts(session);
 
-  const renamed = new Map<string, Latest>(Array.from(latest, ([key, version]) => [aliases.of(key) as string, version]));
-  const marks = keys.map((key) => [aliases.of(key) as string, { kind: "purge", content: ABSENT }] as const);
+  const renamed = new Map<string, LatestVersion>(
+    Array.from(latest, ([key, version]) => [aliases.aliasFor(key) as string, version]),
+  );
+  const edits = keys.map((key) => [aliases.aliasFor(key) as string, { kind: "purge", content: ABSENT }] as const);
   const builder = new BatchBuilder(head, renamed);
-  builder.add({ token, kind: "purge", agent }, marks, null);
+  builder.add({ token, kind: "purge", agent }, edits, null);
   yield* appendBatch(session, builder.batch);
   yield* updateHead(session, { purged: seq });
   const unmatched = prefix !== null && keys.length === 0 ? [prefix] : keys.filter((key) => !latest.has(key));
-  return { ...receiptOf(seq), versions: writers.length, ...(unmatched.length > 0 && { unmatched }) };
+  return { ...toReceipt(seq), versions: writers.length, ...(unmatched.length > 0 && { unmatched }) };
 }
 
-function targetOf(target: PurgeTarget): Pick<Erasure, "keys" | "prefix"> {
+function parseTarget(target: PurgeTarget): Pick<Erasure, "keys" | "prefix"> {
   if (typeof target !== "object" || target === null || !("prefix" in target))
-    return { keys: [...new Set(checkedKeys(typeof target === "string" ? [target] : target))], prefix: null };
+    return { keys: [...new Set(checkKeys(typeof target === "string" ? [target] : target))], prefix: null };
   checkOptions("purge()", target, { prefix: PREFIX });
-  return { keys: [], prefix: checkedPrefix(target.prefix) };
+  return { keys: [], prefix: checkPrefix(target.prefix) };
 }
 
 export async function scrub(store: Store): Promise<void> {
@@ -163,8 +166,8 @@ export async function scrub(store: Store): Promise<void> {
 
 export async function purge(store: Store, target: PurgeTarget, options: PurgeOptions): Promise<PurgeReport> {
   checkOptions("purge()", options, RULES);
-  const erasure = { ...targetOf(target), agent: options.agent ?? store.agent };
-  const report = await store.commitAlone(new Embeddings(null), (session, head, token) =>
+  const erasure = { ...parseTarget(target), agent: options.agent ?? store.agent };
+  const report = await store.commitOwnOp(new EmbeddingCache(null), (session, head, token) =>
     erase(session, head, token, erasure),
   );
   // This runs even if nothing matched, so that purging again finishes a purge that was cut short.

@@ -16,9 +16,9 @@ import {
   lastEmbedded,
   removeOutdatedVectors,
   removeVectors,
-  removeVectorsOf,
+  removeVectorsById,
   type VectorRow,
-  vectorsOf,
+  vectorsById,
 } from "../storage/vectors.js";
 import type { Store } from "../store.js";
 import { LONG_RULES, type LongOptions, withInnerStores } from "./progress.js";
@@ -30,33 +30,37 @@ export interface ReembedOptions extends LongOptions {
 }
 
 /** The least cosine between two embeddings of one text. Providers' answers vary in their last digits. */
-const SAME_VECTOR = 0.999;
+const SAME_VECTOR_COSINE = 0.999;
 
 function textToEmbed(row: Version): string {
   return embeddedText(row.key, row) as string;
 }
 
 /** How far an unfinished build has got. */
-interface Unfinished {
+interface UnfinishedBuild {
   readonly space: VectorGeneration;
   /** The last version that it embedded, and that version's vector. */
   readonly last: Version;
   readonly vector: Float32Array;
 }
 
-function* unfinishedBuild(session: Session, head: Head): Program<Unfinished | null> {
+function* readUnfinishedBuild(session: Session, head: Head): Program<UnfinishedBuild | null> {
   if (head.building === null) return null;
   const space: VectorGeneration = JSON.parse(head.building);
   const last = yield* lastEmbedded(session, space);
-  const stored = last && (yield* vectorsOf(session, space, [last.id])).get(last.id);
+  const stored = last && (yield* vectorsById(session, space, [last.id])).get(last.id);
   return last && stored ? { space, last, vector: stored.vector } : null;
 }
 
 /** A model may have no name, or change behind one. So one text is embedded again, and must give the same vector. */
-async function isSameModel(build: Unfinished, embedder: Embedder, signal: AbortSignal | undefined): Promise<boolean> {
+async function isSameModel(
+  build: UnfinishedBuild,
+  embedder: Embedder,
+  signal: AbortSignal | undefined,
+): Promise<boolean> {
   if (build.space.model !== embedder.model) return false;
-  const [vector] = await embedder.documents([textToEmbed(build.last)], signal);
-  return vector?.length === build.vector.length && cosine(vector, build.vector) >= SAME_VECTOR;
+  const [vector] = await embedder.embedTexts([textToEmbed(build.last)], signal);
+  return vector?.length === build.vector.length && cosine(vector, build.vector) >= SAME_VECTOR_COSINE;
 }
 
 function* switchTo(session: Session, head: Head, space: VectorGeneration | null): Program<void> {
@@ -68,7 +72,7 @@ function* switchTo(session: Session, head: Head, space: VectorGeneration | null)
 }
 
 /** Stores a batch's vectors, and gives the next batch. With none left, it switches. */
-function* advance(session: Session, head: Head, space: VectorGeneration, rows: VectorRow[]): Program<Version[]> {
+function* storeBatch(session: Session, head: Head, space: VectorGeneration, rows: VectorRow[]): Program<Version[]> {
   if (head.generations !== space.generation)
     throw new NoclobberError(
       "reembed_interrupted",
@@ -80,7 +84,7 @@ function* advance(session: Session, head: Head, space: VectorGeneration, rows: V
   yield* session.createVectorTable(space.dimensions);
   yield* updateHead(session, { building: JSON.stringify(space) });
   // The driver may run this twice, and another run may have stored the same batch.
-  yield* removeVectorsOf(session, space, ids);
+  yield* removeVectorsById(session, space, ids);
   yield* insertVectors(session, space, rows);
   const next = yield* embeddableAfter(session, ids.at(-1) as number, TEXTS_PER_CALL);
   if (next.length === 0) yield* switchTo(session, head, space);
@@ -91,11 +95,11 @@ function* advance(session: Session, head: Head, space: VectorGeneration, rows: V
 async function reembedScope(
   store: Store,
   { drop, signal, onProgress }: ReembedOptions,
-  before: number,
+  embeddedBefore: number,
 ): Promise<number> {
   signal?.throwIfAborted();
   const embedder = store.embedder as Embedder;
-  const unfinished = drop ? null : await store.read(unfinishedBuild);
+  const unfinished = drop ? null : await store.read(readUnfinishedBuild);
   const resumable = unfinished !== null && (await isSameModel(unfinished, embedder, signal)) ? unfinished : null;
   const { generation, first, left } = await store.write(function* (session, head) {
     const resumed = head.building !== null && head.generations === resumable?.space.generation ? resumable : null;
@@ -106,14 +110,14 @@ async function reembedScope(
     return { generation, first, left: yield* countEmbeddableAfter(session, after) };
   });
 
-  let embedded = before;
+  let embedded = embeddedBefore;
   for (let batch = first; batch.length > 0; ) {
-    const vectors = await embedder.documents(batch.map(textToEmbed), signal);
+    const vectors = await embedder.embedTexts(batch.map(textToEmbed), signal);
     const space = { generation, model: embedder.model, dimensions: embedder.dimensions as number, since: 0 };
-    const rows = batch.map(({ id }, at) => ({ id, vector: vectors[at] as Float32Array, weight: null }));
-    batch = await store.write((session, head) => advance(session, head, space, rows));
+    const rows = batch.map(({ id }, index) => ({ id, vector: vectors[index] as Float32Array, weight: null }));
+    batch = await store.write((session, head) => storeBatch(session, head, space, rows));
     embedded += rows.length;
-    onProgress?.({ done: embedded, total: Math.max(embedded, before + left) });
+    onProgress?.({ done: embedded, total: Math.max(embedded, embeddedBefore + left) });
   }
   await store.driver.warm(store.scope, signal);
   return embedded;

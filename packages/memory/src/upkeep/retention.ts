@@ -3,7 +3,7 @@ import { setImmediate } from "node:timers/promises";
 import { checkOptions } from "@noclobber/errors";
 import { done } from "../storage/program.js";
 import type { Store } from "../store.js";
-import { KEYS_PER_STEP, OPS_PER_STEP, pruneSome, sweepSome } from "./maintenance.js";
+import { KEYS_PER_STEP, OPS_PER_STEP, pruneBatch, sweepBatch } from "./maintenance.js";
 import { LONG_RULES, type LongOptions, withInnerStores } from "./progress.js";
 
 export async function prune(outer: Store, options: LongOptions): Promise<{ ops: number }> {
@@ -14,14 +14,14 @@ export async function prune(outer: Store, options: LongOptions): Promise<{ ops: 
   for (const store of stores) total += await store.read((_, head) => done(head.seq - head.floor));
   let ops = 0;
   for (const store of stores) {
-    let isMore = true;
-    while (isMore) {
+    let hasMore = true;
+    while (hasMore) {
       signal?.throwIfAborted();
-      const swept = await store.write(sweepSome);
-      const dropped = await store.write(pruneSome);
+      const swept = await store.write(sweepBatch);
+      const dropped = await store.write(pruneBatch);
       ops += dropped;
       onProgress?.({ done: ops, total: Math.max(ops, total) });
-      isMore = swept === KEYS_PER_STEP || dropped === OPS_PER_STEP;
+      hasMore = swept === KEYS_PER_STEP || dropped === OPS_PER_STEP;
       await setImmediate();
     }
   }

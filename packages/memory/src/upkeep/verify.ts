@@ -1,15 +1,15 @@
 // Checks that history, versions, entries and indexes agree.
 import { pluralize, quote } from "@noclobber/text";
-import { isTool, nameOf } from "../keys.js";
+import { displayName, isTool } from "../keys.js";
 import { type Head, vectorGenerationOf } from "../model/head.js";
 import { embeddedText, hasExpired, searchedText, type Version } from "../model/version.js";
 import { relativeScope, SCOPE_SEPARATOR } from "../scopes.js";
-import { brokenRules, countOps } from "../storage/checks.js";
+import { countOps, findViolations } from "../storage/checks.js";
 import type { Document, Session } from "../storage/port.js";
 import type { Program } from "../storage/program.js";
 import { unindexedAmong } from "../storage/unindexed.js";
-import { countLiveVectors, vectorsOf } from "../storage/vectors.js";
-import { forEntries, type LongOptions, withInnerSessions } from "./progress.js";
+import { countLiveVectors, vectorsById } from "../storage/vectors.js";
+import { type LongOptions, visitEntries, withInnerSessions } from "./progress.js";
 
 /** What `verify` found, in this scope and those inside it. */
 export interface VerifyReport {
@@ -36,18 +36,18 @@ export function* verifyScope(session: Session, head: Head, options: LongOptions)
   const problems: string[] = [];
   const note = (problem: string, names: readonly string[]): void => {
     for (const name of names.slice(0, Math.max(0, MAX_PROBLEMS - problems.length)))
-      problems.push(`${problem}: ${quote(nameOf(name))}.`);
+      problems.push(`${problem}: ${quote(displayName(name))}.`);
   };
-  const compare = (noun: string, held: number, due: number): void => {
-    if (held !== due) problems.push(`The store has ${pluralize(held, noun)}, where it should have ${due}.`);
+  const compare = (noun: string, actual: number, wanted: number): void => {
+    if (actual !== wanted) problems.push(`The store has ${pluralize(actual, noun)}, where it should have ${wanted}.`);
   };
-  for (const [problem, names] of yield* brokenRules(session, MAX_PROBLEMS)) note(problem, names);
+  for (const [problem, names] of yield* findViolations(session, MAX_PROBLEMS)) note(problem, names);
 
   const generation = vectorGenerationOf(head);
-  const due = { keys: 0, documents: 0, vectors: 0 };
-  yield* forEntries(session, options, function* (rows) {
+  const expected = { keys: 0, documents: 0, vectors: 0 };
+  yield* visitEntries(session, options, function* (rows) {
     const keys = rows.map(({ key }) => key);
-    const behind = new Set(yield* unindexedAmong(session, keys));
+    const unindexed = new Set(yield* unindexedAmong(session, keys));
     const documents: Document[] = [];
     const embeddable: Version[] = [];
     for (const row of rows) {
@@ -55,26 +55,26 @@ export function* verifyScope(session: Session, head: Head, options: LongOptions)
         note("A value is not JSON", [row.key]);
         continue;
       }
-      const text = behind.has(row.key) ? null : searchedText(row.key, row);
+      const text = unindexed.has(row.key) ? null : searchedText(row.key, row);
       if (text !== null) documents.push({ key: row.key, id: row.id, text });
       if (generation !== null && embeddedText(row.key, row) !== null) embeddable.push(row);
     }
     note("The text index is out of step", yield* session.misindexed(documents));
     const ids = embeddable.map(({ id }) => id);
-    const vectors = yield* vectorsOf(session, generation, ids);
+    const vectors = yield* vectorsById(session, generation, ids);
     for (const { id, key } of embeddable)
       if (vectors.get(id)?.vector.length !== generation?.dimensions) note("A key has no vector", [key]);
-    due.keys += rows.filter((row) => !isTool(row.key) && !hasExpired(row, head.now)).length;
-    due.documents += documents.length;
-    due.vectors += embeddable.length;
+    expected.keys += rows.filter((row) => !isTool(row.key) && !hasExpired(row, head.now)).length;
+    expected.documents += documents.length;
+    expected.vectors += embeddable.length;
   });
 
   const ops = yield* countOps(session);
   const vectors = generation === null ? 0 : yield* countLiveVectors(session, generation);
   compare("op", ops, head.seq - head.floor);
-  compare("indexed text", yield* session.countDocuments(), due.documents);
-  compare("vector", vectors, due.vectors);
-  return { keys: due.keys, ops, vectors, problems };
+  compare("indexed text", yield* session.countDocuments(), expected.documents);
+  compare("vector", vectors, expected.vectors);
+  return { keys: expected.keys, ops, vectors, problems };
 }
 
 export function* verify(outer: Session, outerHead: Head, options: LongOptions): Program<VerifyReport> {

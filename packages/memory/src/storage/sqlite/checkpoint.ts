@@ -5,13 +5,13 @@ import { readdirSync, realpathSync, renameSync } from "node:fs";
 import { readFile, rm, writeFile } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
 import { VectorIndex } from "@noclobber/vector-index";
-import { createNoMoreOpenThan } from "../../privacy.js";
+import { createWithPermissionsOf } from "../../privacy.js";
 import { DEFAULT_SCOPE, scopeTag } from "../../scopes.js";
 
 const FORMAT = 1;
 
 /** How far a graph has caught up with the store. It is written to the checkpoint as JSON. */
-export interface Mark {
+export interface Watermark {
   readonly generation: number;
   readonly purged: number;
   /** A commit that the graph has seen, and that commit's token. */
@@ -26,7 +26,7 @@ export class Checkpoint {
   readonly #file: string;
   readonly #path: string;
   /** Set if a newer release wrote the file, which must then be left as it is. */
-  #isNewer = false;
+  #hasNewerFormat = false;
 
   constructor(file: string, scope: string) {
     this.#file = file;
@@ -35,12 +35,12 @@ export class Checkpoint {
   }
 
   /** Reads the checkpoint. Gives null if there is none that this release can read. */
-  async read(): Promise<{ mark: Mark; index: VectorIndex } | null> {
+  async read(): Promise<{ mark: Watermark; index: VectorIndex } | null> {
     try {
       const bytes = await readFile(this.#path);
       const end = bytes.indexOf("\n");
       const { format, ...mark } = JSON.parse(bytes.toString("utf8", 0, end));
-      this.#isNewer = format > FORMAT;
+      this.#hasNewerFormat = format > FORMAT;
       return format === FORMAT ? { mark, index: await VectorIndex.deserialize(bytes.subarray(end + 1)) } : null;
     } catch {
       return null;
@@ -51,28 +51,28 @@ export class Checkpoint {
    * Writes a temporary file, and renames it into place. `guarded` must call `publish` under the write lock, and only if
    * no purge has come since the graph was serialized.
    */
-  async write(mark: Mark, bytes: Uint8Array, guarded: (publish: () => void) => Promise<unknown>): Promise<void> {
-    if (this.#isNewer) return;
-    const draft = `${this.#path}.${randomUUID()}`;
+  async write(mark: Watermark, bytes: Uint8Array, guarded: (publish: () => void) => Promise<unknown>): Promise<void> {
+    if (this.#hasNewerFormat) return;
+    const temporary = `${this.#path}.${randomUUID()}`;
     try {
-      await createNoMoreOpenThan(this.#file, draft);
-      await writeFile(draft, [`${JSON.stringify({ format: FORMAT, ...mark })}\n`, bytes]);
-      await guarded(() => renameSync(draft, this.#path));
+      await createWithPermissionsOf(this.#file, temporary);
+      await writeFile(temporary, [`${JSON.stringify({ format: FORMAT, ...mark })}\n`, bytes]);
+      await guarded(() => renameSync(temporary, this.#path));
     } catch {
       // Without a checkpoint the next start is slower, and nothing is lost.
     } finally {
-      await rm(draft, { force: true }).catch(() => {});
+      await rm(temporary, { force: true }).catch(() => {});
     }
   }
 }
 
 /** The paths of a store's checkpoints, and of the temporary files that killed writers left. */
-export function checkpointsOf(file: string): string[] {
+export function checkpointFiles(file: string): string[] {
   const real = realpathSync(file);
   const name = `${basename(real)}-vectors`;
-  const isOurs = (other: string): boolean =>
-    other.startsWith(name) && /^(-[\dA-F]{12})?(\.[\da-f-]{36})?$/.test(other.slice(name.length));
+  const isOurs = (entry: string): boolean =>
+    entry.startsWith(name) && /^(-[\dA-F]{12})?(\.[\da-f-]{36})?$/.test(entry.slice(name.length));
   return readdirSync(dirname(real))
     .filter(isOurs)
-    .map((other) => join(dirname(real), other));
+    .map((entry) => join(dirname(real), entry));
 }

@@ -3,12 +3,12 @@
 import { realpathSync, statSync } from "node:fs";
 import { openDatabase } from "@noclobber/sqlite";
 import Sqlite, { type Database } from "better-sqlite3";
-import { closed, NoclobberError } from "../../errors.js";
-import { restrictTo } from "../../privacy.js";
-import { checkpointsOf } from "./checkpoint.js";
-import { Graphs } from "./graph.js";
+import { NoclobberError, storeClosed } from "../../errors.js";
+import { restrictPermissionsTo } from "../../privacy.js";
+import { checkpointFiles } from "./checkpoint.js";
+import { GraphCache } from "./graph.js";
 import { LockCheck } from "./locks.js";
-import type { Parts } from "./session.js";
+import type { ConnectionState } from "./session.js";
 import { Statements } from "./statements.js";
 import { TextIndex } from "./text-index.js";
 
@@ -18,7 +18,7 @@ const MAX_IDLE_LOG_BYTES = 2 ** 24;
 const SETTINGS = `PRAGMA fullfsync = ON; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;
   PRAGMA journal_size_limit = ${MAX_IDLE_LOG_BYTES}`;
 
-export interface Handle extends Parts {
+export interface Handle extends ConnectionState {
   readonly database: Database;
 }
 
@@ -35,7 +35,7 @@ interface SharedFile {
 
 const sharedFiles = new Map<string, SharedFile>();
 
-function identityOf(file: string): string | undefined {
+function fileIdentity(file: string): string | undefined {
   const stats = statSync(file, { bigint: true, throwIfNoEntry: false });
   return stats && `${stats.dev}:${stats.ino}`;
 }
@@ -52,7 +52,7 @@ function closeAll(): void {
 }
 
 export class Connection {
-  readonly place: string;
+  readonly location: string;
   /** Set while a program that waits has the connection. It resolves when the connection is free. */
   busy: Promise<unknown> | null = null;
   #handle: Handle | undefined;
@@ -65,18 +65,18 @@ export class Connection {
   #isConfigured = false;
   #isClosed = false;
 
-  constructor(place: string) {
-    this.place = place;
+  constructor(location: string) {
+    this.location = location;
   }
 
   /** Gives the database, and opens it again if need be. It may throw SQLITE_BUSY, and can then be called again. */
   acquire(isWrite: boolean): Handle {
-    if (this.#isClosed) throw closed();
+    if (this.#isClosed) throw storeClosed();
     const needsFullCheck = isWrite || this.#handle === undefined;
-    if (needsFullCheck) this.#checkInPlace();
-    const shared = this.#shared ?? sharedFiles.get(identityOf(this.place) ?? "");
+    if (needsFullCheck) this.#checkFileNotReplaced();
+    const shared = this.#shared ?? sharedFiles.get(fileIdentity(this.location) ?? "");
     if (shared?.watch?.check.isIntact(needsFullCheck) === false) {
-      this.#checkInPlace();
+      this.#checkFileNotReplaced();
       if ([...shared.connections].some(({ busy }) => busy !== null))
         throw new Sqlite.SqliteError("Another connection has yet to finish", "SQLITE_BUSY");
       this.#abandon(shared);
@@ -96,8 +96,8 @@ export class Connection {
     this.acquire(false).database.exec(SETTINGS);
     this.#isConfigured = true;
     if (this.#shared === undefined) return;
-    const file = realpathSync(this.place);
-    restrictTo(file, [`${file}-wal`, `${file}-shm`, ...checkpointsOf(file)]);
+    const file = realpathSync(this.location);
+    restrictPermissionsTo(file, [`${file}-wal`, `${file}-shm`, ...checkpointFiles(file)]);
     // The watch starts now, while the locks are sure to be held.
     this.acquire(false);
   }
@@ -124,16 +124,16 @@ export class Connection {
 
   #open(): Handle {
     // With no timeout: SQLite's own waiting would block the event loop.
-    const database = openDatabase(this.place, { timeout: 0 });
+    const database = openDatabase(this.location, { timeout: 0 });
     try {
       if (this.#isConfigured) database.exec(SETTINGS);
-      if (!database.memory && this.#shared === undefined) this.#join();
+      if (!database.memory && this.#shared === undefined) this.#joinSharedFile();
       return {
         database,
-        place: this.place,
+        location: this.location,
         statements: new Statements(database),
         textIndex: new TextIndex(database),
-        graphs: new Graphs(database.memory ? null : this.place),
+        graphs: new GraphCache(database.memory ? null : this.location),
       };
     } catch (error) {
       database.close();
@@ -141,8 +141,8 @@ export class Connection {
     }
   }
 
-  #join(): void {
-    this.#identity = identityOf(this.place) as string;
+  #joinSharedFile(): void {
+    this.#identity = fileIdentity(this.location) as string;
     if (sharedFiles.size === 0) process.on("exit", closeAll);
     this.#shared = sharedFiles.get(this.#identity) ?? { connections: new Set(), watch: null };
     this.#shared.connections.add(this);
@@ -150,14 +150,14 @@ export class Connection {
   }
 
   #startWatching(): SharedFile["watch"] {
-    const file = realpathSync(this.place);
+    const file = realpathSync(this.location);
     const lastToClose = openDatabase(file, { timeout: 0, readonly: true });
     try {
       // Any read opens the log, and takes the locks that are kept until the connection closes.
       lastToClose.pragma("user_version");
       return { check: new LockCheck(file), lastToClose };
     } catch (error) {
-      this.#drop();
+      this.#closeHandle();
       lastToClose.close();
       throw error;
     }
@@ -170,22 +170,22 @@ export class Connection {
     for (const connection of shared.connections) {
       const database = connection.#handle?.database;
       if (isWorthSaving && database?.inTransaction === false) database.pragma("wal_checkpoint(FULL)");
-      connection.#drop();
+      connection.#closeHandle();
     }
     stopWatching(shared);
   }
 
-  #drop(): void {
+  #closeHandle(): void {
     this.#handle?.database.close();
     this.#handle = undefined;
   }
 
   /** A write to a file that has lost its name would be acknowledged, and never seen again. */
-  #checkInPlace(): void {
-    if (this.#identity === undefined || identityOf(this.place) === this.#identity) return;
+  #checkFileNotReplaced(): void {
+    if (this.#identity === undefined || fileIdentity(this.location) === this.#identity) return;
     throw new NoclobberError(
       "store_missing",
-      `${this.place} was deleted or replaced while it was open. Nothing was written; open it again.`,
+      `${this.location} was deleted or replaced while it was open. Nothing was written; open it again.`,
     );
   }
 }

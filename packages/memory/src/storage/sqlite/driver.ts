@@ -4,29 +4,29 @@ import { dirname, resolve } from "node:path";
 import { setImmediate, setTimeout } from "node:timers/promises";
 import { errorCode } from "@noclobber/errors";
 import Sqlite from "better-sqlite3";
-import { locked, missing } from "../../errors.js";
+import { storeLocked, storeMissing } from "../../errors.js";
 import type { Head } from "../../model/head.js";
 import { DEFAULT_SCOPE } from "../../scopes.js";
-import { ADD_SCOPE, type HeadRow, headIn, readHead, SELECT_HEAD } from "../head.js";
+import { ADD_SCOPE, type HeadRow, headFromRow, readHead, SELECT_HEAD } from "../head.js";
 import type { ConnectOptions, Driver, LongOptions, RunOptions, Session } from "../port.js";
-import { done, type Program, perform, waitFor } from "../program.js";
+import { done, type Program, runProgram, waitFor } from "../program.js";
 import { createStore, FORMAT, migrate, notMigrated, readFormat } from "../schema.js";
-import { checkpointsOf } from "./checkpoint.js";
+import { checkpointFiles } from "./checkpoint.js";
 import { Connection, type Handle } from "./connection.js";
-import { explained, isBusy, lostLocks, notAStore } from "./failures.js";
-import { type Graph, type Graphs, isUsable, type SaveThreshold } from "./graph.js";
+import { isBusy, lostLocks, notAStore, translateError } from "./failures.js";
+import { canCatchUp, type Graph, type GraphCache, type SaveThreshold } from "./graph.js";
 import { warnIfOnNetwork } from "./network.js";
 import { SqliteSession } from "./session.js";
 
 /** "NCLM", in the file's header. */
 const APPLICATION_ID = 0x4e434c4d;
-const LONGEST_RETRY_MS = 8;
+const MAX_RETRY_DELAY_MS = 8;
 /** While the store is open, a graph is saved once its checkpoint lacks this many changes, and this share of the graph. */
 const SAVE_WHILE_OPEN: SaveThreshold = { changes: 1000, share: 0.1 };
 const SAVE_AT_CLOSE: SaveThreshold = { changes: 100, share: 0 };
 const BACKUP_PAGES_PER_STEP = 1000;
 
-interface Plan extends RunOptions {
+interface TransactionPlan extends RunOptions {
   /** The statement that opens the transaction. Null for none. */
   readonly begin: "BEGIN" | "BEGIN IMMEDIATE" | null;
 }
@@ -35,7 +35,7 @@ type SqliteSection<Value> = (session: SqliteSession, head: Head) => Program<Valu
 type Body<Value> = (handle: Handle) => Program<Value>;
 
 /** Thrown to end a transaction during which the process lost its locks, or the log. */
-class Unprotected {
+class LocksLost {
   readonly mayHaveCommitted: boolean;
 
   constructor(mayHaveCommitted: boolean) {
@@ -47,11 +47,11 @@ class SqliteDriver implements Driver {
   readonly place: string;
   readonly file: string | undefined;
   readonly #connection: Connection;
-  readonly #timeout: number;
+  readonly #lockTimeoutMs: number;
   /** The store's format. It is older than `FORMAT` only if the file is read-only. */
   #format = FORMAT;
   /** Set by the first search by meaning. */
-  #graphs: Graphs | undefined;
+  #graphs: GraphCache | undefined;
   /** The last write that was asked for. Writes keep their order while they wait for the lock. */
   #lastWrite: Promise<unknown> = Promise.resolve();
 
@@ -59,7 +59,7 @@ class SqliteDriver implements Driver {
     this.place = place;
     this.file = place === ":memory:" ? undefined : place;
     this.#connection = new Connection(place);
-    this.#timeout = timeout;
+    this.#lockTimeoutMs = timeout;
   }
 
   /**
@@ -76,12 +76,12 @@ class SqliteDriver implements Driver {
         throw notAStore(place);
       return null;
     }
-    const format = await this.#run({ begin: "BEGIN" }, formatOfFile);
-    if (format === null && !mayCreate) throw missing(place);
+    const format = await this.#runWithRetries({ begin: "BEGIN" }, formatOfFile);
+    if (format === null && !mayCreate) throw storeMissing(place);
     if (this.file !== undefined) warnIfOnNetwork(this.file);
-    await this.#run({ begin: null }, () => done(this.#connection.configure()));
+    await this.#runWithRetries({ begin: null }, () => done(this.#connection.configure()));
     if (format === FORMAT) return;
-    await this.#run({ begin: "BEGIN IMMEDIATE" }, function* (handle) {
+    await this.#runWithRetries({ begin: "BEGIN IMMEDIATE" }, function* (handle) {
       const session = new SqliteSession(handle, DEFAULT_SCOPE, FORMAT);
       if ((yield* formatOfFile(handle)) !== null) return yield* migrate(session);
       handle.database.pragma(`application_id = ${APPLICATION_ID}`);
@@ -94,38 +94,42 @@ class SqliteDriver implements Driver {
   }
 
   readCommitted<Value>(program: (session: Session) => Program<Value>, options: RunOptions = {}): Promise<Value> {
-    return this.#run({ ...options, begin: null }, (handle) => program(this.#sessionOn(handle, options)));
+    return this.#runWithRetries({ ...options, begin: null }, (handle) => program(this.#sessionOn(handle, options)));
   }
 
   read<Value>(section: SqliteSection<Value>, options: RunOptions = {}): Promise<Value> {
-    return this.#run({ ...options, begin: "BEGIN" }, (handle) => {
+    return this.#runWithRetries({ ...options, begin: "BEGIN" }, (handle) => {
       const session = this.#sessionOn(handle, options);
-      return section(session, headIn(session, handle.statements.run<HeadRow>(SELECT_HEAD, session, [])[0]));
+      return section(session, headFromRow(session, handle.statements.run<HeadRow>(SELECT_HEAD, session, [])[0]));
     });
   }
 
   write<Value>(section: SqliteSection<Value>, options: RunOptions = {}): Promise<Value> {
     if (this.#format < FORMAT) return Promise.reject(notMigrated(this.place));
-    const plan: Plan = { deadline: performance.now() + this.#timeout, ...options, begin: "BEGIN IMMEDIATE" };
+    const plan: TransactionPlan = {
+      deadline: performance.now() + this.#lockTimeoutMs,
+      ...options,
+      begin: "BEGIN IMMEDIATE",
+    };
     const body: Body<Value> = (handle) => {
       const session = this.#sessionOn(handle, options);
       const [row] = handle.statements.run<HeadRow>(SELECT_HEAD, session, []);
-      const head = headIn(session, row);
+      const head = headFromRow(session, row);
       if (row?.head_seq === null) handle.statements.run(ADD_SCOPE, session, []);
       return section(session, head);
     };
-    const result = this.#lastWrite.then(() => this.#run(plan, body));
+    const result = this.#lastWrite.then(() => this.#runWithRetries(plan, body));
     this.#lastWrite = result.catch(() => {});
     return result;
   }
 
   async warm(scope: string, signal?: AbortSignal): Promise<void> {
     const step: SqliteSection<boolean> = (session, head) => {
-      this.#graphs = session.parts.graphs;
-      return this.#graphs.of(scope).catchUp(session, head);
+      this.#graphs = session.connection.graphs;
+      return this.#graphs.forScope(scope).catchUp(session, head);
     };
     while (!(await this.read(step, { scope }))) await setImmediate(null, signal && { signal });
-    await this.#saveGraph(this.#graphs?.of(scope), SAVE_WHILE_OPEN);
+    await this.#saveGraph(this.#graphs?.forScope(scope), SAVE_WHILE_OPEN);
   }
 
   /**
@@ -133,12 +137,12 @@ class SqliteDriver implements Driver {
    * holds old pages.
    */
   async scrub(): Promise<void> {
-    await this.write(({ parts }) => {
-      for (const path of this.file === undefined ? [] : checkpointsOf(this.file)) rmSync(path, { force: true });
+    await this.write(({ connection: parts }) => {
+      for (const path of this.file === undefined ? [] : checkpointFiles(this.file)) rmSync(path, { force: true });
       return done(parts.textIndex.compact());
     });
-    await this.#run({ begin: null }, ({ database }) => done(database.exec("VACUUM")));
-    await this.#run({ begin: null }, ({ database }) => {
+    await this.#runWithRetries({ begin: null }, ({ database }) => done(database.exec("VACUUM")));
+    await this.#runWithRetries({ begin: null }, ({ database }) => {
       const [{ busy }] = database.pragma("wal_checkpoint(TRUNCATE)") as [{ busy: number }];
       if (busy) throw new Sqlite.SqliteError("A reader still uses the log", "SQLITE_BUSY");
       return done(null);
@@ -161,7 +165,7 @@ class SqliteDriver implements Driver {
    * restart it.
    */
   async #copyTo(file: string, { signal, onProgress }: LongOptions): Promise<void> {
-    const source = new SqliteDriver(this.place, this.#timeout);
+    const source = new SqliteDriver(this.place, this.#lockTimeoutMs);
     const progress = ({ totalPages, remainingPages }: Sqlite.BackupMetadata): number => {
       signal?.throwIfAborted();
       onProgress?.({ done: totalPages - remainingPages, total: totalPages });
@@ -169,7 +173,7 @@ class SqliteDriver implements Driver {
     };
     try {
       await source.prepare(false);
-      await source.#run({ begin: "BEGIN", isStreaming: true }, function* (handle) {
+      await source.#runWithRetries({ begin: "BEGIN", isStreaming: true }, function* (handle) {
         // The snapshot is taken by the first read.
         yield* readHead(source.#sessionOn(handle, {}));
         yield* waitFor(handle.database.backup(file, { progress }));
@@ -180,10 +184,10 @@ class SqliteDriver implements Driver {
   }
 
   async #saveGraph(graph: Graph | undefined, threshold: SaveThreshold): Promise<void> {
-    const unsaved = graph?.unsaved(threshold);
+    const unsaved = graph?.serializeIfDue(threshold);
     if (graph === undefined || !unsaved) return;
     await graph.checkpoint?.write(unsaved.mark, unsaved.bytes, (publish) =>
-      this.write((_, head) => done(isUsable(unsaved.mark, head) ? publish() : undefined), { scope: graph.scope }),
+      this.write((_, head) => done(canCatchUp(unsaved.mark, head) ? publish() : undefined), { scope: graph.scope }),
     );
   }
 
@@ -199,27 +203,27 @@ class SqliteDriver implements Driver {
    * also runs a program again if the locks were lost under it. A commit then finds out by its token whether it has
    * landed.
    */
-  async #run<Value>(plan: Plan, body: Body<Value>): Promise<Value> {
-    const { deadline = performance.now() + this.#timeout } = plan;
+  async #runWithRetries<Value>(plan: TransactionPlan, body: Body<Value>): Promise<Value> {
+    const { deadline = performance.now() + this.#lockTimeoutMs } = plan;
     let mayHaveCommitted = false;
     for (let tries = 1; ; tries++) {
       while (this.#connection.busy) await this.#connection.busy;
       try {
-        return await this.#attempt(plan, body);
+        return await this.#runOnce(plan, body);
       } catch (error) {
-        const isUnprotected = error instanceof Unprotected;
-        mayHaveCommitted ||= isUnprotected && error.mayHaveCommitted;
-        const mayRetry = isUnprotected ? !plan.isStreaming : isBusy(error);
+        const hasLostLocks = error instanceof LocksLost;
+        mayHaveCommitted ||= hasLostLocks && error.mayHaveCommitted;
+        const mayRetry = hasLostLocks ? !plan.isStreaming : isBusy(error);
         if (!mayRetry || performance.now() >= deadline) {
-          if (isUnprotected || (mayHaveCommitted && mayRetry)) throw lostLocks(this.place, mayHaveCommitted);
-          throw isBusy(error) ? locked(this.place, this.#timeout) : explained(error, this.place);
+          if (hasLostLocks || (mayHaveCommitted && mayRetry)) throw lostLocks(this.place, mayHaveCommitted);
+          throw isBusy(error) ? storeLocked(this.place, this.#lockTimeoutMs) : translateError(error, this.place);
         }
       }
-      await setTimeout(1 + Math.random() * Math.min(tries, LONGEST_RETRY_MS));
+      await setTimeout(1 + Math.random() * Math.min(tries, MAX_RETRY_DELAY_MS));
     }
   }
 
-  async #attempt<Value>({ begin, isDisposable }: Plan, body: Body<Value>): Promise<Value> {
+  async #runOnce<Value>({ begin, isDisposable }: TransactionPlan, body: Body<Value>): Promise<Value> {
     const connection = this.#connection;
     const isWrite = begin === "BEGIN IMMEDIATE";
     const handle = connection.acquire(isWrite);
@@ -228,13 +232,13 @@ class SqliteDriver implements Driver {
     if (isDisposable) database.exec("PRAGMA synchronous = NORMAL");
     try {
       if (begin !== null) statements.plain(begin).run();
-      const outcome = perform(body(handle));
+      const outcome = runProgram(body(handle));
       if (outcome instanceof Promise) connection.busy = new Promise<void>((resolve) => (release = resolve));
       const value = outcome instanceof Promise ? await outcome : outcome.value;
       if (begin === null) return value;
-      if (!connection.isIntact(false)) throw new Unprotected(false);
+      if (!connection.isIntact(false)) throw new LocksLost(false);
       statements.plain("COMMIT").run();
-      if (isWrite && !connection.isIntact(true)) throw new Unprotected(true);
+      if (isWrite && !connection.isIntact(true)) throw new LocksLost(true);
       return value;
     } finally {
       if (release !== undefined) connection.busy = null;
@@ -246,18 +250,18 @@ class SqliteDriver implements Driver {
 }
 
 export async function openSqlite(file: string, { create, lockTimeout }: ConnectOptions): Promise<Driver> {
-  const place = file === ":memory:" ? file : resolve(file);
+  const location = file === ":memory:" ? file : resolve(file);
   let driver: SqliteDriver | undefined;
   try {
-    if (place !== ":memory:" && !existsSync(place)) {
-      if (!create) throw missing(place);
-      mkdirSync(dirname(place), { recursive: true });
+    if (location !== ":memory:" && !existsSync(location)) {
+      if (!create) throw storeMissing(location);
+      mkdirSync(dirname(location), { recursive: true });
     }
-    driver = new SqliteDriver(place, lockTimeout);
+    driver = new SqliteDriver(location, lockTimeout);
     await driver.prepare(create);
     return driver;
   } catch (error) {
     await driver?.close();
-    throw explained(error, place);
+    throw translateError(error, location);
   }
 }

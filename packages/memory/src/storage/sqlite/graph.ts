@@ -4,28 +4,28 @@ import { VectorIndex } from "@noclobber/vector-index";
 import { isWithin, type Range } from "../../keys.js";
 import { type Head, type VectorGeneration, vectorGenerationOf } from "../../model/head.js";
 import { hasDirection } from "../../model/matching.js";
-import { idsIn, isSmall } from "../entries.js";
-import { opAt } from "../ops.js";
+import { isSmallRange, versionIdsInRange } from "../entries.js";
+import { readOp } from "../ops.js";
 import type { Ranked, Session } from "../port.js";
 import { type Program, waitFor } from "../program.js";
 import { selectVectors, vectorRows } from "../vectors.js";
-import { Checkpoint, type Mark } from "./checkpoint.js";
+import { Checkpoint, type Watermark } from "./checkpoint.js";
 import type { SqliteSession } from "./session.js";
 
 /** One step of catching up takes some tens of milliseconds. */
 const VECTORS_PER_STEP = 128;
 /** Up to this many vectors, comparing all is as quick as a walk, and misses none. */
-const EXACT_UP_TO = 2000;
+const MAX_VECTORS_FOR_EXACT_SCAN = 2000;
 /** A search beam (`ef`) that is wider than the index allows asks it for an exact scan. */
-const EXACT = Number.MAX_SAFE_INTEGER;
+const EXACT_SCAN_BEAM = Number.MAX_SAFE_INTEGER;
 /** How many scopes' graphs a connection keeps. Each reserves address space of its own. */
 const MAX_GRAPHS = 32;
 
-interface Cache {
+interface LoadedGraph {
   readonly index: VectorIndex;
-  mark: Mark;
+  mark: Watermark;
   /** How many changes its checkpoint lacks. */
-  unsaved: number;
+  unsavedChanges: number;
 }
 
 /** A graph is worth saving once its checkpoint lacks this many changes, and this share of its vectors. */
@@ -37,7 +37,7 @@ export interface SaveThreshold {
 export class Graph {
   readonly scope: string;
   readonly checkpoint: Checkpoint | null;
-  #cache: Cache | undefined;
+  #loaded: LoadedGraph | undefined;
 
   constructor(file: string | null, scope: string) {
     this.scope = scope;
@@ -48,10 +48,10 @@ export class Graph {
   *catchUp(session: Session, head: Head): Program<boolean> {
     const vectors = vectorGenerationOf(head);
     if (vectors === null) return true;
-    if (this.#cache === undefined || !isUsable(this.#cache.mark, head))
-      this.#cache = yield* this.#load(session, head, vectors);
-    const cache = this.#cache;
-    const { added, removed } = cache.mark;
+    if (this.#loaded === undefined || !canCatchUp(this.#loaded.mark, head))
+      this.#loaded = yield* this.#load(session, head, vectors);
+    const loaded = this.#loaded;
+    const { added, removed } = loaded.mark;
     if (added === head.writes && removed === head.writes) return true;
 
     const sql = `SELECT id FROM ${vectorRows(session, vectors)} stored WHERE ended > ?`;
@@ -59,23 +59,23 @@ export class Graph {
     const condition = `id > ? AND ended IS NULL ORDER BY id LIMIT ${VECTORS_PER_STEP}`;
     const rows = yield* selectVectors(session, vectors, condition, added);
     const revised = yield* selectVectors(session, vectors, "revised > ? AND ended IS NULL", removed);
-    cache.index.maintain((writer) => {
+    loaded.index.maintain((writer) => {
       for (const { id } of ended) writer.remove(id);
       for (const { id, vector } of [...revised, ...rows]) if (hasDirection(vector)) writer.upsert(id, vector);
     });
     const last = rows[VECTORS_PER_STEP - 1];
-    const token = (yield* opAt(session, head.seq))?.token ?? "";
-    cache.mark = { ...cache.mark, seq: head.seq, token, added: last?.id ?? head.writes, removed: head.writes };
-    cache.unsaved += ended.length + rows.length;
+    const token = (yield* readOp(session, head.seq))?.token ?? "";
+    loaded.mark = { ...loaded.mark, seq: head.seq, token, added: last?.id ?? head.writes, removed: head.writes };
+    loaded.unsavedChanges += ended.length + rows.length;
     return last === undefined;
   }
 
   *findNear(session: SqliteSession, head: Head, vector: Float32Array, range: Range, count: number): Program<Ranked[]> {
     let isCaughtUp = false;
     while (!isCaughtUp) isCaughtUp = yield* this.catchUp(session, head);
-    const { index } = this.#cache as Cache;
+    const { index } = this.#loaded as LoadedGraph;
     const keyOf = (id: number): string => {
-      const [row] = session.parts.statements.run<{ key: string }>(
+      const [row] = session.connection.statements.run<{ key: string }>(
         "SELECT key FROM {versions} v WHERE id = ?",
         session,
         [id],
@@ -83,46 +83,50 @@ export class Graph {
       return row?.key as string;
     };
     let filter: ((id: number) => boolean) | undefined;
-    let isExact = index.size <= EXACT_UP_TO;
-    if (range.prefix !== "" && (yield* isSmall(session, range))) {
-      const ids = new Set(yield* idsIn(session, range));
+    let isExact = index.size <= MAX_VECTORS_FOR_EXACT_SCAN;
+    if (range.prefix !== "" && (yield* isSmallRange(session, range))) {
+      const ids = new Set(yield* versionIdsInRange(session, range));
       filter = (id) => ids.has(id);
       isExact = true;
     } else if (range.prefix !== "") {
       filter = (id) => isWithin(range, keyOf(id));
     }
-    const hits = index.search(vector, count, { filter, ef: isExact ? EXACT : undefined });
+    const hits = index.search(vector, count, { filter, ef: isExact ? EXACT_SCAN_BEAM : undefined });
     return hits.map(({ id, distance }) => ({ key: keyOf(id), score: 1 - distance }));
   }
 
   /** Serializes the graph if it is worth saving, and counts it as saved from then on. */
-  unsaved({ changes, share }: SaveThreshold): { mark: Mark; bytes: Uint8Array } | null {
-    const cache = this.#cache;
-    if (cache === undefined || this.checkpoint === null || cache.unsaved < Math.max(changes, share * cache.index.size))
+  serializeIfDue({ changes, share }: SaveThreshold): { mark: Watermark; bytes: Uint8Array } | null {
+    const loaded = this.#loaded;
+    if (
+      loaded === undefined ||
+      this.checkpoint === null ||
+      loaded.unsavedChanges < Math.max(changes, share * loaded.index.size)
+    )
       return null;
-    cache.unsaved = 0;
-    return { mark: cache.mark, bytes: cache.index.serialize() };
+    loaded.unsavedChanges = 0;
+    return { mark: loaded.mark, bytes: loaded.index.serialize() };
   }
 
-  *#load(session: Session, head: Head, { generation, dimensions }: VectorGeneration): Program<Cache> {
+  *#load(session: Session, head: Head, { generation, dimensions }: VectorGeneration): Program<LoadedGraph> {
     const saved = this.checkpoint && (yield* waitFor(this.checkpoint.read()));
     // The token tells this store's history from that of a backup which was put in its place.
-    if (saved && isUsable(saved.mark, head) && (yield* opAt(session, saved.mark.seq))?.token === saved.mark.token)
-      return { ...saved, unsaved: 0 };
+    if (saved && canCatchUp(saved.mark, head) && (yield* readOp(session, saved.mark.seq))?.token === saved.mark.token)
+      return { ...saved, unsavedChanges: 0 };
     const index = yield* waitFor(VectorIndex.create({ dimensions, metric: "cosine" }));
     const mark = { generation, purged: head.purged, seq: head.seq, token: "", added: 0, removed: head.writes };
-    return { index, mark, unsaved: 0 };
+    return { index, mark, unsavedChanges: 0 };
   }
 }
 
 /** Pruning and purging remove rows without a trace, so a graph from before either cannot catch up. */
-export function isUsable({ generation, purged, seq }: Mark, head: Head): boolean {
+export function canCatchUp({ generation, purged, seq }: Watermark, head: Head): boolean {
   const isCurrent = generation === vectorGenerationOf(head)?.generation && purged === head.purged;
   return isCurrent && seq >= head.floor && seq <= head.seq;
 }
 
 /** The graphs of the scopes that were searched last. */
-export class Graphs {
+export class GraphCache {
   readonly #file: string | null;
   /** The least recently used graph comes first. */
   readonly #byScope = new Map<string, Graph>();
@@ -135,7 +139,7 @@ export class Graphs {
     return [...this.#byScope.values()];
   }
 
-  of(scope: string): Graph {
+  forScope(scope: string): Graph {
     const graph = this.#byScope.get(scope) ?? new Graph(this.#file, scope);
     this.#byScope.delete(scope);
     this.#byScope.set(scope, graph);

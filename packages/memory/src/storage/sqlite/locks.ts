@@ -4,13 +4,13 @@
 import { closeSync, openSync, readdirSync, readlinkSync, readSync, statSync } from "node:fs";
 import { NoclobberError } from "../../errors.js";
 
-const info = Buffer.alloc(256);
+const fdinfoBuffer = Buffer.alloc(256);
 
 function inodeOf(file: string): bigint | undefined {
   return statSync(file, { bigint: true, throwIfNoEntry: false })?.ino;
 }
 
-function orNothing<Item>(list: () => Item[]): Item[] {
+function emptyOnError<Item>(list: () => Item[]): Item[] {
   try {
     return list();
   } catch {
@@ -20,8 +20,8 @@ function orNothing<Item>(list: () => Item[]): Item[] {
 
 /** This process's descriptors, each with the path that it is open on. The list is empty except on Linux. */
 function openFiles(): { descriptor: string; path: string }[] {
-  return orNothing(() => readdirSync("/proc/self/fd")).flatMap((descriptor) =>
-    orNothing(() => [{ descriptor, path: readlinkSync(`/proc/self/fd/${descriptor}`) }]),
+  return emptyOnError(() => readdirSync("/proc/self/fd")).flatMap((descriptor) =>
+    emptyOnError(() => [{ descriptor, path: readlinkSync(`/proc/self/fd/${descriptor}`) }]),
   );
 }
 
@@ -29,9 +29,9 @@ function openFiles(): { descriptor: string; path: string }[] {
  * Whether a descriptor holds a lock. `fdinfo` is open on its entry in /proc/self/fdinfo, which has a line for each
  * lock.
  */
-function showsLock(fdinfo: number): boolean {
+function holdsLock(fdinfo: number): boolean {
   try {
-    return info.subarray(0, readSync(fdinfo, info, 0, info.length, 0)).includes("lock:");
+    return fdinfoBuffer.subarray(0, readSync(fdinfo, fdinfoBuffer, 0, fdinfoBuffer.length, 0)).includes("lock:");
   } catch {
     // The descriptor has been closed.
     return false;
@@ -57,16 +57,16 @@ export class LockCheck {
     this.#log = [`${file}-wal`, index].map((path) => ({ path, inode: inodeOf(path) }));
     for (const { descriptor } of files.filter(({ path }) => path === file || path === index)) {
       // Another thread may have closed it by now.
-      const [fdinfo] = orNothing(() => [openSync(`/proc/self/fdinfo/${descriptor}`, "r")]);
+      const [fdinfo] = emptyOnError(() => [openSync(`/proc/self/fdinfo/${descriptor}`, "r")]);
       if (fdinfo === undefined) continue;
-      if (showsLock(fdinfo)) this.#locks.push(fdinfo);
+      if (holdsLock(fdinfo)) this.#locks.push(fdinfo);
       else closeSync(fdinfo);
     }
   }
 
   /** Whether a lock that was held at first is gone. It is always false where the system does not show locks. */
   get hasLostLocks(): boolean {
-    return !this.#locks.every(showsLock);
+    return !this.#locks.every(holdsLock);
   }
 
   /** While the locks are held, no other process replaces the log. A write also looks whether someone has deleted it. */

@@ -4,7 +4,7 @@ import type { Head, VectorGeneration } from "../../model/head.js";
 import type { Document, Ranked, Row, Session } from "../port.js";
 import { done, type Program } from "../program.js";
 import { vectorTable } from "../vectors.js";
-import type { Graphs } from "./graph.js";
+import type { GraphCache } from "./graph.js";
 import type { Statements } from "./statements.js";
 import type { TextIndex } from "./text-index.js";
 
@@ -32,42 +32,44 @@ const STATISTICS = `
 `;
 
 /** What the sessions of one connection share. */
-export interface Parts {
-  readonly place: string;
+export interface ConnectionState {
+  readonly location: string;
   readonly statements: Statements;
   readonly textIndex: TextIndex;
-  readonly graphs: Graphs;
+  readonly graphs: GraphCache;
 }
 
 export class SqliteSession implements Session {
   readonly scope: string;
   readonly format: number;
-  readonly parts: Parts;
+  readonly connection: ConnectionState;
 
-  constructor(parts: Parts, scope: string, format: number) {
-    this.parts = parts;
+  constructor(connection: ConnectionState, scope: string, format: number) {
+    this.connection = connection;
     this.scope = scope;
     this.format = format;
   }
 
-  get place(): string {
-    return this.parts.place;
+  get location(): string {
+    return this.connection.location;
   }
 
   inScope(scope: string): Session {
-    return new SqliteSession(this.parts, scope, this.format);
+    return new SqliteSession(this.connection, scope, this.format);
   }
 
   all<Result>(sql: string, ...values: unknown[]): Program<Result[]> {
-    return done(this.parts.statements.run<Result>(sql, this, values));
+    return done(this.connection.statements.run<Result>(sql, this, values));
   }
 
   insert(table: string, rows: readonly Row[], clause = ""): Program<unknown> {
-    return done(this.parts.statements.insert(table, rows, clause, this.scope));
+    return done(this.connection.statements.insert(table, rows, clause, this.scope));
   }
 
   define(script: string): Program<unknown> {
-    return done(this.parts.statements.database.exec(script.replace(/\{(\w+)\}/g, (_, type) => TYPES[type] as string)));
+    return done(
+      this.connection.statements.database.exec(script.replace(/\{(\w+)\}/g, (_, type) => TYPES[type] as string)),
+    );
   }
 
   appendAtOnce(): Program<boolean> {
@@ -75,12 +77,12 @@ export class SqliteSession implements Session {
   }
 
   createTextIndex(): Program<unknown> {
-    return done(this.parts.textIndex.create());
+    return done(this.connection.textIndex.create());
   }
 
   *migrateToScopes(vectors: VectorGeneration | null): Program<void> {
     yield* this.define(STATISTICS);
-    this.parts.textIndex.createKeywords();
+    this.connection.textIndex.createKeywords();
     if (vectors === null) return;
     const generation = Math.trunc(vectors.generation);
     yield* this.createVectorTable(vectors.dimensions);
@@ -103,31 +105,35 @@ export class SqliteSession implements Session {
   }
 
   index(documents: readonly Document[], removed: readonly string[]): Program<unknown> {
-    return done(this.parts.textIndex.update(this.scope, documents, removed));
+    return done(this.connection.textIndex.update(this.scope, documents, removed));
   }
 
   findText(query: Query, range: Range, count: number): Program<Ranked[]> {
-    return this.parts.textIndex.find(this, query, range, count);
+    return this.connection.textIndex.find(this, query, range, count);
   }
 
   countKeywords(terms: readonly string[]): Program<number[]> {
-    return done(this.parts.textIndex.countKeywords(this.scope, terms));
+    return done(this.connection.textIndex.countKeywords(this.scope, terms));
   }
 
   findKeywords(terms: readonly string[], range: Range, count: number): Program<string[]> {
-    return done(this.parts.textIndex.findKeywords(this.scope, terms, range, count));
+    return done(this.connection.textIndex.findKeywords(this.scope, terms, range, count));
   }
 
   findNear(head: Head, _: VectorGeneration, vector: Float32Array, range: Range, count: number): Program<Ranked[]> {
-    return this.parts.graphs.of(this.scope).findNear(this, head, vector, range, count);
+    return this.connection.graphs.forScope(this.scope).findNear(this, head, vector, range, count);
   }
 
   misindexed(documents: readonly Document[]): Program<string[]> {
-    return done(documents.filter((one) => !this.parts.textIndex.holds(this.scope, one)).map(({ key }) => key));
+    return done(
+      documents
+        .filter((document) => !this.connection.textIndex.hasDocument(this.scope, document))
+        .map(({ key }) => key),
+    );
   }
 
   countDocuments(): Program<number> {
-    return this.parts.textIndex.count(this);
+    return this.connection.textIndex.count(this);
   }
 
   *checkIntegrity(): Program<string[]> {

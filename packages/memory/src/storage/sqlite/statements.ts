@@ -1,21 +1,21 @@
 // Prepares each statement of a connection once, with the placeholders of sql.ts expanded.
 import type { Database, Statement } from "better-sqlite3";
 import type { Row, Session } from "../port.js";
-import { tableName, withTables } from "../sql.js";
+import { expandTables, tableName } from "../sql.js";
 
 interface Prepared {
   readonly statement: Statement;
   /** The placeholder that each parameter stands for, in order. */
-  readonly marks: readonly string[];
+  readonly placeholders: readonly string[];
   /** The names of its columns, or null if it returns no rows. */
   readonly columns: readonly string[] | null;
   /** A row with every column null. */
-  readonly blank: Readonly<Record<string, unknown>>;
+  readonly blankRow: Readonly<Record<string, unknown>>;
 }
 
 const PARAMETER = /\?|\{(?:scope|now|texts|numbers)\}/g;
 
-function bound(value: unknown): unknown {
+function toSqliteValue(value: unknown): unknown {
   if (typeof value !== "object" || value === null) return value;
   if (value instanceof Float32Array) return Buffer.from(value.buffer, value.byteOffset, value.byteLength);
   return Array.isArray(value) ? JSON.stringify(value) : value;
@@ -38,11 +38,11 @@ export class Statements {
   }
 
   run<Result>(sql: string, { scope, format }: Pick<Session, "scope" | "format">, values: readonly unknown[]): Result[] {
-    const { statement, marks, columns, blank } = this.#prepared(sql, format);
+    const { statement, placeholders, columns, blankRow } = this.#prepare(sql, format);
     let next = 0;
-    const parameters = marks.map((mark) => {
-      if (mark === "{scope}") return scope;
-      return mark === "{now}" ? Date.now() : bound(values[next++]);
+    const parameters = placeholders.map((placeholder) => {
+      if (placeholder === "{scope}") return scope;
+      return placeholder === "{now}" ? Date.now() : toSqliteValue(values[next++]);
     });
     if (columns === null) {
       statement.run(parameters);
@@ -50,8 +50,8 @@ export class Statements {
     }
     // Copies of one blank row are quicker to make, and to read, than the objects that the binding makes.
     return (statement.all(parameters) as unknown[][]).map((cells) => {
-      const row = { ...blank };
-      for (let at = 0; at < cells.length; at++) row[columns[at] as string] = cells[at];
+      const row = { ...blankRow };
+      for (let index = 0; index < cells.length; index++) row[columns[index] as string] = cells[index];
       return row as Result;
     });
   }
@@ -62,23 +62,23 @@ export class Statements {
     const statement = this.plain(
       `INSERT INTO ${tableName(table)} (scope,${columns.join()}) VALUES (?${",?".repeat(columns.length)}) ${clause}`,
     );
-    for (const row of rows) statement.run(scope, Object.values(row).map(bound));
+    for (const row of rows) statement.run(scope, Object.values(row).map(toSqliteValue));
   }
 
-  #prepared(sql: string, format: number): Prepared {
-    const known = this.#byFormat.get(format)?.get(sql);
-    if (known !== undefined) return known;
-    const marked = withTables(sql, format, (name) => name)
+  #prepare(sql: string, format: number): Prepared {
+    const cached = this.#byFormat.get(format)?.get(sql);
+    if (cached !== undefined) return cached;
+    const expanded = expandTables(sql, format, (name) => name)
       .replaceAll("{{", "(")
       .replaceAll("}}", ")");
-    const text = marked.replace(PARAMETER, (mark) =>
-      /texts|numbers/.test(mark) ? "(SELECT value FROM json_each(?))" : "?",
+    const text = expanded.replace(PARAMETER, (placeholder) =>
+      /texts|numbers/.test(placeholder) ? "(SELECT value FROM json_each(?))" : "?",
     );
     const statement = this.database.prepare(text);
     if (statement.reader) statement.raw();
     const columns = statement.reader ? statement.columns().map(({ name }) => name) : null;
-    const blank = Object.fromEntries(columns?.map((name) => [name, null]) ?? []);
-    const prepared = { statement, marks: marked.match(PARAMETER) ?? [], columns, blank };
+    const blankRow = Object.fromEntries(columns?.map((name) => [name, null]) ?? []);
+    const prepared = { statement, placeholders: expanded.match(PARAMETER) ?? [], columns, blankRow };
     this.#byFormat.set(format, (this.#byFormat.get(format) ?? new Map()).set(sql, prepared));
     return prepared;
   }

@@ -11,14 +11,14 @@ import {
 import { compareCodePoints } from "@noclobber/text";
 import type { Database } from "better-sqlite3";
 import { NoclobberError } from "../../errors.js";
-import { boundsOf, LAST, type Range } from "../../keys.js";
+import { keyBounds, MAX_KEY_SUFFIX, type Range } from "../../keys.js";
 import { keywordsOf } from "../../model/keywords.js";
 import { DEFAULT_SCOPE, scopeTag } from "../../scopes.js";
 import { rankByScan } from "../../search/scan.js";
-import { countEntries, entriesByKey, FEW_KEYS } from "../entries.js";
+import { countEntries, entriesByKey, SMALL_RANGE_KEYS } from "../entries.js";
 import type { Document, Ranked, Session } from "../port.js";
 import type { Program } from "../program.js";
-import { countOf } from "../sql.js";
+import { countRows } from "../sql.js";
 
 const TEXT_TABLES = "text";
 /** Reading and matching a key costs about as much as this many candidates from the index. */
@@ -26,10 +26,10 @@ const CANDIDATES_PER_KEY = 8;
 /** The index is always quick with no more candidates than this. */
 const FEW_CANDIDATES = 256;
 /** A scan in the order of keys reads this many at a time. */
-const SCAN_STEP = 48;
+const KEYS_PER_SCAN_STEP = 48;
 
 /** Sorts after the index's keys of all other scopes, and before those of the default scope. */
-const PAST_OTHER_SCOPES = `\x01${LAST}`;
+const PAST_OTHER_SCOPES = `\x01${MAX_KEY_SUFFIX}`;
 
 /**
  * The prefix of a scope's keys in the index. It sorts below every key of the default scope. It ends in two separators,
@@ -41,12 +41,12 @@ function keyPrefix(scope: string): string {
 
 /** The bounds of a scope's range, as keys of the index. */
 function indexBounds(scope: string, range: Range): [from: string, to: string] {
-  const [from, to] = boundsOf(range);
+  const [from, to] = keyBounds(range);
   return [keyPrefix(scope) + from, keyPrefix(scope) + to];
 }
 
 /** An FTS5 query for any of the terms. Terms hold no quotes, so quoting makes each a literal. */
-function anyOf(scope: string, terms: readonly string[]): string {
+function anyTermQuery(scope: string, terms: readonly string[]): string {
   const tag = scopeTag(scope);
   return terms.map((term) => `"${tag}${term}"`).join(" OR ");
 }
@@ -54,14 +54,14 @@ function anyOf(scope: string, terms: readonly string[]): string {
 /** Searches a range of few keys with no index. In the order of keys, the first of them often fill the page. */
 function* scan(session: Session, query: Query, range: Range, count: number): Program<Ranked[]> {
   if (query.mode === "ranked")
-    return rankByScan(query, yield* entriesByKey(session, range, 0, FEW_KEYS)).slice(0, count);
+    return rankByScan(query, yield* entriesByKey(session, range, 0, SMALL_RANGE_KEYS)).slice(0, count);
   const found: Ranked[] = [];
-  for (let rest = range; found.length < count; ) {
-    const entries = yield* entriesByKey(session, rest, 0, SCAN_STEP);
+  for (let remaining = range; found.length < count; ) {
+    const entries = yield* entriesByKey(session, remaining, 0, KEYS_PER_SCAN_STEP);
     found.push(...rankByScan(query, entries));
-    const last = entries[SCAN_STEP - 1];
+    const last = entries[KEYS_PER_SCAN_STEP - 1];
     if (last === undefined) break;
-    rest = { ...range, after: last.key };
+    remaining = { ...range, after: last.key };
   }
   return found.slice(0, count);
 }
@@ -136,7 +136,7 @@ export class TextIndex {
 
   countKeywords(scope: string, terms: readonly string[]): number[] {
     const count = this.#text.tables.sql<number>("SELECT count(*) FROM keywords WHERE keywords MATCH ?").pluck();
-    return terms.map((term) => count.get(anyOf(scope, [term])) as number);
+    return terms.map((term) => count.get(anyTermQuery(scope, [term])) as number);
   }
 
   findKeywords(scope: string, terms: readonly string[], range: Range, count: number): string[] {
@@ -152,22 +152,22 @@ export class TextIndex {
     const keys = this.#text.tables
       .sql<string>(sql)
       .pluck()
-      .all({ terms: anyOf(scope, terms), from, to, count });
+      .all({ terms: anyTermQuery(scope, terms), from, to, count });
     return keys.map((key) => key.slice(prefix.length));
   }
 
-  holds(scope: string, { key, id, text }: Document): boolean {
-    const held = this.#text.get(keyPrefix(scope) + key);
-    return held?.version === String(id) && held.text === text;
+  hasDocument(scope: string, { key, id, text }: Document): boolean {
+    const indexed = this.#text.get(keyPrefix(scope) + key);
+    return indexed?.version === String(id) && indexed.text === text;
   }
 
   count(session: Session): Program<number> {
     const prefix = keyPrefix(session.scope);
     const bounds = indexBounds(session.scope, { prefix: "" });
     const documents = `${this.#text.tables.prefix}_documents d WHERE key BETWEEN ? AND ?`;
-    if (session.format === 1) return countOf(session, documents, ...bounds);
+    if (session.format === 1) return countRows(session, documents, ...bounds);
     const isBehind = "EXISTS (SELECT 1 FROM {unindexed} u WHERE u.key = substr(d.key, length(?) + 1))";
-    return countOf(session, `${documents} AND NOT ${isBehind}`, ...bounds, prefix);
+    return countRows(session, `${documents} AND NOT ${isBehind}`, ...bounds, prefix);
   }
 
   /** Rewrites the index without what was deleted from it. */
@@ -180,11 +180,11 @@ export class TextIndex {
   *#isQuickerToScan(session: Session, query: Query, range: Range): Program<boolean> {
     // Words carry their scope's tag, but the trigrams that find a substring do not.
     if (range.prefix === "" && (query.mode === "ranked" || session.scope === DEFAULT_SCOPE)) return false;
-    const exceeds = (most: number): boolean =>
-      countCandidates(this.#text.tables, query, most + 1, scopeTag(session.scope)) > most;
+    const exceeds = (limit: number): boolean =>
+      countCandidates(this.#text.tables, query, limit + 1, scopeTag(session.scope)) > limit;
     if (!exceeds(FEW_CANDIDATES)) return false;
-    const keys = yield* countEntries(session, range, FEW_KEYS + 1);
-    return keys <= FEW_KEYS && exceeds(CANDIDATES_PER_KEY * keys);
+    const keys = yield* countEntries(session, range, SMALL_RANGE_KEYS + 1);
+    return keys <= SMALL_RANGE_KEYS && exceeds(CANDIDATES_PER_KEY * keys);
   }
 
   get #text(): Generation {
