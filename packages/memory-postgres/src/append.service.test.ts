@@ -1,12 +1,12 @@
-// The server's function against the pure `decide`. One scope gets batches that other commits overtake on their way to the
-// server. A second scope gets the same commits in the order in which they landed, each decided alone under the lock, and
-// written by plain statements.
+// Compares the server's function `append_batch` with the pure `decide`. One scope gets batches that other commits
+// overtake on their way to the server. A second scope gets the same commits in the order in which they landed, each
+// decided alone under the lock, and written by plain statements.
 import { done } from "@noclobber/memory/internal";
 import { wordEmbedder } from "@noclobber-tooling/testing/stores";
 import fc from "fast-check";
 import pg from "pg";
 import { expect, onTestFinished, test } from "vitest";
-import { newName, newStore, open, overriding, SERVER, schemaOf, underLock } from "./testing/server.ts";
+import { newName, newStore, open, overrideUnderLock, overriding, SERVER, schemaOf } from "./testing/server.ts";
 
 /** A case makes some twenty commits, so it gets this share of the usual runs. */
 const RUNS = Math.ceil(fc.readConfigureGlobal().numRuns / 16);
@@ -50,7 +50,7 @@ async function prepare(memory, agent, { reads, writes, idempotencyKey }) {
   const stage = (tx) => {
     for (const [name, ...values] of writes) tx[name](...values);
   };
-  // With no read, this has no snapshot, and history gives it the commit before its own.
+  // With no read, the commit has no snapshot, and history gives it the commit before its own.
   if (reads.length === 0) return () => memory.transact({ agent, idempotencyKey, maxAttempts: 1 }, stage);
   const tx = await memory.begin({ agent, idempotencyKey });
   for (const [name, ...values] of reads) await tx[name](...values);
@@ -96,14 +96,15 @@ async function startComparison(change = (source) => source) {
 
   let overtake = async () => {};
   let calls = [];
-  let rehearsals = [];
+  let pendingReads = [];
   const overtaken = (real) =>
     overriding(real, {
       // Reads that overlap end together, so that proposals which were made together share a batch.
       async readCommitted(program, options) {
         const reading = real.readCommitted(program, options);
-        rehearsals.push(reading);
-        for (let seen = 0; seen < rehearsals.length; ) seen = (await Promise.allSettled(rehearsals)).length;
+        pendingReads.push(reading);
+        for (let settled = 0; settled < pendingReads.length; )
+          settled = (await Promise.allSettled(pendingReads)).length;
         return reading;
       },
       async tryAppend(batch, precondition, options) {
@@ -122,10 +123,10 @@ async function startComparison(change = (source) => source) {
         return answer;
       },
     });
-  const plain = underLock(() => ({ appendAtOnce: () => done(false) }));
+  const plain = overrideUnderLock(() => ({ appendAtOnce: () => done(false) }));
   const options = { embed: wordEmbedder(4) };
   const tested = await open(url, options, { driver: overtaken });
-  const other = await open(url, options);
+  const overtaker = await open(url, options);
   const reference = await open(url, options, {
     driver: (real) => overriding(plain.driver(real), { tryAppend: undefined }),
   });
@@ -137,7 +138,7 @@ async function startComparison(change = (source) => source) {
     const scope = newName();
     const referenceScope = newName();
     const replays = new Map();
-    for (const memory of [other.scope(scope), reference.scope(referenceScope)])
+    for (const memory of [overtaker.scope(scope), reference.scope(referenceScope)])
       await memory.transact((tx) => {
         for (const key of ["first", ...present]) tx.put(key, "tea");
       });
@@ -149,9 +150,9 @@ async function startComparison(change = (source) => source) {
 
     const waitingTails = [...tails];
     calls = [];
-    rehearsals = [];
+    pendingReads = [];
     overtake = async () => {
-      for (const commit of waitingTails.shift() ?? []) await unlessRefused((await prepareBoth(other, commit))());
+      for (const commit of waitingTails.shift() ?? []) await unlessRefused((await prepareBoth(overtaker, commit))());
     };
     const commits = [];
     for (const proposal of proposals) commits.push(await prepareBoth(tested, proposal));
@@ -160,7 +161,7 @@ async function startComparison(change = (source) => source) {
     for (const { agent } of (await select("scoped_ops", "seq, agent", scope)).slice(1)) await replays.get(agent)();
     for (const [table, columns] of Object.entries(TABLES))
       expect(await select(table, columns, scope), table).toEqual(await select(table, columns, referenceScope));
-    expect(await other.scope(scope).verify()).toMatchObject({ problems: [] });
+    expect(await overtaker.scope(scope).verify()).toMatchObject({ problems: [] });
     for (const { touched, isRefused } of calls) expect(isRefused).toBe(Object.values(touched).includes(true));
     allCalls.push(...calls);
   }
@@ -181,7 +182,7 @@ const CASES = {
 
 test("the server appends a batch after other commits just as deciding again would, unless they touched it", async () => {
   const { property, calls } = await startComparison();
-  await fc.assert(property, { numRuns: RUNS, examples: Object.values(CASES).map((one) => [one]) });
+  await fc.assert(property, { numRuns: RUNS, examples: Object.values(CASES).map((example) => [example]) });
   const moved = calls.filter(({ isMoved, isRefused }) => isMoved && !isRefused).map(({ batch }) => batch);
   expect(moved.length).toBeGreaterThan(RUNS / 4);
   expect(moved.some(({ base, replacedVectors }) => replacedVectors.some((id) => id > base.writes))).toBe(true);

@@ -1,5 +1,6 @@
 // The function that appends a batch on the server, so that no client holds a scope's lock across a round trip.
 import {
+  activeVectors,
   type Batch,
   FORMAT,
   finalVersions,
@@ -9,7 +10,6 @@ import {
   searchedText,
   TOOL_PREFIX,
   unindexedRow,
-  vectorGenerationOf,
   vectorTable,
 } from "@noclobber/memory/internal";
 import { textRow } from "./text.js";
@@ -158,7 +158,7 @@ export function batchAsJson(scope: string, batch: Batch): string {
   const documents = searchable
     .filter((version) => !isPartial(version))
     .map((version) => ({ ...version, text: searchedText(version.key, version) }));
-  const vectors = batch.vectors.length + batch.replacedVectors.length === 0 ? null : vectorGenerationOf(batch.base);
+  const vectors = batch.vectors.length + batch.replacedVectors.length === 0 ? null : activeVectors(batch.base);
   return JSON.stringify({
     base_seq: batch.base.seq,
     base_writes: batch.base.writes,

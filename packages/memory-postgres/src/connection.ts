@@ -4,7 +4,7 @@ import { Socket } from "node:net";
 import { Duplex } from "node:stream";
 import pg from "pg";
 import { Failure } from "./failures.js";
-import { unlessSilent } from "./silence.js";
+import { unlessSilent } from "./timeouts.js";
 
 /** The parsers for our queries' results. The caller's pool may have parsers of its own, so none of those is used. */
 const PARSERS = new pg.TypeOverrides({ getTypeParser: () => (text: string) => text });

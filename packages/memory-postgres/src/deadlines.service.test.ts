@@ -108,7 +108,8 @@ async function lockScope(url, scope) {
 test("a lock on one scope delays its writes, and nothing else", async () => {
   const url = newStore();
   const memory = await open(url, { lockTimeout: 3_600_000 });
-  const [locked, other] = [memory.scope("locked"), memory.scope("other")];
+  const locked = memory.scope("locked");
+  const other = memory.scope("other");
   await Promise.all([locked.put("n", 0), other.put("n", 0)]);
   const unlock = await lockScope(url, "locked");
   let done = 0;

@@ -33,8 +33,8 @@ import { Failure } from "./failures.js";
 import { rewriteTable, tablesToRewrite } from "./scrub.js";
 import { PostgresSession } from "./session.js";
 import { createInSchema, formatOfSchema, migrateUnderLock } from "./setup.js";
-import { millisecondsToWrite, millisecondsUntil } from "./silence.js";
 import { Statements } from "./statements.js";
+import { millisecondsToWrite, millisecondsUntil } from "./timeouts.js";
 import { WriteQueue } from "./write-queue.js";
 
 export interface DriverSettings {

@@ -51,7 +51,7 @@ async function startLoad(url) {
 
 async function lostNotes({ memory, acknowledged }) {
   const items = await memory.items(acknowledged);
-  return acknowledged.filter((_, at) => items[at] === undefined);
+  return acknowledged.filter((_, index) => items[index] === undefined);
 }
 
 async function expectEachCommitOnce(load) {

@@ -1,6 +1,6 @@
 import { expect, test, vi } from "vitest";
 import { APPEND, COMMIT, startProxy } from "./testing/proxy.ts";
-import { failure, newStore, open, rewriting } from "./testing/server.ts";
+import { failure, newStore, open, rewriteStatements } from "./testing/server.ts";
 
 /** A scope's first commit takes the lock, since the scope has no row yet. The default scope always has one. */
 const PATHS = {
@@ -9,8 +9,8 @@ const PATHS = {
 };
 
 const isTokenLookup = (text) => text.endsWith("token = ?");
-/** A commit that runs again cannot find its own token. */
-const FORGETFUL = rewriting((text) => (isTokenLookup(text) ? `${text} AND false` : text));
+/** The control: a commit that runs again cannot find its own token. */
+const NO_TOKEN_LOOKUP = rewriteStatements((text) => (isTokenLookup(text) ? `${text} AND false` : text));
 
 async function startIncrement(path, { options, seams, writeOptions } = {}) {
   const url = newStore();
@@ -32,8 +32,8 @@ test.for(Object.keys(PATHS))("a commit by %s that never reached the server lands
 test.for([
   ["one call", "lands once", {}, 1],
   ["the lock", "lands once", {}, 1],
-  ["one call", "lands twice in the control, which does not look first", FORGETFUL, 2],
-  ["the lock", "lands twice in the control, which does not look first", FORGETFUL, 2],
+  ["one call", "lands twice in the control, which does not look first", NO_TOKEN_LOOKUP, 2],
+  ["the lock", "lands twice in the control, which does not look first", NO_TOKEN_LOOKUP, 2],
 ])("a commit by %s whose reply is lost %s", async ([path, , seams, count]) => {
   const { direct, outcome, held } = await startIncrement(path, { seams });
   await held.deliver();
@@ -68,13 +68,14 @@ test("a call that reaches the server after its commit was made again adds nothin
   expect(await direct.entry("n")).toEqual({ value: 1, version: 1 });
 });
 
-// With nothing written in its place, no key in the tail refuses the late call. Only the epoch does.
+// Nothing is written instead of the aborted commit, so no later write makes the server refuse the late call. Only the
+// epoch does.
 test.for([
   ["is fenced off", "epoch + 1", undefined],
   ["lands in the control, which keeps the epoch", "epoch", 1],
 ])("a call that reaches the server after its caller was told that it was aborted %s", async ([, nextEpoch, value]) => {
   const aborting = new AbortController();
-  const seams = rewriting((text) => {
+  const seams = rewriteStatements((text) => {
     if (isTokenLookup(text)) {
       // However slow the machine, the aborted caller is to wait for the outcome.
       vi.useFakeTimers({ toFake: ["setTimeout"] });

@@ -45,9 +45,9 @@ test.for(["packages/memory-postgres/README.md", "apps/docs/pages/postgres.md"])(
 test("connections that all create one store at once share it", async () => {
   await sql("CREATE DATABASE fresh");
   const url = SERVER.replace(/postgres$/, "fresh");
-  const all = await Promise.all(Array.from({ length: 6 }, () => open(url, { embed: wordEmbedder() })));
-  await Promise.all(all.map((memory, at) => memory.put(`k${at}`, "text")));
-  expect(await all[0].verify()).toMatchObject({ ok: true, keys: 6, vectors: 6 });
+  const memories = await Promise.all(Array.from({ length: 6 }, () => open(url, { embed: wordEmbedder() })));
+  await Promise.all(memories.map((memory, index) => memory.put(`k${index}`, "text")));
+  expect(await memories[0].verify()).toMatchObject({ ok: true, keys: 6, vectors: 6 });
 });
 
 test("keys keep their order and their case in a database with another collation, and another encoding is refused", async () => {
@@ -88,7 +88,8 @@ test("a purge says so if another program's old snapshot would keep the text in t
   const name = newStore();
   const memory = await open(name);
   await memory.put("secret", "text");
-  const [impatient, other] = [await open(name, { lockTimeout: 200 }), new pg.Client(SERVER)];
+  const impatient = await open(name, { lockTimeout: 200 });
+  const other = new pg.Client(SERVER);
   await other.connect();
   await other.query("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1");
   const purging = impatient.purge("secret").finally(() => other.end());
@@ -153,7 +154,8 @@ test.for([
 });
 
 test("the extensions may be in any schema, and a dump with no comments restores", async () => {
-  const [url, copy] = [await newDatabase(), await newDatabase()];
+  const url = await newDatabase();
+  const copy = await newDatabase();
   await sql(
     `CREATE SCHEMA "Their Extensions"; CREATE EXTENSION pg_trgm SCHEMA "Their Extensions";
      CREATE SCHEMA other; CREATE EXTENSION vector SCHEMA other`,

@@ -2,8 +2,8 @@
 // and locale play no part.
 import {
   type Document,
+  extractKeywords,
   fold,
-  keywordsOf,
   type Query,
   type Row,
   scopeTag,
@@ -47,7 +47,7 @@ export function keywordArray(scope: string, terms: readonly string[]): string {
 /** A document as a row of the table `texts`. */
 export function textRow(scope: string, { key, id, text }: Document): Row {
   const folded = fold(text);
-  return { key, id, folded, words: toTsvector(scope, folded), keywords: keywordArray(scope, keywordsOf(text)) };
+  return { key, id, folded, words: toTsvector(scope, folded), keywords: keywordArray(scope, extractKeywords(text)) };
 }
 
 /** A search's words as a tsquery, or null if the query is all punctuation. */

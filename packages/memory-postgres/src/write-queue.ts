@@ -1,5 +1,5 @@
 // The server runs a scope's writes one at a time anyway. Waiting here keeps their order, and leaves connections for others.
-import { unlessSilent } from "./silence.js";
+import { unlessSilent } from "./timeouts.js";
 
 /** One scope's writes that take the lock. */
 export class WriteQueue {

@@ -2,7 +2,7 @@ import { join } from "node:path";
 import { scratchFolder } from "@noclobber-tooling/testing";
 import { wordEmbedder } from "@noclobber-tooling/testing/stores";
 import { describe, expect, test } from "vitest";
-import { contentsOf, expectSound, failure, keysOf, open, shiftedClock } from "./testing/fixtures.js";
+import { contentsOf, expectConsistent, failure, keysOf, open, shiftedClock } from "./testing/fixtures.js";
 
 const HOUR = 3_600_000;
 
@@ -47,7 +47,7 @@ test("a write finds an expired key absent, an append keeps an expiry, and a put 
   await memory.append("log", 3);
   memory.pass(10 * HOUR);
   expect(await contentsOf(memory)).toEqual({ kept: 2, lock: "bob", log: [3], n: 1 });
-  await expectSound(memory);
+  await expectConsistent(memory);
 });
 
 test("an update, in a transaction or a session, keeps an expiry", async () => {
@@ -107,7 +107,7 @@ test("the sweep is a delete in history, and no conflict for one who already saw 
   ]);
   tx.put("locks/a", "bob");
   await tx.commit();
-  await expectSound(memory);
+  await expectConsistent(memory);
 });
 
 test("prune sweeps any number of keys", async () => {
@@ -132,7 +132,8 @@ test("the pages of a listing are as of the time of its first", async () => {
 test("a retraction brings a value back with its expiry, and not once that has passed", async () => {
   const memory = await withClock();
   for (const key of "ab") await memory.put(key, "old", { ttl: HOUR });
-  const [first, second] = [await memory.put("a", "new"), await memory.put("b", "new")];
+  const first = await memory.put("a", "new");
+  const second = await memory.put("b", "new");
   await memory.retract(first.op);
   expect(await contentsOf(memory)).toEqual({ a: "old", b: "new" });
   memory.pass(HOUR);
@@ -141,7 +142,8 @@ test("a retraction brings a value back with its expiry, and not once that has pa
 });
 
 test.for([true, false])("an expiry survives an export with entriesOnly: %s", async (entriesOnly) => {
-  const [memory, copy] = [await open(), await withClock()];
+  const memory = await open();
+  const copy = await withClock();
   await memory.put("brief", 1, { ttl: HOUR });
   const file = join(scratchFolder(), "export.jsonl");
   await memory.export(file, { entriesOnly });

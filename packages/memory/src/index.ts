@@ -18,7 +18,7 @@ export { type MemoryOptions, openMemory } from "./open.js";
 export type { AddOptions, Claim, FailOptions, Queue, QueueOptions, Task, TaskPage } from "./queue/api.js";
 export type { ListOptions, ListPage } from "./read/list.js";
 export type { Embed } from "./search/embedder.js";
-export type { SearchOptions } from "./search/question.js";
+export type { SearchOptions } from "./search/request.js";
 export type { Hit, SearchPage } from "./search/search.js";
 export type { MemorySession, SessionOptions, SessionReceipt, StepOptions } from "./session/api.js";
 export { mergeSessionStates, type SessionState } from "./session/state.js";

@@ -24,7 +24,7 @@ import { type ListOptions, type ListPage, list, parseListing } from "./read/list
 import { NO_OVERLAY } from "./read/snapshot.js";
 import { innerScope, relativeScope, SCOPE_SEPARATOR } from "./scopes.js";
 import { EmbeddingCache } from "./search/embedder.js";
-import { prepareSearchRequest, type SearchOptions } from "./search/question.js";
+import { prepareSearchRequest, type SearchOptions } from "./search/request.js";
 import { prepareAndSearch, type SearchPage, search } from "./search/search.js";
 import type { MemorySession, SessionOptions } from "./session/api.js";
 import { SessionRunner } from "./session/session.js";

@@ -2,7 +2,7 @@ import { BOOLEAN, checkOptions, type OptionRule, wholeNumberBetween } from "@noc
 import { invalidValue } from "./errors.js";
 import { NAME } from "./keys.js";
 import { Memory } from "./memory.js";
-import { MAX_INT32 } from "./rules.js";
+import { MAX_INT32 } from "./option-rules.js";
 import { EMBED, type Embed, Embedder, MAX_DIMENSIONS } from "./search/embedder.js";
 import { setRetention } from "./storage/head.js";
 import type { Backend, ConnectOptions, Driver } from "./storage/port.js";

@@ -2,13 +2,13 @@ import { join } from "node:path";
 import { openMemory } from "@noclobber/memory";
 import { scratchFolder } from "@noclobber-tooling/testing";
 import { expect, onTestFinished, test } from "vitest";
-import { contentsOf, expectSound, failure, keysOf, open, signalled } from "./testing/fixtures.js";
+import { contentsOf, expectConsistent, failure, keysOf, open, signalled } from "./testing/fixtures.js";
 
 const embed = (texts) => texts.map((text) => (text.includes("tea") ? [1, 0] : [0, 1]));
 const MODES = ["text", "substring", "keywords", "vector", "hybrid"];
 
 /** Gives a memory the same keys, tool, effect and idempotency key as every other, with its own name in each. */
-async function furnish(memory, name) {
+async function fillScope(memory, name) {
   await memory.transact({ agent: name, idempotencyKey: "once" }, (tx) => {
     tx.put("note", `green tea for ${name}`);
     tx.put(`only/${name}`, "tea");
@@ -19,7 +19,7 @@ async function furnish(memory, name) {
   for (const item of Array(12).keys()) await memory.append("log", `${name} ${item}`);
 }
 
-async function expectOwn(memory, name) {
+async function expectOnlyDataOf(memory, name) {
   const log = Array.from({ length: 12 }, (_, item) => `${name} ${item}`);
   expect(await contentsOf(memory)).toEqual({ log, note: `green tea for ${name}`, [`only/${name}`]: "tea" });
   for (const mode of MODES) {
@@ -40,24 +40,24 @@ const PATHS = {
   inner: ["acme", "sales"],
   sales: ["sales"],
 };
-const at = (memory, path) => path.reduce((outer, name) => outer.scope(name), memory);
+const scopeAt = (memory, path) => path.reduce((outer, name) => outer.scope(name), memory);
 
-async function furnished() {
+async function openWithScopes() {
   const memory = await open({ embed });
-  await Promise.all(Object.entries(PATHS).map(([name, path]) => furnish(at(memory, path), name)));
+  await Promise.all(Object.entries(PATHS).map(([name, path]) => fillScope(scopeAt(memory, path), name)));
   return memory;
 }
 
 test("each scope has its own keys, searches, history, tools, effects and idempotency keys", async () => {
-  const memory = await furnished();
-  for (const [name, path] of Object.entries(PATHS)) await expectOwn(at(memory, path), name);
+  const memory = await openWithScopes();
+  for (const [name, path] of Object.entries(PATHS)) await expectOnlyDataOf(scopeAt(memory, path), name);
   expect(await memory.scopes()).toEqual(["acme", PATHS.similar[0], "sales"]);
   expect(await memory.scope("acme").scopes()).toEqual(["sales"]);
   expect(await memory.verify()).toMatchObject({ ok: true, keys: 15 });
 });
 
 test("a purge, a retraction, a dispatch, a prune or a change of vectors in one scope leaves the others as they were", async () => {
-  const memory = await furnished();
+  const memory = await openWithScopes();
   const sales = memory.scope("sales");
   await sales.transact((tx) => tx.effect("notify", "of no key"));
   await sales.dispatch(() => {});
@@ -67,13 +67,14 @@ test("a purge, a retraction, a dispatch, a prune or a change of vectors in one s
   await sales.reembed({ drop: true });
   await (await memory.reopen({ retentionDays: 0 })).scope("sales").prune();
   expect(await contentsOf(sales)).toEqual({});
-  for (const name of ["root", "acme", "similar", "inner"]) await expectOwn(at(memory, PATHS[name]), name);
-  await expectSound(memory);
+  for (const name of ["root", "acme", "similar", "inner"]) await expectOnlyDataOf(scopeAt(memory, PATHS[name]), name);
+  await expectConsistent(memory);
 });
 
 test("a write in another scope is no conflict, and no change to a watcher", async () => {
   const memory = await open();
-  const [acme, changed] = [memory.scope("acme"), signalled()];
+  const acme = memory.scope("acme");
+  const changed = signalled();
   await acme.watch({ onChange: changed.fire });
   const tx = await acme.begin();
   await Promise.all([tx.get("k"), tx.list(), tx.search("tea")]);
@@ -85,7 +86,7 @@ test("a write in another scope is no conflict, and no change to a watcher", asyn
 });
 
 test("an export and a backup hold the scopes inside, and a scope's become a store of their own", async () => {
-  const memory = await furnished();
+  const memory = await openWithScopes();
   const folder = scratchFolder();
   const opened = async (name) => {
     const copy = await openMemory(join(folder, name), { embed });
@@ -97,17 +98,18 @@ test("an export and a backup hold the scopes inside, and a scope's become a stor
   const imported = (await open({ embed })).scope("moved");
   expect(await imported.import(join(folder, "all.jsonl"))).toEqual({ keys: 15 });
   for (const copy of [imported, await opened("all.db")])
-    for (const [name, path] of Object.entries(PATHS)) await expectOwn(at(copy, path), name);
+    for (const [name, path] of Object.entries(PATHS)) await expectOnlyDataOf(scopeAt(copy, path), name);
 
   await memory.scope("acme").backup(join(folder, "acme.db"));
   const acme = await opened("acme.db");
-  await expectOwn(acme, "acme");
-  await expectOwn(acme.scope("sales"), "inner");
+  await expectOnlyDataOf(acme, "acme");
+  await expectOnlyDataOf(acme.scope("sales"), "inner");
   expect(await acme.scopes()).toEqual(["sales"]);
 });
 
 test("an import that meets a used scope imports nothing", async () => {
-  const [source, target] = [await open(), await open()];
+  const source = await open();
+  const target = await open();
   for (const memory of [source, source.scope("acme"), target.scope("acme")]) await memory.put("k", 1);
   const file = join(scratchFolder(), "all.jsonl");
   await source.export(file);

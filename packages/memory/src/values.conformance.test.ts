@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { allPages, contentsOf, expectSound, failure, filled, keysOf, open } from "./testing/fixtures.js";
+import { allPages, contentsOf, expectConsistent, failure, keysOf, open, openFilled } from "./testing/fixtures.js";
 
 const byCodePoint = (a, b) => Buffer.compare(Buffer.from(a), Buffer.from(b));
 const ODD_KEYS = [
@@ -39,7 +39,7 @@ test("any text is an ordinary key, and keys list by code point", async () => {
       ODD_KEYS.filter((key) => key.startsWith(prefix)).sort(byCodePoint),
     );
   expect(await memory.get("toString")).toBeUndefined();
-  await expectSound(memory);
+  await expectConsistent(memory);
 });
 
 test("any JSON value comes back as it went in", async () => {
@@ -47,11 +47,11 @@ test("any JSON value comes back as it went in", async () => {
   const odd = [null, "", "\0", "\ud800", 1e308, JSON.parse('{"__proto__":{"a":1}}'), { b: 1, a: 2 }];
   const values = [...odd, ...fc.sample(fc.jsonValue({ stringUnit: "binary" }), 100)];
   await memory.transact((tx) => {
-    for (const [at, value] of values.entries()) tx.put(`k${at}`, value);
+    for (const [index, value] of values.entries()) tx.put(`k${index}`, value);
   });
-  for (const [at, value] of values.entries())
-    expect(JSON.stringify(await memory.get(`k${at}`))).toBe(JSON.stringify(value));
-  await expectSound(memory);
+  for (const [index, value] of values.entries())
+    expect(JSON.stringify(await memory.get(`k${index}`))).toBe(JSON.stringify(value));
+  await expectConsistent(memory);
 });
 
 const cycle = {};
@@ -60,7 +60,7 @@ let vast = [1];
 for (let level = 0; level < 60; level++) vast = [vast, vast];
 
 test("a value that JSON cannot hold, or that is too large, is refused and changes nothing", async () => {
-  const memory = await filled({ k: 1 });
+  const memory = await openFilled({ k: 1 });
   const refused = [
     [undefined, "invalid_value", /has undefined/],
     [{ a: [1, undefined] }, "invalid_value", /undefined at a\.1/],
@@ -88,7 +88,7 @@ test("a value that JSON cannot hold, or that is too large, is refused and change
 
 test("a value near the limit, of words that all differ, is stored and found", async () => {
   const memory = await open();
-  const value = Array.from({ length: 300_000 }, (_, at) => `w${at.toString(36)}`).join(" ") + "x".repeat(5000);
+  const value = Array.from({ length: 300_000 }, (_, index) => `w${index.toString(36)}`).join(" ") + "x".repeat(5000);
   await memory.put("big", value);
   expect(await memory.get("big")).toBe(value);
   expect(keysOf(await memory.search("wzz"))).toEqual(["big"]);
@@ -114,7 +114,7 @@ test("a key that cannot be stored is refused by every call", async () => {
 });
 
 test("a misspelled option is refused, since ifversion would overwrite", async () => {
-  const memory = await filled({ k: 1 });
+  const memory = await openFilled({ k: 1 });
   for (const options of [{ ifversion: 1 }, { ifVersion: "1" }, { ifVersion: 0 }, { agent: "" }, null])
     await expect(memory.put("k", 2, options)).rejects.toEqual(failure("invalid_option"));
   await expect(memory.transact({ retries: 1 }, () => {})).rejects.toEqual(failure("invalid_option", /maxAttempts/));
@@ -155,11 +155,11 @@ test("a versioned write succeeds only against the version that was read", async 
     ["put", "one"],
   ]);
   expect((await memory.history())[1]).toMatchObject({ read_set: ["k"], write_set: ["k"], depends_on: ["op1"] });
-  await expectSound(memory);
+  await expectConsistent(memory);
 });
 
 test("append and increment start from nothing, and refuse another type", async () => {
-  const memory = await filled({ text: "a", nothing: null, large: Number.MAX_SAFE_INTEGER });
+  const memory = await openFilled({ text: "a", nothing: null, large: Number.MAX_SAFE_INTEGER });
   await memory.append("list", [1]);
   await memory.append("list", "b");
   await memory.increment("n");
@@ -175,14 +175,14 @@ test("append and increment start from nothing, and refuse another type", async (
 
 test("a field that is undefined is left out of a value, an item, a tool, an effect and a stored result", async () => {
   const memory = await open();
-  const given = { amount: 20, reason: undefined, more: [{ note: undefined }] };
+  const input = { amount: 20, reason: undefined, more: [{ note: undefined }] };
   const write = () =>
     memory.transact({ idempotencyKey: "refund" }, (tx) => {
-      tx.put("k", given);
-      tx.append("log", given);
-      tx.putTool("mail", given);
-      tx.effect("refund", given);
-      return given;
+      tx.put("k", input);
+      tx.append("log", input);
+      tx.putTool("mail", input);
+      tx.effect("refund", input);
+      return input;
     });
   await write();
   const [effect] = await memory.effects();
@@ -205,16 +205,17 @@ test.for([
   [1e21, 1e21, 2e21],
   [0.1, 0.2, 0.1 + 0.2],
   [0.5, 0, 0.5],
-])("%d incremented by %d gives %s, alone or after a put", async ([held, amount, due]) => {
-  const memory = await filled({ alone: held });
+])("%d incremented by %d gives %s, alone or after a put", async ([stored, amount, expected]) => {
+  const memory = await openFilled({ alone: stored });
   const outcomeOf = (key, write) => write.then(() => memory.get(key)).catch(({ code }) => code);
-  const afterPut = (tx) => [tx.put("after", held), tx.increment("after", amount)];
-  expect(await outcomeOf("alone", memory.increment("alone", amount))).toBe(due);
-  expect(await outcomeOf("after", memory.transact(afterPut))).toBe(due);
+  const afterPut = (tx) => [tx.put("after", stored), tx.increment("after", amount)];
+  expect(await outcomeOf("alone", memory.increment("alone", amount))).toBe(expected);
+  expect(await outcomeOf("after", memory.transact(afterPut))).toBe(expected);
 });
 
 test("one transaction can append a great many items, in order with its other edits, up to a value's limit", async () => {
-  const [memory, items] = [await open(), [...Array(300_000).keys()]];
+  const memory = await open();
+  const items = [...Array(300_000).keys()];
   await memory.transact((tx) => {
     for (const item of "abc") tx.append("log", item);
     tx.put("log", [], { text: false });
@@ -239,8 +240,8 @@ test("a list that is appended to can be read at each of its versions", async () 
 });
 
 test.for(["key", "created"])("the pages of a listing by %s are as of its first, whatever is written", async (order) => {
-  const keys = Array.from({ length: 25 }, (_, at) => `t/${String(at).padStart(2, "0")}`);
-  const memory = await filled({ s: 0, ...Object.fromEntries(keys.map((key) => [key, 0])), u: 0 });
+  const keys = Array.from({ length: 25 }, (_, index) => `t/${String(index).padStart(2, "0")}`);
+  const memory = await openFilled({ s: 0, ...Object.fromEntries(keys.map((key) => [key, 0])), u: 0 });
   let round = 0;
   const listed = await allPages(async (cursor) => {
     const page = await memory.list("t/", { limit: 4, cursor, order });
@@ -254,7 +255,7 @@ test.for(["key", "created"])("the pages of a listing by %s are as of its first, 
 });
 
 test("a listing can start after a key, or after an ordinal", async () => {
-  const memory = await filled({ "t/b": 1, "t/a": 2, "t/c": 3 });
+  const memory = await openFilled({ "t/b": 1, "t/a": 2, "t/c": 3 });
   const [{ ordinal }] = await memory.items(["t/b"]);
   expect(keysOf(await memory.list("t/", { after: "t/a" }))).toEqual(["t/b", "t/c"]);
   expect(keysOf(await memory.list("t/", { after: ordinal, order: "created" }))).toEqual(["t/a", "t/c"]);
@@ -262,7 +263,7 @@ test("a listing can start after a key, or after an ordinal", async () => {
 });
 
 test("a cursor of another listing, or a damaged one, is refused", async () => {
-  const memory = await filled({ a: 1, ab: 2, b: 3 });
+  const memory = await openFilled({ a: 1, ab: 2, b: 3 });
   const { next_cursor: cursor } = await memory.list("", { limit: 1 });
   for (const [prefix, options] of [
     ["a", { cursor }],
@@ -274,8 +275,8 @@ test("a cursor of another listing, or a damaged one, is refused", async () => {
 });
 
 test("a range of many keys lists in the order of creation too", async () => {
-  const keys = Array.from({ length: 2100 }, (_, at) => `k/${9999 - at}`);
-  const memory = await filled({ a: 0, ...Object.fromEntries(keys.map((key) => [key, 0])), z: 0 });
+  const keys = Array.from({ length: 2100 }, (_, index) => `k/${9999 - index}`);
+  const memory = await openFilled({ a: 0, ...Object.fromEntries(keys.map((key) => [key, 0])), z: 0 });
   await memory.put(keys[0], 1);
   expect(await allPages((cursor) => memory.list("k/", { order: "created", limit: 900, cursor }))).toEqual(keys);
 });
@@ -296,7 +297,7 @@ test("a closed memory says so, and a write that was under way is finished first"
 });
 
 test("a store of a newer format is refused untouched, also by a connection that was open", async () => {
-  const memory = await filled({ k: 1 });
+  const memory = await openFilled({ k: 1 });
   await memory.sql("UPDATE head SET format = 99");
   await expect(memory.reopen({ retentionDays: 1 })).rejects.toEqual(
     failure("unsupported_version", /format 99.*Upgrade/),

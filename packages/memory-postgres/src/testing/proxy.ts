@@ -51,8 +51,8 @@ class NetworkProxy {
   }
 
   /**
-   * Holds back the next statement that has this text. It resolves with `deliver`, which passes the statement on and
-   * drops the answer, `cut`, which ends the client's connection, and `drop`, which ends the server's.
+   * Holds back the next statement that has this text. It resolves with three functions. `deliver` passes the statement
+   * on, and drops the answer. `cut` ends the client's connection, and `drop` ends the server's.
    */
   hold(text) {
     return new Promise((resolve) => (this.#trap = { text, resolve }));

@@ -40,8 +40,8 @@ export function overriding(real, members) {
   return new Proxy(real, { get: (_, name) => (name in members ? members[name] : bound(name)) });
 }
 
-/** Seams by which `change` gives the members to replace in the session of each write that takes the lock. */
-export function underLock(change) {
+/** Seams that replace members of the session in each write that takes the lock. `change` gives the replacements. */
+export function overrideUnderLock(change) {
   const driver = (real) =>
     overriding(real, {
       write: (section, options) =>
@@ -50,7 +50,7 @@ export function underLock(change) {
   return { driver };
 }
 
-/** Seams by which `rewrite` may change each statement of a write that takes the lock. */
-export function rewriting(rewrite) {
-  return underLock((session) => ({ all: (text, ...values) => session.all(rewrite(text), ...values) }));
+/** Seams that pass each statement of a write that takes the lock through `rewrite`. */
+export function rewriteStatements(rewrite) {
+  return overrideUnderLock((session) => ({ all: (text, ...values) => session.all(rewrite(text), ...values) }));
 }

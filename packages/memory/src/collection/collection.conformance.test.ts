@@ -1,12 +1,12 @@
 import { expect, test } from "vitest";
 import { z } from "zod";
 import { isNoclobberError } from "../index.js";
-import { contentsOf, failure, filled, keysOf, open } from "../testing/fixtures.js";
+import { contentsOf, failure, keysOf, open, openFilled } from "../testing/fixtures.js";
 
 const PERSON = z.object({ name: z.string(), visits: z.number().default(0) });
 
 test("keys are relative to the prefix, and values are checked on the way in and out", async () => {
-  const memory = await filled({ "other/ann": "tea" });
+  const memory = await openFilled({ "other/ann": "tea" });
   const people = memory.collection("people/", PERSON);
   for (const name of ["ann", "bob"]) await people.put(name, { name: `${name} tea` });
   expect(await people.get("ann")).toEqual({ name: "ann tea", visits: 0 });
@@ -46,22 +46,24 @@ test("a schema's transform is applied once, and a schema may be asynchronous", a
 test("parallel updates are all kept, on the memory, in a transaction and in a session", async () => {
   const memory = await open();
   const people = memory.collection("people/", PERSON);
-  const visit = (own) =>
-    Promise.all([1, 2, 3].map(() => own.update("ann", (old) => ({ name: "Ann", visits: (old?.visits ?? 0) + 1 }))));
+  const visit = (collection) =>
+    Promise.all(
+      [1, 2, 3].map(() => collection.update("ann", (old) => ({ name: "Ann", visits: (old?.visits ?? 0) + 1 }))),
+    );
   await Promise.all([visit(people), memory.transact((tx) => visit(people.in(tx))), visit(people.in(memory.session()))]);
   expect((await people.get("ann")).visits).toBe(9);
 });
 
 test("a transaction's writes are all or nothing, and a session's follow its rules", async () => {
-  const memory = await filled({ "people/ann": { name: "Ann" } });
+  const memory = await openFilled({ "people/ann": { name: "Ann" } });
   const people = memory.collection("people/", PERSON);
   const both = async (tx) => {
     await people.in(tx).put("bob", { name: "Bob" });
     await people.in(tx).put("cy", {});
   };
   await expect(memory.transact(both)).rejects.toEqual(failure("invalid_value"));
-  const seen = people.in(memory.session());
-  const error = await seen.put("ann", { name: "blind" }).catch((thrown) => thrown);
+  const inSession = people.in(memory.session());
+  const error = await inSession.put("ann", { name: "blind" }).catch((thrown) => thrown);
   expect([
     isNoclobberError(error),
     isNoclobberError(error, "closed", "conflict"),
@@ -72,8 +74,8 @@ test("a transaction's writes are all or nothing, and a session's follow its rule
     false,
     false,
   ]);
-  await seen.get("ann");
-  await seen.put("ann", { name: "Anne" });
+  await inSession.get("ann");
+  await inSession.put("ann", { name: "Anne" });
   expect(await contentsOf(memory)).toEqual({ "people/ann": { name: "Anne" } });
 });
 

@@ -7,7 +7,7 @@ import type { Memory } from "../memory.js";
 import type { Item } from "../model/version.js";
 import type { PutOptions, VersionOptions } from "../model/write-set.js";
 import type { ListOptions, ListPage } from "../read/list.js";
-import type { SearchOptions } from "../search/question.js";
+import type { SearchOptions } from "../search/request.js";
 import type { SearchPage } from "../search/search.js";
 import type { MemorySession, SessionReceipt } from "../session/api.js";
 import type { Transaction } from "../transaction/transaction.js";

@@ -11,8 +11,8 @@ import { opId } from "../model/version.js";
 import { EmbeddingCache, MissingVectors, withEmbeddings } from "../search/embedder.js";
 import type { Store } from "../store.js";
 import { refineEstimates } from "./list-vectors.js";
+import { mayEmbed } from "./prepare-batch.js";
 import { type CommitOutcome, type CommitRequest, decideRound } from "./round.js";
-import { mayEmbed } from "./writes.js";
 
 /** What a write returns. */
 export interface Receipt {

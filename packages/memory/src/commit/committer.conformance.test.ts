@@ -1,8 +1,17 @@
 import { wordEmbedder } from "@noclobber-tooling/testing/stores";
 import { expect, test } from "vitest";
-import { contentsOf, expectSound, filled, keysOf, open, overriding, runOn, signalled } from "../testing/fixtures.js";
+import {
+  contentsOf,
+  expectConsistent,
+  keysOf,
+  open,
+  openFilled,
+  overriding,
+  runInProcess,
+  signalled,
+} from "../testing/fixtures.js";
 
-const codesOf = async (writes) =>
+const versionsOrCodes = async (writes) =>
   (await Promise.allSettled(writes)).map(({ value, reason }) => reason?.code ?? value.version);
 
 /** A seam that counts the durable writes. */
@@ -13,13 +22,13 @@ function counting(flushes) {
         if (!options?.isDisposable) flushes.count++;
         return real.write(section, options);
       },
-      tryAppend: real.tryAppend && ((...given) => ++flushes.count && real.tryAppend(...given)),
+      tryAppend: real.tryAppend && ((...args) => ++flushes.count && real.tryAppend(...args)),
     });
 }
 
 test("callers that arrive together share one flush, and each has an outcome of its own", async () => {
   const flushes = { count: 0 };
-  const memory = await filled({ text: "no number", taken: 1 }, {}, { driver: counting(flushes) });
+  const memory = await openFilled({ text: "no number", taken: 1 }, {}, { driver: counting(flushes) });
   flushes.count = 0;
   const writes = [
     memory.increment("n"),
@@ -29,35 +38,42 @@ test("callers that arrive together share one flush, and each has an outcome of i
     memory.increment("n", 2),
     memory.append("log", "b"),
   ];
-  expect(await codesOf(writes)).toEqual([2, "wrong_type", "conflict", 3, 4, 5]);
+  expect(await versionsOrCodes(writes)).toEqual([2, "wrong_type", "conflict", 3, 4, 5]);
   expect([flushes.count, await contentsOf(memory)]).toEqual([
     1,
     { log: ["a", "b"], n: 3, taken: 1, text: "no number" },
   ]);
-  await expectSound(memory);
+  await expectConsistent(memory);
 });
 
 test.for([
   ["are decided one after the other", {}, [1, "conflict", 2, 2]],
-  ["both win in the control, which decides them together", { independent: (_, all) => Math.min(all, 2) }, [1, 2]],
+  [
+    "both win in the control, which decides them together",
+    { independent: (_, waiting) => Math.min(waiting, 2) },
+    [1, 2],
+  ],
 ])("commits that arrive together and depend on each other %s", async ([, seams, outcomes]) => {
   const memory = await open({}, seams);
   const transactions = [await memory.begin(), await memory.begin()];
   for (const tx of transactions) tx.put("k", ((await tx.get("k")) ?? 0) + 1);
   const writes = transactions.map((tx) => tx.commit());
   if (outcomes.length > 2) writes.push(...[1, 2].map(() => memory.increment("n", 1, { idempotencyKey: "once" })));
-  expect(await codesOf(writes)).toEqual(outcomes);
+  expect(await versionsOrCodes(writes)).toEqual(outcomes);
 });
 
 test("a write that is aborted while it waits for the lock is never made, and holds up no other", async () => {
   const memory = await open();
-  const [holding, release, stopping] = [signalled(), signalled(), new AbortController()];
+  const holding = signalled();
+  const release = signalled();
+  const stopping = new AbortController();
   const holder = (await memory.reopen()).driver.write(function* () {
     holding.fire();
     yield release;
   });
   await holding;
-  const [aborted, patient] = [memory.put("a", 1, { signal: stopping.signal }), memory.put("b", 1)];
+  const aborted = memory.put("a", 1, { signal: stopping.signal });
+  const patient = memory.put("b", 1);
   stopping.abort(new Error("stopped"));
   await expect(aborted).rejects.toThrow("stopped");
   release.fire();
@@ -69,23 +85,23 @@ test("closing lets the writes that were asked for finish", async () => {
   const memory = await open();
   const writes = [memory.put("a", 1), memory.scope("acme").put("b", 2)];
   await memory.close();
-  expect(await codesOf(writes)).toEqual([1, 1]);
+  expect(await versionsOrCodes(writes)).toEqual([1, 1]);
 });
 
 test("a proposal survives JSON, and commits from another process unless it has gone stale", async () => {
-  const memory = await filled({ n: 1, "notes/a": "green tea" }, { embed: wordEmbedder(8) });
+  const memory = await openFilled({ n: 1, "notes/a": "green tea" }, { embed: wordEmbedder(8) });
   const tx = await memory.scope("acme").begin({ agent: "ann" });
   await Promise.all([tx.list("notes/"), tx.search("tea"), tx.search("teas", { mode: "keywords" })]);
   tx.put("n", ((await tx.get("n")) ?? 0) + 1, { ttl: 3_600_000 });
   tx.append("log", 1);
   tx.effect("mail", "hello", { lane: "ann" });
-  const sent = JSON.stringify(tx.proposal(null));
-  expect(JSON.parse(sent)).toEqual(tx.proposal(null));
+  const sent = JSON.stringify(tx.toProposal(null));
+  expect(JSON.parse(sent)).toEqual(tx.toProposal(null));
   const script = `
     const { commit, storeOf } = await import("@noclobber/memory/internal");
     for (const time of [1, 2]) console.log((await commit(storeOf(memory), ${sent})).kind);
     await memory.close();`;
-  expect(runOn(memory.name, script)).toMatchObject({ stdout: "committed\nstale\n", stderr: "" });
+  expect(runInProcess(memory.name, script)).toMatchObject({ stdout: "committed\nstale\n", stderr: "" });
   expect(await contentsOf(memory.scope("acme"))).toEqual({ log: [1], n: 1 });
 });
 
@@ -116,7 +132,7 @@ test("only the newest writes are looked through under the lock", async () => {
 });
 
 test("a search that cannot catch the text index up has the same hits", async () => {
-  const memory = await filled({ a: "green tea", b: "tea", log: Array(50).fill("milk") });
+  const memory = await openFilled({ a: "green tea", b: "tea", log: Array(50).fill("milk") });
   await memory.search("tea");
   await memory.put("b", "milk");
   for (const item of ["water", "black tea"]) await memory.append("log", item);

@@ -12,6 +12,7 @@ import type { Program } from "../storage/program.js";
 import type { Database } from "../store.js";
 import { isMaintenanceDue, maintain } from "../upkeep/maintenance.js";
 import { commitUnknown, InDoubtCommits } from "./landings.js";
+import { addsFirstVectors, writeBatch } from "./prepare-batch.js";
 import {
   type CommitOutcome,
   type CommitRequest,
@@ -20,7 +21,6 @@ import {
   preconditionOf,
   renumberResults,
 } from "./round.js";
-import { addsFirstVectors, writeBatch } from "./writes.js";
 
 /** A flush takes at most this many proposals and, beyond its first, this many characters. */
 const MAX_BATCH_PROPOSALS = 256;

@@ -43,9 +43,9 @@ export class HeadPoller {
   }
 
   #pollWithin(milliseconds: number): void {
-    const due = performance.now() + milliseconds;
-    if (due < this.#nextPollAt) {
-      this.#nextPollAt = due;
+    const pollAt = performance.now() + milliseconds;
+    if (pollAt < this.#nextPollAt) {
+      this.#nextPollAt = pollAt;
       if (!this.#isPolling) this.#setTimer();
     } else if (this.#hasForegroundWaiter) {
       this.#timer?.ref();

@@ -1,7 +1,7 @@
 // An append to a short list embeds the whole list, as the writer found it. If others append meanwhile, it commits all
 // the same, with that vector as an estimate. Whoever appended last then embeds the final list. So many appends at once
 // cost about one call to the embedder each.
-import { vectorGenerationOf } from "../model/head.js";
+import { activeVectors } from "../model/head.js";
 import { isShortList } from "../model/lists.js";
 import { embeddedText, LATEST } from "../model/version.js";
 import type { EmbeddingCache } from "../search/embedder.js";
@@ -25,7 +25,7 @@ export async function refineEstimates(
     await embeddings.add([text], signal);
     const [vector] = embeddings.get([text]);
     await store.write(function* (session, head) {
-      const vectors = vectorGenerationOf(head);
+      const vectors = activeVectors(head);
       if (!vector || vectors === null) return;
       const current = (yield* latestHeaders(session, [list.key])).get(list.key);
       if (current?.id !== list.id) return;

@@ -15,9 +15,9 @@ import { earlierCommits } from "../storage/ops.js";
 import type { Precondition, Session } from "../storage/port.js";
 import type { Program } from "../storage/program.js";
 import { headersAndHead, latestHeaders } from "../storage/versions.js";
+import { loadBaseValues, vectorSources } from "./prepare-batch.js";
 import { readTurns } from "./turns.js";
 import { describeStaleness, findPhantoms } from "./validate.js";
-import { loadBaseValues, vectorSources } from "./writes.js";
 
 export interface CommitRequest {
   readonly proposal: Proposal;

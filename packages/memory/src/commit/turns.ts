@@ -28,7 +28,7 @@ export function* readTurns(session: Session, head: Head): Program<Turn[]> {
   }));
 }
 
-/** Joins the end of the queue or, if the contender is still in it, keeps its place for longer. */
+/** Joins the end of the queue or, if the contender is still in it, renews its turn. */
 export function holdTurn(
   session: Session,
   head: Head,

@@ -8,7 +8,7 @@ import {
   type StaleRead,
 } from "../model/conflict.js";
 import { type Staleness, validate } from "../model/decide.js";
-import { type Head, type Snapshot, vectorGenerationOf } from "../model/head.js";
+import { activeVectors, type Head, type Snapshot } from "../model/head.js";
 import { keysRead, type LaterWrite, phantomTest, type ReadSet, rangesRead } from "../model/read-set.js";
 import { batchesOf, LATEST, presentAt, VALUES_PER_BATCH } from "../model/version.js";
 import type { Session } from "../storage/port.js";
@@ -36,7 +36,7 @@ export function* findPhantoms(
   const phantoms: LaterWrite[] = Array.from(headers.values(), (version) => ({ version }));
   if (searched.length === 0) return phantoms;
   const phantomOf = phantomTest(readSet, snapshot);
-  const generation = readSet.searches.some(({ near }) => near !== null) ? vectorGenerationOf(head) : null;
+  const generation = readSet.searches.some(({ near }) => near !== null) ? activeVectors(head) : null;
   for (const keys of batchesOf(searched, VALUES_PER_BATCH)) {
     const versions = [...(yield* versionsAt(session, keys, LATEST)).values()];
     const ids = versions.map(({ id }) => id);

@@ -55,9 +55,9 @@ function* takeNextEffect(
   const row = yield* firstPendingFrom(session, lane);
   if (row?.lane !== lane || row.held_until > head.now || settings.handlerFor(row.name) === undefined) return null;
   if ((yield* liveLeasesNamed(session, head, "lane", [lane])).length > 0) return null;
-  const present = yield* currentPins(session, row);
+  const pinsNow = yield* currentPins(session, row);
   const planned: Pins = JSON.parse(row.pins);
-  const changedPin = planned.find(([, version], index) => version !== present[index]?.[1]);
+  const changedPin = planned.find(([, version], index) => version !== pinsNow[index]?.[1]);
   if (changedPin !== undefined) {
     const reason = `The tool ${quote(displayName(changedPin[0]))} changed after the effect was planned.`;
     return yield* park(session, row, "blocked", reason);
@@ -144,8 +144,8 @@ function* recordOutcome(
   const backoff = Math.min(FIRST_BACKOFF_MS * 2 ** (row.attempts - 1), MAX_BACKOFF_MS);
   const state = row.attempts >= maxAttempts ? "failed" : "pending";
   const failed = { state, reason: outcome.reason, holder: null, held_until: head.now + backoff } as const;
-  const present = yield* readEffect(session, row);
-  if (present?.holder === row.holder && present.state === "pending") yield* updateEffect(session, row, failed);
+  const storedRow = yield* readEffect(session, row);
+  if (storedRow?.holder === row.holder && storedRow.state === "pending") yield* updateEffect(session, row, failed);
   return { ...row, ...failed };
 }
 

@@ -4,7 +4,7 @@ import { quote } from "@noclobber/text";
 import { onAbort } from "../abort.js";
 import { hasCode, invalidValue } from "../errors.js";
 import type { Head } from "../model/head.js";
-import { POSITIVE_INT32 } from "../rules.js";
+import { POSITIVE_INT32 } from "../option-rules.js";
 import { type EffectRow, firstPendingFrom } from "../storage/effects.js";
 import { liveLeases } from "../storage/leases.js";
 import type { Session } from "../storage/port.js";
@@ -156,7 +156,7 @@ class Dispatcher {
     let pass: Pass | undefined;
     for (let from = ""; ; ) {
       this.#throwIfStopped();
-      const { head, lanes } = await this.#store.read((session, present) => laneHeads(session, present, from));
+      const { head, lanes } = await this.#store.read((session, currentHead) => laneHeads(session, currentHead, from));
       pass ??= { head, hasStarted: false, dueAt: Infinity, unhandled: [] };
       for (const { row, dueAt } of lanes) {
         if (this.#running.has(row.lane)) continue;

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { failure, filled, open, runOn, shiftedClock, signalled } from "../testing/fixtures.js";
+import { failure, open, openFilled, runInProcess, shiftedClock, signalled } from "../testing/fixtures.js";
 
 const drain = async (memory, options) => {
   const inputs = [];
@@ -8,8 +8,10 @@ const drain = async (memory, options) => {
 const states = async (memory) => (await memory.effects()).map(({ state }) => state);
 
 test("effects come only from commits, in the order of commits, and once", async () => {
-  const memory = await filled({ k: 0 });
-  const [early, late, stale] = [await memory.begin(), await memory.begin(), await memory.begin()];
+  const memory = await openFilled({ k: 0 });
+  const early = await memory.begin();
+  const late = await memory.begin();
+  const stale = await memory.begin();
   early.effect("mail", "began first");
   late.effect("mail", "began second");
   late.effect("log", { second: "of two" });
@@ -74,7 +76,10 @@ test("a handler that throws is tried again under the same key, holds the line, a
 });
 
 test("a second dispatcher waits for the first, and takes over when its lease runs out", async () => {
-  const [clock, sending, waiting, release] = [{ offset: 0 }, signalled(), signalled(), signalled()];
+  const clock = { offset: 0 };
+  const sending = signalled();
+  const waiting = signalled();
+  const release = signalled();
   const memory = await open();
   await memory.transact((tx) => [tx.effect("mail", 1), tx.effect("mail", 2)]);
   const stalled = memory.dispatch(() => Promise.all([sending.fire(), release]), { lease: 600_000 });
@@ -91,7 +96,9 @@ test("a second dispatcher waits for the first, and takes over when its lease run
 });
 
 test.for(["signal", "close"])("a dispatcher that follows takes later effects, until a %s ends it", async (ending) => {
-  const [memory, stopping, got] = [await open(), new AbortController(), signalled()];
+  const memory = await open();
+  const stopping = new AbortController();
+  const got = signalled();
   const following = memory.dispatch(({ input }) => got.fire(input), { follow: true, signal: stopping.signal });
   await (await memory.reopen()).transact((tx) => tx.effect("mail", "later"));
   expect(await got).toBe("later");
@@ -104,7 +111,10 @@ test("an effect whose handler kills its process is parked after maxAttempts, and
   const memory = await open();
   await memory.transact((tx) => [tx.effect("job", "poison"), tx.effect("job", "next")]);
   const dying = `await memory.dispatch(() => process.kill(process.pid, "SIGKILL"), { maxAttempts: 2, lease: 1 });`;
-  expect([runOn(memory.name, dying).signal, runOn(memory.name, dying).signal]).toEqual(["SIGKILL", "SIGKILL"]);
+  expect([runInProcess(memory.name, dying).signal, runInProcess(memory.name, dying).signal]).toEqual([
+    "SIGKILL",
+    "SIGKILL",
+  ]);
   expect(await drain(memory, { maxAttempts: 2 })).toMatchObject({
     inputs: ["next"],
     failed: [{ id: "op1.1", state: "failed", attempts: 2, reason: expect.stringContaining("died") }],

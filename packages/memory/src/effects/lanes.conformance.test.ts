@@ -18,8 +18,9 @@ test("a dispatcher leaves the effects that it has no handler for, and says what 
   expect((await memory.effects({ state: "sent" }))[0].result).toEqual({ receipt: 2 });
 });
 
-test("one that follows warns of them", async () => {
-  const [memory, stopping] = [await withEffects(["email", 1]), new AbortController()];
+test("a dispatcher that follows warns of the effects that it has no handler for", async () => {
+  const memory = await withEffects(["email", 1]);
+  const stopping = new AbortController();
   const following = memory.dispatch({ emial: () => {} }, { follow: true, signal: stopping.signal });
   expect((await once(process, "warning"))[0]).toMatchObject({
     code: "unhandled_effect",
@@ -32,12 +33,15 @@ test("one that follows warns of them", async () => {
 test("lanes run side by side, and each keeps its order under any number of dispatchers", async () => {
   const numbers = [0, 1, 2, 3, 4, 5];
   const memory = await withEffects(...numbers.flatMap((number) => ["a", "b"].map((lane) => ["send", number, lane])));
-  const [delivered, bothLanes] = [{ a: [], b: [] }, barrier(2)];
+  const delivered = { a: [], b: [] };
+  const bothLanes = barrier(2);
   const send = async ({ lane, input }) => {
     if (input === 0) await bothLanes();
     delivered[lane].push(input);
   };
-  await Promise.all([memory, await memory.reopen(), await memory.reopen()].map((one) => one.dispatch({ send })));
+  await Promise.all(
+    [memory, await memory.reopen(), await memory.reopen()].map((connection) => connection.dispatch({ send })),
+  );
   expect(delivered).toEqual({ a: numbers, b: numbers });
 });
 
@@ -59,13 +63,16 @@ test.for([
   ["overtakes it in the control, which sees no leases", { driver: withoutLeases }, [1, 2, 1]],
 ])("a second dispatcher %s", async ([, seams, order]) => {
   const memory = await withEffects(["send", 1, "a"], ["send", 2, "a"]);
-  const [delivered, started, release, stopping] = [[], signalled(), signalled(), new AbortController()];
+  const delivered = [];
+  const started = signalled();
+  const release = signalled();
+  const stopping = new AbortController();
   const first = memory.dispatch(async ({ input }) => {
     await Promise.all([started.fire(), release]);
     delivered.push(input);
   });
   await started;
-  // It stops once it is done, or once it has nothing to do but wait.
+  // The second dispatcher stops once it is done, or once it has nothing to do but wait.
   const pause = async (signal) => (seams.driver ? signal.aborted || once(signal, "abort") : stopping.abort());
   const second = await memory.reopen({}, { ...seams, pause });
   await second.dispatch(({ input }) => delivered.push(input), { signal: stopping.signal }).catch(() => {});
@@ -76,7 +83,8 @@ test.for([
 
 test("a lane that is added while another hangs is delivered", async () => {
   const memory = await withEffects(["hang", 1, "a"]);
-  const [hanging, sent] = [signalled(), signalled()];
+  const hanging = signalled();
+  const sent = signalled();
   const dispatching = memory.dispatch({ hang: () => Promise.all([hanging.fire(), sent]), send: () => sent.fire() });
   await hanging;
   await (await memory.reopen()).transact((tx) => tx.effect("send", 2, { lane: "b" }));
@@ -87,8 +95,7 @@ test("a dispatcher that follows goes on once another has parked the effect in it
   const memory = await withEffects(["email", 1], ["refund", 2]);
   await memory.transact((tx) => tx.putTool("email", "changed"));
   const hasLooked = signalled();
-  const driver = (real) =>
-    overriding(real, { read: (...given) => real.read(...given).finally(() => hasLooked.fire()) });
+  const driver = (real) => overriding(real, { read: (...args) => real.read(...args).finally(() => hasLooked.fire()) });
   const stopping = new AbortController();
   const follower = await memory.reopen({}, { driver });
   const following = follower.dispatch({ refund: () => stopping.abort() }, { follow: true, signal: stopping.signal });

@@ -4,7 +4,7 @@ import { quote } from "@noclobber/text";
 import { invalidValue, NoclobberError } from "../errors.js";
 import type { Pins } from "../model/op.js";
 import { opId } from "../model/version.js";
-import { LIMIT, NO_LIMIT } from "../rules.js";
+import { LIMIT, NO_LIMIT } from "../option-rules.js";
 import {
   EFFECT_STATES,
   type EffectId,

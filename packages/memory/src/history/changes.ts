@@ -2,7 +2,7 @@
 import { checkOptions } from "@noclobber/errors";
 import { checkKey, displayName, PURGED_PREFIX } from "../keys.js";
 import { isLive, LATEST, opId, parseValue, type Version, type WriteKind } from "../model/version.js";
-import { LIMIT, VERSION } from "../rules.js";
+import { LIMIT, VERSION } from "../option-rules.js";
 import type { Session } from "../storage/port.js";
 import type { Program } from "../storage/program.js";
 import { versionsOfKey } from "../storage/versions.js";

@@ -2,7 +2,7 @@
 import { checkOptions } from "@noclobber/errors";
 import type { Conflict } from "../model/conflict.js";
 import type { Head } from "../model/head.js";
-import { LIMIT } from "../rules.js";
+import { LIMIT } from "../option-rules.js";
 import { addConflict, latestConflicts, MAX_LOGGED_CONFLICTS } from "../storage/conflicts.js";
 import type { Session } from "../storage/port.js";
 import { done, type Program } from "../storage/program.js";

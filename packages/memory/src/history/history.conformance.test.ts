@@ -3,11 +3,11 @@ import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import {
   contentsOf,
-  expectSound,
+  expectConsistent,
   failure,
-  filled,
   keysOf,
   open,
+  openFilled,
   shiftedClock,
   signalled,
 } from "../testing/fixtures.js";
@@ -16,7 +16,7 @@ const DAY = 86_400_000;
 const copy = (memory, from, to) => memory.transact(async (tx) => tx.put(to, (await tx.get(from)) ?? "nothing"));
 
 test("history is true to what was read and written", async () => {
-  const memory = await filled({ a: 1, "t/1": "tea" });
+  const memory = await openFilled({ a: 1, "t/1": "tea" });
   await memory.put("b", 1);
   const tx = await memory.begin({ agent: "ann" });
   await memory.increment("n");
@@ -35,12 +35,12 @@ test("history is true to what was read and written", async () => {
     commit_at: 8,
   });
   expect((await memory.history({ since: 1, limit: 2 })).map(({ id }) => id)).toEqual(["op2", "op3"]);
-  await expectSound(memory);
+  await expectConsistent(memory);
 });
 
 describe("retract", () => {
   test("undoes an op and all that read from it, and keeps the rest", async () => {
-    const memory = await filled({ fact: "right" }, { embed: wordEmbedder() });
+    const memory = await openFilled({ fact: "right" }, { embed: wordEmbedder() });
     const { op } = await memory.put("fact", "wrong");
     await copy(memory, "fact", "summary");
     await copy(memory, "summary", "report");
@@ -64,11 +64,11 @@ describe("retract", () => {
     });
     expect(keysOf(await memory.search("right", { mode: "vector", minSimilarity: 0.9 }))).toEqual(["fact"]);
     expect((await memory.history())[2].retracted_by).toBe("op7");
-    await expectSound(memory);
+    await expectConsistent(memory);
   });
 
   test("refuses if more would be undone than was shown, and what cannot be undone", async () => {
-    const memory = await filled({ a: 1 });
+    const memory = await openFilled({ a: 1 });
     const { retracted } = await memory.retract(1, { dryRun: true });
     await copy(memory, "a", "b");
     await expect(memory.retract(1, { ifOps: retracted })).rejects.toEqual(failure("cannot_retract", /op2/));
@@ -112,12 +112,14 @@ describe("retract", () => {
 
   /** Replays the surviving ops from nothing, and notes whose writes each read was made of. */
   function replay(ops) {
-    const [values, sources, readFrom] = [{}, {}, new Map()];
+    const values = {};
+    const sources = {};
+    const readFrom = new Map();
     for (const { id, reads, key, kind } of ops) {
-      const seen = reads.flatMap((read) => (read === "p/" ? ["p/1", "p/2"] : [read]));
+      const keysRead = reads.flatMap((read) => (read === "p/" ? ["p/1", "p/2"] : [read]));
       readFrom.set(
         id,
-        seen.flatMap((one) => sources[one] ?? []),
+        keysRead.flatMap((readKey) => sources[readKey] ?? []),
       );
       sources[key] = kind === "add" ? [...(sources[key] ?? []), id] : [id];
       if (kind === "delete") delete values[key];
@@ -131,9 +133,9 @@ describe("retract", () => {
     const property = fc.asyncProperty(fc.array(step, { minLength: 8, maxLength: 25 }), async (steps) => {
       const memory = await open();
       let ops = [];
-      for (const [at, one] of steps.entries()) {
-        if (!("retract" in one) || ops.length === 0) {
-          const op = { reads: [], key: "n", kind: "put", ...one, id: at + 1 };
+      for (const [index, action] of steps.entries()) {
+        if (!("retract" in action) || ops.length === 0) {
+          const op = { reads: [], key: "n", kind: "put", ...action, id: index + 1 };
           const tx = await memory.begin();
           for (const read of op.reads) await (read === "p/" ? tx.list(read) : tx.get(read));
           if (op.kind === "delete") tx.delete(op.key);
@@ -142,15 +144,15 @@ describe("retract", () => {
           await tx.commit();
           ops.push(op);
         } else {
-          const doomed = new Set([ops[one.retract % ops.length].id]);
+          const undone = new Set([ops[action.retract % ops.length].id]);
           for (const [id, sources] of replay(ops).readFrom)
-            if (sources.some((source) => doomed.has(source))) doomed.add(id);
-          expect((await memory.retract([...doomed][0])).retracted).toEqual([...doomed].map((id) => `op${id}`));
-          ops = ops.filter(({ id }) => !doomed.has(id));
+            if (sources.some((source) => undone.has(source))) undone.add(id);
+          expect((await memory.retract([...undone][0])).retracted).toEqual([...undone].map((id) => `op${id}`));
+          ops = ops.filter(({ id }) => !undone.has(id));
         }
         expect(await contentsOf(memory)).toEqual(replay(ops).values);
       }
-      await expectSound(memory);
+      await expectConsistent(memory);
       await memory.close();
     });
     await fc.assert(property, { numRuns: onPostgres() ? 15 : 80 });
@@ -158,13 +160,13 @@ describe("retract", () => {
 });
 
 describe("retention", () => {
-  const aging = async (options) => {
+  const openWithClock = async (options) => {
     const clock = { offset: 0 };
     return Object.assign(await open(options, { driver: shiftedClock(clock) }), { clock });
   };
 
   test("pruning drops old versions and history, and keeps the present and every later snapshot", async () => {
-    const memory = await aging({ embed: wordEmbedder() });
+    const memory = await openWithClock({ embed: wordEmbedder() });
     for (const value of ["one", "two"]) await memory.put("k", value);
     const tooOld = await memory.begin();
     await tooOld.get("k");
@@ -202,11 +204,11 @@ describe("retention", () => {
     await memory.retract("op6");
     await memory.retract("op7");
     expect(await contentsOf(memory)).toEqual({ k: "two", log: ["a"] });
-    await expectSound(memory);
+    await expectConsistent(memory);
   });
 
   test.for(["put", "delete"])("a retraction never goes back to a pruned %s that was itself retracted", async (call) => {
-    const memory = await aging();
+    const memory = await openWithClock();
     await memory.put("k", "first");
     await (call === "put" ? memory.put("k", "wrong") : memory.delete("k"));
     memory.clock.offset = 31 * DAY;
@@ -220,24 +222,25 @@ describe("retention", () => {
     const memory = await (await open({ retentionDays: 0 })).reopen({});
     for (let round = 0; round < 260; round++) await memory.increment("n");
     expect([(await memory.history()).length, await memory.get("n")]).toEqual([6, 260]);
-    await expectSound(memory);
+    await expectConsistent(memory);
   });
 });
 
 describe("watch", () => {
   const collect = async (memory, count, options) => {
-    const [changes, all] = [[], signalled()];
+    const changes = [];
+    const all = signalled();
     const onChange = (change) => changes.push(change) === count && all.fire(changes);
     return { all, watcher: await memory.watch({ onChange, interval: 5, ...options }) };
   };
 
   test("reports each change under its prefix, by any connection, once and in order", async () => {
-    const memory = await filled({ "t/old": 1 });
+    const memory = await openFilled({ "t/old": 1 });
     const { all } = await collect(memory, 303, { prefix: "t/" });
     const other = await memory.reopen({ agent: "bob" });
     await other.put("u", 0);
     await other.append("t/log", "a");
-    await other.transact((tx) => Array.from({ length: 300 }, (_, at) => tx.put(`t/${at}`, at)));
+    await other.transact((tx) => Array.from({ length: 300 }, (_, index) => tx.put(`t/${index}`, index)));
     await other.delete("t/old");
     await other.append("t/log", "b");
     const changes = await all;
@@ -258,7 +261,8 @@ describe("watch", () => {
   });
 
   test("a throw in onChange ends it, and reaches onError", async () => {
-    const [memory, ended] = [await open(), signalled()];
+    const memory = await open();
+    const ended = signalled();
     await memory.watch({ onChange: () => Promise.reject(new Error("boom")), onError: ended.fire });
     await memory.put("k", 1);
     expect(await ended).toMatchObject({ message: "boom" });
@@ -269,14 +273,15 @@ describe("a store that is behind its reader, as after a restore", () => {
   const ahead = failure("invalid_cursor", /Version 2 is ahead of the store, which is at 1/);
 
   test("is an error for a watch and for history", async () => {
-    const memory = await filled({ k: 1 });
+    const memory = await openFilled({ k: 1 });
     await expect(memory.watch({ since: 2, onChange() {} })).rejects.toEqual(ahead);
     await expect(memory.history({ since: 2 })).rejects.toEqual(ahead);
     expect(await memory.history({ since: 1 })).toEqual([]);
   });
 
   test("ends a running watch, and fails the commit of a transaction that read what is gone", async () => {
-    const [memory, ended] = [await filled({ k: 1 }), signalled()];
+    const memory = await openFilled({ k: 1 });
+    const ended = signalled();
     await memory.put("k", 2);
     await memory.watch({ onChange() {}, onError: ended.fire, interval: 5 });
     const tx = await memory.begin();

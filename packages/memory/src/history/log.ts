@@ -124,10 +124,10 @@ export function* readLogPage(session: Session, head: Head, options: LogOptions):
   for (const op of yield* opHeaders(session, matching.slice(0, limit))) {
     if (pageLength > MAX_PAGE_CHARS) break;
     const writes = (yield* writesBetween(session, op.seq, op.seq)).filter(isWanted);
-    const shown = writes.slice(0, MAX_CHANGES_PER_COMMIT);
+    const listed = writes.slice(0, MAX_CHANGES_PER_COMMIT);
     const { changes, length } = withValues
-      ? yield* changesWithValues(session, op, shown)
-      : { changes: shown.map(toLoggedChange), length: 0 };
+      ? yield* changesWithValues(session, op, listed)
+      : { changes: listed.map(toLoggedChange), length: 0 };
     pageLength += length;
     commits.push({
       op: opId(op.seq),

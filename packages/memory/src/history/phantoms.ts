@@ -2,7 +2,7 @@
 import type { KeyRange, SearchRead } from "@noclobber/anomaly";
 import { displayName, isWithin, PURGED_PREFIX, type Range, TOOL_PREFIX } from "../keys.js";
 import type { Head } from "../model/head.js";
-import { matchingLine, textQueryOf } from "../model/matching.js";
+import { matchingLine, parseTextQuery } from "../model/matching.js";
 import { type Op, parseRanges, parseSearches, type StoredSearch } from "../model/op.js";
 import { batchesOf, searchedText, VALUES_PER_BATCH } from "../model/version.js";
 import { overlappingOps } from "../storage/ops.js";
@@ -18,7 +18,7 @@ function mayBeChangedByPurge({ prefix }: Range): boolean {
   return displayName(PURGED_PREFIX).startsWith(prefix);
 }
 
-export function rangeReadsOf(op: Op, { purged }: Head): KeyRange[] {
+export function traceRangeReads(op: Op, { purged }: Head): KeyRange[] {
   return parseRanges(op).filter(
     (range) => range.prefix !== TOOL_PREFIX && !(op.snapshot < purged && mayBeChangedByPurge(range)),
   );
@@ -53,7 +53,7 @@ function* traceSearch(
   const meanwhile = [...writtenMeanwhile.values()];
   // A match counts as a read. A key that only matched later was no stale read, whatever it held in between.
   const candidates = [...meanwhile, ...writes.filter(({ key }) => !writtenMeanwhile.has(key))];
-  const text = query === undefined ? null : textQueryOf(query, mode);
+  const text = query === undefined ? null : parseTextQuery(query, mode);
   const matches = new Set<string>();
   for (const batch of text === null ? [] : batchesOf(candidates, VALUES_PER_BATCH)) {
     const ids = batch.map(({ id }) => id);
@@ -73,7 +73,7 @@ function* traceSearch(
 }
 
 /** The searches of some ops, in order. Each is run again on what the ops that overlapped it wrote. */
-export function* searchReadsOf(session: Session, ops: readonly Op[]): Program<Map<number, SearchRead[]>> {
+export function* traceSearchReads(session: Session, ops: readonly Op[]): Program<Map<number, SearchRead[]>> {
   const searchers = ops.filter(({ searches, kind }) => searches !== null && kind !== "read");
   const found = new Map<number, SearchRead[]>();
   if (searchers.length === 0) return found;

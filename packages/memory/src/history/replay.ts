@@ -56,6 +56,11 @@ function contentOf(state: Content | ListInField): Content {
   return state instanceof ListInField ? state.content : state;
 }
 
+/** The edit that a relative write made. With sweeps and changes of a field set aside, it is an append or an increment. */
+function additionOf({ kind, delta }: ChainEntry): Addition {
+  return { kind, delta } as Addition;
+}
+
 function listAtField({ value }: Content, field: string): unknown[] | undefined {
   const list = value === null ? undefined : JSON.parse(value)?.[field];
   return Array.isArray(list) ? list : undefined;
@@ -124,7 +129,7 @@ export function* replay(
       continue;
     }
     try {
-      state = applyEdit(key, contentOf(state), { kind: entry.kind, delta: entry.delta } as Addition, entry.at);
+      state = applyEdit(key, contentOf(state), additionOf(entry), entry.at);
     } catch (error) {
       throw hasCode(error, "wrong_type", "too_large") ? replayFailed(entry.seq, error.message) : error;
     }

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { contentsOf, expectSound, open, shiftedClock } from "../testing/fixtures.js";
+import { contentsOf, expectConsistent, open, shiftedClock } from "../testing/fixtures.js";
 
 /** A lasting plan, which a wrong one replaced that has since expired. */
 async function withExpiredMistake(isSwept) {
@@ -18,7 +18,7 @@ test.for([false, true])(
     const { memory, op } = await withExpiredMistake(isSwept);
     await memory.retract(op);
     expect(await contentsOf(memory)).toEqual({ "plans/today": "right" });
-    await expectSound(memory);
+    await expectConsistent(memory);
   },
 );
 
@@ -28,5 +28,5 @@ test.for([false, true])("a retraction follows those who found the expired key ab
   await memory.transact(async (tx) => tx.put("by listing", (await tx.list("plans/")).items.length));
   await memory.retract(op);
   expect(await contentsOf(memory)).toEqual({ "plans/today": "right" });
-  await expectSound(memory);
+  await expectConsistent(memory);
 });

@@ -1,6 +1,6 @@
 // Undoes ops, with all that was built on them, in one new commit.
 import { BOOLEAN, checkOptions, type OptionRule, SIGNAL } from "@noclobber/errors";
-import { vectorSources, writeBatch } from "../commit/writes.js";
+import { vectorSources, writeBatch } from "../commit/prepare-batch.js";
 import { type Effect, toEffect } from "../effects/outbox.js";
 import { NoclobberError } from "../errors.js";
 import { displayName, isTool, NAME, PURGED_PREFIX } from "../keys.js";
@@ -127,7 +127,7 @@ function* planUndo(session: Session, head: Head, target: UndoTarget, { others }:
     const content = yield* cascade.recompute(key);
     contents.set(key, hasExpired(content, head.now) ? ABSENT : content);
   }
-  const present = yield* versionsAt(session, [...contents.keys()], LATEST);
+  const currentVersions = yield* versionsAt(session, [...contents.keys()], LATEST);
   const effects = (yield* effectsOfOps(session, [...retracted.keys()])).map(toEffect);
   const revivedEffects = (yield* effectsOfOps(session, [...revived.keys()])).map(toEffect);
   const report: Undo = {
@@ -140,7 +140,7 @@ function* planUndo(session: Session, head: Head, target: UndoTarget, { others }:
     restored: Array.from(contents, ([key, content]) => ({
       key: displayName(key),
       is_tool: isTool(key),
-      ...(presentAt(present.get(key), head.now) && { old_value: parseValue(present.get(key)) as Json }),
+      ...(presentAt(currentVersions.get(key), head.now) && { old_value: parseValue(currentVersions.get(key)) as Json }),
       ...(isLive(content) && { new_value: parseValue(content) as Json }),
     })),
     cancelled_effects: effects.filter(({ attempts, state }) => attempts === 0 && state !== "cancelled"),

@@ -71,7 +71,7 @@ function minimum(numbers: Iterable<number>): number {
 }
 
 /** To undo a retraction is to bring back what it retracted, and to retract again what it had brought back. */
-function* inverseOf(
+function* invertRetractions(
   session: Session,
   head: Head,
   retractions: readonly number[],
@@ -110,7 +110,7 @@ export function* resolveTarget(
   const inverse =
     retractions.length === 0
       ? { retract: [], revive: [] }
-      : yield* inverseOf(session, head, retractions, new Set(selected.map(({ seq }) => seq)));
+      : yield* invertRetractions(session, head, retractions, new Set(selected.map(({ seq }) => seq)));
   const retract = new Set([...commits.map(({ seq }) => seq), ...inverse.retract]);
   const revive = new Set(inverse.revive);
   const first = minimum([...retract, ...revive]);

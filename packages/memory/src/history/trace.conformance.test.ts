@@ -1,7 +1,7 @@
 import { analyze } from "@noclobber/anomaly";
 import { wordEmbedder } from "@noclobber-tooling/testing/stores";
 import { describe, expect, test } from "vitest";
-import { filled, open } from "../testing/fixtures.js";
+import { open, openFilled } from "../testing/fixtures.js";
 
 const UNGUARDED = { validated: () => ({ keys: [], ranges: [], searches: [], implied: [] }) };
 
@@ -9,8 +9,8 @@ const UNGUARDED = { validated: () => ({ keys: [], ranges: [], searches: [], impl
 async function checkAfterBothAdd(memory, look, facts = ["likes tea", "likes tea"]) {
   const transactions = [await memory.begin(), await memory.begin()];
   for (const tx of transactions) await look(tx);
-  for (const [at, tx] of transactions.entries()) {
-    tx.put(`facts/${at}`, facts[at]);
+  for (const [index, tx] of transactions.entries()) {
+    tx.put(`facts/${index}`, facts[index]);
     await tx.commit().catch(({ code }) => expect(code).toBe("conflict"));
   }
   return analyze(await memory.history());
@@ -72,13 +72,13 @@ test("a range that a purge has widened makes no phantom", async () => {
 });
 
 test.for([
-  ["different agents", (at) => `agent${at}`],
+  ["different agents", (index) => `agent${index}`],
   ["agents with no name", () => undefined],
 ])("eight get-then-put increments by %s are overwrites that the check cannot judge", async ([, nameOf]) => {
   const memory = await open();
   await memory.transact(async (tx) => tx.put("other", (await tx.get("other")) ?? 0));
-  const seen = await Promise.all(Array.from({ length: 8 }, () => memory.get("n")));
-  for (const [at, n] of seen.entries()) await memory.put("n", (n ?? 0) + 1, { agent: nameOf(at) });
+  const valuesRead = await Promise.all(Array.from({ length: 8 }, () => memory.get("n")));
+  for (const [index, n] of valuesRead.entries()) await memory.put("n", (n ?? 0) + 1, { agent: nameOf(index) });
   expect([await memory.get("n"), analyze(await memory.history()).warnings]).toEqual([
     1,
     [expect.stringMatching(/^Cannot judge 7 blind overwrites \(first: "n" in op "op3"\)/)],
@@ -86,7 +86,7 @@ test.for([
 });
 
 test("an agent's overwrite of its own value, and a write that read or needs no read, is not blind", async () => {
-  const memory = await filled({ n: 0, log: [], own: 0, read: 0, versioned: 0, gone: 0 }, { agent: "ann" });
+  const memory = await openFilled({ n: 0, log: [], own: 0, read: 0, versioned: 0, gone: 0 }, { agent: "ann" });
   await memory.put("own", 1);
   const bob = await memory.reopen({ agent: "bob" });
   await Promise.all([bob.increment("n"), bob.append("log", 1), bob.put("versioned", 1, { ifVersion: 1 })]);

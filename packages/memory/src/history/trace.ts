@@ -7,12 +7,12 @@ import { displayName, isTool } from "../keys.js";
 import type { Head } from "../model/head.js";
 import { lastSeq, type Op, parseReads } from "../model/op.js";
 import { opId } from "../model/version.js";
-import { LIMIT, VERSION } from "../rules.js";
+import { LIMIT, VERSION } from "../option-rules.js";
 import { OPS_PER_BATCH, opsAfter, writesByCommit } from "../storage/ops.js";
 import type { Session } from "../storage/port.js";
 import type { Program } from "../storage/program.js";
 import { type HistoryWrite, overwritesBetween } from "../storage/versions.js";
-import { rangeReadsOf, searchReadsOf } from "./phantoms.js";
+import { traceRangeReads, traceSearchReads } from "./phantoms.js";
 
 /** One commit. `commit_at` is twice its version, and `read_at` twice its snapshot's, plus one. */
 export interface HistoryOp extends ScheduleOp {
@@ -71,7 +71,7 @@ function toHistoryOp(op: Op, { writes, overwrites, searches }: OpDetails, head: 
   const causes = new Set([...reads.map(([, seq]) => seq), ...writes.map(({ previous }) => previous)]);
   const wasRead = new Set(read);
   const blind = keyNames(writes.filter(({ id, key }) => overwrites.has(id) && !wasRead.has(key)).map(({ key }) => key));
-  const ranges = rangeReadsOf(op, head);
+  const ranges = traceRangeReads(op, head);
   return {
     id: opId(op.seq),
     ...(op.agent !== null && { agent: op.agent }),
@@ -107,7 +107,7 @@ export function* readHistory(session: Session, head: Head, options: HistoryOptio
     if (ops.length === 0) break;
     const writes = yield* writesByCommit(session, ops);
     const overwrites = yield* overwritesBetween(session, after + 1, lastSeq(ops));
-    const searches = yield* searchReadsOf(session, ops);
+    const searches = yield* traceSearchReads(session, ops);
     for (const op of ops.filter(({ kind }) => kind !== "read"))
       trace.push(
         toHistoryOp(op, { writes: writes.get(op.seq) ?? [], overwrites, searches: searches.get(op.seq) }, head),

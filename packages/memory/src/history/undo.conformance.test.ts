@@ -2,19 +2,21 @@ import { noteShown, readLog, restoreVersion, undo } from "@noclobber/memory/inte
 import { onPostgres, wordEmbedder } from "@noclobber-tooling/testing/stores";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { contentsOf, expectSound, failure, filled, keysOf, open, shiftedClock } from "../testing/fixtures.js";
+import { contentsOf, expectConsistent, failure, keysOf, open, openFilled, shiftedClock } from "../testing/fixtures.js";
 
 const HOUR = 3_600_000;
 const copy = (memory, agent, from, to) => memory.transact({ agent }, async (tx) => tx.put(to, await tx.get(from)));
 
-async function aging(options) {
+async function openWithClock(options) {
   const clock = { offset: 0 };
   return Object.assign(await open(options, { driver: shiftedClock(clock) }), { clock });
 }
 
-/** Ann's append stands alone. Bob has read the rogue's value. */
-async function spoiled(options) {
-  const memory = await filled({ plan: "right", notes: [] }, options);
+/**
+ * A store in which a rogue agent has written two keys. Ann's append read neither, and Bob has copied the rogue's value.
+ */
+async function openWithRogueWrites(options) {
+  const memory = await openFilled({ plan: "right", notes: [] }, options);
   await memory.put("plan", "wrong", { agent: "rogue" });
   await memory.append("notes", "lie", { agent: "rogue" });
   await memory.append("notes", "fact", { agent: "ann" });
@@ -24,7 +26,7 @@ async function spoiled(options) {
 
 describe("undoing an agent", () => {
   test("takes its commits and those that read them, says whose they are, and leaves the rest", async () => {
-    const memory = await spoiled();
+    const memory = await openWithRogueWrites();
     expect((await undo(memory, { by: "rogue" })).ops).toMatchObject([
       { op: "op2", agent: "rogue", keys: ["plan"], is_asked: true },
       { op: "op3", agent: "rogue", keys: ["notes"], is_asked: true },
@@ -32,11 +34,11 @@ describe("undoing an agent", () => {
     ]);
     expect(await contentsOf(memory)).toEqual({ plan: "right", notes: ["fact"] });
     await expect(undo(memory, { by: "rogue" })).rejects.toEqual(failure("not_found", /latest commits are by "ann"/));
-    await expectSound(memory);
+    await expectConsistent(memory);
   });
 
   test("can refuse to take others' work, or leave it in place", async () => {
-    const memory = await spoiled();
+    const memory = await openWithRogueWrites();
     const before = await contentsOf(memory);
     expect(await undo(memory, { by: "rogue" }, { others: "refuse" })).toMatchObject({ op: null });
     expect(await contentsOf(memory)).toEqual(before);
@@ -50,7 +52,7 @@ describe("undoing an agent", () => {
   });
 
   test("from a time on leaves its earlier commits", async () => {
-    const memory = await aging();
+    const memory = await openWithClock();
     await memory.append("notes", "good", { agent: "ann" });
     memory.clock.offset = 5 * HOUR;
     await memory.append("notes", "bad", { agent: "ann" });
@@ -78,7 +80,7 @@ describe("undoing an agent", () => {
 
 describe("undoing an undo", () => {
   test("brings all back, under what was added since, and the agent can be undone again", async () => {
-    const memory = await spoiled({ embed: wordEmbedder() });
+    const memory = await openWithRogueWrites({ embed: wordEmbedder() });
     const { op } = await undo(memory, { by: "rogue" }, { agent: "admin" });
     await memory.append("notes", "later", { agent: "ann" });
     expect(await undo(memory, { op })).toMatchObject({ retracted: [], revived: ["op2", "op3", "op5"] });
@@ -87,11 +89,11 @@ describe("undoing an undo", () => {
     await expect(undo(memory, { op })).rejects.toEqual(failure("cannot_retract", /already/));
     await undo(memory, { by: "rogue" });
     expect(await contentsOf(memory)).toEqual({ plan: "right", notes: ["fact", "later"] });
-    await expectSound(memory);
+    await expectConsistent(memory);
   });
 
   test("never overwrites in silence what was built on the undone state", async () => {
-    const memory = await spoiled();
+    const memory = await openWithRogueWrites();
     await undo(memory, { by: "rogue" }, { agent: "admin" });
     const { ops } = await undo(memory, { by: "admin" }, { dryRun: true });
     await copy(memory, "ann", "plan", "digest");
@@ -106,7 +108,7 @@ describe("undoing an undo", () => {
   });
 
   test("leaves undone what rests on work that was undone since, until that is back", async () => {
-    const memory = await filled({ a: 1 });
+    const memory = await openFilled({ a: 1 });
     await copy(memory, "bob", "a", "b");
     const first = await memory.retract("op2");
     const second = await memory.retract("op1");
@@ -125,7 +127,7 @@ describe("undoing an undo", () => {
   });
 
   test("is refused once part of the undone work is pruned", async () => {
-    const memory = await aging();
+    const memory = await openWithClock();
     await memory.put("a", 1, { agent: "ann" });
     memory.clock.offset = 31 * 24 * HOUR;
     await memory.put("b", 1, { agent: "ann" });
@@ -135,14 +137,14 @@ describe("undoing an undo", () => {
   });
 
   test("does not bring back a purged value, and can still be undone after the purge", async () => {
-    const memory = await filled({ secret: 1, other: 1 });
+    const memory = await openFilled({ secret: 1, other: 1 });
     const { op } = await undo(memory, { op: (await memory.retract("op1")).op });
     await memory.purge("secret", { scrub: false });
     const again = await undo(memory, { op });
     expect(await contentsOf(memory)).toEqual({});
     await undo(memory, { op: again.op });
     expect(await contentsOf(memory)).toEqual({ other: 1 });
-    await expectSound(memory);
+    await expectConsistent(memory);
   });
 
   const key = fc.constantFrom("list", "p/1", "p/2");
@@ -166,8 +168,8 @@ describe("undoing an undo", () => {
     const standing = new Set();
     for (const op of ops.filter(isWanted)) {
       // A listing reads the keys that it shows, and the deletes of those that it lacks.
-      const seen = op.reads.flatMap((read) => (read === "p/" ? ["p/1", "p/2"] : [read]));
-      const read = JSON.stringify(seen.map((one) => sources[one] ?? []));
+      const keysRead = op.reads.flatMap((read) => (read === "p/" ? ["p/1", "p/2"] : [read]));
+      const read = JSON.stringify(keysRead.map((readKey) => sources[readKey] ?? []));
       op.read ??= read;
       if (op.read !== read) continue;
       standing.add(op.id);
@@ -179,7 +181,7 @@ describe("undoing an undo", () => {
   }
 
   test("any run of writes, undos and undos of those ends as a replay of the ops that stand", async () => {
-    const met = { revived: 0, readers: 0, blocked: 0 };
+    const coverage = { revived: 0, readers: 0, blocked: 0 };
     const property = fc.asyncProperty(fc.array(step, { minLength: 12, maxLength: 30 }), async (steps) => {
       const memory = await open();
       const ops = [];
@@ -193,8 +195,8 @@ describe("undoing an undo", () => {
           ({ id }) => (standing.has(id) && !going.includes(id)) || coming.includes(id),
         ).standing;
         const retracted = [...standing].filter((id) => !after.has(id));
-        const revived = coming.filter((id) => after.has(id)).sort((one, other) => one.slice(2) - other.slice(2));
-        met.blocked += coming.length - revived.length;
+        const revived = coming.filter((id) => after.has(id)).sort((a, b) => a.slice(2) - b.slice(2));
+        coverage.blocked += coming.length - revived.length;
         if (retracted.length + revived.length === 0)
           return expect(undo(memory, target)).rejects.toMatchObject({
             code: expect.stringMatching(/not_found|cannot_retract/),
@@ -204,29 +206,29 @@ describe("undoing an undo", () => {
         for (const id of retracted) undoneBy.set(id, report.op);
         for (const id of revived) undoneBy.delete(id);
         undos.push(report);
-        met.revived += revived.length;
-        if (revived.length > 0) met.readers += retracted.filter((id) => !going.includes(id)).length;
+        coverage.revived += revived.length;
+        if (revived.length > 0) coverage.readers += retracted.filter((id) => !going.includes(id)).length;
         standing = after;
       }
 
-      for (const one of steps) {
-        if ("key" in one) {
+      for (const action of steps) {
+        if ("key" in action) {
           const id = `op${ops.length + undos.length + 1}`;
-          await memory.transact({ agent: one.agent }, async (tx) => {
-            for (const read of one.reads) await (read === "p/" ? tx.list(read) : tx.get(read));
-            if (one.kind === "delete") tx.delete(one.key);
-            else tx[one.kind](one.key, one.kind === "put" ? [id] : id);
+          await memory.transact({ agent: action.agent }, async (tx) => {
+            for (const read of action.reads) await (read === "p/" ? tx.list(read) : tx.get(read));
+            if (action.kind === "delete") tx.delete(action.key);
+            else tx[action.kind](action.key, action.kind === "put" ? [id] : id);
           });
-          ops.push({ ...one, id });
+          ops.push({ ...action, id });
           standing.add(id);
-        } else if ("undoAgent" in one) {
-          const own = ops.filter(({ agent }) => agent === one.undoAgent).map(({ id }) => id);
-          await expectUndo({ by: one.undoAgent }, own, []);
-        } else if ("undoOp" in one && standing.size > 0) {
-          const op = [...standing][one.undoOp % standing.size];
+        } else if ("undoAgent" in action) {
+          const agentOps = ops.filter(({ agent }) => agent === action.undoAgent).map(({ id }) => id);
+          await expectUndo({ by: action.undoAgent }, agentOps, []);
+        } else if ("undoOp" in action && standing.size > 0) {
+          const op = [...standing][action.undoOp % standing.size];
           await expectUndo({ op }, [op], []);
-        } else if ("undoUndo" in one && undos.length > 0) {
-          const earlier = undos[one.undoUndo % undos.length];
+        } else if ("undoUndo" in action && undos.length > 0) {
+          const earlier = undos[action.undoUndo % undos.length];
           const coming = [...undoneBy].filter(([, by]) => by === earlier.op).map(([id]) => id);
           const isOpen = !earlier.isUndone || coming.length > 0;
           const count = undos.length;
@@ -237,11 +239,11 @@ describe("undoing an undo", () => {
         expect(replayed.standing).toEqual(standing);
         expect(await contentsOf(memory)).toEqual(replayed.values);
       }
-      await expectSound(memory);
+      await expectConsistent(memory);
       await memory.close();
     });
     await fc.assert(property, { numRuns: Number(process.env.FC_RUNS ?? (onPostgres() ? 15 : 80)) });
-    if (!onPostgres()) expect(Math.min(...Object.values(met))).toBeGreaterThan(0);
+    if (!onPostgres()) expect(Math.min(...Object.values(coverage))).toBeGreaterThan(0);
   });
 });
 
@@ -258,7 +260,7 @@ describe("restoring a version", () => {
   });
 
   test("refuses another key's version, and a preview that has gone stale", async () => {
-    const memory = await filled({ k: 1 });
+    const memory = await openFilled({ k: 1 });
     await memory.put("other", 1);
     await expect(restoreVersion(memory, "k", 2)).rejects.toEqual(failure("not_found"));
     const { current_version } = await restoreVersion(memory, "k", 1, { dryRun: true });
@@ -267,7 +269,7 @@ describe("restoring a version", () => {
   });
 
   test("keeps an expiry that is ahead, and drops one that has passed", async () => {
-    const memory = await aging();
+    const memory = await openWithClock();
     await memory.put("k", 1, { ttl: HOUR });
     expect(await restoreVersion(memory, "k", 1)).toHaveProperty("expires_at");
     memory.clock.offset = 2 * HOUR;
@@ -280,7 +282,7 @@ describe("the log", () => {
   const opsIn = async (...args) => (await readLog(...args)).commits.map(({ version }) => version);
 
   test("has each change with the value before it, newest first", async () => {
-    const memory = await spoiled();
+    const memory = await openWithRogueWrites();
     await memory.retract("op2");
     const { commits } = await readLog(memory);
     expect(commits[0]).toMatchObject({ kind: "retract", change_count: 2 });
@@ -298,7 +300,7 @@ describe("the log", () => {
   });
 
   test("keeps to an agent, a key, prefixes and a time, and pages", async () => {
-    const memory = await aging();
+    const memory = await openWithClock();
     for (const key of ["a", "p/1", "q/1", "a", "p/2"]) {
       await memory.transact({ agent: key[0] }, (tx) => [tx.put(key, 1), tx.increment("all")]);
       memory.clock.offset += HOUR;
@@ -316,7 +318,7 @@ describe("the log", () => {
   });
 
   test("shows nothing of a purged key, or of another scope", async () => {
-    const memory = await filled({ secret: "pin" });
+    const memory = await openFilled({ secret: "pin" });
     await memory.scope("acme").put("theirs", "pin");
     await memory.purge("secret", { scrub: false });
     expect(JSON.stringify(await readLog(memory))).not.toMatch(/secret|pin|theirs/);
@@ -325,7 +327,7 @@ describe("the log", () => {
 
 test("a conflict over long values names what differs", async () => {
   const start = "the same start ".repeat(40);
-  const memory = await filled({ text: `${start}on Monday`, list: [start, "a"] });
+  const memory = await openFilled({ text: `${start}on Monday`, list: [start, "a"] });
   const tx = await memory.begin();
   tx.put("copy", await tx.items(["text", "list"]));
   await memory.put("text", `${start}on Friday`, { agent: "ann" });

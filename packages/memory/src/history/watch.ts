@@ -7,7 +7,7 @@ import { hasCode, invalidValue, isUnavailable } from "../errors.js";
 import { checkPrefix } from "../keys.js";
 import type { Head } from "../model/head.js";
 import { VALUES_PER_BATCH, type Version } from "../model/version.js";
-import { POSITIVE_INT32, PREFIX, VERSION } from "../rules.js";
+import { POSITIVE_INT32, PREFIX, VERSION } from "../option-rules.js";
 import { readHead } from "../storage/head.js";
 import type { Session } from "../storage/port.js";
 import type { Program } from "../storage/program.js";
@@ -83,7 +83,7 @@ export async function watch<Value>(store: Store, options: WatchOptions<Value>): 
   const closing = new AbortController();
   const readPage = (): Promise<ChangePage> =>
     store
-      .read((session, present) => changesAfter(session, present, prefix, cursor))
+      .read((session, currentHead) => changesAfter(session, currentHead, prefix, cursor))
       .catch((error) => (isUnavailable(error) ? { rows: [], next: cursor } : Promise.reject(error)));
   const follow = async (): Promise<void> => {
     for (;;) {

@@ -275,8 +275,8 @@ export class BatchBuilder {
 
     const appendedTo = edit.kind === "append" && old?.embeddable ? old : undefined;
     const isWhole = value !== undefined && (appendedTo === undefined || isShortList(stored.list_bytes));
-    const part = isAddition(edit) && !isWhole ? edit.delta : value;
-    const text = embeddedText(key, { value: part ?? null, text: stored.text });
+    const jsonToEmbed = isAddition(edit) && !isWhole ? edit.delta : value;
+    const text = embeddedText(key, { value: jsonToEmbed ?? null, text: stored.text });
     // The old version's words may have been in a chosen text, which an append drops.
     const keepsWords = appendedTo && (value === undefined || embeddedText(key, { value, text: stored.text }) !== null);
     const origin = isFresh(edit) ? undefined : old;

@@ -71,9 +71,9 @@ export function describeStaleRead(
   latest: Version | undefined,
   now: number,
 ): StaleRead {
-  const present = presentAt(latest, now);
-  const old_value = old?.id === present?.id ? undefined : parseValue(old);
-  const new_value = parseValue(present);
+  const current = presentAt(latest, now);
+  const old_value = old?.id === current?.id ? undefined : parseValue(old);
+  const new_value = parseValue(current);
   return {
     anomaly: anomalyOf(key, latest),
     via: isTool(key) ? "tool" : via,
@@ -81,7 +81,7 @@ export function describeStaleRead(
     ...(found_by !== undefined && !isTool(key) && { found_by }),
     ...(old_value !== undefined && { old_value }),
     ...(new_value !== undefined && { new_value }),
-    version: present?.seq ?? null,
+    version: current?.seq ?? null,
     agent: latest?.agent ?? null,
     op: latest === undefined ? null : opId(latest.seq),
     ...(latest !== undefined && hasExpired(latest, now) && { expired: true }),

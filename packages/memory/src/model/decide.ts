@@ -2,7 +2,7 @@
 import { NoclobberError } from "../errors.js";
 import { mustYield, type Turn } from "./claim.js";
 import { type Conflict, restartConflict } from "./conflict.js";
-import { type Head, type Snapshot, vectorGenerationOf } from "./head.js";
+import { activeVectors, type Head, type Snapshot } from "./head.js";
 import { checkSameRequest, type EarlierCommit } from "./idempotency.js";
 import { type Proposal, pinnedTools, writtenKeys } from "./proposal.js";
 import { countReads, type Dependency, hasChanged, type LaterWrite, phantomTest, type ReadSet } from "./read-set.js";
@@ -65,7 +65,7 @@ function lostSnapshotConflict(readSet: ReadSet, snapshot: Snapshot, current: Cur
     return restartConflict("A key was purged after the transaction read it.");
   // Generation 0 means that the store had no vectors at the search, so there were none to replace.
   const isReplaced = (generation: number): boolean =>
-    generation !== 0 && generation !== vectorGenerationOf(head)?.generation;
+    generation !== 0 && generation !== activeVectors(head)?.generation;
   if (head.seq > snapshot.seq && readSet.searches.some(({ near }) => near !== null && isReplaced(near.generation)))
     return restartConflict("The store's vectors were replaced after the transaction searched them.");
   return null;

@@ -59,7 +59,7 @@ export function snapshotOf({ seq, now }: Head): Snapshot {
   return { seq, time: now };
 }
 
-export function vectorGenerationOf(head: Pick<Head, "space">): VectorGeneration | null {
+export function activeVectors(head: Pick<Head, "space">): VectorGeneration | null {
   return head.space === null ? null : JSON.parse(head.space);
 }
 

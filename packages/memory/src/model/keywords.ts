@@ -85,7 +85,7 @@ function tokenize(text: string, isKept: (word: string) => boolean): string[] {
 }
 
 /** A text's terms, with repeats. Each has only small letters, digits and marks. */
-export function keywordsOf(text: string): string[] {
+export function extractKeywords(text: string): string[] {
   return tokenize(text, () => true);
 }
 
@@ -93,7 +93,7 @@ export function keywordsOf(text: string): string[] {
 export function queryKeywords(query: string): string[] {
   const isAcronym = (word: string): boolean => /^[A-Z]{2,}$/.test(word) && /[a-z]/.test(query);
   const significant = tokenize(query, (word) => !STOP_WORDS.has(word.toLowerCase()) || isAcronym(word));
-  return [...new Set(significant.length > 0 ? significant : keywordsOf(query))];
+  return [...new Set(significant.length > 0 ? significant : extractKeywords(query))];
 }
 
 /** All that BM25 needs to score any text for one query. It is plain JSON. */
@@ -116,7 +116,7 @@ export interface TermCounts {
 }
 
 export function countTerms(text: string | null, wanted: ReadonlySet<string>): TermCounts {
-  const terms = keywordsOf(text ?? "");
+  const terms = extractKeywords(text ?? "");
   const counts = new Map<string, number>();
   for (const term of terms) if (wanted.has(term)) counts.set(term, (counts.get(term) ?? 0) + 1);
   return { counts, length: terms.length };

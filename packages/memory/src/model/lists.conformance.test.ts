@@ -3,7 +3,7 @@ import { appendToField } from "@noclobber/memory/internal";
 import { scratchFolder } from "@noclobber-tooling/testing";
 import { wordEmbedder } from "@noclobber-tooling/testing/stores";
 import { expect, test } from "vitest";
-import { expectSound, failure, filled, keysOf, open } from "../testing/fixtures.js";
+import { expectConsistent, failure, keysOf, open, openFilled } from "../testing/fixtures.js";
 
 const itemOf = (number) => `item${number} é\n${"x".repeat(90)}`;
 const itemsTo = (count) => Array.from({ length: count }, (_, number) => itemOf(number));
@@ -17,8 +17,8 @@ const SHAPES = {
   },
 };
 
-async function grown({ empty, add }, count, options) {
-  const memory = await filled({ k: empty }, options);
+async function openWithList({ empty, add }, count, options) {
+  const memory = await openFilled({ k: empty }, options);
   for (let start = 0; start < count; start += 20)
     await Promise.all(
       itemsTo(start + 20)
@@ -30,7 +30,7 @@ async function grown({ empty, add }, count, options) {
 
 test.for(Object.keys(SHAPES))("%s takes room in step with its size, and reads whole at every version", async (name) => {
   const { valueWith } = SHAPES[name];
-  const memory = await grown(SHAPES[name], 400);
+  const memory = await openWithList(SHAPES[name], 400);
   const [{ stored }] = await memory.sql(
     "SELECT sum(coalesce(length(value), 0) + coalesce(length(delta), 0)) AS stored FROM {versions} v",
   );
@@ -38,12 +38,13 @@ test.for(Object.keys(SHAPES))("%s takes room in step with its size, and reads wh
   for (const { version, value } of await memory.versions("k", { limit: 1000 }))
     expect(JSON.stringify(value)).toBe(JSON.stringify(valueWith(itemsTo(version - 1))));
   expect(keysOf(await memory.search("item399"))).toEqual(["k"]);
-  await expectSound(memory);
+  await expectConsistent(memory);
 });
 
 test.for(Object.keys(SHAPES))("%s stays whole through an export, a retraction and a prune", async (name) => {
   const { valueWith, add } = SHAPES[name];
-  const [memory, copy] = [await grown(SHAPES[name], 60), await open()];
+  const memory = await openWithList(SHAPES[name], 60);
+  const copy = await open();
   const file = join(scratchFolder(), "export.jsonl");
   await memory.export(file);
   await copy.import(file);
@@ -52,11 +53,11 @@ test.for(Object.keys(SHAPES))("%s stays whole through an export, a retraction an
   await (await memory.reopen({ retentionDays: 0 })).prune();
   await memory.transact((tx) => add(tx, itemOf(60)));
   expect(await memory.get("k")).toEqual(valueWith(itemsTo(61)));
-  await expectSound(memory);
+  await expectConsistent(memory);
 });
 
 test("an append to what is not that list, or past the size limit, is refused", async () => {
-  const memory = await grown(SHAPES["a field's list"], 20);
+  const memory = await openWithList(SHAPES["a field's list"], 20);
   await expect(memory.append("k", 1)).rejects.toEqual(failure("wrong_type"));
   await expect(memory.increment("k")).rejects.toEqual(failure("wrong_type"));
   await expect(memory.transact((tx) => appendToField(tx, "k", "name", [1]))).rejects.toEqual(failure("wrong_type"));
@@ -71,18 +72,18 @@ test.for([
   ["four", 2 * 32, (memory) => memory.reopen()],
 ])(
   "32 appends at once through %s embed at most %i texts, and the vector is the final list's",
-  async ([, most, connect]) => {
+  async ([, maxTexts, connect]) => {
     const real = wordEmbedder();
     const embedded = [];
     const embed = (texts) => embedded.push(...texts) && real(texts);
     const memory = await open({ embed });
     const writers = await Promise.all([1, 2, 3, 4].map(() => connect(memory)));
     await memory.search("warms the graph");
-    await Promise.all(Array.from({ length: 32 }, (_, at) => writers[at % 4].append("log", `word${at}`)));
-    expect(embedded.length).toBeLessThanOrEqual(most);
+    await Promise.all(Array.from({ length: 32 }, (_, index) => writers[index % 4].append("log", `word${index}`)));
+    expect(embedded.length).toBeLessThanOrEqual(maxTexts);
     const { hits } = await memory.search((await memory.get("log")).join("\n"), { mode: "vector" });
     expect(hits[0].score).toBeCloseTo(1, 4);
-    await expectSound(memory);
+    await expectConsistent(memory);
   },
 );
 
@@ -90,7 +91,7 @@ test("an append to a long list embeds only its item, and a list that is kept out
   const embedded = [];
   const embed = (texts) =>
     embedded.push(...texts) && texts.map((text) => [Number(text.includes("tea")), Number(text.includes("x"))]);
-  const memory = await filled({ long: itemsTo(100) }, { embed });
+  const memory = await openFilled({ long: itemsTo(100) }, { embed });
   await memory.put("private", [], { text: false });
   embedded.length = 0;
   await memory.append("long", "tea");
@@ -98,5 +99,5 @@ test("an append to a long list embeds only its item, and a list that is kept out
   await memory.append("private", "secret");
   expect(embedded).toEqual(["tea"]);
   expect(keysOf(await memory.search("tea", { mode: "vector", minSimilarity: 0.01 }))).toEqual(["long"]);
-  await expectSound(memory);
+  await expectConsistent(memory);
 });

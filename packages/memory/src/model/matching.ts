@@ -14,7 +14,7 @@ export const SEARCH_MODES: readonly SearchMode[] = ["text", "substring", "keywor
 const BLANK_DOCUMENT = { key: "", version: "", path: "", line: 1, lang: null, kind: null, category: null };
 
 /** The query that a hit's text must match, or null in a mode that does not match text. */
-export function textQueryOf(query: string, mode: SearchMode): Query | null {
+export function parseTextQuery(query: string, mode: SearchMode): Query | null {
   return mode === "vector" || mode === "keywords" ? null : parseQuery(query, { ranked: mode !== "substring" });
 }
 
@@ -26,7 +26,7 @@ export function matchingLine(query: Query, text: string | null): string | null {
 
 /** A vector of zeros is near to nothing. */
 export function hasDirection(vector: Float32Array): boolean {
-  return vector.some((part) => part !== 0);
+  return vector.some((component) => component !== 0);
 }
 
 /** The cosine of two vectors that are both of unit length. */

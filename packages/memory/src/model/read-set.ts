@@ -3,7 +3,7 @@
 import { isWithin, type Range } from "../keys.js";
 import type { Snapshot } from "./head.js";
 import { countTerms, type KeywordWeights, keywordScore } from "./keywords.js";
-import { cosine, hasDirection, matchingLine, type SearchMode, textQueryOf } from "./matching.js";
+import { cosine, hasDirection, matchingLine, parseTextQuery, type SearchMode } from "./matching.js";
 import { hasExpired, searchedText, type Version, type VersionHeader } from "./version.js";
 
 /**
@@ -101,7 +101,7 @@ function mayBeNear({ vector, least }: NonNullable<SearchRead["near"]>, candidate
 }
 
 function hitTest({ query, mode, range, near, keywords }: SearchRead): (write: LaterWrite) => boolean {
-  const text = textQueryOf(query, mode);
+  const text = parseTextQuery(query, mode);
   const terms = new Set(keywords?.terms.map(([term]) => term));
   return ({ version, vector }) => {
     if (!isWithin(range, version.key) || !("value" in version)) return false;

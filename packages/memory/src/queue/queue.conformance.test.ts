@@ -1,13 +1,21 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { expect, onTestFinished, test } from "vitest";
-import { argumentsFor, barrier, contentsOf, expectSound, failure, open, overriding } from "../testing/fixtures.js";
+import {
+  barrier,
+  contentsOf,
+  expectConsistent,
+  failure,
+  open,
+  overriding,
+  scriptArguments,
+} from "../testing/fixtures.js";
 import { TaskQueue } from "./queue.js";
 
 const IDS = ["1", "2", "3", "4", "5", "6", "7", "8"];
 const lost = failure("claim_lost");
 
-async function timed(options = {}) {
+async function openWithClock(options = {}) {
   const memory = await open();
   const clock = { now: 1000 };
   return {
@@ -24,12 +32,12 @@ async function race(seams) {
   const allRead = barrier(4);
   const owned = [];
   const work = async (agent) => {
-    const own = await memory.reopen({}, seams);
+    const connection = await memory.reopen({}, seams);
     const begin = async (options) => {
-      const tx = await own.begin(options);
+      const tx = await connection.begin(options);
       return overriding(tx, { commit: () => Promise.resolve(allRead()).then(() => tx.commit()) });
     };
-    const queue = new TaskQueue(overriding(own, { begin }), "jobs", { agent });
+    const queue = new TaskQueue(overriding(connection, { begin }), "jobs", { agent });
     for (let claim = await queue.claim(); claim !== null; claim = await queue.claim()) owned.push(claim.id);
   };
   await Promise.all(["ann", "bob", "cy", "di"].map(work));
@@ -39,16 +47,16 @@ async function race(seams) {
 test("every task gets one owner", async () => {
   const { memory, owned } = await race({});
   expect(owned).toEqual(IDS);
-  await expectSound(memory);
+  await expectConsistent(memory);
 });
 
 test("control: if commits are not validated, a task gets several owners", async () => {
-  const { owned } = await race({ validated: (seen) => ({ ...seen, keys: new Map() }) });
+  const { owned } = await race({ validated: (readSet) => ({ ...readSet, keys: [] }) });
   expect(owned.length).toBeGreaterThan(IDS.length);
 });
 
 test("tasks are claimed in the order added, and a delayed one when it is due", async () => {
-  const { queue, clock } = await timed({ lease: 1000 });
+  const { queue, clock } = await openWithClock({ lease: 1000 });
   await queue.add("later", { delay: 5 });
   for (const id of ["z", "a", "m"]) await queue.add(id, { id });
   const next = async () => (await queue.claim())?.input;
@@ -59,7 +67,7 @@ test("tasks are claimed in the order added, and a delayed one when it is due", a
 });
 
 test("a renewed claim holds, a silent one runs out, and its late writes are fenced off", async () => {
-  const { memory, queue, clock } = await timed();
+  const { memory, queue, clock } = await openWithClock();
   await queue.add("report", { id: "1" });
   const first = await queue.claim();
   clock.now += 9;
@@ -86,7 +94,7 @@ test("a renewed claim holds, a silent one runs out, and its late writes are fenc
 });
 
 test("a task that fails or times out too often is a dead letter, until it is retried or removed", async () => {
-  const { memory, queue, clock } = await timed({ maxAttempts: 2 });
+  const { memory, queue, clock } = await openWithClock({ maxAttempts: 2 });
   await queue.add("a", { id: "a" });
   expect(await queue.fail(await queue.claim(), new Error("no network"), { delay: 5 })).toEqual({ state: "ready" });
   expect(await queue.claim()).toBeNull();
@@ -105,9 +113,9 @@ test("a task that fails or times out too often is a dead letter, until it is ret
 });
 
 test("an id makes adding safe to repeat, and an add can be a part of a transaction", async () => {
-  const { memory, queue } = await timed();
+  const { memory, queue } = await openWithClock();
   const added = await Promise.all([1, 2, 3].map(() => queue.add({ n: 1 }, { id: "a/b" })));
-  expect(added.map((one) => one.added).sort()).toEqual([false, false, true]);
+  expect(added.map((result) => result.added).sort()).toEqual([false, false, true]);
   await expect(queue.add({ n: 2 }, { id: "a/b" })).rejects.toEqual(failure("idempotency_mismatch"));
   const abandoned = memory.transact((transaction) =>
     queue.add(2, { transaction }).then(() => Promise.reject(new Error("no"))),
@@ -143,7 +151,7 @@ test("a claim reads as many keys after 50 tasks are done as after none", async (
 });
 
 test("its keys are a stored format, which searches leave out", async () => {
-  const { memory, queue } = await timed();
+  const { memory, queue } = await openWithClock();
   const record = { format: 1, attempts: 0, max_attempts: 5, token: null };
   const stored = {
     "queues/jobs/task/a": { ...record, id: "a", state: "ready", position: "000000000000900.000001" },
@@ -161,7 +169,7 @@ test("its keys are a stored format, which searches leave out", async () => {
 });
 
 test("a newer or damaged task is refused untouched, and a deleted one is passed over", async () => {
-  const { memory, queue } = await timed();
+  const { memory, queue } = await openWithClock();
   for (const id of ["a", "b", "c"]) await queue.add(id, { id });
   for (const [value, code] of [
     [{ format: 2 }, "unsupported_version"],
@@ -178,7 +186,7 @@ test("a newer or damaged task is refused untouched, and a deleted one is passed 
 });
 
 test("bad input is refused", async () => {
-  const { memory, queue } = await timed();
+  const { memory, queue } = await openWithClock();
   expect(() => memory.queue("")).toThrow(failure("invalid_key"));
   expect(() => memory.queue("a", { lease: 0 })).toThrow(failure("invalid_option"));
   await expect(queue.add(new Date())).rejects.toEqual(failure("invalid_value"));
@@ -192,7 +200,7 @@ test("three processes finish every task once, though a fourth is killed with a c
   const ids = Array.from({ length: 30 }, (_, index) => String(index + 10));
   for (const id of ids) await memory.queue("jobs", { maxAttempts: 1000 }).add(null, { id });
   const start = (script) => {
-    const child = spawn(process.execPath, argumentsFor(memory.name, script), {
+    const child = spawn(process.execPath, scriptArguments(memory.name, script), {
       cwd: import.meta.dirname,
       stdio: ["ignore", "pipe", "inherit"],
     });
@@ -222,5 +230,5 @@ test("three processes finish every task once, though a fourth is killed with a c
   expect(tasks.map(({ state, attempts }) => [state, attempts])).toEqual(
     ids.map((id) => ["done", id === abandoned ? 2 : 1]),
   );
-  await expectSound(memory);
+  await expectConsistent(memory);
 });

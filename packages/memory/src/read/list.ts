@@ -4,7 +4,7 @@ import { compareCodePoints } from "@noclobber/text";
 import { checkPrefix, type Range } from "../keys.js";
 import type { Head } from "../model/head.js";
 import { type Item, toItem, type Version } from "../model/version.js";
-import { CURSOR, LIMIT, NO_LIMIT, VERSION } from "../rules.js";
+import { CURSOR, LIMIT, NO_LIMIT, VERSION } from "../option-rules.js";
 import { entriesByAge, entriesByKey } from "../storage/entries.js";
 import type { Session } from "../storage/port.js";
 import type { Program } from "../storage/program.js";

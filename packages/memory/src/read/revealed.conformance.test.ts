@@ -1,7 +1,9 @@
+// A transaction learns things from more than the values that it reads: from errors, cursors and the order of hits.
+// These tests check that all of that is validated too.
 import { NoclobberError } from "@noclobber/memory/internal";
 import { wordEmbedder } from "@noclobber-tooling/testing/stores";
 import { describe, expect, test } from "vitest";
-import { contentsOf, expectSound, failure, filled, keysOf, overriding } from "../testing/fixtures.js";
+import { contentsOf, expectConsistent, failure, keysOf, openFilled, overriding } from "../testing/fixtures.js";
 
 const outcomeOf = (tx) =>
   tx.commit().then(
@@ -20,7 +22,7 @@ describe("a read that fails, in a callback that catches the error", () => {
   };
 
   async function addOne(read) {
-    const memory = await filled({ n: 5, other: 0 });
+    const memory = await openFilled({ n: 5, other: 0 });
     await memory.transact(async (tx) => {
       await tx.get("other");
       if (tx.attempt === 1) await memory.purge("other");
@@ -37,7 +39,7 @@ describe("a read that fails, in a callback that catches the error", () => {
     ["returns without writing", () => "no such key"],
     ["throws an error of its own", (cause) => Promise.reject(new Error("The tool failed", { cause }))],
   ])("it restarts too if the callback then %s", async ([, handle]) => {
-    const memory = await filled({ n: 5, other: 0 });
+    const memory = await openFilled({ n: 5, other: 0 });
     const answer = await memory.transact({ idempotencyKey: "once" }, async (tx) => {
       await tx.get("other");
       if (tx.attempt === 1) await memory.purge("other");
@@ -47,7 +49,7 @@ describe("a read that fails, in a callback that catches the error", () => {
   });
 
   test("a commit by hand is a conflict", async () => {
-    const memory = await filled({ n: 5, other: 0 });
+    const memory = await openFilled({ n: 5, other: 0 });
     const tx = await memory.begin();
     await tx.get("other");
     await memory.purge("other");
@@ -57,7 +59,7 @@ describe("a read that fails, in a callback that catches the error", () => {
   });
 
   test("a snapshot that was pruned fails the transaction", async () => {
-    const memory = await filled({ n: 5 }, { retentionDays: 0 });
+    const memory = await openFilled({ n: 5 }, { retentionDays: 0 });
     const work = memory.transact(async (tx) => {
       await tx.get("first");
       for (const key of "abc") await memory.put(key, 0);
@@ -74,12 +76,12 @@ describe("a read that fails, in a callback that catches the error", () => {
       overriding(real, {
         read: (section) => (failures-- > 0 ? Promise.reject(new NoclobberError(code, "Not now.")) : real.read(section)),
       });
-    const memory = await filled({ n: 5 }, {}, { driver, ...seams });
+    const memory = await openFilled({ n: 5 }, {}, { driver, ...seams });
     await memory.transact(async (tx) => tx.put("n", (await READS.list(tx).catch(() => 0)) + 1));
     return memory.get("n");
   }
 
-  test.for(["store_locked", "store_unreachable"])("a passing %s restarts the attempt", async (code) => {
+  test.for(["store_locked", "store_unreachable"])("a transient %s restarts the attempt", async (code) => {
     expect(await addOneAfter(code)).toBe(6);
   });
 
@@ -88,7 +90,7 @@ describe("a read that fails, in a callback that catches the error", () => {
   });
 
   test("a mistake in the read's own arguments does not keep the rest from committing", async () => {
-    const memory = await filled({ n: 5 });
+    const memory = await openFilled({ n: 5 });
     await memory.transact({ maxAttempts: 1 }, async (tx) => {
       await Promise.allSettled([tx.get(""), tx.search(" "), tx.list("", { cursor: "junk" })]);
       tx.put("n", (await tx.get("n")) + 1);
@@ -98,7 +100,7 @@ describe("a read that fails, in a callback that catches the error", () => {
 });
 
 test("a write that is refused for its condition is not committed by a callback that catches that", async () => {
-  const memory = await filled({ a: 1, b: 1 });
+  const memory = await openFilled({ a: 1, b: 1 });
   await memory.transact((tx) => {
     for (const key of "ab") tx.expect(key, 1);
     expect(() => tx.put("a", 2, { ifVersion: 7 })).toThrow(failure("invalid_option"));
@@ -108,19 +110,19 @@ test("a write that is refused for its condition is not committed by a callback t
 });
 
 describe.for(["text", "substring", "vector", "hybrid"])("the next_cursor of a %s search", (mode) => {
-  const onCall = (seams) => filled({ ann: "on call", bob: "on call too" }, { embed: wordEmbedder() }, seams);
+  const onCall = (seams) => openFilled({ ann: "on call", bob: "on call too" }, { embed: wordEmbedder() }, seams);
 
   /** Each sees one hit and that there is another, and so takes one of the two off the rota. */
   async function bothLeave(seams) {
     const memory = await onCall(seams);
     const transactions = [await memory.begin(), await memory.begin()];
-    for (const [at, tx] of transactions.entries()) {
+    for (const [index, tx] of transactions.entries()) {
       const { hits, next_cursor } = await tx.search("on call", { mode, limit: 1 });
       expect([keysOf({ hits }), next_cursor]).toEqual([["ann"], expect.any(String)]);
-      tx.delete(["bob", "ann"][at]);
+      tx.delete(["bob", "ann"][index]);
     }
     const outcomes = [await outcomeOf(transactions[0]), await outcomeOf(transactions[1])];
-    await expectSound(memory);
+    await expectConsistent(memory);
     return [outcomes, await contentsOf(memory)];
   }
 
@@ -129,7 +131,7 @@ describe.for(["text", "substring", "vector", "hybrid"])("the next_cursor of a %s
   });
 
   test("control: if it is not, nobody is left", async () => {
-    const validated = (seen) => ({ ...seen, implied: [] });
+    const validated = (readSet) => ({ ...readSet, implied: [] });
     expect(await bothLeave({ validated })).toEqual([["committed", "committed"], {}]);
   });
 
@@ -174,7 +176,7 @@ test.for([
     (memory) => memory.increment("n"),
   ],
 ])("a transaction that has learned %s conflicts when that changes", async ([, learn, change]) => {
-  const memory = await filled({ "t/1": "tea", "t/2": "tea and cake", n: 5 });
+  const memory = await openFilled({ "t/1": "tea", "t/2": "tea and cake", n: 5 });
   const tx = await memory.begin();
   await learn(tx, memory);
   await change(memory);
@@ -183,7 +185,7 @@ test.for([
 });
 
 test("a write that reorders a search between two of its pages restarts the transaction", async () => {
-  const memory = await filled({ a: "tea", b: "tea and cake", c: "tea and cake and jam" });
+  const memory = await openFilled({ a: "tea", b: "tea and cake", c: "tea and cake and jam" });
   const keys = await memory.transact(async (tx) => {
     const first = await tx.search("tea", { limit: 1 });
     if (tx.attempt === 1) await memory.delete("a");

@@ -4,18 +4,18 @@ import { json } from "node:stream/consumers";
 import { endpointEmbedder } from "@noclobber/memory/internal";
 import { wordEmbedder } from "@noclobber-tooling/testing/stores";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { contentsOf, expectSound, failure, filled, keysOf, open, signalled } from "../testing/fixtures.js";
+import { contentsOf, expectConsistent, failure, keysOf, open, openFilled, signalled } from "../testing/fixtures.js";
 
-const notes = (count) => Object.fromEntries(Array.from({ length: count }, (_, at) => [`k${at}`, `note${at}`]));
+const notes = (count) => Object.fromEntries(Array.from({ length: count }, (_, index) => [`k${index}`, `note${index}`]));
 const nearest = async (memory, query) => keysOf(await memory.search(query, { mode: "vector", limit: 1 }));
 
-/** An endpoint on loopback. `object` may give `[status, message, headers]` in place of the vectors, or "hang up". */
-async function startEndpoint(object) {
+/** An endpoint on loopback. `objectTo` may give `[status, message, headers]` in place of the vectors, or "hang up". */
+async function startEndpoint(objectTo) {
   const requests = [];
   const server = createServer(async (request, response) => {
     const { input } = await json(request);
     requests.push({ input, at: performance.now() });
-    const objection = object(input, requests.length);
+    const objection = objectTo(input, requests.length);
     if (objection === "hang up") return request.socket.destroy();
     if (objection) return response.writeHead(objection[0], objection[2]).end(JSON.stringify({ error: objection[1] }));
     response.end(
@@ -35,7 +35,7 @@ describe("an endpoint", () => {
     ["a dropped connection", "hang up", 240],
   ])("is asked again after %s, and no sooner than is due", async ([, objection, wait]) => {
     const { embed, requests } = await startEndpoint((_, count) => count === 1 && objection);
-    expect(await contentsOf(await filled({ k: "tea" }, { embed }))).toEqual({ k: "tea" });
+    expect(await contentsOf(await openFilled({ k: "tea" }, { embed }))).toEqual({ k: "tea" });
     expect(requests.map(({ input }) => input)).toEqual([["tea"], ["tea"]]);
     expect(requests[1].at - requests[0].at).toBeGreaterThanOrEqual(wait);
   });
@@ -58,10 +58,10 @@ describe("an endpoint", () => {
   test("that takes 10 texts at once gets smaller batches, and is asked for too many only at first", async () => {
     const tooMany = [400, "batch size is invalid, it should not be larger than 10"];
     const { embed, requests } = await startEndpoint((input) => input.length > 10 && tooMany);
-    const memory = await filled(notes(100), { embed });
+    const memory = await openFilled(notes(100), { embed });
     expect(requests.map(({ input }) => input.length).filter((size) => size > 10)).toEqual([32, 16, 16]);
-    for (const at of [0, 17, 99]) expect(await nearest(memory, `note${at}`)).toEqual([`k${at}`]);
-    await expectSound(memory);
+    for (const index of [0, 17, 99]) expect(await nearest(memory, `note${index}`)).toEqual([`k${index}`]);
+    await expectConsistent(memory);
   });
 
   test.for([
@@ -69,12 +69,12 @@ describe("an endpoint", () => {
     ["llama.cpp", 512, [500, "input is too large to process. increase the physical batch size"], 500],
   ])(
     "that limits tokens as %s does gets the start of a long text, and others whole",
-    async ([, most, objection, cut]) => {
+    async ([, maxChars, objection, cut]) => {
       const { embed, requests } = await startEndpoint(
-        (input) => input.some(({ length }) => length > most) && objection,
+        (input) => input.some(({ length }) => length > maxChars) && objection,
       );
       const entries = { short: "green tea", long: "设备 ".repeat(3000), other: "red wine" };
-      const memory = await filled(entries, { embed });
+      const memory = await openFilled(entries, { embed });
       expect(requests.slice(-2).map(({ input }) => input)).toEqual([[entries.long.slice(0, cut)], ["red wine"]]);
       expect([await contentsOf(memory), await nearest(memory, "设备 ".repeat(600))]).toEqual([entries, ["long"]]);
       await memory.transact((tx) => [tx.put("a", "one"), tx.put("b", "two")]);
@@ -87,7 +87,7 @@ test("a model of the AI SDK, which does not retry by itself, is asked again afte
   const limits = [Object.assign(new Error("Slow down"), { statusCode: 429, responseHeaders: { "retry-after": "0" } })];
   const doEmbed = async ({ values }) =>
     limits.length > 0 ? Promise.reject(limits.pop()) : { embeddings: await wordEmbedder()(values) };
-  expect(await nearest(await filled({ k: "tea" }, { embed: { doEmbed } }), "tea")).toEqual(["k"]);
+  expect(await nearest(await openFilled({ k: "tea" }, { embed: { doEmbed } }), "tea")).toEqual(["k"]);
 });
 
 test.for([
@@ -97,9 +97,10 @@ test.for([
   ["a reembed", (memory, signal) => memory.reembed({ signal })],
 ])("its signal stops %s whose embedder has stalled, or has been told to wait", async ([, call]) => {
   const waitAMinute = Object.assign(new Error("Slow down"), { status: 429, headers: { "retry-after": "60" } });
-  const first = await filled({ old: "tea" }, { embed: wordEmbedder() });
+  const first = await openFilled({ old: "tea" }, { embed: wordEmbedder() });
   for (const answer of [() => new Promise(() => {}), () => Promise.reject(waitAMinute)]) {
-    const [asked, stopping] = [signalled(), new AbortController()];
+    const asked = signalled();
+    const stopping = new AbortController();
     const embed = () => {
       asked.fire();
       return answer();
@@ -114,7 +115,7 @@ test.for([
 
 describe("a reembed that failed after 64 of 100 keys", () => {
   async function interrupted() {
-    const memory = await filled(notes(100), { embed: wordEmbedder(16) });
+    const memory = await openFilled(notes(100), { embed: wordEmbedder(16) });
     const embed = wordEmbedder();
     const failing = await memory.reopen({
       embed: (texts) => (embed.texts.length < 64 ? embed(texts) : Promise.reject(new Error("down"))),
@@ -130,16 +131,16 @@ describe("a reembed that failed after 64 of 100 keys", () => {
     const memory = await old.reopen({ embed });
     expect([await memory.reembed(), embed.texts.length]).toEqual([{ embedded: 37 }, 38]);
     expect([await nearest(memory, "coffee"), await nearest(memory, "note5")]).toEqual([["k1"], ["k5"]]);
-    await expectSound(memory);
+    await expectConsistent(memory);
     expect(await memory.reembed()).toEqual({ embedded: 99 });
   });
 
   test("only switches, if the rest have been deleted", async () => {
     const old = await interrupted();
-    await old.transact((tx) => Array.from({ length: 36 }, (_, at) => tx.delete(`k${64 + at}`)));
+    await old.transact((tx) => Array.from({ length: 36 }, (_, index) => tx.delete(`k${64 + index}`)));
     const memory = await old.reopen({ embed: wordEmbedder() });
     expect([await memory.reembed(), await nearest(memory, "note5")]).toEqual([{ embedded: 0 }, ["k5"]]);
-    await expectSound(memory);
+    await expectConsistent(memory);
   });
 
   test.for([
@@ -152,7 +153,10 @@ describe("a reembed that failed after 64 of 100 keys", () => {
   });
 
   test("can be taken up by two at once, and the slower does not spoil the vectors in use", async () => {
-    const [old, reached, resume, embed] = [await interrupted(), signalled(), signalled(), wordEmbedder()];
+    const old = await interrupted();
+    const reached = signalled();
+    const resume = signalled();
+    const embed = wordEmbedder();
     const stalling = async (texts) => {
       if (texts.length > 1) await Promise.all([reached.fire(), resume]);
       return embed(texts);
@@ -164,6 +168,6 @@ describe("a reembed that failed after 64 of 100 keys", () => {
     await memory.put("k70", "black coffee");
     resume.fire();
     await slow;
-    await expectSound(memory);
+    await expectConsistent(memory);
   });
 });

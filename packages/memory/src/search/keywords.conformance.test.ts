@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { allPages, expectSound, filled, keysOf } from "../testing/fixtures.js";
+import { allPages, expectConsistent, keysOf, openFilled } from "../testing/fixtures.js";
 
 const find = async (reader, query, options) => keysOf(await reader.search(query, { mode: "keywords", ...options }));
 
@@ -15,7 +15,7 @@ const NOTES = {
 };
 
 test("a question in plain words finds what has any of them, best first, where the text mode finds nothing", async () => {
-  const memory = await filled(NOTES);
+  const memory = await openFilled(NOTES);
   const { hits } = await memory.search("what tea does Ann like?", { mode: "keywords" });
   expect(hits.map(({ key, snippet }) => [key, snippet])).toEqual([
     ["tea", "Ann likes green tea, with no sugar."],
@@ -25,7 +25,7 @@ test("a question in plain words finds what has any of them, best first, where th
 });
 
 test("a word is found in any of its forms", async () => {
-  const memory = await filled(NOTES);
+  const memory = await openFilled(NOTES);
   for (const [query, key] of [
     ["refresh token rotation", "auth"],
     ["refresh_token", "auth"],
@@ -44,19 +44,19 @@ test("a word is found in any of its forms", async () => {
 });
 
 test("the text mode finds a Korean noun that is stored with its particle, and not the middle of a word", async () => {
-  const memory = await filled(NOTES);
+  const memory = await openFilled(NOTES);
   expect([keysOf(await memory.search("서울")), keysOf(await memory.search("울에"))]).toEqual([["korean"], []]);
 });
 
 test("a query is plain text, whatever it holds", async () => {
-  const memory = await filled(NOTES);
+  const memory = await openFilled(NOTES);
   expect(await find(memory, `"tea" AND {NULL}, 'x' NEAR(a\\ b) * ^ \0`)).toEqual(["tea"]);
   expect(await find(memory, "?!")).toEqual([]);
 });
 
 test("the pages of a long search have each hit once, also under a prefix with few of them", async () => {
-  const many = Array.from({ length: 300 }, (_, at) => [`many/${at}`, `tea ${"and more ".repeat(at % 7)}`]);
-  const memory = await filled({ ...Object.fromEntries(many), "few/a": "teas", "few/b": "milk" });
+  const many = Array.from({ length: 300 }, (_, index) => [`many/${index}`, `tea ${"and more ".repeat(index % 7)}`]);
+  const memory = await openFilled({ ...Object.fromEntries(many), "few/a": "teas", "few/b": "milk" });
   const keys = await allPages((cursor) => memory.search("teas", { mode: "keywords", limit: 50, cursor }));
   expect([keys.length, new Set(keys).size]).toEqual([301, 301]);
   expect(await find(memory, "tea", { prefix: "few/" })).toEqual(["few/a"]);
@@ -64,7 +64,7 @@ test("the pages of a long search have each hit once, also under a prefix with fe
 });
 
 test("it follows puts, appends, deletes and purges, and a transaction's snapshot and own writes", async () => {
-  const memory = await filled({ a: "tea", b: "tea", c: "tea", log: ["milk"] });
+  const memory = await openFilled({ a: "tea", b: "tea", c: "tea", log: ["milk"] });
   const tx = await memory.begin();
   await memory.put("a", "milk");
   await memory.delete("b");
@@ -73,12 +73,12 @@ test("it follows puts, appends, deletes and purges, and a transaction's snapshot
   expect((await find(tx, "tea")).sort()).toEqual(["a", "b", "c", "own"]);
   await memory.purge("c");
   expect(await find(memory, "tea")).toEqual(["log"]);
-  await expectSound(memory);
+  await expectConsistent(memory);
 });
 
 describe("a transaction that searched", () => {
   async function outcomeAfter(written, limit, seams) {
-    const memory = await filled({ a: "Ann likes tea", b: "Bob likes tea", c: "Cy likes milk" }, {}, seams);
+    const memory = await openFilled({ a: "Ann likes tea", b: "Bob likes tea", c: "Cy likes milk" }, {}, seams);
     const tx = await memory.begin();
     await find(tx, "what tea does Ann like", { limit });
     await memory.put("new", written);

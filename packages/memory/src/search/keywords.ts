@@ -4,10 +4,10 @@ import { truncate } from "@noclobber/text";
 import { NoclobberError } from "../errors.js";
 import {
   countTerms,
+  extractKeywords,
   inverseDocumentFrequency,
   type KeywordWeights,
   keywordScore,
-  keywordsOf,
   queryKeywords,
   type TermCounts,
 } from "../model/keywords.js";
@@ -91,7 +91,7 @@ export function* keywordRanker(
 export function bestPassage(weights: KeywordWeights, text: string, length: number): string {
   let best = { passage: "", score: -1 };
   for (const passage of text.split(/\n|(?<=[.!?] |[。！？])/)) {
-    const terms = new Set(keywordsOf(passage));
+    const terms = new Set(extractKeywords(passage));
     const score = weights.terms.reduce((sum, [term, idf]) => sum + (terms.has(term) ? idf : 0), 0);
     if (score > best.score) best = { passage, score };
   }

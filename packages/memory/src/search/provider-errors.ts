@@ -23,14 +23,14 @@ const TOO_LARGE_STATUSES = [400, 422, 500];
 const TOO_LARGE_MESSAGE =
   /too (large|long|big|many)|tokens|batch|context (length|size)|maximum|at most|(larger|longer) than/i;
 
-function statusOf({ status, statusCode }: ProviderError): number {
+function httpStatus({ status, statusCode }: ProviderError): number {
   return status ?? statusCode ?? 0;
 }
 
 /** Whether the provider objects to the number of texts, or to their length. */
 export function isTooLarge(error: unknown): boolean {
   const failure: ProviderError = Object(error);
-  const status = statusOf(failure);
+  const status = httpStatus(failure);
   return status === 413 || (TOO_LARGE_STATUSES.includes(status) && TOO_LARGE_MESSAGE.test(failure.message ?? ""));
 }
 
@@ -46,7 +46,7 @@ function retryAfterMs({ headers, responseHeaders }: ProviderError): number | nul
 /** How long to wait before the next try, or null to give up. */
 function retryDelayMs(error: unknown, retries: number): number | null {
   const failure: ProviderError = Object(error);
-  const status = statusOf(failure);
+  const status = httpStatus(failure);
   const isTemporary = failure.isRetryable === true || status === 408 || status === 429 || status >= 500;
   if (!isTemporary || isTooLarge(error)) return null;
   const requested = retryAfterMs(failure);

@@ -3,22 +3,22 @@
 import type { Query } from "@noclobber/epoch-index/internal";
 import type { Range } from "../keys.js";
 import { conflictError, restartConflict } from "../model/conflict.js";
-import { type Head, mayHaveExpired, vectorGenerationOf } from "../model/head.js";
+import { activeVectors, type Head, mayHaveExpired } from "../model/head.js";
 import type { KeywordWeights } from "../model/keywords.js";
 import { cosine, hasDirection, matchingLine } from "../model/matching.js";
 import { bestFirst } from "../model/scoring.js";
 import { batchesOf, embeddedText, searchedText, VALUES_PER_BATCH, type Version } from "../model/version.js";
+import { NO_LIMIT } from "../option-rules.js";
 import { divergentKeys, lookUpInView, type View } from "../read/snapshot.js";
-import { NO_LIMIT } from "../rules.js";
 import { expiredKeys, hasEmbeddable } from "../storage/entries.js";
 import type { Ranked, Session } from "../storage/port.js";
 import type { Program } from "../storage/program.js";
-import { unindexedIn } from "../storage/unindexed.js";
+import { unindexedInRange } from "../storage/unindexed.js";
 import { vectorsById } from "../storage/vectors.js";
 import type { EmbeddingCache } from "./embedder.js";
 import { IndexBehind } from "./indexing.js";
 import { keywordRanker } from "./keywords.js";
-import type { SearchRequest } from "./question.js";
+import type { SearchRequest } from "./request.js";
 import { checkEmbedder, unembeddedTextError } from "./vectors.js";
 
 /** Reciprocal rank fusion's usual constant. */
@@ -59,7 +59,7 @@ function* unindexedKeys(
   { session, range, mayScanUnindexed }: SearchContext,
   { hidden }: IndexCorrections,
 ): Program<string[]> {
-  const unindexed = (yield* unindexedIn(session, range)).filter((key) => !hidden.has(key));
+  const unindexed = (yield* unindexedInRange(session, range)).filter((key) => !hidden.has(key));
   if (unindexed.length > 0 && !mayScanUnindexed) throw new IndexBehind(unindexed);
   return unindexed;
 }
@@ -91,7 +91,7 @@ function* vectorRanker(
 ): Program<Ranker> {
   const { session, head, view, range, embeddings } = context;
   const vector = request.vector as Float32Array;
-  const vectors = vectorGenerationOf(head);
+  const vectors = activeVectors(head);
   if (vectors !== null) checkEmbedder(vectors, embeddings.embedder);
   else if (yield* hasEmbeddable(session)) throw unembeddedTextError();
   if (vectors !== null && vectors.since > view.seq && rows.some(({ embeddable }) => embeddable === 1))

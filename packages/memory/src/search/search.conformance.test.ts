@@ -1,10 +1,19 @@
 import { wordEmbedder } from "@noclobber-tooling/testing/stores";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { allPages, contentsOf, expectSound, failure, filled, keysOf, open, signalled } from "../testing/fixtures.js";
+import {
+  allPages,
+  contentsOf,
+  expectConsistent,
+  failure,
+  keysOf,
+  open,
+  openFilled,
+  signalled,
+} from "../testing/fixtures.js";
 
 const found = async (source, query, options) => keysOf(await source.search(query, options)).sort();
-const numbered = (count, make) => Object.fromEntries(Array.from({ length: count }, (_, at) => make(at)));
+const numbered = (count, make) => Object.fromEntries(Array.from({ length: count }, (_, index) => make(index)));
 
 describe("by text", () => {
   const NOTES = {
@@ -36,28 +45,28 @@ describe("by text", () => {
     ["' | !"],
     ["a%b"],
   ])("%j finds %s", async ([query, key]) => {
-    expect(await found(await filled(NOTES), query)).toEqual(key ? [key] : []);
+    expect(await found(await openFilled(NOTES), query)).toEqual(key ? [key] : []);
   });
 
   test("a substring search finds what a scan finds, whatever the characters", async () => {
     const text = fc.string({ unit: fc.constantFrom(..."abAB %_\\'\"é设😀\n"), maxLength: 12 });
-    const entries = Object.fromEntries(fc.sample(text, 60).map((value, at) => [`${at % 3}/${at}`, value]));
-    const memory = await filled(entries);
+    const entries = Object.fromEntries(fc.sample(text, 60).map((value, index) => [`${index % 3}/${index}`, value]));
+    const memory = await openFilled(entries);
     const query = fc.string({ unit: fc.constantFrom(..."aB %_\\'é设😀"), minLength: 1, maxLength: 3 });
     await fc.assert(
-      fc.asyncProperty(query, fc.constantFrom("", "1/", "2/5"), async (part, prefix) => {
-        const due = Object.keys(entries).filter(
-          (key) => key.startsWith(prefix) && entries[key].toLowerCase().includes(part.toLowerCase()),
+      fc.asyncProperty(query, fc.constantFrom("", "1/", "2/5"), async (substring, prefix) => {
+        const expected = Object.keys(entries).filter(
+          (key) => key.startsWith(prefix) && entries[key].toLowerCase().includes(substring.toLowerCase()),
         );
         expect(
-          await allPages((cursor) => memory.search(part, { mode: "substring", prefix, limit: 7, cursor })),
-        ).toEqual(due.sort());
+          await allPages((cursor) => memory.search(substring, { mode: "substring", prefix, limit: 7, cursor })),
+        ).toEqual(expected.sort());
       }),
     );
   });
 
   test("a hit has its item and a snippet, and the best comes first", async () => {
-    const memory = await filled({
+    const memory = await openFilled({
       long: { a: "first line", b: `tea ${"and other things ".repeat(30)}` },
       short: "tea, tea",
       other: "x",
@@ -77,11 +86,11 @@ describe("by text", () => {
     await memory.append("b", "shown");
     await memory.transact((tx) => tx.putTool("c", "shown"));
     expect([await found(memory, "shown"), await found(memory, "hidden")]).toEqual([["a"], []]);
-    await expectSound(memory);
+    await expectConsistent(memory);
   });
 
   test("a ranked cursor goes on past writes, until one reorders the hits that were served", async () => {
-    const memory = await filled(numbered(9, (at) => [`k${at}`, `tea ${"x ".repeat(at)}`]));
+    const memory = await openFilled(numbered(9, (index) => [`k${index}`, `tea ${"x ".repeat(index)}`]));
     const { next_cursor: cursor } = await memory.search("tea", { limit: 3 });
     await memory.put("new", "tea tea tea");
     await memory.delete("k8");
@@ -107,7 +116,7 @@ describe("by meaning", () => {
     "g/car": "an automobile",
     n: 5,
   };
-  const facts = (seams) => filled(FACTS, { embed: wordEmbedder() }, seams);
+  const facts = (seams) => openFilled(FACTS, { embed: wordEmbedder() }, seams);
   const nearest = async (source, query, options) =>
     keysOf(await source.search(query, { mode: "vector", limit: 1, ...options }));
 
@@ -124,7 +133,7 @@ describe("by meaning", () => {
     expect((await memory.search("tea green", { mode: "vector", minSimilarity: 0.9 })).hits).toMatchObject([
       { key: "f/tea", score: expect.closeTo(1, 4) },
     ]);
-    await expectSound(memory);
+    await expectConsistent(memory);
   });
 
   test("a search finds what another connection has written, changed and deleted", async () => {
@@ -190,8 +199,8 @@ describe("by meaning", () => {
   });
 
   test.for(["vector", "hybrid"])("the pages of a %s search give each key once, whatever is written", async (mode) => {
-    const entries = numbered(300, (at) => [`k${at}`, `topic${at % 7} note${at}`]);
-    const memory = await filled(entries, { embed: wordEmbedder() });
+    const entries = numbered(300, (index) => [`k${index}`, `topic${index % 7} note${index}`]);
+    const memory = await openFilled(entries, { embed: wordEmbedder() });
     let round = 0;
     const keys = await allPages(async (cursor) => {
       await memory.put(`new${round++}`, "absent");
@@ -201,8 +210,11 @@ describe("by meaning", () => {
   });
 
   test("among thousands of keys, each is found by its own text, with or without a prefix", async () => {
-    const entries = numbered(4400, (at) => [`${at < 2200 ? "a" : at < 4390 ? "b" : "c"}/${at}`, `x${at} y${at * 7}`]);
-    const memory = await filled(entries, { embed: wordEmbedder(16) });
+    const entries = numbered(4400, (index) => [
+      `${index < 2200 ? "a" : index < 4390 ? "b" : "c"}/${index}`,
+      `x${index} y${index * 7}`,
+    ]);
+    const memory = await openFilled(entries, { embed: wordEmbedder(16) });
     for (const key of ["a/5", "a/2100", "b/3000", "c/4395"]) {
       for (const prefix of ["", key.slice(0, 2)])
         expect(await nearest(memory, entries[key], { prefix })).toEqual([key]);
@@ -212,12 +224,12 @@ describe("by meaning", () => {
   });
 
   test("text with no direction is stored, and is near to nothing", async () => {
-    const memory = await filled({ a: "...", b: "tea" }, { embed: wordEmbedder() });
+    const memory = await openFilled({ a: "...", b: "tea" }, { embed: wordEmbedder() });
     expect([await found(memory, "tea", { mode: "vector" }), await found(memory, "!", { mode: "vector" })]).toEqual([
       ["b"],
       [],
     ]);
-    await expectSound(memory);
+    await expectConsistent(memory);
   });
 
   test("appends at once are all kept, and the vector is that of the final list", async () => {
@@ -240,9 +252,9 @@ describe("by meaning", () => {
       async (texts) => ({ embeddings: (await embed(texts)).map((vector) => Float32Array.from(vector)) }),
     ];
     for (const shape of shapes)
-      expect(await nearest(await filled(FACTS, { embed: shape }), "doctor")).toEqual(["f/job"]);
+      expect(await nearest(await openFilled(FACTS, { embed: shape }), "doctor")).toEqual(["f/job"]);
     expect(Math.max(...sizes)).toBe(2);
-    const other = await (await filled(FACTS, { embed: shapes[0] })).reopen({ embed: shapes[1] });
+    const other = await (await openFilled(FACTS, { embed: shapes[0] })).reopen({ embed: shapes[1] });
     await expect(other.put("k", "text")).rejects.toEqual(failure("embedding_mismatch", /"one".*"two".*reembed/));
   });
 
@@ -276,7 +288,7 @@ describe("by meaning", () => {
   test.for([768, undefined])(
     "another size, declared as %s, is an error that names both and the remedy; text search still works",
     async (dimensions) => {
-      const memory = await (await filled(FACTS, { embed: wordEmbedder(384) })).reopen({
+      const memory = await (await openFilled(FACTS, { embed: wordEmbedder(384) })).reopen({
         embed: wordEmbedder(768),
         dimensions,
       });
@@ -286,7 +298,7 @@ describe("by meaning", () => {
       expect([await contentsOf(memory), await found(memory, "tea", { mode: "text" })]).toEqual([FACTS, ["f/tea"]]);
       expect(await memory.reembed()).toEqual({ embedded: 4 });
       expect(await nearest(memory, "doctor")).toEqual(["f/job"]);
-      await expectSound(memory);
+      await expectConsistent(memory);
     },
   );
 
@@ -295,7 +307,7 @@ describe("by meaning", () => {
     await expect(plain.put("k", "text")).rejects.toEqual(failure("embedding_required", /reembed/));
     await plain.increment("n");
     await plain.delete("f/tea");
-    await expectSound(plain);
+    await expectConsistent(plain);
     await plain.reembed({ drop: true });
     await plain.put("k", "text");
     const embedding = await plain.reopen({ embed: wordEmbedder() });
@@ -304,8 +316,8 @@ describe("by meaning", () => {
   });
 
   test("during reembed the old vectors serve, writes go on, and none is missed", async () => {
-    const old = await filled(
-      { ...FACTS, ...numbered(150, (at) => [`k${at}`, `note${at}`]) },
+    const old = await openFilled(
+      { ...FACTS, ...numbered(150, (index) => [`k${index}`, `note${index}`]) },
       { embed: wordEmbedder(32) },
     );
     const embed = wordEmbedder(64);
@@ -317,22 +329,25 @@ describe("by meaning", () => {
       }
       return embed(texts);
     };
-    const [memory, searcher] = [await old.reopen({ embed: meddling }), await old.begin()];
+    const memory = await old.reopen({ embed: meddling });
+    const searcher = await old.begin();
     await nearest(searcher, "green tea");
     await memory.reembed();
     expect([await nearest(memory, "he is a pilot"), await nearest(memory, "coffee")]).toEqual([["f/job"], ["late"]]);
     await expect(old.search("car")).rejects.toEqual(failure("embedding_mismatch"));
     searcher.put("answer", 1);
     await expect(searcher.commit()).rejects.toEqual(failure("conflict", /vectors were replaced/));
-    await expectSound(memory);
+    await expectConsistent(memory);
   });
 
   test("a reembed that fails, or that another ends, leaves a store that works", async () => {
-    const memory = await filled(
-      numbered(150, (at) => [`k${at}`, `note${at}`]),
+    const memory = await openFilled(
+      numbered(150, (index) => [`k${index}`, `note${index}`]),
       { embed: wordEmbedder(32) },
     );
-    const [embed, reached, resume] = [wordEmbedder(64), signalled(), signalled()];
+    const embed = wordEmbedder(64);
+    const reached = signalled();
+    const resume = signalled();
     const onCall = (count, then) => async (texts) => {
       if (count-- === 0) await then();
       return embed(texts);
@@ -346,6 +361,6 @@ describe("by meaning", () => {
     resume.fire();
     await expect(slow).rejects.toEqual(failure("reembed_interrupted"));
     expect(await nearest(memory, "note7")).toEqual(["k7"]);
-    await expectSound(memory);
+    await expectConsistent(memory);
   });
 });

@@ -1,6 +1,6 @@
 // Runs a search: ranks the keys, cuts out one page, and says what a transaction must add to its read set for it.
 import { truncate } from "@noclobber/text";
-import { vectorGenerationOf } from "../model/head.js";
+import { activeVectors } from "../model/head.js";
 import type { KeywordWeights } from "../model/keywords.js";
 import { matchingLine } from "../model/matching.js";
 import type { SearchRead } from "../model/read-set.js";
@@ -14,8 +14,8 @@ import type { Json } from "../values.js";
 import { type EmbeddingCache, withEmbeddings } from "./embedder.js";
 import { withIndexCaughtUp } from "./indexing.js";
 import { bestPassage } from "./keywords.js";
-import type { SearchRequest } from "./question.js";
 import { rank, type SearchContext } from "./ranking.js";
+import type { SearchRequest } from "./request.js";
 
 /** An item that a search found. */
 export interface Hit<Value = Json> extends Item<Value> {
@@ -99,7 +99,7 @@ export function* search<Value>(
       range,
       near: vector && {
         vector: [...vector],
-        generation: vectorGenerationOf(context.head)?.generation ?? 0,
+        generation: activeVectors(context.head)?.generation ?? 0,
         least: Math.max(minCosine, -1),
       },
       keywords: weights && { ...weights, least: hasMore ? lowestScore(ranked.slice(0, end)) : 0 },

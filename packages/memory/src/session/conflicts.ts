@@ -69,17 +69,17 @@ function describeWriters(writes: readonly Change[], written: number): string {
 
 /** What the key holds now: as a difference from the value that was read, unless only the whole value fits. */
 function describeContent(old: Json | undefined, current: Item): { text: string; isWhole: boolean } {
-  const whole = JSON.stringify(current.value);
+  const fullJson = JSON.stringify(current.value);
   const lines = old === undefined ? null : differenceOf(old, current.value);
   if (lines?.length === 0) return { text: "Its value is the same.", isWhole: true };
   const difference = lines?.join("\n");
   if (difference !== undefined && difference.length <= MAX_SHOWN_CHARS) {
     // A short value is shown too, so that the model need not apply the difference itself.
-    const result = whole.length <= SHORT_VALUE_CHARS ? `\nIt now holds: ${whole}` : "";
+    const result = fullJson.length <= SHORT_VALUE_CHARS ? `\nIt now holds: ${fullJson}` : "";
     return { text: `The difference:\n${difference}${result}`, isWhole: true };
   }
-  if (whole.length <= MAX_SHOWN_CHARS) return { text: `It now holds: ${whole}`, isWhole: true };
-  if (old === undefined) return { text: `Its value starts: ${truncate(whole, MAX_SHOWN_CHARS)}`, isWhole: false };
+  if (fullJson.length <= MAX_SHOWN_CHARS) return { text: `It now holds: ${fullJson}`, isWhole: true };
+  if (old === undefined) return { text: `Its value starts: ${truncate(fullJson, MAX_SHOWN_CHARS)}`, isWhole: false };
   const excerpts = differenceOf(old, current.value, { width: SHORT_VALUE_CHARS }).join("\n");
   return { text: `The difference starts:\n${truncate(excerpts, MAX_SHOWN_CHARS)}`, isWhole: false };
 }

@@ -1,5 +1,5 @@
 import { shortDigest } from "../digest.js";
-import type { SearchOptions } from "../search/question.js";
+import type { SearchOptions } from "../search/request.js";
 import { type ForgottenFilter, mayBeForgotten, unionOfForgotten, withForgotten } from "./forgotten.js";
 
 /** A session's state is saved at every step of an agent, so it is kept to about 150 kB. */
@@ -191,15 +191,15 @@ function lastUse({ read, pending }: KeyRecord): number {
 }
 
 /** All that either of two read sets of one agent has seen. */
-export function unionOf(first: ReadSet, second: ReadSet): ReadSet {
+export function mergeReadSets(first: ReadSet, second: ReadSet): ReadSet {
   const keys = new Map(first.keys);
   for (const [key, record] of second.keys) {
-    const other = keyRecord(first, key);
+    const firstRecord = keyRecord(first, key);
     keys.set(key, {
-      read: laterObservation(other.read, record.read),
-      pending: laterObservation(other.pending, record.pending),
-      written: Math.max(other.written, record.written),
-      noticed: record.noticed || other.noticed,
+      read: laterObservation(firstRecord.read, record.read),
+      pending: laterObservation(firstRecord.pending, record.pending),
+      written: Math.max(firstRecord.written, record.written),
+      noticed: record.noticed || firstRecord.noticed,
     });
   }
   const searches = new Map([...first.searches, ...second.searches].map((search) => [sessionDigest(search), search]));

@@ -1,6 +1,6 @@
 import { SessionRunner } from "@noclobber/memory/internal";
 import { describe, expect, test } from "vitest";
-import { barrier, contentsOf, expectSound, failure, filled, open } from "../testing/fixtures.js";
+import { barrier, contentsOf, expectConsistent, failure, open, openFilled } from "../testing/fixtures.js";
 import { MAX_KEYS } from "./read-set.js";
 import { mergeSessionStates } from "./state.js";
 
@@ -12,9 +12,9 @@ const refusalOf = (promise) =>
   );
 const statuses = async (promises) => (await Promise.allSettled(promises)).map(({ status }) => status);
 
-describe("the first rule", () => {
+describe("the key rule", () => {
   async function overwrite(seams) {
-    const memory = await filled({ plan: { steps: ["a"], owner: "ann" } });
+    const memory = await openFilled({ plan: { steps: ["a"], owner: "ann" } });
     const ann = new SessionRunner(memory, { agent: "ann" }, seams);
     await ann.get("plan");
     await memory.put("plan", { steps: ["a", "b"], owner: "bob" }, { agent: "bob" });
@@ -47,7 +47,7 @@ describe("the first rule", () => {
   });
 
   test("a key that was read by get, list or search can be replaced, and one that was not cannot", async () => {
-    const memory = await filled({ a: 1, "b/1": 2, c: "green tea", d: 4 });
+    const memory = await openFilled({ a: 1, "b/1": 2, c: "green tea", d: 4 });
     const session = memory.session({ agent: "ann" });
     await Promise.all([session.get("a"), session.list("b/"), session.search("tea")]);
     expect(await session.put("a", 10)).toEqual({ op: expect.any(String), version: 2, notices: [] });
@@ -55,11 +55,11 @@ describe("the first rule", () => {
     await expect(session.put("d", 0)).rejects.toEqual(failure("conflict", /not read "d".*holds: 4/));
     await expect(session.delete("d")).rejects.toEqual(failure("conflict"));
     expect(await contentsOf(memory)).toEqual({ a: 10, c: 30, d: 4, new: 5 });
-    await expectSound(memory);
+    await expectConsistent(memory);
   });
 
   test("a key that another has deleted is not brought back unseen", async () => {
-    const memory = await filled({ a: 1 });
+    const memory = await openFilled({ a: 1 });
     const session = memory.session();
     await session.get("a");
     await memory.delete("a", { agent: "bob" });
@@ -69,7 +69,7 @@ describe("the first rule", () => {
   });
 
   test("append, increment and an explicit version need no read, and are no read", async () => {
-    const memory = await filled({ list: [1], count: 1, a: 1 });
+    const memory = await openFilled({ list: [1], count: 1, a: 1 });
     const session = memory.session();
     await Promise.all([session.append("list", 2), session.increment("count"), session.put("a", 2, { ifVersion: 1 })]);
     await expect(session.put("a", 3, { ifVersion: 1 })).rejects.toEqual(failure("conflict", /- 1\n\+ 2/));
@@ -79,7 +79,7 @@ describe("the first rule", () => {
   });
 
   test("another stale read gives one notice, and no refusal", async () => {
-    const memory = await filled({ a: 1, b: 1 });
+    const memory = await openFilled({ a: 1, b: 1 });
     const session = memory.session();
     await session.list();
     await memory.put("a", 2, { agent: "bob" });
@@ -93,7 +93,7 @@ describe("the first rule", () => {
   });
 });
 
-describe("the second rule", () => {
+describe("the search rule", () => {
   async function addSameFact(seams) {
     const memory = await open();
     const allSearched = barrier(4);
@@ -118,7 +118,7 @@ describe("the second rule", () => {
   });
 
   test("it leaves alone other prefixes, replacements, changed hits, own keys, and keys read since", async () => {
-    const memory = await filled({ "facts/1": "tea", "facts/other": "milk" });
+    const memory = await openFilled({ "facts/1": "tea", "facts/other": "milk" });
     const session = memory.session();
     await session.search("tea", { prefix: "facts/" });
     await session.get("facts/other");
@@ -137,7 +137,7 @@ describe("the second rule", () => {
 
 describe("what counts as a read", () => {
   test("a refused write is refused again, until the key is read", async () => {
-    const memory = await filled({ a: 1 });
+    const memory = await openFilled({ a: 1 });
     const session = memory.session();
     for (const _ of [1, 2]) await expect(session.put("a", 2)).rejects.toEqual(failure("conflict", /Read that key/));
     await session.get("a");
@@ -145,7 +145,7 @@ describe("what counts as a read", () => {
   });
 
   test("of parallel puts after one read, one is written", async () => {
-    const session = (await filled({ a: [] })).session();
+    const session = (await openFilled({ a: [] })).session();
     await session.get("a");
     const [first, ...others] = ["x", "y", "z"].map((item) => session.put("a", [item]));
     const errors = await Promise.all(others.map(refusalOf));
@@ -154,7 +154,7 @@ describe("what counts as a read", () => {
   });
 
   test("a read does not cover a write that was called before the read ended", async () => {
-    const session = (await filled({ a: 1 })).session();
+    const session = (await openFilled({ a: 1 })).session();
     expect(await statuses([session.step(() => session.get("a")), session.put("a", 2)])).toEqual([
       "fulfilled",
       "rejected",
@@ -162,7 +162,7 @@ describe("what counts as a read", () => {
   });
 
   test("with turns, a step's read, a conflict and an own put all count from the next turn", async () => {
-    const memory = await filled({ a: 1, b: 1 });
+    const memory = await openFilled({ a: 1, b: 1 });
     const session = memory.session();
     session.beginTurn(1);
     await session.step(() => session.get("a"));
@@ -177,7 +177,7 @@ describe("what counts as a read", () => {
 
   test("a conflict that had no room for the change never counts, but a small change to a large value does", async () => {
     const text = Array.from({ length: 2000 }, (_, line) => `line ${line}\n`).join("");
-    const memory = await filled({ a: text });
+    const memory = await openFilled({ a: text });
     const session = memory.session();
     for (const _ of [1, 2]) {
       session.beginTurn();
@@ -193,7 +193,7 @@ describe("what counts as a read", () => {
   });
 
   test("a value that only a step's code saw does not let the model replace it", async () => {
-    const memory = await filled({ a: [1], b: [1] });
+    const memory = await openFilled({ a: [1], b: [1] });
     const session = memory.session();
     session.beginTurn();
     await session.update("a", (list) => [...list, 2]);
@@ -218,11 +218,11 @@ describe("steps", () => {
     );
     for (const list of Object.values(await contentsOf(memory)))
       expect(list.sort()).toEqual([0, 1, 2, 3, 4, 5, 6, 7, 8]);
-    await expectSound(memory);
+    await expectConsistent(memory);
   });
 
   test("a step commits all of its writes or none, and so does one inside it", async () => {
-    const memory = await filled({ taken: 1 });
+    const memory = await openFilled({ taken: 1 });
     const session = memory.session();
     const both = async () => {
       await session.put("a", 1);
@@ -240,13 +240,13 @@ describe("steps", () => {
   });
 
   test("an append does not let the same step replace the list", async () => {
-    const session = (await filled({ list: [1] })).session();
+    const session = (await openFilled({ list: [1] })).session();
     const step = session.step(() => Promise.all([session.append("list", 2), session.put("list", [])]));
     await expect(step).rejects.toEqual(failure("conflict", /holds: \[1\]/));
   });
 
   test("a step with one attempt runs once, and its conflict is written for the model", async () => {
-    const memory = await filled({ a: 1 });
+    const memory = await openFilled({ a: 1 });
     const session = memory.session();
     let runs = 0;
     const overtaken = async () => {
@@ -263,7 +263,7 @@ describe("steps", () => {
 
   test("a difference from a value that only a step's code saw does not count as the model's read", async () => {
     const text = "line\n".repeat(2000);
-    const memory = await filled({ a: text });
+    const memory = await openFilled({ a: text });
     const session = memory.session();
     session.beginTurn();
     const overtaken = async () => {
@@ -284,7 +284,7 @@ describe("steps", () => {
   });
 
   test("an approved step cannot read a key that another has changed since the agent read it", async () => {
-    const memory = await filled({ order: 20, own: 1, unread: 1 });
+    const memory = await openFilled({ order: 20, own: 1, unread: 1 });
     const session = memory.session();
     await session.items(["order", "own"]);
     await Promise.all([memory.put("order", 2000), memory.put("unread", 2), session.increment("own")]);
@@ -299,7 +299,7 @@ describe("steps", () => {
   });
 
   test("bad input is refused as such, and the session goes on", async () => {
-    const session = (await filled({ a: 1 })).session();
+    const session = (await openFilled({ a: 1 })).session();
     await expect(session.put("a", 1n)).rejects.toEqual(failure("invalid_value"));
     await expect(session.put("", 1)).rejects.toEqual(failure("invalid_key"));
     await expect(session.put("a", 1, { ifVersion: "1" })).rejects.toEqual(failure("invalid_option"));
@@ -311,7 +311,7 @@ describe("steps", () => {
 
 describe("state", () => {
   test("it carries reads, searches and the agent to another connection, and holds no values", async () => {
-    const memory = await filled({ a: "secret", b: 1 });
+    const memory = await openFilled({ a: "secret", b: 1 });
     const first = memory.session({ agent: "ann" });
     await Promise.all([first.items(["a", "b"]), first.search("tea")]);
     expect(JSON.stringify(first)).not.toContain("secret");
@@ -324,7 +324,7 @@ describe("state", () => {
   });
 
   test("damage to any character of it is refused, and so is a newer version", async () => {
-    const memory = await filled({ a: 1 });
+    const memory = await openFilled({ a: 1 });
     const session = memory.session();
     await Promise.all([session.get("a"), session.search("tea")]);
     const text = JSON.stringify(session);
@@ -342,12 +342,12 @@ describe("state", () => {
   });
 
   test("state from another store or scope is refused, though the key there looks as it was read", async () => {
-    const memory = await filled({ a: 1 });
+    const memory = await openFilled({ a: 1 });
     const session = memory.session();
     await session.get("a");
     const scope = memory.scope("acme");
     await scope.put("a", 1);
-    for (const other of [await filled({ a: 1 }), scope]) {
+    for (const other of [await openFilled({ a: 1 }), scope]) {
       const restored = other.session({ state: saved(session) });
       for (const use of [() => restored.put("a", 2), () => restored.get("a"), () => restored.append("b", 1)])
         await expect(use()).rejects.toEqual(failure("invalid_session", /another store or scope/));
@@ -359,14 +359,14 @@ describe("state", () => {
   });
 
   test("the same version of another value, as after a restore from a backup, is not taken for the one that was read", async () => {
-    const memory = await filled({ a: "now" });
+    const memory = await openFilled({ a: "now" });
     const session = memory.session();
     session.noteReads([{ key: "a", item: { version: 1, value: "before the restore" } }]);
     await expect(session.put("a", "blind")).rejects.toEqual(failure("conflict", /It now holds: "now"/));
   });
 
   test("a read whose version is no longer kept gives a conflict with the whole value", async () => {
-    const memory = await filled({ a: "old", b: "old" });
+    const memory = await openFilled({ a: "old", b: "old" });
     const session = memory.session();
     await session.list();
     await memory.purge(["a", "b"]);
@@ -377,7 +377,7 @@ describe("state", () => {
 
   test("its size is bounded, and what it forgot gives a conflict", async () => {
     const keys = Array.from({ length: 2 * MAX_KEYS }, (_, index) => `k/${String(index).padStart(4, "0")}`);
-    const memory = await filled(Object.fromEntries(keys.map((key) => [key, 1])));
+    const memory = await openFilled(Object.fromEntries(keys.map((key) => [key, 1])));
     const first = memory.session();
     await first.list();
     for (let index = 0; index < 50; index++) await first.search(`word${index}`);
@@ -389,7 +389,7 @@ describe("state", () => {
   });
 
   test("the states of parallel calls merge in either order", async () => {
-    const memory = await filled({ a: 1, b: 1, c: 1 });
+    const memory = await openFilled({ a: 1, b: 1, c: 1 });
     const start = memory.session();
     await start.get("c");
     start.beginTurn(1);
@@ -398,7 +398,11 @@ describe("state", () => {
       await session.step(call);
       return saved(session);
     };
-    const states = [saved(start), await branch((own) => own.get("a")), await branch((own) => own.put("c", 2))];
+    const states = [
+      saved(start),
+      await branch((branchSession) => branchSession.get("a")),
+      await branch((branchSession) => branchSession.put("c", 2)),
+    ];
     for (const order of [states, states.toReversed()]) {
       const session = memory.session({ state: order.reduce(mergeSessionStates, undefined) });
       const mayWrite = (key) =>
@@ -418,7 +422,7 @@ describe("state", () => {
 });
 
 test("a write that a session refuses is in the log of conflicts once, whether or not its step catches that", async () => {
-  const memory = await filled({ plan: "draft" });
+  const memory = await openFilled({ plan: "draft" });
   const ann = new SessionRunner(memory, { agent: "ann" });
   await ann.get("plan");
   const { op } = await memory.put("plan", "final", { agent: "bob" });

@@ -4,11 +4,11 @@ import type { Json } from "../values.js";
 import { FILTER_BYTES } from "./forgotten.js";
 import {
   type KeyRecord,
+  mergeReadSets,
   type ReadSet,
   type SearchRecord,
   sessionDigest,
   type TimedObservation,
-  unionOf,
 } from "./read-set.js";
 
 const FORMAT = "noclobber-session";
@@ -109,9 +109,9 @@ function decodeData({ data, checksum }: Partial<SessionState>): SavedSession | n
   }
 }
 
-export function decodeState(given: unknown): SavedSession {
-  if (typeof given === "string") throw invalidSession("is text, so it has yet to go through JSON.parse");
-  const state = (given ?? {}) as Partial<SessionState>;
+export function decodeState(input: unknown): SavedSession {
+  if (typeof input === "string") throw invalidSession("is text, so it has yet to go through JSON.parse");
+  const state = (input ?? {}) as Partial<SessionState>;
   if (state.format !== FORMAT) throw invalidSession("is not what JSON.stringify(session) gave");
   if (typeof state.version === "number" && state.version > VERSION) {
     throw new NoclobberError(
@@ -142,6 +142,6 @@ export function mergeSessionStates(
   return encodeState({
     store: firstSession.store ?? secondSession.store,
     agent: secondSession.agent ?? firstSession.agent,
-    readSet: unionOf(firstSession.readSet, secondSession.readSet),
+    readSet: mergeReadSets(firstSession.readSet, secondSession.readSet),
   });
 }

@@ -1,7 +1,7 @@
 // Writes a batch, as the scope's only writer.
 import { TOOL_PREFIX } from "../keys.js";
 import { type Batch, finalVersions, headAfter } from "../model/batch.js";
-import { type Head, vectorGenerationOf } from "../model/head.js";
+import { activeVectors, type Head } from "../model/head.js";
 import { updateHead } from "./head.js";
 import { releaseLeases } from "./leases.js";
 import type { Session } from "./port.js";
@@ -31,7 +31,7 @@ function* writeRows(session: Session, batch: Batch, after: Head): Program<void> 
   yield* session.insert("ops", ops);
   yield* session.insert("versions", batch.versions);
   yield* writeEntries(session, batch);
-  const vectors = vectorGenerationOf(batch.base);
+  const vectors = activeVectors(batch.base);
   if (vectors !== null) {
     yield* insertVectors(session, vectors, batch.vectors);
     if (batch.replacedVectors.length > 0)

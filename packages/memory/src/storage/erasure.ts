@@ -1,6 +1,6 @@
 // What a purge does to the rows.
 import { keyBounds, type Range } from "../keys.js";
-import { type Head, vectorGenerationOf } from "../model/head.js";
+import { activeVectors, type Head } from "../model/head.js";
 import type { Op } from "../model/op.js";
 import type { Session } from "./port.js";
 import type { Program } from "./program.js";
@@ -17,7 +17,7 @@ export function* keysWithHistory(session: Session, range: Range): Program<string
 /** Empties every version of the keys, and renames each key to its alias. Returns the commit of each version. */
 export function* eraseVersions(session: Session, head: Head, aliases: ReadonlyMap<string, string>): Program<number[]> {
   const keys = [...aliases.keys()];
-  const vectors = vectorGenerationOf(head);
+  const vectors = activeVectors(head);
   if (vectors !== null)
     yield* removeVectors(session, vectors, "id IN {{ SELECT id FROM {versions} v WHERE key IN {texts} }}", keys);
   yield* deleteRows(session, "entries", "key IN {texts}", keys);

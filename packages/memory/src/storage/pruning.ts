@@ -1,5 +1,5 @@
 // Dropping old history.
-import { type Head, vectorGenerationOf } from "../model/head.js";
+import { activeVectors, type Head } from "../model/head.js";
 import type { Op } from "../model/op.js";
 import { updateHead } from "./head.js";
 import type { Session } from "./port.js";
@@ -38,7 +38,7 @@ function* materializeLists(session: Session, from: number, floor: number): Progr
 /** Drops the ops up to `floor`, and the versions that no snapshot from there on can see. */
 export function* dropHistory(session: Session, head: Head, floor: number): Program<void> {
   const span = [head.floor, floor];
-  const vectors = vectorGenerationOf(head);
+  const vectors = activeVectors(head);
   yield* materializeLists(session, head.floor, floor);
   if (vectors !== null) yield* removeVectors(session, vectors, `id IN {{ ${REPLACED} }}`, ...span);
   yield* deleteRows(session, "versions", `id IN {{ ${REPLACED} }}`, ...span);

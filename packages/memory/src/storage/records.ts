@@ -1,5 +1,5 @@
 // A scope's history, as the records of an export.
-import { type Head, vectorGenerationOf } from "../model/head.js";
+import { activeVectors, type Head } from "../model/head.js";
 import { VALUES_PER_BATCH } from "../model/version.js";
 import type { Row, Session } from "./port.js";
 import type { Program } from "./program.js";
@@ -15,7 +15,7 @@ interface RecordSource {
 }
 
 function recordSources(session: Session, head: Head): RecordSource[] {
-  const vectors = vectorGenerationOf(head);
+  const vectors = activeVectors(head);
   return [
     { type: "op", rows: "{ops}", order: ["seq"] },
     { type: "version", rows: "{versions}", order: ["id"] },
@@ -60,7 +60,7 @@ export function insertRecords(
   type: HistoryRecord,
   rows: readonly Row[],
 ): Program<unknown> {
-  const vectors = vectorGenerationOf(head);
+  const vectors = activeVectors(head);
   if (type !== "vector" || vectors === null) return session.insert(`${type}s`, rows);
   return session.insert(
     vectorTable(vectors.dimensions),

@@ -1,7 +1,7 @@
 // The tables, and how a store gets from one format to the next. apps/docs/pages/formats.md describes them.
 import { randomUUID } from "node:crypto";
 import { NoclobberError } from "../errors.js";
-import { type Head, vectorGenerationOf } from "../model/head.js";
+import { activeVectors, type Head } from "../model/head.js";
 import type { Session } from "./port.js";
 import type { Program } from "./program.js";
 
@@ -152,7 +152,7 @@ export function* readFormat(session: Session): Program<number> {
 export function* migrate(session: Session): Program<void> {
   if ((yield* readFormat(session)) === FORMAT) return;
   const [head] = yield* session.all<Pick<Head, "space" | "generations">>("SELECT space, generations FROM {table head}");
-  const vectors = vectorGenerationOf(head ?? { space: null });
+  const vectors = activeVectors(head ?? { space: null });
   // An unfinished `reembed` of format 1 cannot be resumed.
   if (head?.generations !== vectors?.generation)
     yield* session.define(`DROP TABLE IF EXISTS vectors_${Math.trunc(head?.generations ?? 0)}`);

@@ -25,7 +25,7 @@ function* selectKeys(session: Session, condition: string, ...values: unknown[]):
   return rows.map(({ key }) => key);
 }
 
-export function unindexedIn(session: Session, range: Range): Program<string[]> {
+export function unindexedInRange(session: Session, range: Range): Program<string[]> {
   return session.format === 1 ? done([]) : selectKeys(session, "key BETWEEN ? AND ?", ...keyBounds(range));
 }
 

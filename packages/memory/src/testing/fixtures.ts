@@ -1,27 +1,31 @@
+// What the memory's tests share. A conformance test gets SQLite or PostgreSQL from `open`, according to its project.
 import { spawnSync } from "node:child_process";
 import { analyze } from "@noclobber/anomaly";
 import { openWithSeams } from "@noclobber/memory/internal";
 import { newStoreName, placeOf } from "@noclobber-tooling/testing/stores";
 import { expect, onTestFinished } from "vitest";
 
-/** Opens a store until the test ends. `reopen` gives another connection to it, and `sql` reaches behind its back. */
+/**
+ * Opens a new store until the test ends. `reopen` gives another connection to it, and `sql` runs SQL on it directly.
+ */
 export async function open(options = {}, { name = newStoreName(), ...seams } = {}) {
   let real: unknown;
-  const driver = (own) => {
-    real = own;
-    return seams.driver?.(own) ?? own;
+  const driver = (realDriver) => {
+    real = realDriver;
+    return seams.driver?.(realDriver) ?? realDriver;
   };
   const memory = await openWithSeams(placeOf(name), options, { ...seams, driver });
   onTestFinished(() => memory.close());
   return Object.assign(memory, {
     name,
     driver: real,
-    reopen: (others = options, otherSeams = {}) => open(others, { ...otherSeams, name }),
+    reopen: (otherOptions = options, otherSeams = {}) => open(otherOptions, { ...otherSeams, name }),
     sql: (text, ...values) => real.write((session) => session.all(text, ...values)),
   });
 }
 
-export async function filled(entries, options, seams) {
+/** Opens a new store that has these entries, all written by its first commit. */
+export async function openFilled(entries, options, seams) {
   const memory = await open(options, seams);
   await memory.transact((tx) => {
     for (const [key, value] of Object.entries(entries)) tx.put(key, value);
@@ -29,6 +33,7 @@ export async function filled(entries, options, seams) {
   return memory;
 }
 
+/** Matches one of our errors, by its code and message. */
 export const failure = (code, message = /./) =>
   expect.objectContaining({ name: "NoclobberError", code, message: expect.stringMatching(message) });
 
@@ -37,7 +42,8 @@ export const keysOf = (page) => (page.items ?? page.hits).map(({ key }) => key);
 export const contentsOf = async (memory) =>
   Object.fromEntries((await memory.list()).items.map(({ key, value }) => [key, value]));
 
-export async function expectSound(memory) {
+/** Expects that the store passes `verify`, and that its history is serializable. */
+export async function expectConsistent(memory) {
   expect(await memory.verify()).toMatchObject({ ok: true, problems: [] });
   expect(analyze(await memory.history())).toMatchObject({ level: "l4", serializable: true });
 }
@@ -63,14 +69,16 @@ export function shiftedClock(clock) {
     });
 }
 
-export function overriding(real, own) {
-  return new Proxy(own, { get: (_, name) => own[name] ?? real[name]?.bind?.(real) ?? real[name] });
+/** `real`, with some of its members replaced. */
+export function overriding(real, replacements) {
+  return new Proxy(replacements, { get: (_, name) => replacements[name] ?? real[name]?.bind?.(real) ?? real[name] });
 }
 
-export async function allPages(fetch) {
+/** Follows `next_cursor` to the end, and gives the keys of all pages. */
+export async function allPages(fetchPage) {
   const keys = [];
   for (let cursor = null, isFirst = true; isFirst || cursor !== null; isFirst = false) {
-    const page = await fetch(cursor);
+    const page = await fetchPage(cursor);
     keys.push(...keysOf(page));
     cursor = page.next_cursor;
   }
@@ -78,14 +86,15 @@ export async function allPages(fetch) {
 }
 
 /** Node's arguments for a script in which `memory` is the store of that name. */
-export function argumentsFor(name, script) {
+export function scriptArguments(name, script) {
   const opening = `
     const name = process.argv[1];
-    const place = name.startsWith("postgres:") ? (await import("@noclobber/memory-postgres")).postgres(name) : name;
-    const memory = await (await import("@noclobber/memory")).openMemory(place);`;
+    const location = name.startsWith("postgres:") ? (await import("@noclobber/memory-postgres")).postgres(name) : name;
+    const memory = await (await import("@noclobber/memory")).openMemory(location);`;
   return ["--input-type=module", "-e", opening + script, name];
 }
 
-export function runOn(name, script) {
-  return spawnSync(process.execPath, argumentsFor(name, script), { cwd: import.meta.dirname, encoding: "utf8" });
+/** Runs such a script in another process, to its end. */
+export function runInProcess(name, script) {
+  return spawnSync(process.execPath, scriptArguments(name, script), { cwd: import.meta.dirname, encoding: "utf8" });
 }

@@ -5,7 +5,7 @@ import { invalidValue, NoclobberError } from "../errors.js";
 import { storeOf } from "../identity.js";
 import { NAME } from "../keys.js";
 import { Memory } from "../memory.js";
-import { checkScopeFlag } from "../named.js";
+import { checkScopeFlag } from "../open-named.js";
 import { DEFAULT_SCOPE } from "../scopes.js";
 import {
   allTokens,

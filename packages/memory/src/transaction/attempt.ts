@@ -15,13 +15,13 @@ import { type EffectOptions, type PutOptions, type VersionOptions, WriteSetBuild
 import { type ListOptions, type ListPage, type ListResult, list, parseListing } from "../read/list.js";
 import { applyOverlay, isFromStore, keysWithAdditions, type Overlay, type ViewLookup } from "../read/snapshot.js";
 import type { EmbeddingCache } from "../search/embedder.js";
-import { prepareSearchRequest, type SearchOptions } from "../search/question.js";
+import { prepareSearchRequest, type SearchOptions } from "../search/request.js";
 import { prepareAndSearch, type SearchPage, type SearchResult, search } from "../search/search.js";
 import { versionsAndHead } from "../storage/versions.js";
 import type { Store } from "../store.js";
 import type { Json } from "../values.js";
 import type { Contender } from "./contender.js";
-import { waitForConflict } from "./doom.js";
+import { waitForConflict } from "./early-abort.js";
 import { FailedReads } from "./failed-reads.js";
 import { type Fetch, type Fetched, fetchAtSnapshot, Reader } from "./reader.js";
 import { Steps } from "./steps.js";

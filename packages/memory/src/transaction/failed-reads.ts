@@ -1,8 +1,9 @@
 // Agent frameworks catch a tool's error and let the model go on. So an attempt remembers which of its reads failed,
 // and does not commit over what it never saw.
 
+import { isNoclobberError } from "../error-guard.js";
 import { type ErrorCode, hasCode, type NoclobberError } from "../errors.js";
-import { type Conflict, type ConflictError, restartConflict } from "../model/conflict.js";
+import { type Conflict, restartConflict } from "../model/conflict.js";
 import type { Seams } from "../store.js";
 
 /** Another attempt may well get past these. */
@@ -23,7 +24,7 @@ export class FailedReads {
 
   add(error: unknown): void {
     if (hasCode(error, "conflict", ...TRANSIENT_CODES, ...PERMANENT_CODES)) this.#errors.push(error);
-    if (hasCode(error, "conflict")) this.restartIfThrown(error, conflictIn(error));
+    if (isNoclobberError(error, "conflict")) this.restartIfThrown(error, error.conflict);
   }
 
   restartIfThrown(error: unknown, conflict: Conflict): void {
@@ -35,8 +36,10 @@ export class FailedReads {
    * give up.
    */
   restartAfter(error: unknown): Conflict | null {
-    const restarting = this.#failures.find((failure) => failure.code === "conflict");
-    return this.#restartsIfThrown.get(error) ?? (restarting === undefined ? null : conflictIn(restarting));
+    const registered = this.#restartsIfThrown.get(error);
+    if (registered !== undefined) return registered;
+    for (const failure of this.#failures) if (isNoclobberError(failure, "conflict")) return failure.conflict;
+    return null;
   }
 
   /**
@@ -47,15 +50,11 @@ export class FailedReads {
     const failure = failures.find(({ code }) => PERMANENT_CODES.includes(code)) ?? failures[0];
     if (failure === undefined) return null;
     if (PERMANENT_CODES.includes(failure.code)) throw failure;
-    if (failure.code === "conflict") return conflictIn(failure);
+    if (isNoclobberError(failure, "conflict")) return failure.conflict;
     return restartConflict(`One of the transaction's reads failed (${failure.code}).`);
   }
 
   get #failures(): readonly NoclobberError[] {
     return this.#seams.failedReads?.(this.#errors) ?? this.#errors;
   }
-}
-
-function conflictIn(error: Error): Conflict {
-  return (error as ConflictError).conflict;
 }

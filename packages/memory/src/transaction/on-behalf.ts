@@ -3,17 +3,22 @@
 import type { Attempt } from "./attempt.js";
 import type { Transaction } from "./transaction.js";
 
+/** Every `Transaction` that the memory hands out is an `Attempt`. The public type only hides its further methods. */
+function asAttempt(transaction: Transaction): Attempt {
+  return transaction as Attempt;
+}
+
 /**
  * Records which version of a key the agent itself had seen, or 0 for none, where the transaction reads it on the
  * agent's behalf.
  */
 export function noteShown(transaction: Transaction, key: string, version: number): void {
-  (transaction as Attempt).noteShown(key, version);
+  asAttempt(transaction).noteShown(key, version);
 }
 
 /** Adds items to the list in one field of a key's value, as `append` does to a list: at a flat cost, and with no read. */
 export function appendToField(transaction: Transaction, key: string, field: string, items: readonly unknown[]): void {
-  (transaction as Attempt).writes.appendToField(key, field, items);
+  asAttempt(transaction).writes.appendToField(key, field, items);
 }
 
 /** Puts a value that is new, or with `removed` differs from the stored one only by those items of the list in `field`. */
@@ -23,5 +28,5 @@ export function putListChange(
   value: unknown,
   { field, removed }: { field: string; removed: readonly unknown[] | null },
 ): void {
-  (transaction as Attempt).writes.putListChange(key, value, field, removed);
+  asAttempt(transaction).writes.putListChange(key, value, field, removed);
 }

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { contentsOf, filled, open, signalled } from "../testing/fixtures.js";
+import { contentsOf, open, openFilled, signalled } from "../testing/fixtures.js";
 
 const addTo = async (tx, item) => tx.put("notes", [...((await tx.get("notes")) ?? []), item]);
 
@@ -15,8 +15,9 @@ test("parallel calls that each read and write one key keep all their writes as s
 });
 
 test("a step that throws leaves no write, effect or condition, and takes none that was made beside it", async () => {
-  const memory = await filled({ balance: 100, log: ["opened"] });
-  const [started, mayFail] = [signalled(), signalled()];
+  const memory = await openFilled({ balance: 100, log: ["opened"] });
+  const started = signalled();
+  const mayFail = signalled();
   await memory.transact(async (tx) => {
     tx.append("log", "before");
     const failing = tx.step(async () => {
@@ -39,7 +40,7 @@ test("a step that throws leaves no write, effect or condition, and takes none th
 });
 
 test("update deletes a key when its function returns undefined", async () => {
-  const memory = await filled({ k: 1 });
+  const memory = await openFilled({ k: 1 });
   await memory.transact((tx) => tx.update("k", () => undefined));
   expect(await contentsOf(memory)).toEqual({});
 });

@@ -2,11 +2,11 @@ import { describe, expect, test } from "vitest";
 import {
   barrier,
   contentsOf,
-  expectSound,
+  expectConsistent,
   failure,
-  filled,
   keysOf,
   open,
+  openFilled,
   shiftedClock,
   signalled,
 } from "../testing/fixtures.js";
@@ -19,7 +19,7 @@ const conflictOf = (tx) =>
 const UNGUARDED = { validated: () => ({ keys: [], ranges: [], searches: [], implied: [] }) };
 
 test("a transaction reads from one snapshot, and sees its own writes", async () => {
-  const memory = await filled({ "a/1": "one", "a/2": "two", n: 1, log: ["x"] });
+  const memory = await openFilled({ "a/1": "one", "a/2": "two", n: 1, log: ["x"] });
   const tx = await memory.begin();
   await memory.put("a/1", "changed");
   await memory.delete("a/2");
@@ -43,14 +43,14 @@ test("a transaction reads from one snapshot, and sees its own writes", async () 
 });
 
 test("a key that a transaction deletes and writes again is created anew", async () => {
-  const memory = await filled({ a: 1, b: 1 });
+  const memory = await openFilled({ a: 1, b: 1 });
   await memory.transact(async (tx) => {
     for (const key of ["a", "d"]) tx.delete(key);
     for (const key of ["c", "a", "d", "b"]) tx.increment(key);
     expect(keysOf(await tx.list("", { order: "created" }))).toEqual(["b", "c", "a", "d"]);
   });
   expect(keysOf(await memory.list("", { order: "created" }))).toEqual(["b", "c", "a", "d"]);
-  await expectSound(memory);
+  await expectConsistent(memory);
 });
 
 test("a value is copied when it is put, and when it is read", async () => {
@@ -115,7 +115,7 @@ const STALE = {
 
 describe.for(Object.entries(STALE))("a change to %s", ([, [read, change, expected]]) => {
   const run = async (seams) => {
-    const memory = await filled({ "t/1": "milk", "t/2": "bread", "t/3": "eggs" }, {}, seams);
+    const memory = await openFilled({ "t/1": "milk", "t/2": "bread", "t/3": "eggs" }, {}, seams);
     const tx = await memory.begin();
     await read(tx);
     await change(await memory.reopen({ agent: "bob" }));
@@ -139,17 +139,17 @@ test.for(
     "a tool, for a listing of all keys": [(tx) => tx.list(), (memory) => memory.transact((tx) => tx.putTool("t/1", 0))],
   }),
 )("a change to %s is no conflict", async ([, [read, change]]) => {
-  const memory = await filled({ "t/1": "milk", "t/2": "bread", "t/3": "eggs" });
+  const memory = await openFilled({ "t/1": "milk", "t/2": "bread", "t/3": "eggs" });
   const tx = await memory.begin();
   await read(tx);
   await change(memory);
   tx.put("answer", 1);
   expect(await tx.commit()).toEqual({ op: "op3", version: 3 });
-  await expectSound(memory);
+  await expectConsistent(memory);
 });
 
 test("a read-only transaction never conflicts", async () => {
-  const memory = await filled({ k: "milk" });
+  const memory = await openFilled({ k: "milk" });
   const tx = await memory.begin();
   await tx.get("k");
   await memory.put("k", "tea");
@@ -161,7 +161,7 @@ test("a read-only transaction never conflicts", async () => {
 });
 
 test("a tidy-up that saves its old snapshot is refused, and what was written meanwhile stays", async () => {
-  const memory = await filled({ "m/A": "old" });
+  const memory = await openFilled({ "m/A": "old" });
   const job = await memory.begin({ agent: "tidy-up" });
   const { items } = await job.list("m/");
   await memory.put("m/B", "added");
@@ -190,7 +190,7 @@ test("a conflict over many keys lists some, and says that there are more", async
   const tx = await memory.begin();
   await tx.list();
   await memory.transact((other) => {
-    for (let at = 0; at < 25; at++) other.put(`k${at}`, "x".repeat(5000));
+    for (let index = 0; index < 25; index++) other.put(`k${index}`, "x".repeat(5000));
   });
   tx.put("answer", 1);
   const { changes, truncated, explanation } = await conflictOf(tx);
@@ -199,16 +199,16 @@ test("a conflict over many keys lists some, and says that there are more", async
 });
 
 test("transact gives the callback the last conflict, and gives up after maxAttempts", async () => {
-  const memory = await filled({ k: 0 });
-  const seen = [];
+  const memory = await openFilled({ k: 0 });
+  const observed = [];
   const doomed = memory.transact({ maxAttempts: 3 }, async (tx) => {
-    seen.push([tx.attempt, tx.lastConflict?.changes[0].new_value]);
+    observed.push([tx.attempt, tx.lastConflict?.changes[0].new_value]);
     tx.put("k", await tx.get("k"));
     // From inside a turn, this must not wait for that turn's end.
     await memory.transact((inner) => inner.increment("k"));
   });
   await expect(doomed).rejects.toEqual(failure("conflict", /3 attempts/));
-  expect(seen).toEqual([
+  expect(observed).toEqual([
     [1, undefined],
     [2, 1],
     [3, 2],
@@ -217,7 +217,7 @@ test("transact gives the callback the last conflict, and gives up after maxAttem
 });
 
 test("a throw, an abort or another transaction's conflict commits nothing, and is not retried", async () => {
-  const memory = await filled({ k: 0 });
+  const memory = await openFilled({ k: 0 });
   const stopping = new AbortController();
   let runs = 0;
   const endings = [
@@ -251,20 +251,20 @@ test("a write after the end of a transaction is an error, not a lost write", asy
   expect(await memory.get("n")).toBe(1);
 });
 
-async function crowd(keyOf, work, seams) {
+async function runEightAgents(keyOf, work, seams) {
   const first = await open({}, seams);
   const allRead = barrier(8);
   let attempts = 0;
   const agents = await Promise.all(Array.from({ length: 8 }, () => first.reopen({}, seams)));
-  const runs = agents.map((memory, at) =>
+  const runs = agents.map((memory, index) =>
     memory.transact(async (tx) => {
       attempts++;
-      await work(tx, keyOf(at));
+      await work(tx, keyOf(index));
       await allRead();
     }),
   );
   await Promise.all(runs);
-  await expectSound(first);
+  await expectConsistent(first);
   return { attempts, contents: await contentsOf(first) };
 }
 const addOne = async (tx, key) => tx.put(key, ((await tx.get(key)) ?? 0) + 1);
@@ -272,19 +272,24 @@ const addOne = async (tx, key) => tx.put(key, ((await tx.get(key)) ?? 0) + 1);
 test("eight agents on one key take turns after their conflict, and need 15 attempts", async () => {
   // With the clock stopped, no lease runs out on a slow machine.
   const driver = shiftedClock({ stoppedAt: 1e12, offset: 0 });
-  expect(await crowd(() => "n", addOne, { driver })).toEqual({ attempts: 15, contents: { n: 8 } });
+  expect(await runEightAgents(() => "n", addOne, { driver })).toEqual({ attempts: 15, contents: { n: 8 } });
 });
 
 test("agents on disjoint keys, and appends and increments of one key, never retry", async () => {
-  expect((await crowd((at) => `n${at}`, addOne)).attempts).toBe(8);
-  const { attempts, contents } = await crowd(String, (tx, name) => [tx.increment("n"), tx.append("log", name)]);
+  expect((await runEightAgents((index) => `n${index}`, addOne)).attempts).toBe(8);
+  const { attempts, contents } = await runEightAgents(String, (tx, name) => [
+    tx.increment("n"),
+    tx.append("log", name),
+  ]);
   expect([attempts, contents.n, contents.log.sort().join("")]).toEqual([8, 8, "01234567"]);
 });
 
 test("a newcomer waits for the agent whose turn it is, until that agent's lease runs out", async () => {
   const clock = { stoppedAt: 1e12, offset: 0 };
-  const [holding, waiting, release] = [signalled(), signalled(), signalled()];
-  const memory = await filled({ n: 0 }, {}, { driver: shiftedClock(clock) });
+  const holding = signalled();
+  const waiting = signalled();
+  const release = signalled();
+  const memory = await openFilled({ n: 0 }, {}, { driver: shiftedClock(clock) });
   const stalled = memory.transact(async (tx) => {
     await addOne(tx, "n");
     if (tx.attempt === 1) await memory.increment("n");
@@ -319,7 +324,7 @@ test("a second commit under an idempotency key writes nothing, and returns the f
 });
 
 test("an idempotency key also keeps a decision to write nothing, and its result must be JSON", async () => {
-  const memory = await filled({ funds: 0 });
+  const memory = await openFilled({ funds: 0 });
   const withdraw = () =>
     memory.transact({ idempotencyKey: "w1" }, async (tx) =>
       (await tx.get("funds")) > 0 ? tx.increment("funds", -1) : "refused",
@@ -331,7 +336,7 @@ test("an idempotency key also keeps a decision to write nothing, and its result 
     failure("invalid_value", /idempotencyKey/),
   );
   expect((await memory.history()).map(({ id }) => id)).toEqual(["op1", "op3"]);
-  await expectSound(memory);
+  await expectConsistent(memory);
 });
 
 const CHANGES = {
@@ -356,7 +361,7 @@ test.for([
     const asked = [];
     const approve =
       answer === undefined ? undefined : async (conflict) => asked.push(conflict.changes[0].key) > 0 && answer;
-    const memory = await filled({ k: 0 }, { policy, approve });
+    const memory = await openFilled({ k: 0 }, { policy, approve });
     const work = memory.transact(async (tx) => {
       await Promise.all([tx.get("k"), tx.tool("mail")]);
       if (tx.attempt === 1) await CHANGES[change](memory);
@@ -371,7 +376,8 @@ test.for([
 test("a short lock is waited out, a long one is a retryable error, and the next write works", async () => {
   const memory = await open();
   const impatient = await memory.reopen({ lockTimeout: 20 });
-  const [holding, release] = [signalled(), signalled()];
+  const holding = signalled();
+  const release = signalled();
   const maintenance = (await memory.reopen()).driver.write(function* () {
     holding.fire();
     yield release;
@@ -388,7 +394,7 @@ test("a short lock is waited out, a long one is a retryable error, and the next 
 
 test("writes that are not awaited land in the order of their calls", async () => {
   const memory = await open();
-  const items = Array.from({ length: 30 }, (_, at) => at);
+  const items = Array.from({ length: 30 }, (_, index) => index);
   await Promise.all(items.map((item) => memory.append("log", item)));
   expect(await memory.get("log")).toEqual(items);
 });

@@ -12,7 +12,7 @@ import { type Conflict, conflictError } from "../model/conflict.js";
 import { type EarlierCommit, idempotencyHashes } from "../model/idempotency.js";
 import type { Proposal } from "../model/proposal.js";
 import { isEmpty } from "../model/write-set.js";
-import { POSITIVE_INT32 } from "../rules.js";
+import { POSITIVE_INT32 } from "../option-rules.js";
 import { EmbeddingCache } from "../search/embedder.js";
 import { earlierCommits } from "../storage/ops.js";
 import type { Store } from "../store.js";

@@ -1,7 +1,15 @@
 import { once } from "node:events";
 import { setImmediate } from "node:timers/promises";
 import { describe, expect, test } from "vitest";
-import { expectSound, failure, filled, open, overriding, shiftedClock, signalled } from "../testing/fixtures.js";
+import {
+  expectConsistent,
+  failure,
+  open,
+  openFilled,
+  overriding,
+  shiftedClock,
+  signalled,
+} from "../testing/fixtures.js";
 
 /** With the clock stopped, no lease runs out on a slow machine. */
 const STOPPED = { driver: shiftedClock({ stoppedAt: 1e12, offset: 0 }) };
@@ -9,16 +17,17 @@ const STOPPED = { driver: shiftedClock({ stoppedAt: 1e12, offset: 0 }) };
 /** The seam that takes the queue out: every read finds the scope free of turns and hot keys. */
 const NO_QUEUE = {
   driver(real) {
-    const calm = (head) => ({ ...head, leased_until: 0 });
-    const calmed = (session) =>
+    const withoutLeases = (head) => ({ ...head, leased_until: 0 });
+    const sessionWithoutLeases = (session) =>
       overriding(session, {
         *all(...statement) {
-          return (yield* session.all(...statement)).map(calm);
+          return (yield* session.all(...statement)).map(withoutLeases);
         },
       });
     return overriding(real, {
-      readCommitted: (program, options) => real.readCommitted((session) => program(calmed(session)), options),
-      write: (section, options) => real.write((session, head) => section(session, calm(head)), options),
+      readCommitted: (program, options) =>
+        real.readCommitted((session) => program(sessionWithoutLeases(session)), options),
+      write: (section, options) => real.write((session, head) => section(session, withoutLeases(head)), options),
     });
   },
 };
@@ -29,16 +38,16 @@ async function attemptsOfEight(rounds, options, seams, read = (tx) => tx.get("n"
   let attempts = 0;
   const addOne = async (tx) => {
     attempts++;
-    const seen = (await read(tx)) ?? 0;
+    const valueRead = (await read(tx)) ?? 0;
     await setImmediate();
-    tx.put("n", seen + 1);
+    tx.put("n", valueRead + 1);
   };
   const work = async (memory) => {
     for (let round = 0; round < rounds; round++) await memory.transact({ maxAttempts: 1000, ...options }, addOne);
   };
   await Promise.all(agents.map(work));
   expect(await first.get("n")).toBe(8 * rounds);
-  await expectSound(first);
+  await expectConsistent(first);
   return attempts;
 }
 
@@ -47,7 +56,7 @@ test("eight agents make 80 commits on one key in at most 96 attempts, and need m
   expect(await attemptsOfEight(10, {}, NO_QUEUE)).toBeGreaterThan(96);
 });
 
-test("they also wait for a hot key that is not the first that they read", async () => {
+test("agents also wait for a hot key that is not the first that they read", async () => {
   const read = async (tx) => (await tx.get("settings")) ?? tx.get("n");
   expect(await attemptsOfEight(5, {}, STOPPED, read)).toBeLessThanOrEqual(56);
 });
@@ -58,14 +67,15 @@ test("eight agents that claim a key make one attempt each, and more with no queu
 });
 
 test("claims in opposite orders do not deadlock, and plain writes and peeks do not wait for them", async () => {
-  const memory = await filled({ a: 0, b: 0 }, {}, STOPPED);
+  const memory = await openFilled({ a: 0, b: 0 }, {}, STOPPED);
   const both = (claim) =>
     memory.transact({ claim }, async (tx) => {
       await memory.put("beside", await tx.peek("a"));
       for (const key of claim) await tx.update(key, (count) => count + 1);
     });
   await Promise.all([both(["a", "b"]), both(["b", "a"]), both(["b", "a"])]);
-  const [holding, release] = [signalled(), signalled()];
+  const holding = signalled();
+  const release = signalled();
   const holder = memory.transact({ claim: ["a"] }, () => Promise.all([holding.fire(), release]));
   await holding;
   await memory.increment("a");
@@ -76,7 +86,9 @@ test("claims in opposite orders do not deadlock, and plain writes and peeks do n
 
 test("a wait for a claim ends when its holder's lease runs out, or with the waiter's signal", async () => {
   const clock = { stoppedAt: 1e12, offset: 0 };
-  const [memory, holding, release] = [await open({}, { driver: shiftedClock(clock) }), signalled(), signalled()];
+  const memory = await open({}, { driver: shiftedClock(clock) });
+  const holding = signalled();
+  const release = signalled();
   const holder = memory.transact({ claim: ["k"] }, () => Promise.all([holding.fire(), release]));
   await holding;
   const stopping = new AbortController();
@@ -90,18 +102,19 @@ test("a wait for a claim ends when its holder's lease runs out, or with the wait
 });
 
 describe("a slow transaction among quick ones", () => {
-  const KEYS = Array.from({ length: 300 }, (_, at) => `notes/${String(at).padStart(3, "0")}`);
+  const KEYS = Array.from({ length: 300 }, (_, index) => `notes/${String(index).padStart(3, "0")}`);
   const READS = { searched: (tx) => tx.search("tea", { limit: 1 }), "read 300 keys": (tx) => tx.items(KEYS) };
 
   async function attemptsOfSlow(read, seams) {
-    const memory = await filled(Object.fromEntries(KEYS.map((key) => [key, "milk"])), {}, seams);
+    const memory = await openFilled(Object.fromEntries(KEYS.map((key) => [key, "milk"])), {}, seams);
     let waiting = signalled();
     const pause = async () => void (await Promise.all([waiting.fire(), setImmediate()]));
     const other = await memory.reopen({}, { ...seams, pause });
-    // They are started from out here: one that is started inside a turn never waits for it.
+    // The quick transactions are started from out here, since one that is started inside a turn never waits for that
+    // turn.
     const asked = Array.from({ length: 4 }, signalled);
     const quick = asked.map(
-      async (turn, at) => (await turn) && other.transact((tx) => tx.put(KEYS.at(-1), `tea ${at}`)),
+      async (turn, index) => (await turn) && other.transact((tx) => tx.put(KEYS.at(-1), `tea ${index}`)),
     );
     const slow = memory.transact({ maxAttempts: 4 }, async (tx) => {
       await read(tx);
@@ -126,19 +139,19 @@ describe("a slow transaction among quick ones", () => {
 });
 
 test("transact takes its snapshot at the first read, and begin at once", async () => {
-  const memory = await filled({ a: 0, b: 0 });
+  const memory = await openFilled({ a: 0, b: 0 });
   const manual = await memory.begin();
-  const seen = await memory.transact({ maxAttempts: 1 }, async (tx) => {
+  const valueRead = await memory.transact({ maxAttempts: 1 }, async (tx) => {
     await memory.put("a", 1);
     const a = await tx.get("a");
     await memory.put("b", 1);
     return [a, await tx.get("b")];
   });
-  expect([seen, await manual.get("a")]).toEqual([[1, 0], 0]);
+  expect([valueRead, await manual.get("a")]).toEqual([[1, 0], 0]);
 });
 
 test("a change to what was only peeked at is no conflict", async () => {
-  const memory = await filled({ hint: 0 });
+  const memory = await openFilled({ hint: 0 });
   await memory.transact({ maxAttempts: 1 }, async (tx) => {
     tx.put("answer", await tx.peek("hint"));
     await memory.put("hint", 1);
@@ -152,7 +165,7 @@ test.for([
   ["throws an error of its own", () => Promise.reject(new Error("The request was cancelled"))],
   ["goes on with no answer", () => {}],
 ])("tx.signal aborts once the attempt is doomed, and it runs again if the callback %s", async ([, afterAbort]) => {
-  const memory = await filled({ plan: 1 });
+  const memory = await openFilled({ plan: 1 });
   const other = await memory.reopen();
   const result = await memory.transact(async (tx) => {
     const { signal } = tx;
@@ -176,7 +189,7 @@ test("tx.signal also aborts with the transaction's own signal", async () => {
 });
 
 test("onAttempt reports each attempt, and the log of conflicts says who lost what to whom", async () => {
-  const memory = await filled({ plan: 1 });
+  const memory = await openFilled({ plan: 1 });
   const reports = [];
   const onAttempt = (report) => reports.push(report);
   await memory.transact({ agent: "ann", onAttempt }, async (tx) => {
@@ -204,7 +217,7 @@ test("an error in onAttempt is a warning, and does not make a commit look failed
 });
 
 test("the log of conflicts keeps the latest thousand", async () => {
-  const memory = await filled({ k: 1 });
+  const memory = await openFilled({ k: 1 });
   await memory.sql("INSERT INTO conflicts VALUES ('', 1, 0, '{}'), ('', 2, 0, '{}'), ('', 1000, 0, '{}')");
   await expect(memory.put("k", 2, { ifVersion: null })).rejects.toEqual(failure("conflict"));
   expect(await memory.sql("SELECT id FROM conflicts ORDER BY id")).toEqual([{ id: 2 }, { id: 1000 }, { id: 1001 }]);

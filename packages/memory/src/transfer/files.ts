@@ -6,7 +6,7 @@ import { createInterface } from "node:readline";
 import { Readable } from "node:stream";
 import { errorMessage, failedWith, isRecord } from "@noclobber/errors";
 import { fileError, invalidValue, NoclobberError } from "../errors.js";
-import { createWithPermissionsOf } from "../privacy.js";
+import { createWithPermissionsOf } from "../permissions.js";
 import { MAX_VALUE_BYTES, parseExactly } from "../values.js";
 import { badLine } from "./records.js";
 

@@ -64,13 +64,15 @@ async function importEntries(
   for await (const line of lines) add(line);
 
   return transact(store, {}, { agent, signal }, async (tx) => {
-    const present = await tx.items([...entries.keys()]);
+    const storedItems = await tx.items([...entries.keys()]);
     const changed = [...entries].filter(([key, entry], index) => {
-      if (present[index] === undefined) return true;
-      const isDifferent = !isDeepStrictEqual(present[index].value, entry.value);
+      if (storedItems[index] === undefined) return true;
+      const isDifferent = !isDeepStrictEqual(storedItems[index].value, entry.value);
       if (isDifferent && !overwrite)
         throw notImported(`The store has another value for ${quote(key)}. Ask to overwrite, if it is to be replaced.`);
-      return isDifferent || (overwrite && (entry.options.ttl !== undefined || present[index].expires_at !== undefined));
+      return (
+        isDifferent || (overwrite && (entry.options.ttl !== undefined || storedItems[index].expires_at !== undefined))
+      );
     });
     for (const [key, entry] of changed) tx.put(key, entry.value, entry.options);
     return changed.length;

@@ -1,7 +1,7 @@
 // Reads a whole export into a store that is new, in one transaction.
 import { pluralize } from "@noclobber/text";
 import { hasCode, NoclobberError } from "../errors.js";
-import { type Head, vectorGenerationOf } from "../model/head.js";
+import { activeVectors, type Head } from "../model/head.js";
 import { searchedText, VALUES_PER_BATCH, type Version } from "../model/version.js";
 import { DEFAULT_SCOPE, joinScopes } from "../scopes.js";
 import { earliestExpiry } from "../storage/entries.js";
@@ -19,7 +19,7 @@ import { badLine, decodeRecord, EXPORT_VERSION, isRecordType, notImported } from
 
 type Lines = AsyncGenerator<Line>;
 
-function documentsOf(versions: readonly Version[]): Document[] {
+function toDocuments(versions: readonly Version[]): Document[] {
   return versions.flatMap((version) => {
     const text = searchedText(version.key, version);
     return text === null ? [] : [{ key: version.key, id: version.id, text }];
@@ -29,7 +29,7 @@ function documentsOf(versions: readonly Version[]): Document[] {
 function withDecodedVector(head: Head, row: Row, line: number): Row {
   const bytes = Buffer.from(row.vector as string, "base64");
   const vector =
-    bytes.length === Float32Array.BYTES_PER_ELEMENT * (vectorGenerationOf(head)?.dimensions ?? -1)
+    bytes.length === Float32Array.BYTES_PER_ELEMENT * (activeVectors(head)?.dimensions ?? -1)
       ? decodeVector(bytes)
       : null;
   if (!vector?.every(Number.isFinite)) throw badLine(line, "the vector is damaged.");
@@ -50,14 +50,14 @@ class ScopeImporter {
 
   /** Starts on a scope, which must be empty. `record` is the export's record of the type `head` or `scope`. */
   static *begin(session: Session, record: Row): Program<ScopeImporter> {
-    const present = yield* lockHead(session);
-    if (present.seq > 0)
+    const targetHead = yield* lockHead(session);
+    if (targetHead.seq > 0)
       throw new NoclobberError(
         "store_not_empty",
         "A whole export can only be imported into a new store or scope. Export only the entries to merge them.",
       );
-    const { seq, writes, floor, purged, space }: Head = { ...present, ...record };
-    const vectors = vectorGenerationOf({ space });
+    const { seq, writes, floor, purged, space }: Head = { ...targetHead, ...record };
+    const vectors = activeVectors({ space });
     yield* updateHead(session, {
       seq,
       writes,
@@ -85,7 +85,7 @@ class ScopeImporter {
     yield* this.#flush();
     yield* rebuildEntries(session);
     yield* updateHead(session, { next_expiry: yield* earliestExpiry(session) });
-    yield* visitEntries(session, { signal }, (versions) => session.index(documentsOf(versions), []));
+    yield* visitEntries(session, { signal }, (versions) => session.index(toDocuments(versions), []));
     const { keys, problems } = yield* verifyScope(session, this.#head, { signal });
     if (problems.length > 0) throw notImported(`The export is damaged. ${problems[0]}`);
     return keys;

@@ -4,7 +4,7 @@ import { Readable } from "node:stream";
 import { scratchFolder } from "@noclobber-tooling/testing";
 import { onPostgres, wordEmbedder } from "@noclobber-tooling/testing/stores";
 import { expect, test } from "vitest";
-import { contentsOf, expectSound, failure, filled, keysOf, open } from "../testing/fixtures.js";
+import { contentsOf, expectConsistent, failure, keysOf, open, openFilled } from "../testing/fixtures.js";
 
 const newFile = (name = "export.jsonl") => join(scratchFolder(), name);
 const streamOf = (...parts) => Readable.from(parts);
@@ -16,9 +16,9 @@ async function exported(memory, more) {
   return readFileSync(file, "utf8");
 }
 
-/** A store with something of every kind. */
-async function lived() {
-  const memory = await filled(
+/** A store that has something of every kind: keys, lists, tools, effects, a retraction and a purge. */
+async function openWithHistory() {
+  const memory = await openFilled(
     { z: "green tea", nothing: null, gone: "soon", secret: "s", "\u2028": "\u2029" },
     options,
   );
@@ -46,19 +46,21 @@ async function expectSame(copy, memory) {
   expect(await copy.dispatch(() => {})).toMatchObject({ sent: 1 });
   await copy.retract("op4");
   expect(await copy.get("log")).toEqual(["three"]);
-  await expectSound(copy);
+  await expectConsistent(copy);
 }
 
 test("an export moves a whole store to SQLite, and back", async () => {
-  const memory = await lived();
-  const [file, back] = [await open(options, { name: newFile("other.db") }), await open(options)];
+  const memory = await openWithHistory();
+  const file = await open(options, { name: newFile("other.db") });
+  const back = await open(options);
   expect(await file.import(streamOf(await exported(memory)))).toEqual({ keys: 5 });
   await back.import(streamOf(await exported(file)));
   await expectSame(back, memory);
 });
 
 test("a backup is an SQLite store, and overwrites no file", async () => {
-  const [memory, name] = [await lived(), newFile("backup.db")];
+  const memory = await openWithHistory();
+  const name = newFile("backup.db");
   await memory.backup(name);
   expect(readdirSync(dirname(name))).toEqual(["backup.db"]);
   await expect(memory.backup(name)).rejects.toEqual(failure("file_exists"));
@@ -73,19 +75,22 @@ test.for([
   ["644", "750", "640"],
   ["644", "755", "644"],
 ])("the copies of a store of mode %s, in a folder of %s, have %s; those of a server's are private", async (modes) => {
-  const [memory, [file, folder, due]] = [await filled({ k: "secret" }), modes];
+  const memory = await openFilled({ k: "secret" });
+  const [file, folder, expectedMode] = modes;
   if (!onPostgres()) chmodSync(memory.name, file);
   if (!onPostgres()) chmodSync(dirname(memory.name), folder);
   for (const call of ["export", "backup"]) {
     const copy = newFile();
     await memory[call](copy);
-    expect(statSync(copy).mode & 0o777).toBe(onPostgres() ? 0o600 : Number.parseInt(due, 8) & ~process.umask());
+    expect(statSync(copy).mode & 0o777).toBe(
+      onPostgres() ? 0o600 : Number.parseInt(expectedMode, 8) & ~process.umask(),
+    );
   }
 });
 
 test("a value with a line or paragraph separator comes through an export, which ends lines only at a newline", async () => {
   const entries = { k: "one\u2028two\u2029three\u0085four\\\u2028" };
-  const memory = await filled(entries);
+  const memory = await openFilled(entries);
   for (const entriesOnly of [false, true]) {
     const copy = await open();
     await copy.import(streamOf(await exported(memory, { entriesOnly })));
@@ -94,24 +99,31 @@ test("a value with a line or paragraph separator comes through an export, which 
 });
 
 test("a backup is of one moment, while another connection writes", async () => {
-  const memory = await filled(Object.fromEntries(Array.from({ length: 700 }, (_, at) => [`k${at}`, "x".repeat(3000)])));
-  const [writer, name, writes] = [await memory.reopen(), newFile("backup.db"), []];
+  const memory = await openFilled(
+    Object.fromEntries(Array.from({ length: 700 }, (_, index) => [`k${index}`, "x".repeat(3000)])),
+  );
+  const writer = await memory.reopen();
+  const name = newFile("backup.db");
+  const writes = [];
   await memory.backup(name, { onProgress: () => writes.push(writer.increment("n")) });
   await Promise.all(writes);
   const copy = await open({}, { name });
   expect([writes.length > 1, await copy.get("n")]).toEqual([true, undefined]);
-  await expectSound(copy);
+  await expectConsistent(copy);
 });
 
 test.for(["export", "backup"])("a stopped %s leaves no file", async (call) => {
-  const [memory, name, stopping] = [await lived(), newFile(), new AbortController()];
+  const memory = await openWithHistory();
+  const name = newFile();
+  const stopping = new AbortController();
   stopping.abort(new Error("enough"));
   await expect(memory[call](name, { signal: stopping.signal })).rejects.toThrow("enough");
   expect(readdirSync(dirname(name))).toEqual([]);
 });
 
 test("a damaged, newer or misplaced export is refused, and nothing is imported", async () => {
-  const [text, memory] = [await exported(await lived()), await open()];
+  const text = await exported(await openWithHistory());
+  const memory = await open();
   const lines = text.split(/(?<=\n)/);
   const twice = lines.with(3, lines[2]).join("");
   for (const [damaged, code, message] of [
@@ -135,8 +147,8 @@ test("a damaged, newer or misplaced export is refused, and nothing is imported",
 
 test("entries merge into a store in one commit, and replace no other value unless asked", async () => {
   const file = newFile();
-  writeFileSync(file, await exported(await lived(), { entriesOnly: true }));
-  const memory = await filled({ own: 1, z: "other" });
+  writeFileSync(file, await exported(await openWithHistory(), { entriesOnly: true }));
+  const memory = await openFilled({ own: 1, z: "other" });
   await expect(memory.import(file)).rejects.toEqual(failure("invalid_import", /another value for "z"/));
   expect(await contentsOf(memory)).toEqual({ own: 1, z: "other" });
   expect([await memory.import(file, { overwrite: true }), await memory.import(file)]).toEqual([

@@ -9,7 +9,7 @@ import { BatchBuilder, type LatestVersion } from "../model/batch.js";
 import type { Head } from "../model/head.js";
 import { type Op, parseRanges, parseReads, parseSearches } from "../model/op.js";
 import { ABSENT } from "../model/version.js";
-import { PREFIX } from "../rules.js";
+import { PREFIX } from "../option-rules.js";
 import { EmbeddingCache } from "../search/embedder.js";
 import { beginGeneration } from "../search/vectors.js";
 import { appendBatch } from "../storage/append.js";

@@ -2,7 +2,7 @@
 // earlier run with the same model stopped.
 import { BOOLEAN, checkOptions } from "@noclobber/errors";
 import { NoclobberError } from "../errors.js";
-import { type Head, type VectorGeneration, vectorGenerationOf } from "../model/head.js";
+import { activeVectors, type Head, type VectorGeneration } from "../model/head.js";
 import { cosine } from "../model/matching.js";
 import { embeddedText, type Version } from "../model/version.js";
 import { type Embedder, TEXTS_PER_CALL } from "../search/embedder.js";
@@ -64,7 +64,7 @@ async function isSameModel(
 }
 
 function* switchTo(session: Session, head: Head, space: VectorGeneration | null): Program<void> {
-  const old = vectorGenerationOf(head);
+  const old = activeVectors(head);
   if (old !== null) yield* removeVectors(session, old);
   if (space !== null) yield* removeOutdatedVectors(session, space);
   yield* updateHead(session, { building: null, space: space && JSON.stringify({ ...space, since: head.seq }) });
@@ -79,7 +79,7 @@ function* storeBatch(session: Session, head: Head, space: VectorGeneration, rows
       "Another reembed, or a purge, ended this one. Nothing was switched; run it again.",
     );
   // A run that shares this build has finished it. Or this one has, and the driver is running it again.
-  if (vectorGenerationOf(head)?.generation === space.generation) return [];
+  if (activeVectors(head)?.generation === space.generation) return [];
   const ids = rows.map(({ id }) => id);
   yield* session.createVectorTable(space.dimensions);
   yield* updateHead(session, { building: JSON.stringify(space) });

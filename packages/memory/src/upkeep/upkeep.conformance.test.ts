@@ -2,7 +2,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { onPostgres, wordEmbedder } from "@noclobber-tooling/testing/stores";
 import { expect, inject, test } from "vitest";
-import { contentsOf, expectSound, failure, filled, keysOf, open, signalled } from "../testing/fixtures.js";
+import { contentsOf, expectConsistent, failure, keysOf, open, openFilled, signalled } from "../testing/fixtures.js";
 
 /** All bytes that the database has for the store. */
 async function bytesOf(memory) {
@@ -18,8 +18,8 @@ async function bytesOf(memory) {
 }
 
 test("purge leaves no trace of a key's name or values in the database's files", async () => {
-  const others = Object.fromEntries(Array.from({ length: 1100 }, (_, at) => [`k${at}`, `note ${at}`]));
-  const memory = await filled(others, { embed: wordEmbedder(8) });
+  const others = Object.fromEntries(Array.from({ length: 1100 }, (_, index) => [`k${index}`, `note ${index}`]));
+  const memory = await openFilled(others, { embed: wordEmbedder(8) });
   await memory.put("people/zebulon", "first xylophonist");
   await memory.transact({ idempotencyKey: "about zebulon" }, async (tx) => {
     const old = await tx.get("people/zebulon");
@@ -33,7 +33,8 @@ test("purge leaves no trace of a key's name or values in the database's files", 
   await memory.search("quixotic");
   await expect(memory.purge("people/zebulon")).rejects.toEqual(failure("effects_undelivered", /op3\.1/));
   await memory.dispatch(() => {});
-  const [reader, purged] = [await memory.reopen(), signalled()];
+  const reader = await memory.reopen();
+  const purged = signalled();
   await reader.search("quixotic");
   await reader.watch({ prefix: "people/", onChange: purged.fire });
 
@@ -48,11 +49,11 @@ test("purge leaves no trace of a key's name or values in the database's files", 
   expect((await memory.history())[2]).toMatchObject({ read_set: ["(purged 5.1)"], depends_on: ["op2"] });
   expect(await memory.retract("op2")).toMatchObject({ retracted: ["op2", "op3"], restored: [] });
   await memory.put("people/zebulon", "anew", { ifVersion: null });
-  await expectSound(memory);
+  await expectConsistent(memory);
 });
 
 test("purge erases the queries that history keeps, also of an op that found nothing", async () => {
-  const memory = await filled({ secret: "text" });
+  const memory = await openFilled({ secret: "text" });
   await memory.transact(async (tx) => tx.put("found", (await tx.search("xylophonist")).hits.length));
   expect(await bytesOf(memory)).toMatch(/ylophonist/);
   await memory.purge("secret");
@@ -60,7 +61,7 @@ test("purge erases the queries that history keeps, also of an op that found noth
 });
 
 test("a purge by prefix erases deleted keys, keys that were only looked for, and ranges, and can put off its scrub", async () => {
-  const memory = await filled({ "customers/zebulon/tea": "xylophonist", "customers/zebra": "stays" });
+  const memory = await openFilled({ "customers/zebulon/tea": "xylophonist", "customers/zebra": "stays" });
   await memory.put("customers/zebulon/gone", "quixotic");
   await memory.delete("customers/zebulon/gone");
   await memory.transact(async (tx) => {
@@ -85,11 +86,11 @@ test("a purge by prefix erases deleted keys, keys that were only looked for, and
   });
   for (const target of [{ prefix: undefined }, {}, { prefix: "a", dryRun: true }])
     await expect(memory.purge(target)).rejects.toMatchObject({ code: expect.stringMatching(/^invalid_/) });
-  await expectSound(memory);
+  await expectConsistent(memory);
 });
 
 test("a purge restarts only the transactions that saw what it erased", async () => {
-  const memory = await filled({ "customers/ann/tea": "green", "customers/bob/tea": "black" });
+  const memory = await openFilled({ "customers/ann/tea": "green", "customers/bob/tea": "black" });
   const reads = [
     (tx) => tx.list("customers/bob/"),
     (tx) => tx.get("customers/bob/tea"),
@@ -97,12 +98,12 @@ test("a purge restarts only the transactions that saw what it erased", async () 
     (tx) => tx.search("green"),
   ];
   const transactions = await Promise.all(reads.map(() => memory.begin()));
-  for (const [at, tx] of transactions.entries()) await reads[at](tx);
+  for (const [index, tx] of transactions.entries()) await reads[index](tx);
   await memory.purge({ prefix: "customers/ann/" }, { scrub: false });
   expect(await transactions[0].get("customers/bob/tea")).toBe("black");
   const outcomes = [];
-  for (const [at, tx] of transactions.entries()) {
-    tx.put(`answers/${at}`, at);
+  for (const [index, tx] of transactions.entries()) {
+    tx.put(`answers/${index}`, index);
     outcomes.push(
       await tx.commit().then(
         () => "committed",
@@ -111,11 +112,11 @@ test("a purge restarts only the transactions that saw what it erased", async () 
     );
   }
   expect(outcomes).toEqual(["committed", "committed", "conflict", "conflict"]);
-  await expectSound(memory);
+  await expectConsistent(memory);
 });
 
 test("purge says which of its keys matched nothing, and a deleted key matches", async () => {
-  const memory = await filled({ "customers/ann/name": "Ann", gone: 1 });
+  const memory = await openFilled({ "customers/ann/name": "Ann", gone: 1 });
   await memory.delete("gone");
   expect(await memory.purge("customers/ann/")).toMatchObject({ versions: 0, unmatched: ["customers/ann/"] });
   expect(await memory.purge(["typo", "gone"])).toMatchObject({ versions: 2, unmatched: ["typo"] });
@@ -123,8 +124,9 @@ test("purge says which of its keys matched nothing, and a deleted key matches", 
 });
 
 test("a purge that a reader holds up says that the text may remain, and purging again finishes it", async () => {
-  const memory = await (await filled({ secret: "xylophonist" })).reopen({ lockTimeout: 200 });
-  const [reading, release] = [signalled(), signalled()];
+  const memory = await (await openFilled({ secret: "xylophonist" })).reopen({ lockTimeout: 200 });
+  const reading = signalled();
+  const release = signalled();
   const reader = (await memory.reopen()).driver.read(function* () {
     reading.fire();
     yield release;
@@ -138,7 +140,7 @@ test("a purge that a reader holds up says that the text may remain, and purging 
 });
 
 test("a transaction that read a key runs again after its purge, and cannot write the text back", async () => {
-  const memory = await filled({ secret: "text", other: 1 });
+  const memory = await openFilled({ secret: "text", other: 1 });
   const attempts = await memory.transact(async (tx) => {
     const secret = await tx.get("secret");
     if (tx.attempt === 1) await memory.purge("secret");
@@ -162,7 +164,7 @@ test.for([
   ["DELETE FROM vectors_of_8 WHERE id = 3", /no vector: "a"/],
   ["UPDATE vectors_of_8 SET ended = NULL", /3 vectors, where it should have 2/],
 ])("verify finds the damage of %s", async ([damage, problem]) => {
-  const memory = await filled({ a: "one", b: "two" }, { embed: wordEmbedder(8) });
+  const memory = await openFilled({ a: "one", b: "two" }, { embed: wordEmbedder(8) });
   await memory.put("a", "three");
   // A search catches the text index up.
   await memory.search("three");
@@ -173,11 +175,12 @@ test.for([
 });
 
 test("a long call reports its progress, and stops when it is told to", async () => {
-  const memory = await filled(Object.fromEntries(Array.from({ length: 300 }, (_, at) => [`k${at}`, at])));
-  const [stopping, seen] = [new AbortController(), []];
-  const onProgress = (progress) => seen.push(progress) === 2 && stopping.abort(new Error("enough"));
+  const memory = await openFilled(Object.fromEntries(Array.from({ length: 300 }, (_, index) => [`k${index}`, index])));
+  const stopping = new AbortController();
+  const reports = [];
+  const onProgress = (progress) => reports.push(progress) === 2 && stopping.abort(new Error("enough"));
   await expect(memory.verify({ signal: stopping.signal, onProgress })).rejects.toThrow("enough");
-  expect(seen).toEqual([
+  expect(reports).toEqual([
     { done: 128, total: 300 },
     { done: 256, total: 300 },
   ]);

@@ -1,7 +1,7 @@
 // Checks that history, versions, entries and indexes agree.
 import { pluralize, quote } from "@noclobber/text";
 import { displayName, isTool } from "../keys.js";
-import { type Head, vectorGenerationOf } from "../model/head.js";
+import { activeVectors, type Head } from "../model/head.js";
 import { embeddedText, hasExpired, searchedText, type Version } from "../model/version.js";
 import { relativeScope, SCOPE_SEPARATOR } from "../scopes.js";
 import { countOps, findViolations } from "../storage/checks.js";
@@ -43,7 +43,7 @@ export function* verifyScope(session: Session, head: Head, options: LongOptions)
   };
   for (const [problem, names] of yield* findViolations(session, MAX_PROBLEMS)) note(problem, names);
 
-  const generation = vectorGenerationOf(head);
+  const generation = activeVectors(head);
   const expected = { keys: 0, documents: 0, vectors: 0 };
   yield* visitEntries(session, options, function* (rows) {
     const keys = rows.map(({ key }) => key);

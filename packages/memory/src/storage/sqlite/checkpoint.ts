@@ -5,7 +5,7 @@ import { readdirSync, realpathSync, renameSync } from "node:fs";
 import { readFile, rm, writeFile } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
 import { VectorIndex } from "@noclobber/vector-index";
-import { createWithPermissionsOf } from "../../privacy.js";
+import { createWithPermissionsOf } from "../../permissions.js";
 import { DEFAULT_SCOPE, scopeTag } from "../../scopes.js";
 
 const FORMAT = 1;

@@ -4,7 +4,7 @@ import { realpathSync, statSync } from "node:fs";
 import { openDatabase } from "@noclobber/sqlite";
 import Sqlite, { type Database } from "better-sqlite3";
 import { NoclobberError, storeClosed } from "../../errors.js";
-import { restrictPermissionsTo } from "../../privacy.js";
+import { restrictPermissionsTo } from "../../permissions.js";
 import { checkpointFiles } from "./checkpoint.js";
 import { GraphCache } from "./graph.js";
 import { LockCheck } from "./locks.js";

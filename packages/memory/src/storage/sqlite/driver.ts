@@ -55,11 +55,11 @@ class SqliteDriver implements Driver {
   /** The last write that was asked for. Writes keep their order while they wait for the lock. */
   #lastWrite: Promise<unknown> = Promise.resolve();
 
-  constructor(place: string, timeout: number) {
-    this.place = place;
-    this.file = place === ":memory:" ? undefined : place;
-    this.#connection = new Connection(place);
-    this.#lockTimeoutMs = timeout;
+  constructor(location: string, lockTimeoutMs: number) {
+    this.place = location;
+    this.file = location === ":memory:" ? undefined : location;
+    this.#connection = new Connection(location);
+    this.#lockTimeoutMs = lockTimeoutMs;
   }
 
   /**
@@ -67,17 +67,17 @@ class SqliteDriver implements Driver {
    * or a store in a format that we read.
    */
   async prepare(mayCreate: boolean): Promise<void> {
-    const { place } = this;
+    const { place: location } = this;
     /** The store's format, or null for an empty file. */
     function* formatOfFile(handle: Handle): Program<number | null> {
       const id = handle.database.pragma("application_id", { simple: true });
       if (id === APPLICATION_ID) return yield* readFormat(new SqliteSession(handle, DEFAULT_SCOPE, FORMAT));
       if (id !== 0 || handle.database.prepare("SELECT 1 FROM sqlite_schema").get() !== undefined)
-        throw notAStore(place);
+        throw notAStore(location);
       return null;
     }
     const format = await this.#runWithRetries({ begin: "BEGIN" }, formatOfFile);
-    if (format === null && !mayCreate) throw storeMissing(place);
+    if (format === null && !mayCreate) throw storeMissing(location);
     if (this.file !== undefined) warnIfOnNetwork(this.file);
     await this.#runWithRetries({ begin: null }, () => done(this.#connection.configure()));
     if (format === FORMAT) return;

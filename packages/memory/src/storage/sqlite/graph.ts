@@ -2,7 +2,7 @@
 // before it answers.
 import { VectorIndex } from "@noclobber/vector-index";
 import { isWithin, type Range } from "../../keys.js";
-import { type Head, type VectorGeneration, vectorGenerationOf } from "../../model/head.js";
+import { activeVectors, type Head, type VectorGeneration } from "../../model/head.js";
 import { hasDirection } from "../../model/matching.js";
 import { isSmallRange, versionIdsInRange } from "../entries.js";
 import { readOp } from "../ops.js";
@@ -46,7 +46,7 @@ export class Graph {
 
   /** Applies one batch of changes to the graph, and returns whether it has caught up. */
   *catchUp(session: Session, head: Head): Program<boolean> {
-    const vectors = vectorGenerationOf(head);
+    const vectors = activeVectors(head);
     if (vectors === null) return true;
     if (this.#loaded === undefined || !canCatchUp(this.#loaded.mark, head))
       this.#loaded = yield* this.#load(session, head, vectors);
@@ -121,7 +121,7 @@ export class Graph {
 
 /** Pruning and purging remove rows without a trace, so a graph from before either cannot catch up. */
 export function canCatchUp({ generation, purged, seq }: Watermark, head: Head): boolean {
-  const isCurrent = generation === vectorGenerationOf(head)?.generation && purged === head.purged;
+  const isCurrent = generation === activeVectors(head)?.generation && purged === head.purged;
   return isCurrent && seq >= head.floor && seq <= head.seq;
 }
 

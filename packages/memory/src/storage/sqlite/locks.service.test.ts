@@ -5,31 +5,31 @@ import { scratchFolder } from "@noclobber-tooling/testing";
 import Sqlite from "better-sqlite3";
 import { expect, onTestFinished, test } from "vitest";
 import {
-  argumentsFor,
   contentsOf,
-  expectSound,
+  expectConsistent,
   failure,
-  filled,
   open,
+  openFilled,
   overriding,
-  runOn,
+  runInProcess,
+  scriptArguments,
 } from "../../testing/fixtures.js";
 
 const onLinux = process.platform === "linux";
 const newFile = () => join(scratchFolder(), "agents.db");
 const copyFolder = ({ name }) => cpSync(dirname(name), scratchFolder(), { recursive: true });
-const writeAndClose = ({ name }) => runOn(name, `await memory.put("theirs", 1); await memory.close();`);
+const writeAndClose = ({ name }) => runInProcess(name, `await memory.put("theirs", 1); await memory.close();`);
 
 /** What a process that comes later finds. */
 function foundOnDisk({ name }) {
   const script = `console.log(JSON.stringify([(await memory.list()).items.map(({ key }) => key), await memory.verify()]))`;
-  const [keys, { problems }] = JSON.parse(runOn(name, script).stdout);
+  const [keys, { problems }] = JSON.parse(runInProcess(name, script).stdout);
   expect(problems).toEqual([]);
   return keys;
 }
 
 test("control: a plain SQLite connection whose process copied its folder commits to a log that is gone", async () => {
-  const memory = await filled({ first: 1 }, {}, { name: newFile() });
+  const memory = await openFilled({ first: 1 }, {}, { name: newFile() });
   await memory.close();
   const plain = new Sqlite(memory.name).exec("CREATE TABLE plain (note)");
   onTestFinished(() => plain.close());
@@ -37,15 +37,16 @@ test("control: a plain SQLite connection whose process copied its folder commits
   writeAndClose(memory);
   plain.exec("INSERT INTO plain VALUES ('acknowledged')");
   const count = `console.log(new (await import("better-sqlite3")).default(name).prepare("SELECT * FROM plain").all().length)`;
-  expect(runOn(memory.name, count).stdout).toBe("0\n");
+  expect(runInProcess(memory.name, count).stdout).toBe("0\n");
 });
 
 test.for([
   ["copies the store's folder", copyFolder],
   ["reads only the store's file", ({ name }) => readFileSync(name)],
 ])("a process that %s sees what another then writes, and loses none of its own writes", async ([, dropLocks]) => {
-  const memory = await filled({ first: 1 }, {}, { name: newFile() });
-  const [twin, tx] = [await memory.reopen(), await memory.begin()];
+  const memory = await openFilled({ first: 1 }, {}, { name: newFile() });
+  const twin = await memory.reopen();
+  const tx = await memory.begin();
   tx.put("theirs", (await tx.get("theirs")) ?? 0);
   dropLocks(memory);
   writeAndClose(memory);
@@ -53,11 +54,11 @@ test.for([
   expect([await memory.put("ours", 1), await twin.put("twin", 1)]).toMatchObject([{ op: "op3" }, { op: "op4" }]);
   await expect(tx.commit()).rejects.toEqual(failure("conflict"));
   expect(foundOnDisk(memory)).toEqual(["first", "ours", "theirs", "twin"]);
-  await expectSound(twin);
+  await expectConsistent(twin);
 });
 
 test("a memory that is opened after that does not take up the old log", async () => {
-  const memory = await filled({ first: 1 }, {}, { name: newFile() });
+  const memory = await openFilled({ first: 1 }, {}, { name: newFile() });
   copyFolder(memory);
   writeAndClose(memory);
   await (await memory.reopen()).put("ours", 1);
@@ -68,15 +69,15 @@ test.for(["await memory.close()", "process.exit()", ""])(
   "a process that has lost its log and ends with %j leaves alone the log of one that was killed since",
   (ending) => {
     const name = newFile();
-    const closing = argumentsFor(name, `await memory.put("closed", 1); await memory.close();`);
-    const killed = argumentsFor(name, `await memory.put("killed", 1); process.kill(process.pid, "SIGKILL");`);
+    const closing = scriptArguments(name, `await memory.put("closed", 1); await memory.close();`);
+    const killed = scriptArguments(name, `await memory.put("killed", 1); process.kill(process.pid, "SIGKILL");`);
     const script = `
       const { spawnSync } = await import("node:child_process");
       await memory.put("first", 1);
       for (const end of ["", "-shm"]) (await import("node:fs")).readFileSync(name + end);
       for (const args of ${JSON.stringify([closing, killed])}) spawnSync(process.execPath, args);
       ${ending}`;
-    expect(runOn(name, script)).toMatchObject({ status: 0, stderr: "" });
+    expect(runInProcess(name, script)).toMatchObject({ status: 0, stderr: "" });
     expect(foundOnDisk({ name })).toEqual(["closed", "first", "killed"]);
   },
 );
@@ -103,7 +104,8 @@ test.runIf(onLinux)("a commit during which the locks were lost is made again, on
 test.runIf(onLinux)(
   "an export during which the locks were lost is refused, since it may not be of one moment",
   async () => {
-    const [memory, folder] = [await filled({ k: 1 }, {}, { name: newFile() }), scratchFolder()];
+    const memory = await openFilled({ k: 1 }, {}, { name: newFile() });
+    const folder = scratchFolder();
     const exporting = memory.export(join(folder, "export.jsonl"), { onProgress: () => copyFolder(memory) });
     await expect(exporting).rejects.toEqual(failure("store_locked", /reads or copies the store's files/));
     expect(readdirSync(folder)).toEqual([]);
@@ -111,7 +113,7 @@ test.runIf(onLinux)(
 );
 
 test.runIf(onLinux)("a write is refused while another library in the process keeps the old log open", async () => {
-  const memory = await filled({ first: 1 }, {}, { name: newFile() });
+  const memory = await openFilled({ first: 1 }, {}, { name: newFile() });
   const other = new Sqlite(memory.name, { readonly: true });
   other.pragma("user_version");
   copyFolder(memory);
@@ -123,17 +125,17 @@ test.runIf(onLinux)("a write is refused while another library in the process kee
 });
 
 test("the commits in a log that is deleted by hand are saved by the next write", async () => {
-  const memory = await filled({ first: 1 }, {}, { name: newFile() });
+  const memory = await openFilled({ first: 1 }, {}, { name: newFile() });
   for (const end of ["-wal", "-shm"]) rmSync(memory.name + end);
   await memory.put("second", 1);
   expect(foundOnDisk(memory)).toEqual(["first", "second"]);
 });
 
 test("a store whose folder was read is still one file once it is closed, or its process has ended", async () => {
-  const memory = await filled({ first: 1 }, {}, { name: newFile() });
+  const memory = await openFilled({ first: 1 }, {}, { name: newFile() });
   copyFolder(memory);
   await memory.close();
   expect(readdirSync(dirname(memory.name))).toEqual(["agents.db"]);
-  runOn(memory.name, `await memory.put("second", 1);`);
+  runInProcess(memory.name, `await memory.put("second", 1);`);
   expect(readdirSync(dirname(memory.name))).toEqual(["agents.db"]);
 });

@@ -17,7 +17,7 @@ import { runExamples, scratchFolder } from "@noclobber-tooling/testing";
 import { wordEmbedder } from "@noclobber-tooling/testing/stores";
 import Sqlite from "better-sqlite3";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { contentsOf, expectSound, failure, filled, keysOf, open } from "../../testing/fixtures.js";
+import { contentsOf, expectConsistent, failure, keysOf, open, openFilled } from "../../testing/fixtures.js";
 
 test("the README's example prints what it says", () => {
   const [{ printed, says }] = runExamples("packages/memory/README.md");
@@ -52,7 +52,7 @@ test.for([
   expect([readFileSync(file).equals(before), readdirSync(folder)]).toEqual([true, ["file"]]);
 });
 
-test("a place that is no file is refused, and a URL's password is not shown", async () => {
+test("a location that is not a file is refused, and a URL's password is not shown", async () => {
   await expect(openMemory(scratchFolder())).rejects.toEqual(failure("cannot_access"));
   await expect(openMemory("")).rejects.toEqual(failure("invalid_option"));
   await expect(openMemory("postgres://ann:hunter2@db/agents")).rejects.toEqual(
@@ -61,20 +61,21 @@ test("a place that is no file is refused, and a URL's password is not shown", as
 });
 
 test("a store in memory can be used, and backed up", async () => {
-  const [memory, name] = [await open({}, { name: ":memory:" }), join(scratchFolder(), "copy.db")];
+  const memory = await open({}, { name: ":memory:" });
+  const name = join(scratchFolder(), "copy.db");
   await memory.put("k", "tea");
   await memory.backup(name);
   expect(await contentsOf(await open({}, { name }))).toEqual({ k: "tea" });
 });
 
 test("a write to a file that was deleted while open is refused", async () => {
-  const memory = await filled({ k: 1 });
+  const memory = await openFilled({ k: 1 });
   rmSync(memory.name);
   await expect(memory.put("k", 2)).rejects.toEqual(failure("store_missing", /deleted or replaced/));
 });
 
 test("a full disk is a clear error that changes nothing, and writes work again once there is room", async () => {
-  const memory = await filled({ k: "before" });
+  const memory = await openFilled({ k: "before" });
   await memory.sql("PRAGMA max_page_count = 100");
   await expect(memory.transact((tx) => [tx.put("k", "after"), tx.put("big", "x".repeat(1e6))])).rejects.toEqual(
     failure("disk_full"),
@@ -82,11 +83,11 @@ test("a full disk is a clear error that changes nothing, and writes work again o
   expect(await contentsOf(memory)).toEqual({ k: "before" });
   await memory.sql("PRAGMA max_page_count = 100000");
   await memory.put("big", "x".repeat(1e6));
-  await expectSound(memory);
+  await expectConsistent(memory);
 });
 
-test("so is a real limit on the size of files", async () => {
-  const memory = await filled({ k: "before" });
+test("a real limit on the size of files is reported as a full disk, and changes nothing", async () => {
+  const memory = await openFilled({ k: "before" });
   await memory.close();
   const script = `
     process.on("SIGXFSZ", () => {});
@@ -103,7 +104,7 @@ test("so is a real limit on the size of files", async () => {
     memory.name,
   ];
   expect(execFileSync("sh", args, { cwd: import.meta.dirname, encoding: "utf8" })).toBe("disk_full before\n");
-  await expectSound(await memory.reopen());
+  await expectConsistent(await memory.reopen());
 });
 
 test("a commit asks macOS to flush to the disk itself", async () => {
@@ -142,8 +143,8 @@ const options = { embed: wordEmbedder(16) };
 const nearest = async (memory, query) => keysOf(await memory.search(query, { mode: "vector", limit: 1 }));
 
 async function checkpointed() {
-  const memory = await filled(
-    Object.fromEntries(Array.from({ length: 200 }, (_, at) => [`k${at}`, `note${at}`])),
+  const memory = await openFilled(
+    Object.fromEntries(Array.from({ length: 200 }, (_, index) => [`k${index}`, `note${index}`])),
     options,
   );
   await nearest(memory, "note1");
@@ -207,10 +208,10 @@ test("a graph that pruning has passed is built again, since deletions have left 
   expect((await writer.search("note1", { mode: "vector", limit: 500 })).hits).toHaveLength(199);
 });
 
-test("purge removes the checkpoint and its drafts, and a graph from before is not saved", async () => {
+test("purge removes the checkpoint and its temporary files, and a graph from before is not saved", async () => {
   const { memory, checkpoint } = await checkpointed();
-  const draft = `${checkpoint}.${crypto.randomUUID()}`;
-  copyFileSync(checkpoint, draft);
+  const temporary = `${checkpoint}.${crypto.randomUUID()}`;
+  copyFileSync(checkpoint, temporary);
   rmSync(checkpoint);
   const reader = await memory.reopen();
   await nearest(reader, "note1");
@@ -218,5 +219,5 @@ test("purge removes the checkpoint and its drafts, and a graph from before is no
   symlinkSync(memory.name, link);
   await (await open(options, { name: link })).purge("k1");
   await reader.close();
-  expect([existsSync(checkpoint), existsSync(draft)]).toEqual([false, false]);
+  expect([existsSync(checkpoint), existsSync(temporary)]).toEqual([false, false]);
 });

@@ -12,7 +12,7 @@ import { compareCodePoints } from "@noclobber/text";
 import type { Database } from "better-sqlite3";
 import { NoclobberError } from "../../errors.js";
 import { keyBounds, MAX_KEY_SUFFIX, type Range } from "../../keys.js";
-import { keywordsOf } from "../../model/keywords.js";
+import { extractKeywords } from "../../model/keywords.js";
 import { DEFAULT_SCOPE, scopeTag } from "../../scopes.js";
 import { rankByScan } from "../../search/scan.js";
 import { countEntries, entriesByKey, SMALL_RANGE_KEYS } from "../entries.js";
@@ -107,7 +107,7 @@ export class TextIndex {
     for (const { key, id, text } of documents) {
       const described = { key: prefix + key, version: String(id), path: "", line: 1, lang: null, kind: null };
       this.#text.put({ ...described, category: null }, { text }, tag);
-      const terms = keywordsOf(text).map((term) => tag + term);
+      const terms = extractKeywords(text).map((term) => tag + term);
       tables
         .sql("INSERT INTO keywords (rowid, terms) VALUES (?, ?)")
         .run(BigInt(idOf.get(prefix + key) as number), terms.join(" "));

@@ -1,6 +1,6 @@
 // Gets a batch ready for some edits: their keys' old values and vectors, and a table for new vectors.
 import { type Batch, keysNeedingValues, type LatestVersion, type VectorSource } from "../model/batch.js";
-import { type Head, vectorGenerationOf } from "../model/head.js";
+import { activeVectors, type Head } from "../model/head.js";
 import { isAddition } from "../model/operators.js";
 import { embeddedText, LATEST } from "../model/version.js";
 import type { WriteSet } from "../model/write-set.js";
@@ -35,7 +35,7 @@ export function* loadBaseValues(
   if (head.space === null) return;
   const lists = edits.flatMap(([key, { kind }]) => (kind === "append" ? (latest.get(key) ?? []) : []));
   const ids = lists.map(({ id }) => id);
-  const vectors = yield* vectorsById(session, vectorGenerationOf(head), ids);
+  const vectors = yield* vectorsById(session, activeVectors(head), ids);
   for (const list of lists) latest.set(list.key, { ...list, embedding: vectors.get(list.id) });
 }
 
@@ -49,7 +49,7 @@ export function* vectorSources(
   embedder: Embedder | null,
   edits: Edits,
 ): Program<(embeddings: EmbeddingCache) => VectorSource | null> {
-  const generation = vectorGenerationOf(head);
+  const generation = activeVectors(head);
   if (generation === null && embedder === null) return () => null;
   const hasUnembeddedText = generation === null && mayEmbed(edits) && (yield* hasEmbeddable(session));
   return (embeddings) => (requests) => {

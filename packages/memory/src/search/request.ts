@@ -5,8 +5,8 @@ import { checkOptions, type OptionRule, oneOfStrings, SIGNAL, wholeNumberBetween
 import { NoclobberError } from "../errors.js";
 import { checkPrefix } from "../keys.js";
 import { SEARCH_MODES, type SearchMode } from "../model/matching.js";
+import { CURSOR, PREFIX } from "../option-rules.js";
 import { type Cursor, decodeCursor } from "../read/cursor.js";
-import { CURSOR, PREFIX } from "../rules.js";
 import type { Embedder } from "./embedder.js";
 
 /** Options of `search`. */
