@@ -21,6 +21,7 @@ test("model/ imports nothing that does I/O, and reads no clock and no randomness
     "@noclobber/epoch-index/internal",
     "@noclobber/errors",
     "@noclobber/merge",
+    "@noclobber/text",
     "errors.js",
     "keys.js",
     "node:crypto",
