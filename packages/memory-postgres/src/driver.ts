@@ -239,7 +239,8 @@ export class PostgresDriver implements Driver {
     if (!failure.isOutage) return failure.isTransient && tries < MAX_TRANSIENT_FAILURES;
     if (!this.#hasConnected) return failure.isUnready && hasTime;
     if (hasTime) return true;
-    // After a restart, each of the pool's connections fails once, and at once. So each gets a try, within the grace period.
+    // After a restart, each of the pool's connections fails once, and at once. So each gets a try, within the grace
+    // period.
     return !failure.isSilence && tries <= this.#settings.pool.options.max && performance.now() < deadline + GRACE_MS;
   }
 

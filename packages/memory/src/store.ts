@@ -166,10 +166,10 @@ export class Store {
     for (const stopSignal of signals) stopSignal.throwIfAborted();
     const stopping = new AbortController();
     const stopListening = signals.map((stopSignal) => onAbort(stopSignal, () => stopping.abort()));
-    const { seams, pollers: feeds } = this.database;
+    const { seams, pollers } = this.database;
     if (seams.pause !== undefined) await seams.pause(stopping.signal);
     else {
-      const poller = feeds.get(this.scope) ?? new HeadPoller(this.database, this.scope);
+      const poller = pollers.get(this.scope) ?? new HeadPoller(this.database, this.scope);
       await poller.waitUntil({ isDue, interval, isBackground }, stopping.signal);
     }
     for (const stop of stopListening) stop();

@@ -25,9 +25,7 @@ import {
 /** A flush takes at most this many proposals and, beyond its first, this many characters. */
 const MAX_BATCH_PROPOSALS = 256;
 const MAX_BATCH_CHARS = 2 ** 22;
-/**
- * On a server, a batch is decided without the lock this many times. If it is overtaken each time, it takes the lock.
- */
+/** On a server, a batch that is overtaken this many times with no lock then takes the lock. */
 const OPTIMISTIC_TRIES = 2;
 /** How long an aborted caller still waits to learn the outcome of a write that has been sent. */
 const ABORT_GRACE_MS = 1000;
@@ -39,10 +37,7 @@ class PendingCommit {
   readonly outcome: Promise<CommitOutcome>;
   /** Set while a batch that holds it may be on its way to the disk. */
   isSent = false;
-  /**
-   * Set once a batch has failed for a reason that may lie with another of its proposals. This one is then retried
-   * alone.
-   */
+  /** Set once its batch has failed for a reason that may lie with another proposal of that batch. */
   mustRunAlone = false;
   readonly #signal: AbortSignal | undefined;
   #settle: (result: CommitResult) => void = () => {};

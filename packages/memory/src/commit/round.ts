@@ -30,9 +30,7 @@ export interface CommitRequest {
 
 export type CommitOutcome =
   | { readonly kind: "committed" | "repeated"; readonly op: EarlierCommit }
-  /**
-   * `stale`: a read has changed, and another attempt may succeed. `unexpected`: an `ifVersion` failed, which is final.
-   */
+  /** `stale`: a read has changed, so a retry may succeed. `unexpected`: an `ifVersion` failed, which is final. */
   | { readonly kind: "stale" | "unexpected"; readonly conflict: Conflict }
   | { readonly kind: "queued" };
 
@@ -54,10 +52,7 @@ function idempotencyKeysOf(requests: readonly CommitRequest[]): string[] {
   return requests.flatMap(({ proposal }) => proposal.idempotency_key ?? []);
 }
 
-/**
- * Decides a round. `lockedHead` is null if no lock is held. The results then hold only if the round's precondition
- * does.
- */
+/** Decides a round. With no lock, `lockedHead` is null, and the results hold only if the precondition does. */
 export function* decideRound(
   session: Session,
   lockedHead: Head | null,

@@ -56,7 +56,7 @@ function contentOf(state: Content | ListInField): Content {
   return state instanceof ListInField ? state.content : state;
 }
 
-/** The edit that a relative write made. With sweeps and changes of a field set aside, it is an append or an increment. */
+/** The edit that a relative write made. Call it only for an append or an increment. */
 function additionOf({ kind, delta }: ChainEntry): Addition {
   return { kind, delta } as Addition;
 }

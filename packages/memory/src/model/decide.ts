@@ -33,9 +33,7 @@ export type Staleness = { readonly keys: StaleKeys; readonly snapshotTime: numbe
 export type Decision =
   | { readonly kind: "accept" }
   | { readonly kind: "repeated"; readonly op: EarlierCommit }
-  /**
-   * `stale`: a read has changed, and another attempt may succeed. `unexpected`: an `ifVersion` failed, which is final.
-   */
+  /** `stale`: a read has changed, so a retry may succeed. `unexpected`: an `ifVersion` failed, which is final. */
   | { readonly kind: "stale" | "unexpected"; readonly staleness: Staleness }
   /** The writes would invalidate the reads of a contender that is ahead in the queue. */
   | { readonly kind: "queued" };

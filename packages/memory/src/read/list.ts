@@ -82,9 +82,9 @@ export function* list<Value>(
   let rows = yield* isByKey
     ? entriesByKey(session, range, view.time, count)
     : entriesByAge(session, range, view.time, afterOrdinal, count);
-  const { visible: shown, stored } = yield* lookUpInView(session, view, [...divergent]);
+  const { visible, stored } = yield* lookUpInView(session, view, [...divergent]);
   if (divergent.size > 0) {
-    const fromView = [...shown.values()].filter((row) => (row.ordinal as number) > afterOrdinal);
+    const fromView = [...visible.values()].filter((row) => (row.ordinal as number) > afterOrdinal);
     rows = [...rows.filter(({ key }) => !divergent.has(key)), ...fromView].sort((a, b) =>
       isByKey ? compareCodePoints(a.key, b.key) : (a.ordinal as number) - (b.ordinal as number),
     );

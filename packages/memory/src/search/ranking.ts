@@ -72,8 +72,8 @@ function* textRanker(context: SearchContext, corrections: IndexCorrections, quer
   // Only the index can score a match. Of the matches that it lacks, new writes go first, and replaced versions go last.
   const outsideIndex = corrections.rows.filter(isMatch).map(({ key, seq }) => ({ key, isNew: seq === 0 }));
   for (const keys of batchesOf(unindexed, VALUES_PER_BATCH)) {
-    const { visible: shown } = yield* lookUpInView(session, view, keys);
-    outsideIndex.push(...[...shown.values()].filter(isMatch).map(({ key }) => ({ key, isNew: true })));
+    const { visible } = yield* lookUpInView(session, view, keys);
+    outsideIndex.push(...[...visible.values()].filter(isMatch).map(({ key }) => ({ key, isNew: true })));
   }
   return function* (count) {
     const found = (yield* session.findText(query, range, count + hidden.size)).filter(({ key }) => !hidden.has(key));

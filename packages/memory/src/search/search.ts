@@ -70,7 +70,8 @@ export function* search<Value>(
   const { query, prefix, limit, cursor, vector } = request;
   const isByKey = request.mode === "substring";
   const range = { prefix, after: isByKey ? (cursor?.position as string | undefined) : undefined };
-  // A ranked search goes on after a number of hits, whose digest shows whether they are still the ones that were served.
+  // A ranked search goes on after a number of hits. Their digest shows whether they are still the ones that were
+  // served.
   const [offset, digest] = isByKey || cursor === null ? [0, digestOfKeys([])] : (cursor.position as [number, string]);
   const end = offset + limit;
 
@@ -117,9 +118,9 @@ export async function prepareAndSearch<Value>(
   run: (context: Omit<SearchContext, "range" | "view">) => Program<Value>,
 ): Promise<Value> {
   if (vector !== null) await store.driver.warm(store.scope, signal);
-  return withIndexCaughtUp(store, signal, (mustMakeDo) =>
+  return withIndexCaughtUp(store, signal, (mayScanUnindexed) =>
     withEmbeddings(embeddings, signal, () =>
-      store.read((session, head) => run({ session, head, embeddings, mayScanUnindexed: mustMakeDo })),
+      store.read((session, head) => run({ session, head, embeddings, mayScanUnindexed })),
     ),
   );
 }

@@ -341,10 +341,10 @@ export class Attempt implements Transaction {
       fromStore,
       keysWithAdditions(overlay, ""),
       this.#fetchKeys(keys, overlay),
-      ({ visible: shown, stored }) => {
+      ({ visible, stored }) => {
         for (const key of fromStore) this.#reads.keys.set(key, stored.get(key)?.seq ?? 0);
         return toResult(
-          keys.map((key) => shown.get(key)),
+          keys.map((key) => visible.get(key)),
           overlay,
         );
       },

@@ -21,7 +21,7 @@ import { SqliteSession } from "./session.js";
 /** "NCLM", in the file's header. */
 const APPLICATION_ID = 0x4e434c4d;
 const MAX_RETRY_DELAY_MS = 8;
-/** While the store is open, a graph is saved once its checkpoint lacks this many changes, and this share of the graph. */
+/** While the store is open, a graph is saved only after many changes. At its close, a few are enough. */
 const SAVE_WHILE_OPEN: SaveThreshold = { changes: 1000, share: 0.1 };
 const SAVE_AT_CLOSE: SaveThreshold = { changes: 100, share: 0 };
 const BACKUP_PAGES_PER_STEP = 1000;
@@ -137,9 +137,9 @@ class SqliteDriver implements Driver {
    * holds old pages.
    */
   async scrub(): Promise<void> {
-    await this.write(({ connection: parts }) => {
+    await this.write(({ connection }) => {
       for (const path of this.file === undefined ? [] : checkpointFiles(this.file)) rmSync(path, { force: true });
-      return done(parts.textIndex.compact());
+      return done(connection.textIndex.compact());
     });
     await this.#runWithRetries({ begin: null }, ({ database }) => done(database.exec("VACUUM")));
     await this.#runWithRetries({ begin: null }, ({ database }) => {
