@@ -11,7 +11,7 @@ function threadOf(store, node, { checkpointer = new MemorySaver(), ...options } 
   return { graph, start: () => run({}), answer: (resume) => run(new Command({ resume })), retry: () => run(null) };
 }
 
-async function refunding(
+async function startRefundThread(
   options,
   { ask = (amount) => `Refund ${amount}?`, beforeCommit = () => {}, wrap = (node) => node } = {},
 ) {
@@ -32,7 +32,7 @@ test.for([
   ["under durability exit", { durability: "exit" }, {}],
   ["in a subgraph", {}, { wrap: (node) => fanOut({ node }) }],
 ])("an approval of what has since changed is asked for again, %s", async ([, options, variant]) => {
-  const { start, answer, change, refunded } = await refunding(options, variant);
+  const { start, answer, change, refunded } = await startRefundThread(options, variant);
   expect(await start()).toBe("Refund 20?");
   await change(2000);
   expect([await answer("yes"), await refunded()]).toEqual(["Refund 2000?", undefined]);
@@ -42,14 +42,14 @@ test.for([
 });
 
 test("control: with no note of what was read, 2,000 is refunded on the approval of 20", async () => {
-  const { start, answer, change, refunded } = await refunding({ checkpointer: new ForgetfulSaver() });
+  const { start, answer, change, refunded } = await startRefundThread({ checkpointer: new ForgetfulSaver() });
   await start();
   await change(2000);
   expect([await answer("yes"), await refunded()]).toEqual([undefined, 2000]);
 });
 
 test("it is asked again though the question reads the same, and a later refusal stands when the value comes back", async () => {
-  const { start, answer, change, refunded } = await refunding({}, { ask: () => "Refund?" });
+  const { start, answer, change, refunded } = await startRefundThread({}, { ask: () => "Refund?" });
   await start();
   await change(2000);
   expect(await answer("yes")).toBe("Refund?");
@@ -58,7 +58,7 @@ test("it is asked again though the question reads the same, and a later refusal 
 });
 
 test("an answer by the interrupt's id is checked too", async () => {
-  const { graph, start, answer, change, refunded } = await refunding();
+  const { graph, start, answer, change, refunded } = await startRefundThread();
   const approve = async () => answer({ [(await graph.getState(THREAD)).tasks[0].interrupts[0].id]: "yes" });
   await start();
   await change(2000);
@@ -66,7 +66,7 @@ test("an answer by the interrupt's id is checked too", async () => {
 });
 
 test("an approval stands if only other keys changed, though the question has the time in it", async () => {
-  const { store, start, answer, refunded } = await refunding({}, { ask: () => performance.now() });
+  const { store, start, answer, refunded } = await startRefundThread({}, { ask: () => performance.now() });
   await start();
   await store.put(["orders"], "2", { amount: 5 });
   expect([await answer("yes"), await refunded()]).toEqual([undefined, 20]);
@@ -78,7 +78,7 @@ test("a conflict after the resume asks again if it changes the question, and kee
     [() => "Refund whatever it costs?", [undefined, 2000, 1]],
   ]) {
     const beforeCommit = (tx) => tx.attempt === 1 && thread.change(2000);
-    const thread = await refunding({}, { ask, beforeCommit });
+    const thread = await startRefundThread({}, { ask, beforeCommit });
     await thread.start();
     const question = await thread.answer("yes");
     expect([question, await thread.refunded(), (await thread.store.memory.effects()).length]).toEqual(outcome);
@@ -145,7 +145,7 @@ test("a question after a call that has committed does not get that call's answer
   ]);
 });
 
-async function drafting(options) {
+async function startDraftThread(options) {
   const store = await openStore();
   const drafts = [];
   const draft = task("draft", async (notes) => drafts.push(notes) && [...notes, "mine"]);
@@ -158,7 +158,7 @@ async function drafting(options) {
 }
 
 test("a task's saved result is used after a pause only if what was read before it is unchanged", async () => {
-  const { start, answer, memory, drafts } = await drafting();
+  const { start, answer, memory, drafts } = await startDraftThread();
   await start();
   await memory.put("notes", ["theirs"]);
   expect([await answer("yes"), await answer("yes")]).toEqual([["theirs", "mine"], undefined]);
@@ -169,7 +169,7 @@ test("a task's saved result is used after a pause only if what was read before i
 });
 
 test("control: with no note of what was read, the task's old result is written over the other's note", async () => {
-  const { start, answer, memory } = await drafting({ checkpointer: new ForgetfulSaver() });
+  const { start, answer, memory } = await startDraftThread({ checkpointer: new ForgetfulSaver() });
   await start();
   await memory.put("notes", ["theirs"]);
   await answer("yes");
@@ -207,7 +207,7 @@ test("a task that writes through the node's transaction runs again after a pause
 
 test("notes leave the thread's state and updateState alone, and a newer one is refused", async () => {
   const checkpointer = new MemorySaver();
-  const { graph, start, answer, refunded } = await refunding({ checkpointer });
+  const { graph, start, answer, refunded } = await startRefundThread({ checkpointer });
   await start();
   const state = await graph.getState(THREAD);
   expect(state).toMatchObject({
@@ -221,7 +221,7 @@ test("notes leave the thread's state and updateState alone, and a newer one is r
 });
 
 test("an approval is checked though the thread's state was edited during the pause", async () => {
-  const { graph, start, answer, change, refunded } = await refunding();
+  const { graph, start, answer, change, refunded } = await startRefundThread();
   await start();
   await graph.updateState(THREAD, { log: ["edited"] }, START);
   await change(2000);

@@ -6,89 +6,100 @@ import type {
   MatchCondition,
   SearchOperation,
 } from "@langchain/langgraph";
-import type { Item as Stored, Transaction } from "@noclobber/memory";
-import { passes } from "./filter.js";
-import { itemOf, keyOf, prefixOf } from "./items.js";
+import type { Item as StoredItem, Transaction } from "@noclobber/memory";
+import { matchesFilter } from "./filter.js";
+import { toKeyPrefix, toLangGraphItem, toStoredKey } from "./items.js";
 
 export type Reader = Pick<Transaction, "items" | "list" | "search">;
-type Found = Item & { score: number | undefined };
+type ScoredItem = Item & { score: number | undefined };
 
-const LARGEST_PAGE = 1000;
-const [LONGEST_QUERY, MOST_HITS] = [2000, 100_000];
+const MAX_PAGE_SIZE = 1000;
+const MAX_QUERY_CHARS = 2000;
+const MAX_HITS = 100_000;
+/** Each page, and each deeper search, is this many times larger than the one before. */
+const GROWTH_FACTOR = 4;
 
 export async function get(reader: Reader, { namespace, key }: GetOperation): Promise<Item | null> {
   if (namespace.length === 0) return null;
-  const [stored] = await reader.items([keyOf(namespace, key)]);
-  return stored === undefined ? null : itemOf(stored);
+  const [stored] = await reader.items([toStoredKey(namespace, key)]);
+  return stored === undefined ? null : toLangGraphItem(stored);
 }
 
-/** Oldest first. The first page is as small as the caller hopes, since a transaction depends on all that it reads. */
-async function* listed(reader: Reader, prefix: string, hoped: number): AsyncGenerator<Stored> {
+/**
+ * Yields the items under a prefix, oldest first. The first page has only the `expectedCount` that the caller needs,
+ * since a transaction depends on all that it reads.
+ */
+async function* listOldestFirst(reader: Reader, prefix: string, expectedCount: number): AsyncGenerator<StoredItem> {
   let cursor: string | null = null;
-  for (let limit = Math.min(hoped, LARGEST_PAGE); ; limit = Math.min(4 * limit, LARGEST_PAGE)) {
+  for (let limit = Math.min(expectedCount, MAX_PAGE_SIZE); ; limit = Math.min(GROWTH_FACTOR * limit, MAX_PAGE_SIZE)) {
     const page: Awaited<ReturnType<Reader["list"]>> = await reader.list(prefix, { order: "created", limit, cursor });
-    yield* page.items as Stored[];
+    yield* page.items as StoredItem[];
     cursor = page.next_cursor;
     if (cursor === null) return;
   }
 }
 
-/** Best first. A deeper search starts over, so hits come again. */
-async function* ranked(
+/**
+ * Yields the hits of a search, best first. Each deeper search starts from the top, so a hit may be yielded more than
+ * once.
+ */
+async function* searchBestFirst(
   reader: Reader,
   prefix: string,
   query: string,
   mode: "vector" | "text" | "keywords",
-  hoped: number,
-): AsyncGenerator<Stored> {
-  for (let limit = Math.min(hoped, MOST_HITS); ; limit = Math.min(4 * limit, MOST_HITS)) {
+  expectedCount: number,
+): AsyncGenerator<StoredItem> {
+  for (let limit = Math.min(expectedCount, MAX_HITS); ; limit = Math.min(GROWTH_FACTOR * limit, MAX_HITS)) {
     const { hits, next_cursor } = await reader.search(query, { prefix, mode, limit });
     yield* hits;
-    if (next_cursor === null || limit === MOST_HITS) return;
+    if (next_cursor === null || limit === MAX_HITS) return;
   }
 }
 
 /** As in InMemoryStore, a query orders the items and drops none: those that it does not rank follow, with no score. */
-export async function search(reader: Reader, operation: SearchOperation, isByMeaning: boolean): Promise<Found[]> {
+export async function search(reader: Reader, operation: SearchOperation, canEmbed: boolean): Promise<ScoredItem[]> {
   const { namespacePrefix, filter, limit = 10, offset = 0 } = operation;
-  const [prefix, query, end] = [
-    prefixOf(namespacePrefix),
-    operation.query?.trim().slice(0, LONGEST_QUERY),
-    offset + limit,
-  ];
+  const prefix = toKeyPrefix(namespacePrefix);
+  const query = operation.query?.trim().slice(0, MAX_QUERY_CHARS);
+  const end = offset + limit;
   if (!(end > 0)) return [];
-  const found = new Map<string, Found>();
-  const collect = async (source: AsyncGenerator<Stored>): Promise<void> => {
+  const found = new Map<string, ScoredItem>();
+  const collect = async (source: AsyncGenerator<StoredItem & { score?: number }>): Promise<void> => {
     for await (const stored of source) {
-      const item = itemOf(stored);
-      if (item === null || found.has(stored.key) || !passes(item, filter)) continue;
-      found.set(stored.key, { ...item, score: (stored as { score?: number }).score });
+      const item = toLangGraphItem(stored);
+      if (item === null || found.has(stored.key) || !matchesFilter(item, filter)) continue;
+      found.set(stored.key, { ...item, score: stored.score });
       if (found.size >= end) return;
     }
   };
-  const hoped = Math.ceil(end);
-  if (query) await collect(ranked(reader, prefix, query, isByMeaning ? "vector" : "text", hoped));
-  // No item has all the words of a question in plain words.
-  if (query && !isByMeaning && found.size === 0) await collect(ranked(reader, prefix, query, "keywords", hoped));
-  if (found.size < end) await collect(listed(reader, prefix, hoped));
+  const expectedCount = Math.ceil(end);
+  if (query) await collect(searchBestFirst(reader, prefix, query, canEmbed ? "vector" : "text", expectedCount));
+  // A query in natural language rarely has all of its words in one item, so any of the words will then do.
+  if (query && !canEmbed && found.size === 0)
+    await collect(searchBestFirst(reader, prefix, query, "keywords", expectedCount));
+  if (found.size < end) await collect(listOldestFirst(reader, prefix, expectedCount));
   return [...found.values()].slice(offset);
 }
 
-function fits(namespace: readonly string[], { matchType, path }: MatchCondition): boolean {
+function matchesCondition(namespace: readonly string[], { matchType, path }: MatchCondition): boolean {
   const start = matchType === "suffix" ? namespace.length - path.length : 0;
-  return path.length <= namespace.length && path.every((label, at) => label === "*" || label === namespace[start + at]);
+  return (
+    path.length <= namespace.length && path.every((label, index) => label === "*" || label === namespace[start + index])
+  );
 }
 
 export async function listNamespaces(reader: Reader, operation: ListNamespacesOperation): Promise<string[][]> {
   const { matchConditions = [], maxDepth, limit = Infinity, offset = 0 } = operation;
   const path = matchConditions.find(({ matchType }) => matchType === "prefix")?.path ?? [];
-  const fixed = path.slice(0, path.includes("*") ? path.indexOf("*") : undefined);
+  const fixedLabels = path.slice(0, path.includes("*") ? path.indexOf("*") : undefined);
   const found = new Map<string, string[]>();
-  for await (const stored of listed(reader, prefixOf(fixed), LARGEST_PAGE)) {
-    const namespace = itemOf(stored)?.namespace;
-    if (namespace === undefined || !matchConditions.every((condition) => fits(namespace, condition))) continue;
-    const shown = namespace.slice(0, maxDepth);
-    found.set(shown.join(":"), shown);
+  for await (const stored of listOldestFirst(reader, toKeyPrefix(fixedLabels), MAX_PAGE_SIZE)) {
+    const namespace = toLangGraphItem(stored)?.namespace;
+    if (namespace === undefined || !matchConditions.every((condition) => matchesCondition(namespace, condition)))
+      continue;
+    const truncated = namespace.slice(0, maxDepth);
+    found.set(truncated.join(":"), truncated);
   }
   const sorted = [...found].sort(([a], [b]) => a.localeCompare(b));
   return sorted.slice(offset, offset + limit).map(([, namespace]) => namespace);

@@ -1,14 +1,14 @@
 import type { BaseStore, LangGraphRunnableConfig, ListNamespacesOperation, Operation } from "@langchain/langgraph";
 import type { Recorder, RecordingOp } from "@noclobber/anomaly";
 import { invalidValue, NoclobberError } from "@noclobber/memory/internal";
-import { unwrapped } from "./batching.js";
-import { keyOf } from "./items.js";
-import { nameOf, StandIn, withConfig } from "./node.js";
-import type { InferredNode, WrappedNode } from "./node-types.js";
+import { unwrapStore } from "./batching.js";
+import { toStoredKey } from "./items.js";
+import { type InferredNode, nodeName, runWithNodeConfig, type WrappedNode } from "./node.js";
+import { ProxyStore } from "./proxy-store.js";
 import { type AroundToolCall, aroundToolCalls } from "./tool-calls.js";
-import { optionsOf, type StoreWithTtl } from "./ttl.js";
+import { getItemOptions, type StoreWithTtl } from "./ttl.js";
 
-function namespacesIn(
+function listNamespaces(
   store: BaseStore,
   { matchConditions = [], ...page }: ListNamespacesOperation,
 ): Promise<string[][]> {
@@ -18,28 +18,36 @@ function namespacesIn(
   });
 }
 
-/** The graph's wrapper has no `batch`, so each operation goes back through its own method. */
-function recording(op: RecordingOp, store: BaseStore): (operation: Operation) => Promise<unknown> {
+/**
+ * Returns a function that runs one operation on `store`, and records its keys in `op`. The graph's wrapper has no
+ * `batch`, so each operation goes through its own method.
+ */
+function createRecordingRunner(op: RecordingOp, store: BaseStore): (operation: Operation) => Promise<unknown> {
+  // A recorder wraps objects, so this gives it one whose two methods take their keys and then run an action.
   const call = <Value>(_keys: string[], action: () => Value): Value => action();
   const keysOf = (keys: string[]): string[] => keys;
-  const log = op.wrap({ read: call, write: call }, { methods: { read: { reads: keysOf }, write: { writes: keysOf } } });
+  const tracked = op.wrap(
+    { read: call, write: call },
+    { methods: { read: { reads: keysOf }, write: { writes: keysOf } } },
+  );
   return async (operation) => {
     if ("namespacePrefix" in operation) {
       const { namespacePrefix, ...options } = operation;
-      const items = await log.read([], () => store.search(namespacePrefix, options));
-      return log.read(
-        items.map(({ namespace, key }) => keyOf(namespace, key)),
+      // The keys of a search are known only afterwards, so they are recorded as a second read.
+      const items = await tracked.read([], () => store.search(namespacePrefix, options));
+      return tracked.read(
+        items.map(({ namespace, key }) => toStoredKey(namespace, key)),
         () => items,
       );
     }
-    if (!("key" in operation)) return log.read([], () => namespacesIn(store, operation));
+    if (!("key" in operation)) return tracked.read([], () => listNamespaces(store, operation));
     const { namespace, key } = operation;
-    if (!("value" in operation)) return log.read([keyOf(namespace, key)], () => store.get(namespace, key));
+    if (!("value" in operation)) return tracked.read([toStoredKey(namespace, key)], () => store.get(namespace, key));
     const { value, index } = operation;
-    return log.write([keyOf(namespace, key)], () =>
+    return tracked.write([toStoredKey(namespace, key)], () =>
       value === null
         ? store.delete(namespace, key)
-        : (store as StoreWithTtl).put(namespace, key, value, index, optionsOf(operation)),
+        : (store as StoreWithTtl).put(namespace, key, value, index, getItemOptions(operation)),
     );
   };
 }
@@ -51,19 +59,19 @@ function callRecorded<Result>(
   config: LangGraphRunnableConfig,
   node: (config: LangGraphRunnableConfig) => Result,
 ): Promise<Awaited<Result>> {
-  const standIns = new WeakSet<BaseStore>();
-  const standInFor = (owner: RecordingOp): BaseStore => {
-    const perform = recording(owner, store);
-    const standIn = new StandIn((operations) => Promise.all(operations.map(perform)));
-    standIns.add(standIn);
-    return standIn;
+  const proxies = new WeakSet<BaseStore>();
+  const proxyFor = (owner: RecordingOp): BaseStore => {
+    const perform = createRecordingRunner(owner, store);
+    const proxy = new ProxyStore((operations) => Promise.all(operations.map(perform)));
+    proxies.add(proxy);
+    return proxy;
   };
-  const asStep: AroundToolCall = (own, proceed) => {
-    const given = unwrapped(own.store);
-    if (given === undefined || !standIns.has(given)) return proceed(own);
-    return op.step((step) => proceed({ ...own, store: standInFor(step) }));
+  const asStep: AroundToolCall = (callConfig, proceed) => {
+    const given = unwrapStore(callConfig.store);
+    if (given === undefined || !proxies.has(given)) return proceed(callConfig);
+    return op.step((step) => proceed({ ...callConfig, store: proxyFor(step) }));
   };
-  return aroundToolCalls(asStep, () => withConfig({ ...config, store: standInFor(op) }, node));
+  return aroundToolCalls(asStep, () => runWithNodeConfig({ ...config, store: proxyFor(op) }, node));
 }
 
 /**
@@ -93,8 +101,8 @@ export function recorded(
         "invalid_option",
         "The graph has no store, so nothing would be recorded. Compile it with one.",
       );
-    return await recorder.op({ agent: nameOf(config) }, (op) =>
-      callRecorded(op, store, config, (own) => node(state, own)),
+    return await recorder.op({ agent: nodeName(config) }, (op) =>
+      callRecorded(op, store, config, (callConfig) => node(state, callConfig)),
     );
   };
 }

@@ -39,25 +39,25 @@ const call = fc.oneof(
   ),
 );
 
-const bare = (item) => item && { namespace: item.namespace, key: item.key, value: item.value };
+const withoutTimestamps = (item) => item && { namespace: item.namespace, key: item.key, value: item.value };
 const nameOf = (item) => JSON.stringify([item.namespace, item.key]);
 
 /** InMemoryStore's answer, under the two differences that the docs list for these calls. */
-async function dueOf(model, created, [name, ...args]) {
+async function expectedAnswer(model, created, [name, ...args]) {
   if (name === "listNamespaces") {
     const emptiedOnesGone = new InMemoryStore();
     for (const item of await model.search([], { limit: 1000 }))
       await emptiedOnesGone.put(item.namespace, item.key, item.value);
     return emptiedOnesGone.listNamespaces(...args);
   }
-  if (name !== "search") return bare(await model[name](...args));
+  if (name !== "search") return withoutTimestamps(await model[name](...args));
   const { limit = 10, offset = 0, ...options } = args[1];
   const all = await model.search(args[0], { ...options, limit: 1000 });
   const age = (item) => [...created].indexOf(nameOf(item));
   return all
     .sort((a, b) => age(a) - age(b))
     .slice(offset, offset + limit)
-    .map(bare);
+    .map(withoutTimestamps);
 }
 
 test.for([false, true])("any calls give what InMemoryStore gives (in a transaction: %s)", async (isInside) => {
@@ -68,8 +68,14 @@ test.for([false, true])("any calls give what InMemoryStore gives (in a transacti
         if (name === "put") created.add(nameOf({ namespace: args[0], key: args[1] }));
         if (name === "delete") created.delete(nameOf({ namespace: args[0], key: args[1] }));
         const answer = await store[name](...args);
-        const due = await dueOf(model, created, JSON.parse(JSON.stringify([name, ...args])));
-        expect(name === "search" ? answer.map(bare) : name === "listNamespaces" ? answer : bare(answer)).toEqual(due);
+        const due = await expectedAnswer(model, created, JSON.parse(JSON.stringify([name, ...args])));
+        expect(
+          name === "search"
+            ? answer.map(withoutTimestamps)
+            : name === "listNamespaces"
+              ? answer
+              : withoutTimestamps(answer),
+        ).toEqual(due);
       }
     };
     await play(calls.slice(0, 8));

@@ -2,12 +2,12 @@ import type { Operation, OperationResults, PutOperation } from "@langchain/langg
 import { checkOptions, type OptionRule } from "@noclobber/errors";
 import type { Memory, PurgeReport, Transaction } from "@noclobber/memory";
 import { invalidValue, WriteSetBuilder } from "@noclobber/memory/internal";
-import { giveSeparateOutcomes } from "./batching.js";
-import { keyOf, textAt } from "./items.js";
+import { isolateBatchErrors } from "./batching.js";
+import { extractSearchText, toStoredKey } from "./items.js";
 import { get, listNamespaces, type Reader, search } from "./reading.js";
-import { scopeOf } from "./scope.js";
-import { threadKeyOf } from "./task/results.js";
-import { checkTtlOptions, millisecondsOf, optionsOf, StoreWithTtl, type TtlOptions } from "./ttl.js";
+import { currentScope } from "./scope.js";
+import { threadMarkerKey } from "./task/results.js";
+import { checkTtlOptions, getItemOptions, StoreWithTtl, type TtlOptions, ttlToMilliseconds } from "./ttl.js";
 
 /** Options of `NoclobberStore`. */
 export interface StoreOptions {
@@ -41,12 +41,12 @@ export class NoclobberStore extends StoreWithTtl {
 
   /** The transaction of the `transactional` node that is calling, if one is. */
   get transaction(): Transaction | undefined {
-    return scopeOf(this.memory)?.transaction;
+    return currentScope(this.memory)?.transaction;
   }
 
   /** Reads see the store as it was before the batch. Its writes are one commit, or part of the calling node's. */
   async batch<Op extends Operation[]>(operations: Op): Promise<OperationResults<Op>> {
-    const scope = scopeOf(this.memory);
+    const scope = currentScope(this.memory);
     const results = scope?.use((transaction) => this.#batch(operations, transaction)) ?? this.#batch(operations);
     return results as Promise<OperationResults<Op>>;
   }
@@ -58,7 +58,7 @@ export class NoclobberStore extends StoreWithTtl {
   async purgeThread(threadId: string | number): Promise<Pick<PurgeReport, "op" | "version">> {
     if (typeof threadId !== "number" && (typeof threadId !== "string" || threadId === ""))
       throw invalidValue("invalid_option", "A thread's id", "text or a number", threadId);
-    const { op, version } = await this.memory.purge(threadKeyOf(threadId));
+    const { op, version } = await this.memory.purge(threadMarkerKey(threadId));
     return { op, version };
   }
 
@@ -66,15 +66,19 @@ export class NoclobberStore extends StoreWithTtl {
     const { memory } = this;
     const writes = operations.filter((operation) => "value" in operation);
     const reading = Promise.all(operations.map((operation) => this.#read(transaction ?? memory, operation)));
-    // A write that is not awaited must still be in the node's commit.
+    // Reads go first. A batch of only writes must not await anything here, so that it reaches the node's commit even if
+    // the node does not await it.
     if (writes.length < operations.length) await reading;
     if (writes.length === 0) return reading;
-    // The node may catch this batch's error and commit, so none of its writes is made unless all can be.
-    if (transaction !== undefined && writes.length > 1)
-      for (const write of writes) this.#write(new WriteSetBuilder(), write);
-    const own = transaction === undefined ? await memory.begin() : undefined;
-    for (const write of writes) this.#write((transaction ?? own) as Transaction, write);
-    await own?.commit();
+    if (transaction === undefined) {
+      const ownTransaction = await memory.begin();
+      for (const write of writes) this.#write(ownTransaction, write);
+      await ownTransaction.commit();
+    } else {
+      // The node may catch this batch's error and still commit. So a dry run checks all the writes before any is made.
+      if (writes.length > 1) for (const write of writes) this.#write(new WriteSetBuilder(), write);
+      for (const write of writes) this.#write(transaction, write);
+    }
     return reading;
   }
 
@@ -86,10 +90,14 @@ export class NoclobberStore extends StoreWithTtl {
 
   #write(transaction: Pick<WriteSetBuilder, "put" | "delete">, operation: PutOperation): void {
     const { namespace, key, value, index } = operation;
-    const ttl = millisecondsOf(optionsOf(operation)?.ttl ?? this.#defaultTtl);
+    const ttl = ttlToMilliseconds(getItemOptions(operation)?.ttl ?? this.#defaultTtl);
     if (namespace.length === 0) throw invalidValue("invalid_key", "A namespace", "at least one label", "empty");
-    if (value === null) transaction.delete(keyOf(namespace, key), {});
-    else transaction.put(keyOf(namespace, key), value, { text: textAt(value, index ?? this.#fields), ttl });
+    if (value === null) transaction.delete(toStoredKey(namespace, key), {});
+    else
+      transaction.put(toStoredKey(namespace, key), value, {
+        text: extractSearchText(value, index ?? this.#fields),
+        ttl,
+      });
   }
 }
-giveSeparateOutcomes(NoclobberStore.prototype);
+isolateBatchErrors(NoclobberStore.prototype);

@@ -21,12 +21,12 @@ import { AGENTS, addNoteTool, NINE_NOTES, notesIn, scriptedModel, TASK, threeNot
 import { fanOut, openStore, THREAD } from "./testing/graphs.js";
 
 const schema = { type: "object" };
-const asking = (calls) => ({
+const messageWithCalls = (calls) => ({
   messages: [
     new AIMessage({ content: "", tool_calls: calls.map(([name, args], at) => ({ name, args, id: `${at}` })) }),
   ],
 });
-const viaToolNode = (tools, calls, config) => new ToolNode(tools).invoke(asking(calls), config);
+const viaToolNode = (tools, calls, config) => new ToolNode(tools).invoke(messageWithCalls(calls), config);
 
 async function addNote(store, note) {
   await store.put(["team"], "notes", { notes: [...(await notesIn(store)), note] });
@@ -145,7 +145,7 @@ function toolGraph(store, tools) {
   return graph.compile({ store, checkpointer: new MemorySaver() });
 }
 
-const counting = (store, key) =>
+const counterTool = (store, key) =>
   transactional(store, (_, __, tx) => tx.update(key, (count = 0) => count + 1).then(() => key));
 
 test.for([
@@ -159,11 +159,11 @@ test.for([
   "of two transactional tools in a ToolNode, one waits for approval before it starts: %s",
   async ([, alter, counts]) => {
     const store = await openStore();
-    const refund = (args, config) => interrupt("Refund?") && counting(store, "refunds")(args, alter(config));
-    const note = (args, config) => counting(store, "notes")(args, alter(config));
+    const refund = (args, config) => interrupt("Refund?") && counterTool(store, "refunds")(args, alter(config));
+    const note = (args, config) => counterTool(store, "notes")(args, alter(config));
     const graph = toolGraph(store, [tool(refund, { name: "refund", schema }), tool(note, { name: "note", schema })]);
     await graph.invoke(
-      asking([
+      messageWithCalls([
         ["refund", {}],
         ["note", {}],
       ]),
@@ -192,7 +192,7 @@ test("parallel transactional tools that each ask get their own answers, in whate
   });
   const done = new Set();
   const graph = toolGraph(store, [tool(pay, { name: "pay", schema })]);
-  let { __interrupt__ } = await graph.invoke(asking(AGENTS.map((who) => ["pay", { who }])), THREAD);
+  let { __interrupt__ } = await graph.invoke(messageWithCalls(AGENTS.map((who) => ["pay", { who }])), THREAD);
   const questions = [];
   while (__interrupt__ !== undefined && questions.length < 5) {
     await expect.poll(() => new Set([...asked, ...done]).size).toBe(3);
@@ -208,9 +208,9 @@ test("parallel transactional tools that each ask get their own answers, in whate
 test("a tool call that the first release committed is replayed", async () => {
   const store = await openStore();
   const graph = toolGraph(store, [
-    tool((args, config) => interrupt("Go?") && counting(store, "notes")(args, config), { name: "note", schema }),
+    tool((args, config) => interrupt("Go?") && counterTool(store, "notes")(args, config), { name: "note", schema }),
   ]);
-  await graph.invoke(asking([["note", {}]]), THREAD);
+  await graph.invoke(messageWithCalls([["note", {}]]), THREAD);
   const [{ id }] = (await graph.getState(THREAD)).tasks;
   const result = Buffer.from('{"value":{"value":"as before"},"isThrown":false}').toString("base64");
   await store.memory.transact({ idempotencyKey: `langgraph:${id}:1` }, (tx) => {

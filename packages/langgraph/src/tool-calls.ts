@@ -8,31 +8,35 @@ import { StructuredTool } from "@langchain/core/tools";
 import type { LangGraphRunnableConfig } from "@langchain/langgraph";
 
 type Config = LangGraphRunnableConfig;
-type Call = (input: unknown, config?: unknown, ...rest: unknown[]) => Promise<unknown>;
 
-/** It must call `proceed`, and may give the tool another config. */
+interface ToolPrototype {
+  call(input: unknown, config?: unknown, ...rest: unknown[]): Promise<unknown>;
+}
+
+/** Runs around one tool call. It must call `proceed`, and may give the tool another config. */
 export type AroundToolCall = (config: Config, proceed: (config: Config) => Promise<unknown>) => Promise<unknown>;
 
-const context = new AsyncLocalStorage<AroundToolCall>();
-const wrapped = new WeakSet<object>();
+const activeHook = new AsyncLocalStorage<AroundToolCall>();
+const patchedPrototypes = new WeakSet<object>();
+/** The path of LangChain's CommonJS module of tools: undefined until it is looked up, and null if there is none. */
 let commonJsPath: string | null | undefined;
 
-function wrap(prototype: { call: Call } | undefined): void {
-  if (prototype === undefined || wrapped.has(prototype)) return;
-  wrapped.add(prototype);
+function patchPrototype(prototype: ToolPrototype | undefined): void {
+  if (prototype === undefined || patchedPrototypes.has(prototype)) return;
+  patchedPrototypes.add(prototype);
   const { call } = prototype;
   prototype.call = function (input, config, ...rest) {
-    const around = context.getStore();
+    const around = activeHook.getStore();
     if (around === undefined) return call.call(this, input, config, ...rest);
     // An old form of `call` takes bare callbacks.
     const isCallbacks = Array.isArray(config) || "handlers" in Object(config);
     const given = (isCallbacks ? { callbacks: config } : (config ?? {})) as Config;
-    return around(given, (own) => call.call(this, input, own, ...rest));
+    return around(given, (callConfig) => call.call(this, input, callConfig, ...rest));
   };
 }
 
 /** A program that loads LangChain with `require` has a second copy of the class. */
-function commonJsPrototype(): { call: Call } | undefined {
+function commonJsPrototype(): ToolPrototype | undefined {
   if (commonJsPath === null) return undefined;
   try {
     const require = createRequire(import.meta.url);
@@ -47,14 +51,14 @@ function commonJsPrototype(): { call: Call } | undefined {
 
 /** Applies `around` to every tool call that `run` makes until it ends, inside whatever applies to them already. */
 export async function aroundToolCalls<Result>(around: AroundToolCall, run: () => Result): Promise<Awaited<Result>> {
-  wrap(StructuredTool.prototype as unknown as { call: Call });
-  wrap(commonJsPrototype());
-  const outer: AroundToolCall = context.getStore() ?? ((config, proceed) => proceed(config));
+  patchPrototype(StructuredTool.prototype);
+  patchPrototype(commonJsPrototype());
+  const outer: AroundToolCall = activeHook.getStore() ?? ((config, proceed) => proceed(config));
   let hasEnded = false;
-  const both: AroundToolCall = (config, proceed) =>
-    outer(config, (own) => (hasEnded ? proceed(own) : around(own, proceed)));
+  const combined: AroundToolCall = (config, proceed) =>
+    outer(config, (callConfig) => (hasEnded ? proceed(callConfig) : around(callConfig, proceed)));
   try {
-    return await context.run(both, run);
+    return await activeHook.run(combined, run);
   } finally {
     hasEnded = true;
   }

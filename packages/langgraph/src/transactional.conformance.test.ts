@@ -28,7 +28,7 @@ async function addOne(store, think = () => {}) {
 }
 
 /** Eight nodes that all read before any writes. */
-async function eight(store, wrap, reach, options) {
+async function runEightNodes(store, wrap, reach, options) {
   const allRead = barrier(8);
   const node = async (_, config) => {
     await reach(config, (found) => addOne(found, allRead));
@@ -57,7 +57,7 @@ test.for(
   async ([way, isSaved]) => {
     const store = await openStore();
     const options = isSaved ? { checkpointer: new MemorySaver() } : {};
-    expect(await eight(store, (node) => transactional(store, node), WAYS[way](store), options)).toEqual({
+    expect(await runEightNodes(store, (node) => transactional(store, node), WAYS[way](store), options)).toEqual({
       count: 8,
       updates: 8,
     });
@@ -67,14 +67,14 @@ test.for(
 );
 
 test("control: with no wrapper, our store loses writes too", async () => {
-  expect((await eight(await openStore(), (node) => node, WAYS["config.store"]())).count).toBe(1);
+  expect((await runEightNodes(await openStore(), (node) => node, WAYS["config.store"]())).count).toBe(1);
 });
 
 test.for(["config.store", "getStore()", "a subgraph"])(
   "on InMemoryStore the counter ends at 1, and recorded through %s names the loss",
   async (way) => {
     const recorder = createRecorder();
-    expect((await eight(new InMemoryStore(), (node) => recorded(recorder, node), WAYS[way]())).count).toBe(1);
+    expect((await runEightNodes(new InMemoryStore(), (node) => recorded(recorder, node), WAYS[way]())).count).toBe(1);
     const report = analyze(recorder.ops());
     expect(report).toMatchObject({ level: "l1", op_count: 8 });
     expect(report.anomalies[0]).toMatchObject({

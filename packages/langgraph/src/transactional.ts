@@ -2,13 +2,13 @@ import { type Command, type LangGraphRunnableConfig, ParentCommand } from "@lang
 import { BOOLEAN, checkOptions, type OptionRule } from "@noclobber/errors";
 import type { Transaction, TransactOptions } from "@noclobber/memory";
 import { invalidValue, NoclobberError } from "@noclobber/memory/internal";
-import { unwrapped } from "./batching.js";
-import { nameOf, StandIn, withConfig } from "./node.js";
-import type { InferredNode, WrappedNode } from "./node-types.js";
-import { inScope, type Scope, scopeOf } from "./scope.js";
+import { unwrapStore } from "./batching.js";
+import { type InferredNode, nodeName, runWithNodeConfig, type WrappedNode } from "./node.js";
+import { ProxyStore } from "./proxy-store.js";
+import { currentScope, runInScope, type TransactionScope } from "./scope.js";
 import type { NoclobberStore } from "./store.js";
-import { beginCall, nested } from "./task/call.js";
-import type { Ending, StoredResult } from "./task/results.js";
+import { beginCall, nestedTransactionError } from "./task/call.js";
+import type { NodeOutcome, StoredResult } from "./task/results.js";
 import { type AroundToolCall, aroundToolCalls } from "./tool-calls.js";
 
 /** Options of `transactional`, as for `transact`. `agent` defaults to the node's name. */
@@ -21,23 +21,28 @@ export interface NodeOptions
   abortWhenStale?: boolean | undefined;
 }
 
-/** `transact` checks their values. */
-const ANY: OptionRule = { expected: "anything", accepts: () => true };
+/** The rule for the options that `transact` checks itself. */
+const CHECKED_BY_TRANSACT: OptionRule = { expected: "anything", accepts: () => true };
 
-/** Calls a node with every way to the store leading to the transaction, and with each of its tool calls as a step. */
-function callInside<Result>(
+/**
+ * Calls a node so that `config.store`, `getStore()` and the store itself all lead to the transaction. Each of its tool
+ * calls is a step.
+ */
+function callInTransaction<Result>(
   store: NoclobberStore,
   transaction: Transaction,
   config: LangGraphRunnableConfig,
   node: (config: LangGraphRunnableConfig) => Result,
 ): Promise<Awaited<Result>> {
-  const scope: Scope = { transaction, use: (operations) => operations(transaction) };
-  const standIn = new StandIn((operations) => inScope(store.memory, scope, () => store.batch(operations)));
+  const scope: TransactionScope = { transaction, use: (operations) => operations(transaction) };
+  const proxy = new ProxyStore((operations) => runInScope(store.memory, scope, () => store.batch(operations)));
   // A subgraph's wrapper would run the tool's operations outside its step.
-  const asStep: AroundToolCall = (own, proceed) =>
-    transaction.step(() => proceed(unwrapped(own.store) === standIn ? { ...own, store: standIn } : own));
-  return inScope(store.memory, scope, () =>
-    aroundToolCalls(asStep, () => withConfig({ ...config, store: standIn }, node)),
+  const asStep: AroundToolCall = (toolConfig, proceed) =>
+    transaction.step(() =>
+      proceed(unwrapStore(toolConfig.store) === proxy ? { ...toolConfig, store: proxy } : toolConfig),
+    );
+  return runInScope(store.memory, scope, () =>
+    aroundToolCalls(asStep, () => runWithNodeConfig({ ...config, store: proxy }, node)),
   );
 }
 
@@ -65,48 +70,50 @@ export function transactional(
     throw invalidValue("invalid_option", "The store", "a NoclobberStore", store);
   if (typeof node !== "function") throw invalidValue("invalid_option", "A node", "a function", node);
   checkOptions("transactional()", options, {
-    agent: ANY,
-    maxAttempts: ANY,
-    policy: ANY,
-    approve: ANY,
-    claim: ANY,
-    onAttempt: ANY,
+    agent: CHECKED_BY_TRANSACT,
+    maxAttempts: CHECKED_BY_TRANSACT,
+    policy: CHECKED_BY_TRANSACT,
+    approve: CHECKED_BY_TRANSACT,
+    claim: CHECKED_BY_TRANSACT,
+    onAttempt: CHECKED_BY_TRANSACT,
     abortWhenStale: BOOLEAN,
   });
   const { abortWhenStale, ...transactOptions } = options;
 
   return async (state, config = {}) => {
     const { memory } = store;
-    const outer = scopeOf(memory);
-    if (outer?.transaction !== undefined) throw nested("A transactional node was run inside another.");
+    const outer = currentScope(memory);
+    if (outer?.transaction !== undefined) throw nestedTransactionError("A transactional node was run inside another.");
     const call = await beginCall(memory, node, state, config);
     const settings = {
       ...transactOptions,
-      agent: options.agent ?? nameOf(config),
+      agent: options.agent ?? nodeName(config),
       idempotencyKey: call.idempotencyKey,
       signal: config.signal,
     };
-    let own: { ending: Ending; stored: StoredResult | null } | undefined;
+    let lastAttempt: { outcome: NodeOutcome; stored: StoredResult | null } | undefined;
     const attempt = async (transaction: Transaction): Promise<StoredResult | null> => {
-      // A session's step is not run again when its signal aborts.
+      // Under the middleware this is a session's step, which is not retried when its signal aborts. So there the option
+      // is ignored.
       const signal = abortWhenStale && outer === undefined ? { signal: transaction.signal } : {};
-      const ending = await call.run(transaction, (given, observed) =>
-        callInside(store, observed, { ...given, ...signal }, (inner) => node(state, inner, observed)),
+      const outcome = await call.run(transaction, (given, observed) =>
+        callInTransaction(store, observed, { ...given, ...signal }, (inner) => node(state, inner, observed)),
       );
-      own = { ending, stored: await call.prepareCommit(transaction, ending) };
-      return own.stored;
+      lastAttempt = { outcome, stored: await call.prepareCommit(transaction, outcome) };
+      return lastAttempt.stored;
     };
     const committing = outer?.transact?.(settings, attempt) ?? memory.transact(settings, attempt);
     const stored = await committing.catch(async (error) => {
-      throw await call.failure(error);
+      throw await call.errorToThrow(error);
     });
     if (stored === undefined)
       throw new NoclobberError(
         "not_found",
         "This task has committed before, but its result was purged. Start a new run.",
       );
-    // Anything but our own result is that of an earlier run of the same task.
-    const { value, isThrown } = stored === own?.stored ? own.ending : await call.replay(stored as StoredResult);
+    // If the stored result is not the one that this call made, an earlier run of the same task has committed it.
+    const { value, isThrown } =
+      stored === lastAttempt?.stored ? lastAttempt.outcome : await call.replay(stored as StoredResult);
     if (isThrown) throw new ParentCommand(value as Command);
     return value;
   };

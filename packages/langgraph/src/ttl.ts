@@ -35,13 +35,13 @@ export function checkTtlOptions(options: TtlOptions): void {
 }
 
 /** The memory's `ttl` for an item, or undefined if it is kept for good. */
-export function millisecondsOf(minutes: number | undefined): number | undefined {
+export function ttlToMilliseconds(minutes: number | undefined): number | undefined {
   if (minutes === undefined || minutes === 0) return undefined;
   if (!MINUTES.accepts(minutes)) throw invalidValue("invalid_option", "An item's ttl", MINUTES.expected, minutes);
   return Math.max(1, Math.round(minutes * MS_PER_MINUTE));
 }
 
-export function optionsOf(operation: Operation): ItemOptions | undefined {
+export function getItemOptions(operation: Operation): ItemOptions | undefined {
   return (operation as { options?: ItemOptions }).options;
 }
 

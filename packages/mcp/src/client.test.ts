@@ -14,7 +14,7 @@ test("a client that is named only in each request has that name in history, with
   expect([agent, await agentOf(client, "b")]).toEqual([expect.stringMatching(/^my-agent#[\da-f]{4}$/), agent]);
 });
 
-test("the twins of a coding agent are told apart, and any other name from a handshake or a flag stays as it is", async () => {
+test("two processes of one coding agent are told apart, and any other name from a handshake or a flag stays as it is", async () => {
   const memory = await openStore();
   const twins = [];
   for (const key of "abc") twins.push(await agentOf(await inProcess(memory, {}, "gemini-cli-mcp-client"), key));

@@ -2,8 +2,9 @@
 import { existsSync, mkdirSync, realpathSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, dirname, join, resolve } from "node:path";
+import { failedWith } from "@noclobber/errors";
 import { fileError } from "@noclobber/memory/internal";
-import { type Access, fileModeFor, folderModeFor, restrict } from "./privacy.js";
+import { type Access, fileModeFor, folderModeFor, restrictAccess } from "./privacy.js";
 
 export interface Locations {
   /** The file that `MEMORY_FILE_PATH` names. It need not exist. */
@@ -16,16 +17,17 @@ export interface Locations {
   readonly warnings: string[];
 }
 
-/** A store's log, shared memory and saved vector index lie beside it under these endings. */
-const COMPANIONS = ["-wal", "-shm", "-vectors"];
+/** A store's log, shared memory and saved vector index are files beside it, with these suffixes. */
+const COMPANION_SUFFIXES = ["-wal", "-shm", "-vectors"];
 /** The mode that SQLite itself gives a new database. */
 const SQLITE_MODE = 0o644;
 
-/** No shell reads a client's config, so a leading `~` arrives as it was typed. */
+/** Expands a leading `~`. No shell reads a client's config, so the `~` arrives as it was typed. */
 export function withHome(path: string): string {
   return /^~($|[/\\])/.test(path) ? join(homedir(), path.slice(1)) : path;
 }
 
+/** Whether a store's name is a file's path, and not a URL or `:memory:`. */
 export function isFile(store: string): boolean {
   return store !== ":memory:" && !/^\s*[a-z][a-z\d+.-]+:\/\//i.test(store);
 }
@@ -34,6 +36,7 @@ function storeBeside(file: string): string {
   return join(dirname(file), ".noclobber", `${basename(file)}.db`);
 }
 
+/** Works out the paths from `MEMORY_FILE_PATH` and `--store`, either of which may be missing. */
 export function locate(givenFile: string | undefined, givenStore: string | undefined): Locations {
   const file = givenFile ? resolve(withHome(givenFile)) : undefined;
   const warnings: string[] = [];
@@ -41,22 +44,22 @@ export function locate(givenFile: string | undefined, givenStore: string | undef
     warnings.push(
       `MEMORY_FILE_PATH is ${file}, but there was no such folder, so no earlier memory was imported. Check the path for a typing mistake.`,
     );
-  const typed = givenStore || (givenFile ? storeBeside(givenFile) : join("~", ".noclobber", "memory.db"));
-  const meant = withHome(typed);
+  const typedPath = givenStore || (givenFile ? storeBeside(givenFile) : join("~", ".noclobber", "memory.db"));
+  const expandedPath = withHome(typedPath);
   // Release 0.1.0 took `~` for the name of a folder. What was stored there stays in use until the user moves it.
-  const isStray = meant !== typed && existsSync(typed) && resolve(typed) !== meant;
-  if (isStray)
+  const isInTildeFolder = expandedPath !== typedPath && existsSync(typedPath) && resolve(typedPath) !== expandedPath;
+  if (isInTildeFolder)
     warnings.push(
-      `The store is ${resolve(typed)}, in a folder that is really named "~". To share it, stop all clients and move it to ${meant}.`,
+      `The store is ${resolve(typedPath)}, in a folder that is really named "~". To share it, stop all clients and move it to ${expandedPath}.`,
     );
-  return { file, store: isStray ? typed : meant, isOwnFolder: !givenStore, warnings };
+  return { file, store: isInTildeFolder ? typedPath : expandedPath, isOwnFolder: !givenStore, warnings };
 }
 
 function createIfAbsent(path: string, text: string, mode: number): void {
   try {
     writeFileSync(path, text, { flag: "wx", mode });
   } catch (error) {
-    if ((error as NodeJS.ErrnoException).code !== "EEXIST") throw error;
+    if (!failedWith(error, "EEXIST")) throw error;
   }
 }
 
@@ -73,9 +76,12 @@ export function prepareStore({ store, isOwnFolder }: Locations, originals: reado
   }
 }
 
-/** Call it once the store has opened. Until then, the path may be a mistake, and name some other file or folder. */
+/**
+ * Makes the store's files as private as the originals. Call this only once the store has opened: until then, the path
+ * may be a mistake, and name some other file or folder.
+ */
 export function restrictStore({ store, isOwnFolder }: Locations, originals: readonly Access[]): void {
-  if (isOwnFolder) restrict(dirname(store), originals);
-  const real = realpathSync(store);
-  for (const ending of ["", ...COMPANIONS]) restrict(real + ending, originals);
+  if (isOwnFolder) restrictAccess(dirname(store), originals);
+  const realPath = realpathSync(store);
+  for (const suffix of ["", ...COMPANION_SUFFIXES]) restrictAccess(realPath + suffix, originals);
 }

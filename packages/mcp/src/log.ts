@@ -1,6 +1,6 @@
 import { escapeControls } from "@noclobber/text";
 
-/** Only protocol goes to stdout. */
+/** Logs to stderr, since stdout carries the protocol. */
 export function log(message: string): void {
   process.stderr.write(`noclobber: ${escapeControls(message)}\n`);
 }

@@ -1,3 +1,4 @@
+// What the command does: it opens the store, and then serves it, imports into it or exports from it.
 import { existsSync } from "node:fs";
 import type { Memory } from "@noclobber/memory";
 import {
@@ -13,7 +14,7 @@ import { Layout } from "./graph/layout.js";
 import { checkAddress, DEFAULT_ADDRESS, isLoopback } from "./http/address.js";
 import { isFile, type Locations, locate, prepareStore, restrictStore, withHome } from "./locations.js";
 import { log } from "./log.js";
-import { accessTo } from "./privacy.js";
+import { type Access, accessTo } from "./privacy.js";
 import { Session, type Settings } from "./session.js";
 import { logImport, Startup } from "./startup.js";
 import { serveOnStdio } from "./stdio.js";
@@ -42,7 +43,7 @@ function untilStopped(): Promise<unknown> {
   return Promise.race(["SIGINT", "SIGTERM"].map((signal) => new Promise((stop) => process.once(signal, stop))));
 }
 
-async function overHttp(whole: Memory, flags: Flags, startup: Startup, port: number): Promise<void> {
+async function serveOverHttp(whole: Memory, flags: Flags, startup: Startup, port: number): Promise<void> {
   const { scope, host = DEFAULT_ADDRESS } = flags;
   const { serveHttp } = await import("./http/serve.js");
   const server = await serveHttp({ whole, scope, settings: flags, startup }, host, port);
@@ -58,13 +59,34 @@ async function serve(store: NamedStore, layout: Layout, { file, warnings }: Loca
   if (flags.host !== undefined) await checkAddress(whole, flags.host);
   const startup = new Startup(memory, layout);
   try {
-    for (const warning of warnings) await startup.tellUser(warning);
+    for (const warning of warnings) await startup.queueNotice(warning);
     if (file !== undefined && flags.scope === undefined && existsSync(file)) await startup.import(file);
     if (flags.http === undefined) await serveOnStdio(new Session(memory, flags, { startup }), untilStopped());
-    else await overHttp(whole, flags, startup, flags.http);
+    else await serveOverHttp(whole, flags, startup, flags.http);
   } finally {
     await startup.close();
   }
+}
+
+/** The files that a run reads. */
+interface Sources {
+  /** Whether the file that `MEMORY_FILE_PATH` names is there. */
+  readonly hasMemoryFile: boolean;
+  readonly imports: string[];
+  /** The permissions of the files whose privacy the store must match. */
+  readonly originals: Access[];
+}
+
+function findSources({ file, isOwnFolder }: Locations, flags: Flags): Sources {
+  const hasMemoryFile = file !== undefined && existsSync(file);
+  const requested = flags.import === undefined ? [] : [withHome(flags.import)];
+  const files = hasMemoryFile ? [file, ...requested] : requested;
+  // The memory file's facts belong to the default scope. They enter another scope only if --import names the file.
+  const imports = flags.scope === undefined ? files : requested;
+  // A file that is absent holds nothing private, but the folder that it was meant for says how private its store is.
+  const absent = file !== undefined && !hasMemoryFile && isOwnFolder ? [file] : [];
+  const originals = [...files.filter(existsSync), ...absent].map(accessTo);
+  return { hasMemoryFile, imports, originals };
 }
 
 export async function run(flags: Flags): Promise<void> {
@@ -74,17 +96,10 @@ export async function run(flags: Flags): Promise<void> {
     throw new NoclobberError("invalid_option", "--host says where to serve HTTP, so give --http PORT too.");
   const locations = locate(process.env.MEMORY_FILE_PATH, flags.store);
   const { file, store } = locations;
-  const isPresent = file !== undefined && existsSync(file);
-  const asked = flags.import === undefined ? [] : [withHome(flags.import)];
-  const files = [...(isPresent ? [file] : []), ...asked];
-  // The file's facts are the default scope's. They enter another only if --import names the file.
-  const imports = flags.scope === undefined ? files : asked;
+  const { hasMemoryFile, imports, originals } = findSources(locations, flags);
   const create = flags.export === undefined || imports.length > 0;
-  // A file that is absent holds nothing private, but the folder that it was meant for says how private its store is.
-  const expected = file !== undefined && !isPresent && locations.isOwnFolder ? [file] : [];
-  const originals = [...files.filter(existsSync), ...expected].map(accessTo);
   if (create && isFile(store)) prepareStore(locations, originals);
-  // It is given no default agent: each call names its own, and an import is nobody's work.
+  // The store is opened with no default agent: each call names its own, and an import is nobody's work.
   const { memory, whole } = await openNamed(
     { ...flags, store },
     { create, lockTimeout: LOCK_TIMEOUT_MS },
@@ -92,8 +107,8 @@ export async function run(flags: Flags): Promise<void> {
   );
   try {
     if (isFile(store)) restrictStore(locations, originals);
-    if (file !== undefined && !isPresent) log(`There is no file ${file}, so nothing is imported.`);
-    if (isPresent && !imports.includes(file))
+    if (file !== undefined && !hasMemoryFile) log(`There is no file ${file}, so nothing is imported.`);
+    if (file !== undefined && hasMemoryFile && !imports.includes(file))
       log(`${file} is not imported into a scope. To copy its facts there, run once with --import.`);
     for (const warning of locations.warnings) log(warning);
     if (flags.import === undefined && flags.export === undefined)

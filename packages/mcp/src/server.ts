@@ -1,11 +1,12 @@
+// Builds the MCP server for one session: its instructions, its tools and the graph as a resource.
 import { McpServer, type StandardSchemaWithJSON } from "@modelcontextprotocol/server";
 import { checkOptions, type OptionRule, STRING } from "@noclobber/errors";
 import type { Memory } from "@noclobber/memory";
 import { invalidValue } from "@noclobber/memory/internal";
-import { checkArguments, type JsonSchema, parametersOf } from "@noclobber/tools/internal";
+import { checkArguments, type JsonSchema, toParameterSchema } from "@noclobber/tools/internal";
 import { z } from "zod";
 import { callTool } from "./call.js";
-import { clientOf } from "./client.js";
+import { identifyClient } from "./client.js";
 import { addGraphResource } from "./graph/resource.js";
 import { GRAPH_TOOLS } from "./graph/tools.js";
 import { Session, type Settings } from "./session.js";
@@ -27,17 +28,20 @@ const INSTRUCTIONS: Record<ToolSet, string> = {
     "Use memory_search before you add a key, and memory_get before you replace one. If memory_commit is refused, do not repeat it: work your change into what is there now.",
   tasks: "Work on a task only once tasks_claim has given it to you, and end it with tasks_report.",
 };
-const READ_ONLY = "You may only read this memory, so you have no tools that change it.";
+const READ_ONLY_INSTRUCTION = "You may only read this memory, so you have no tools that change it.";
 const NOTICES = z.array(z.string()).optional().describe("Warnings about this call. Read them first");
 const REPLY_BYTES: OptionRule = {
   expected: "a whole number from 1000",
   accepts: (value) => Number.isInteger(value) && Number(value) >= 1000,
 };
-const SETS: OptionRule = { expected: `a list of one or more of ${TOOL_SETS.join(", ")}`, accepts: areToolSets };
+const TOOL_SET_LIST: OptionRule = {
+  expected: `a list of one or more of ${TOOL_SETS.join(", ")}`,
+  accepts: areToolSets,
+};
 
 /** What the SDK takes as a tool's `inputSchema`. */
 function argumentSchema(input: z.ZodObject): StandardSchemaWithJSON<unknown, Record<string, unknown>> {
-  const advertised = (): JsonSchema => parametersOf(input);
+  const advertised = (): JsonSchema => toParameterSchema(input);
   return {
     "~standard": {
       version: 1,
@@ -48,10 +52,13 @@ function argumentSchema(input: z.ZodObject): StandardSchemaWithJSON<unknown, Rec
   };
 }
 
-/** With `isAlwaysWatching`, it reports the graph's changes unasked, for a transport that filters them itself. */
-export function buildServer(session: Session, isAlwaysWatching: boolean): McpServer {
+/**
+ * With `watchesFromStart`, the server reports the graph's changes before any client subscribes. That is for a transport
+ * that handles subscriptions itself.
+ */
+export function buildServer(session: Session, watchesFromStart: boolean): McpServer {
   const sets = TOOL_SETS.filter((set) => session.toolSets.includes(set));
-  const advice = session.isReadOnly ? [READ_ONLY] : sets.map((set) => INSTRUCTIONS[set]);
+  const advice = session.isReadOnly ? [READ_ONLY_INSTRUCTION] : sets.map((set) => INSTRUCTIONS[set]);
   const instructions = [INTRODUCTION, ...advice].join(" ");
   const server = new McpServer({ name: "noclobber", version: VERSION }, { instructions });
   for (const [name, tool] of sets.flatMap((set) => Object.entries(TOOLS[set]))) {
@@ -66,10 +73,10 @@ export function buildServer(session: Session, isAlwaysWatching: boolean): McpSer
     const inputSchema = argumentSchema(tool.input);
     const outputSchema = tool.output.extend({ notices: NOTICES });
     server.registerTool(name, { title, description, inputSchema, outputSchema, annotations }, (args, context) =>
-      callTool(tool, args, { session, client: clientOf(server, context), signal: context.mcpReq.signal }),
+      callTool(tool, args, { session, client: identifyClient(server, context), signal: context.mcpReq.signal }),
     );
   }
-  if (sets.includes("graph")) addGraphResource(server, session, isAlwaysWatching);
+  if (sets.includes("graph")) addGraphResource(server, session, watchesFromStart);
   return server;
 }
 
@@ -81,7 +88,7 @@ export function createMemoryServer(memory: Memory, options: ServerOptions = {}):
     agent: STRING,
     namespace: STRING,
     maxReplyBytes: REPLY_BYTES,
-    tools: SETS,
+    tools: TOOL_SET_LIST,
   });
   return buildServer(new Session(memory, options), false);
 }

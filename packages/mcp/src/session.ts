@@ -5,7 +5,7 @@ import { SessionRunner } from "@noclobber/memory/internal";
 import type { ReplyLimit } from "@noclobber/tools/internal";
 import type { Client } from "./client.js";
 import { Layout } from "./graph/layout.js";
-import { ReadSet } from "./graph/read-set.js";
+import { GraphReadSet } from "./graph/read-set.js";
 import type { Permission } from "./permission.js";
 import type { Startup } from "./startup.js";
 import { DEFAULT_TOOL_SETS, type ToolSet } from "./tool-sets.js";
@@ -22,14 +22,20 @@ export interface Settings {
 }
 
 const DEFAULT_REPLY_BYTES = 1_000_000;
-/** Codex takes the least of the four: its scripts show a model the whole reply, and cut that at 40,000 bytes. */
+/**
+ * Of the four coding agents, Codex accepts the least: its scripts show a model the whole reply, and cut that at 40,000
+ * bytes.
+ */
 const CODING_AGENT_REPLY_BYTES = 36_000;
 
 export interface SessionOptions {
   readonly startup?: Startup | undefined;
   /** Given only over HTTP. Any other client has opened the store itself. */
   readonly permission?: Permission | undefined;
-  /** True if it lasts for only one request, so that a tag would make each write look like another agent's. */
+  /**
+   * True if the session lasts for only one request. It then gets no tag, which would make each write look like another
+   * agent's.
+   */
   readonly isSingleRequest?: boolean;
 }
 
@@ -41,12 +47,14 @@ export class Session {
   readonly toolSets: readonly ToolSet[];
   readonly isSingleRequest: boolean;
   /** What the client has read of the graph. */
-  readonly readSet = new ReadSet();
+  readonly readSet = new GraphReadSet();
   readonly #settings: Settings;
+  /** A random suffix for the agent's name, which tells this session from others of the same client. */
   readonly #tag: string;
   #runner: SessionRunner | undefined;
-  #clients = 0;
-  #last: Promise<unknown> = Promise.resolve();
+  #clientCount = 0;
+  /** Resolves when the last call in the queue has ended. */
+  #queueTail: Promise<unknown> = Promise.resolve();
 
   constructor(
     memory: Memory,
@@ -67,30 +75,37 @@ export class Session {
     return this.permission?.isReadOnly ?? false;
   }
 
-  /** Whether several clients use it at once, so that one's read says nothing of what another has seen. */
+  /** Whether several clients use the session at once. One client's read then says nothing of what another has seen. */
   get isShared(): boolean {
-    return this.#clients > 1;
+    return this.#clientCount > 1;
   }
 
+  /** Counts one more client of the session, until `gone` resolves. */
   countClientUntil(gone: Promise<unknown>): void {
-    this.#clients++;
+    this.#clientCount++;
     void gone.then(() => {
       if (this.isShared) this.forgetKeys();
-      this.#clients--;
+      this.#clientCount--;
     });
   }
 
-  /** A key that is present must then be read again before it is replaced. The graph's reads stay, since they only add refusals. */
+  /**
+   * Forgets which keys were read, so an existing key must be read again before it is replaced. The graph's reads are
+   * kept, since they can only cause a refusal, and never allow a write.
+   */
   forgetKeys(): void {
     this.#runner = undefined;
   }
 
   /** The name under which the client's writes go into history. */
-  agentFor({ name, isTagged }: Client): string | undefined {
-    return this.#settings.agent || (name && isTagged ? name + this.#tag : name);
+  agentFor({ name, needsProcessTag }: Client): string | undefined {
+    return this.#settings.agent || (name && needsProcessTag ? name + this.#tag : name);
   }
 
-  /** What the client has read of keys. It marks no turns, since MCP does not say when a model has seen a result. */
+  /**
+   * The memory session that tracks which keys the client has read. It marks no turns, since MCP does not say when a
+   * model has seen a result.
+   */
   runnerFor(client: Client): SessionRunner {
     const agent = this.agentFor(client);
     // The protocol of 2026 names the client in each request, so the name may change.
@@ -106,14 +121,17 @@ export class Session {
     return { bytes, isForModel: isCodingAgent };
   }
 
-  /** Calls that a client sends at once run in the order that they came, so none conflicts with its own. */
-  inTurn<Value>(work: () => Promise<Value>): Promise<Value> {
-    const result = this.#last.then(work);
-    this.#last = result.catch(() => {});
+  /**
+   * Runs `work` after the session's earlier calls. Calls that a client sends at once run in order of arrival, so they
+   * never conflict with each other.
+   */
+  enqueue<Value>(work: () => Promise<Value>): Promise<Value> {
+    const result = this.#queueTail.then(work);
+    this.#queueTail = result.catch(() => {});
     return result;
   }
 
   idle(): Promise<unknown> {
-    return this.#last;
+    return this.#queueTail;
   }
 }

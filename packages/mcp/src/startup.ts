@@ -1,8 +1,8 @@
 // The import at the server's start, and what the model has to be told about that start.
 import { setTimeout } from "node:timers/promises";
-import { hasCode } from "@noclobber/errors";
+import { errorMessage, hasCode } from "@noclobber/errors";
 import type { Memory } from "@noclobber/memory";
-import { type Imported, importFile } from "./graph/import.js";
+import { type ImportReport, importFile } from "./graph/import.js";
 import type { Layout } from "./graph/layout.js";
 import { log } from "./log.js";
 
@@ -10,23 +10,27 @@ import { log } from "./log.js";
 const SHORT_WAIT_MS = 3000;
 /** How long a call waits for the first attempt. Clients give up on a call after a minute. */
 const LONG_WAIT_MS = 30_000;
-const MAX_TOLD_PROBLEMS = 10;
+const MAX_REPORTED_PROBLEMS = 10;
+const MAX_ATTEMPTS = 100;
 
-export function logImport({ summary, problems }: Imported): void {
+export function logImport({ summary, problems }: ImportReport): void {
   for (const line of [summary, ...problems]) log(line);
 }
 
 export class Startup {
   readonly #memory: Memory;
   readonly #layout: Layout;
-  /** Notices wait in the store, since the process that finds a problem may be a client's health check, which no model hears. */
+  /**
+   * The key under which notices wait. They are stored because the process that finds a problem may be a client's health
+   * check, whose replies no model sees.
+   */
   readonly #noticesKey: string;
   readonly #closing = new AbortController();
   #mayHaveNotices = true;
   /** The file that has yet to be imported. */
-  #pending: string | undefined;
-  #attempt: Promise<void> | undefined;
-  #failure: string | undefined;
+  #pendingFile: string | undefined;
+  #runningImport: Promise<void> | undefined;
+  #lastFailure: string | undefined;
 
   constructor(memory: Memory, layout: Layout) {
     this.#memory = memory;
@@ -35,51 +39,56 @@ export class Startup {
   }
 
   /** Keeps a notice for the next reply of any server on this store. */
-  async tellUser(text: string): Promise<void> {
+  async queueNotice(text: string): Promise<void> {
     const notice = `Tell the user: ${text}`;
-    await this.#memory.transact({ maxAttempts: 100 }, async (tx) => {
+    await this.#memory.transact({ maxAttempts: MAX_ATTEMPTS }, async (tx) => {
       const waiting = (await tx.get<string[]>(this.#noticesKey)) ?? [];
       if (!waiting.includes(notice)) tx.put(this.#noticesKey, [...waiting, notice], { text: false });
     });
     this.#mayHaveNotices = true;
   }
 
-  /** A failing or slow embedding endpoint does not stop the server. Any other failure is thrown. */
+  /**
+   * Starts the import. A failing or slow embedding endpoint does not stop the server, but any other failure is thrown.
+   */
   async import(file: string): Promise<void> {
-    this.#pending = file;
+    this.#pendingFile = file;
     await this.ready(this.#closing.signal, SHORT_WAIT_MS);
   }
 
   /** Tries the import again, if it has not succeeded, and waits a while for it. */
-  async ready(signal: AbortSignal, wait = this.#failure === undefined ? LONG_WAIT_MS : SHORT_WAIT_MS): Promise<void> {
-    if (this.#pending === undefined) return;
-    this.#attempt ??= this.#tryImport(this.#pending).finally(() => {
-      this.#attempt = undefined;
+  async ready(
+    signal: AbortSignal,
+    waitMs = this.#lastFailure === undefined ? LONG_WAIT_MS : SHORT_WAIT_MS,
+  ): Promise<void> {
+    if (this.#pendingFile === undefined) return;
+    this.#runningImport ??= this.#tryImport(this.#pendingFile).finally(() => {
+      this.#runningImport = undefined;
     });
-    if (!this.#memory.canEmbed) return this.#attempt;
-    const waited = new AbortController();
-    const timeout = setTimeout(wait, undefined, { signal: AbortSignal.any([signal, waited.signal]) });
-    await Promise.race([this.#attempt, timeout]).finally(() => waited.abort());
+    if (!this.#memory.canEmbed) return this.#runningImport;
+    const timer = new AbortController();
+    const timeout = setTimeout(waitMs, undefined, { signal: AbortSignal.any([signal, timer.signal]) });
+    await Promise.race([this.#runningImport, timeout]).finally(() => timer.abort());
   }
 
   /** Says why the graph is incomplete, while it is. */
-  get incomplete(): string | undefined {
-    if (this.#pending === undefined) return undefined;
-    const reason = this.#failure ?? "The embedding endpoint is still at work on it.";
-    return `${this.#pending} has not been imported yet, so its facts are missing from this memory. ${reason}`;
+  get incompleteReason(): string | undefined {
+    if (this.#pendingFile === undefined) return undefined;
+    const reason = this.#lastFailure ?? "The embedding endpoint is still at work on it.";
+    return `${this.#pendingFile} has not been imported yet, so its facts are missing from this memory. ${reason}`;
   }
 
   /** The notices that every reply has, for as long as they are true. */
-  get standingNotices(): string[] {
-    return this.incomplete === undefined ? [] : [`Tell the user: ${this.incomplete}`];
+  get persistentNotices(): string[] {
+    return this.incompleteReason === undefined ? [] : [`Tell the user: ${this.incompleteReason}`];
   }
 
   /** The notices for a reply. Each stored one is given once. */
   async takeNotices(): Promise<string[]> {
-    const notices = this.standingNotices;
+    const notices = this.persistentNotices;
     if (!this.#mayHaveNotices) return notices;
     this.#mayHaveNotices = false;
-    const waiting = await this.#memory.transact({ maxAttempts: 100 }, async (tx) => {
+    const waiting = await this.#memory.transact({ maxAttempts: MAX_ATTEMPTS }, async (tx) => {
       const stored = await tx.get<string[]>(this.#noticesKey);
       if (stored !== undefined) tx.delete(this.#noticesKey);
       return stored ?? [];
@@ -89,7 +98,7 @@ export class Startup {
 
   async close(): Promise<void> {
     this.#closing.abort();
-    await this.#attempt?.catch(() => {});
+    await this.#runningImport?.catch(() => {});
   }
 
   async #tryImport(file: string): Promise<void> {
@@ -98,14 +107,14 @@ export class Startup {
       logImport(imported);
       const { isNew, summary, problems } = imported;
       if (isNew && problems.length > 0)
-        await this.tellUser([summary, ...problems.slice(0, MAX_TOLD_PROBLEMS)].join(" "));
-      this.#pending = undefined;
+        await this.queueNotice([summary, ...problems.slice(0, MAX_REPORTED_PROBLEMS)].join(" "));
+      this.#pendingFile = undefined;
     } catch (error) {
-      const isOfEmbedder = hasCode(error, "embedding_failed", "embedding_mismatch", "embedding_required");
-      const isRetry = this.#failure !== undefined;
-      if (this.#closing.signal.aborted || !(isOfEmbedder || isRetry)) throw error;
-      this.#failure = (error as Error).message;
-      log(`${this.incomplete} Each call tries it again.`);
+      const isEmbedderError = hasCode(error, "embedding_failed", "embedding_mismatch", "embedding_required");
+      const isRetry = this.#lastFailure !== undefined;
+      if (this.#closing.signal.aborted || !(isEmbedderError || isRetry)) throw error;
+      this.#lastFailure = errorMessage(error);
+      log(`${this.incompleteReason} Each call tries it again.`);
     }
   }
 }

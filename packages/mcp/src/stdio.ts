@@ -1,3 +1,4 @@
+// Serves one client on stdin and stdout.
 import { once } from "node:events";
 import { Transform } from "node:stream";
 import { setImmediate } from "node:timers/promises";
@@ -8,7 +9,10 @@ import { log } from "./log.js";
 import { buildServer } from "./server.js";
 import type { Session } from "./session.js";
 
-/** It is far above the largest value, which gets a tool error. A message is in memory several times while it is handled. */
+/**
+ * This is far above the largest value, so a value that is too large gets a tool error. The limit is there because a
+ * message is in memory several times while it is handled.
+ */
 const MAX_MESSAGE_BYTES = 2 ** 25;
 /** How much of each end of a refused message is kept, to find its id. */
 const END_BYTES = 1000;
@@ -17,7 +21,8 @@ const NEWLINE = 0x0a;
 const LEADING_ID = /^\s*\{[^{[]*?"id"\s*:\s*(?:(-?\d+)|"([^"\\]*)")/;
 const TRAILING_ID = /"id"\s*:\s*(?:(-?\d+)|"([^"\\]*)")[^{}[\]]*\}\s*$/;
 
-function refusalOf(start: Buffer, end: Buffer): JSONRPCMessage {
+/** The error reply to a message that is too long, given its first and last bytes. */
+function tooLongError(start: Buffer, end: Buffer): JSONRPCMessage {
   const [, number, text] = LEADING_ID.exec(start.toString()) ?? TRAILING_ID.exec(end.toString()) ?? [];
   const id = number === undefined ? text : Number(number);
   const message = `The message is over ${pluralize(MAX_MESSAGE_BYTES, "byte")}, so nothing was done. Split it over several calls.`;
@@ -45,7 +50,7 @@ function limitLines(refuse: (reply: JSONRPCMessage) => void): Transform {
         }
         if (newline === -1) break;
         if (start === undefined) this.push(Buffer.concat(parts));
-        else refuse(refusalOf(start, Buffer.concat(parts)));
+        else refuse(tooLongError(start, Buffer.concat(parts)));
         parts = [];
         length = 0;
         start = undefined;

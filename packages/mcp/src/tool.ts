@@ -3,23 +3,22 @@ import type { ReplyLimit, Tool as SharedTool } from "@noclobber/tools/internal";
 import type { z } from "zod";
 import type { Session } from "./session.js";
 
-/** One call of a tool. */
-export interface Caller {
+/** What a tool is given for one call, apart from its arguments. */
+export interface CallContext {
   readonly session: Session;
-  /** Holds the client's `memory_commit` to the keys and searches that it has read. */
+  /** Tracks the keys and searches that the client has read, and checks its `memory_commit` against them. */
   readonly runner: SessionRunner;
   /** What `runner` had read when the call arrived. A model cannot have acted on any read that ended later. */
-  readonly known: SessionReadSet;
+  readonly readSetAtArrival: SessionReadSet;
   readonly limit: ReplyLimit;
-  /** The store's version when the call began. What it reads is at least that new. */
+  /** The store's version when the call began. Whatever the call reads is at least that new. */
   readonly startVersion: number;
-  /** Options for `transact`. */
-  readonly commit: { agent: string | undefined; signal: AbortSignal; maxAttempts: number };
+  readonly transactOptions: { agent: string | undefined; signal: AbortSignal; maxAttempts: number };
 }
 
-export type Tool<Input extends z.ZodObject = z.ZodObject> = SharedTool<Input, Caller>;
+export type Tool<Input extends z.ZodObject = z.ZodObject> = SharedTool<Input, CallContext>;
 
-/** Ties the type of `run`'s arguments to the schema. */
-export function tool<Input extends z.ZodObject>(definition: Tool<Input>): Tool {
+/** Returns the definition. It is there so that TypeScript infers the type of `run`'s arguments from the schema. */
+export function defineTool<Input extends z.ZodObject>(definition: Tool<Input>): Tool {
   return definition;
 }

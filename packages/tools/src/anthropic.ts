@@ -16,13 +16,13 @@ export interface MemoryHandlers {
   rename(command: { old_path: string; new_path: string }): Promise<string>;
 }
 
-/** An edit is applied to the present text with no model in between, so another attempt is cheap. */
+/** An edit is applied to the file's current text without asking the model, so another attempt is cheap. */
 const MAX_ATTEMPTS = 200;
 
 /** The handlers for one conversation. A file is stored as text, under its path as the key. */
 export function memoryHandlers(session: MemorySession): MemoryHandlers {
   const runner = runnerOf(session);
-  const handlerOf =
+  const toHandler =
     ({ input, run }: Command) =>
     async (args: unknown): Promise<string> => {
       const checked = checkArguments(input, args);
@@ -35,11 +35,11 @@ export function memoryHandlers(session: MemorySession): MemoryHandlers {
       return [result, ...notices].join("\n");
     };
   return {
-    view: handlerOf(COMMANDS.view),
-    create: handlerOf(COMMANDS.create),
-    str_replace: handlerOf(COMMANDS.str_replace),
-    insert: handlerOf(COMMANDS.insert),
-    delete: handlerOf(COMMANDS.delete),
-    rename: handlerOf(COMMANDS.rename),
+    view: toHandler(COMMANDS.view),
+    create: toHandler(COMMANDS.create),
+    str_replace: toHandler(COMMANDS.str_replace),
+    insert: toHandler(COMMANDS.insert),
+    delete: toHandler(COMMANDS.delete),
+    rename: toHandler(COMMANDS.rename),
   };
 }

@@ -1,8 +1,8 @@
 // The tools of one session, in a form that any loop can use.
-import { BOOLEAN, CALLBACK, checkOptions, type OptionRule } from "@noclobber/errors";
+import { BOOLEAN, CALLBACK, checkOptions, type OptionRule, wholeNumberBetween } from "@noclobber/errors";
 import type { MemorySession } from "@noclobber/memory";
 import { runnerOf } from "@noclobber/memory/internal";
-import { parametersOf } from "./arguments.js";
+import { toParameterSchema } from "./arguments.js";
 import { callTool, type ToolResult } from "./call.js";
 import { MEMORY_TOOLS, TASK_TOOLS } from "./catalog.js";
 import type { Tool } from "./tool.js";
@@ -32,17 +32,19 @@ export interface SessionToolOptions {
   maxAttempts?: number | undefined;
 }
 
+const ATTEMPTS = wholeNumberBetween(1, 2 ** 31 - 1);
 const APPROVAL: OptionRule = {
   expected: "true, false or a function",
   accepts: (value) => BOOLEAN.accepts(value) || CALLBACK.accepts(value),
 };
 
-function bind(tools: Readonly<Record<string, Tool>>, session: MemorySession): BoundTool[] {
+function bindToSession(tools: Readonly<Record<string, Tool>>, session: MemorySession): BoundTool[] {
+  // This throws at once if the argument is not a session, and not at the first call of a tool.
   runnerOf(session);
   return Object.entries(tools).map(([name, tool]) => ({
     name,
     description: tool.description,
-    parameters: parametersOf(tool.input),
+    parameters: toParameterSchema(tool.input),
     isReadOnly: tool.kind === "reads",
     call: (args, options) => callTool(tool, args, { session, signal: options?.signal }),
   }));
@@ -50,18 +52,24 @@ function bind(tools: Readonly<Record<string, Tool>>, session: MemorySession): Bo
 
 /** `memory_get`, `memory_list`, `memory_search`, `memory_commit` and `memory_history`, for a loop of your own. */
 export function memoryTools(session: MemorySession): BoundTool[] {
-  return bind(MEMORY_TOOLS, session);
+  return bindToSession(MEMORY_TOOLS, session);
 }
 
 /** `tasks_add`, `tasks_claim`, `tasks_report` and `tasks_list`. The session's agent is the one that adds and claims. */
 export function taskTools(session: MemorySession): BoundTool[] {
-  return bind(TASK_TOOLS, session);
+  return bindToSession(TASK_TOOLS, session);
 }
 
-/** Checks the options, and gives the test of whether a call needs approval. */
-export function approvalTest(options: ToolOptions): (tool: BoundTool, args: unknown) => Promise<boolean> {
+/** Checks the options, and returns a function that says whether a call needs a human's approval. */
+export function createApprovalCheck(options: ToolOptions): (tool: BoundTool, args: unknown) => Promise<boolean> {
   checkOptions("the tools", options, { needsApproval: APPROVAL });
   const { needsApproval = false } = options;
   return async ({ name, isReadOnly }, args) =>
     !isReadOnly && (typeof needsApproval === "function" ? needsApproval(name, args) : needsApproval);
+}
+
+/** Checks the options of `sessionTool`, and fills in their defaults. */
+export function resolveSessionToolOptions(options: SessionToolOptions): { maxAttempts: number } {
+  checkOptions("sessionTool()", options, { maxAttempts: ATTEMPTS });
+  return { maxAttempts: options.maxAttempts ?? 1 };
 }

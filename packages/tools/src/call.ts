@@ -13,7 +13,7 @@ export interface ToolResult {
 }
 
 /** A page counts each member twice, as MCP sends it, so this allows about 32 kB of text. */
-const LIMIT = { bytes: 64_000, isForModel: true };
+const REPLY_LIMIT = { bytes: 64_000, isForModel: true };
 
 /** Checks the arguments and runs the tool. An expected error is a result; any other, such as an abort, is thrown. */
 export async function callTool(
@@ -21,11 +21,11 @@ export async function callTool(
   args: unknown,
   { session, signal }: { session: MemorySession; signal?: AbortSignal | undefined },
 ): Promise<ToolResult> {
-  const caller = { session: runnerOf(session), signal, limit: LIMIT, root: "" };
+  const context = { session: runnerOf(session), signal, limit: REPLY_LIMIT, root: "" };
   const checked = checkArguments(tool.input, args);
   if (checked.issues !== undefined) return { text: describeIssues(checked.issues), isError: true };
   try {
-    const { structured, notices = [], message, isError = false } = await tool.run(checked.value, caller);
+    const { structured, notices = [], message, isError = false } = await tool.run(checked.value, context);
     return { text: message ?? [JSON.stringify(structured), ...notices].join("\n"), isError };
   } catch (error) {
     if (isNoclobberError(error)) return { text: error.message, isError: true };

@@ -1,3 +1,4 @@
+// The sets of tools, by the names that a model calls them.
 import { memory_commit } from "./keys/commit.js";
 import { memory_get, memory_history, memory_list, memory_search } from "./keys/reading.js";
 import { tasks_add, tasks_claim, tasks_list, tasks_report } from "./tasks.js";

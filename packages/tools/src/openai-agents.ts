@@ -1,5 +1,5 @@
 // The tools for the OpenAI Agents SDK.
-import { checkOptions, hasCode, invalidOption, wholeNumberBetween } from "@noclobber/errors";
+import { hasCode, invalidOption } from "@noclobber/errors";
 import type { MemorySession } from "@noclobber/memory";
 import { runnerOf } from "@noclobber/memory/internal";
 import {
@@ -10,71 +10,69 @@ import {
   tool,
   type UnknownContext,
 } from "@openai/agents-core";
-import {
-  approvalTest,
-  type BoundTool,
-  memoryTools as boundMemoryTools,
-  taskTools as boundTaskTools,
-  type SessionToolOptions,
-  type ToolOptions,
-} from "./bound.js";
+import type { BoundTool, SessionToolOptions, ToolOptions } from "./bound.js";
+import * as bound from "./bound.js";
 
 export type { SessionToolOptions, ToolOptions } from "./bound.js";
 
 type CallDetails = Parameters<FunctionTool["invoke"]>[2];
 
-/** For each session, the run's count of model calls when the SDK last collected its tools. */
+/** For each session, how many model calls the run had made when the SDK last collected the agent's tools. */
 const requestsAtListing = new WeakMap<MemorySession, number>();
 
 /**
- * The SDK does not tell a tool which turn it is in. It does collect the tools before each model call, and again when a
- * paused run resumes; only in the first case has the count of model calls risen by the time that a tool is called.
- * The count alone would not do, because an agent that runs as a tool raises it in the middle of a turn.
+ * Makes a tool tell its session when a new turn of the model begins.
+ *
+ * The SDK does not tell a tool which turn it is in. It does collect the tools, by calling `isEnabled`, before each
+ * model call and again when a paused run resumes. Only in the first case has the count of model calls risen by the time
+ * that a tool is called. The count alone would not do, because an agent that runs as a tool raises it in the middle of
+ * a turn.
  */
-function withTurns<Context, Parameters extends ToolInputParameters, Result>(
+function trackTurns<Context, Parameters extends ToolInputParameters, Result>(
   session: MemorySession,
-  made: FunctionTool<Context, Parameters, Result>,
+  sdkTool: FunctionTool<Context, Parameters, Result>,
 ): FunctionTool<Context, Parameters, Result> {
   // By default, the SDK tells the model only that a tool failed.
   runnerOf(session).hidesErrors = true;
-  const { isEnabled, needsApproval } = made;
-  made.isEnabled = (context, agent) => {
+  const { isEnabled, needsApproval } = sdkTool;
+  sdkTool.isEnabled = (context, agent) => {
     requestsAtListing.set(session, context.usage.requests);
     return isEnabled(context, agent);
   };
   // The SDK asks this of every new call, before it runs the call or pauses for it.
-  made.needsApproval = (context, args, callId) => {
+  sdkTool.needsApproval = (context, args, callId) => {
     if (context.usage.requests > (requestsAtListing.get(session) ?? Number.POSITIVE_INFINITY)) session.beginTurn();
     requestsAtListing.delete(session);
     return needsApproval(context, args, callId);
   };
-  return made;
+  return sdkTool;
 }
 
-function converted(tools: BoundTool[], session: MemorySession, options: ToolOptions): FunctionTool[] {
-  const needsApproval = approvalTest(options);
-  return tools.map((own) => {
-    const made = tool({
-      name: own.name,
-      description: own.description,
-      parameters: { type: "object", properties: {}, required: [], ...own.parameters, additionalProperties: true },
+function toSdkTools(tools: BoundTool[], session: MemorySession, options: ToolOptions): FunctionTool[] {
+  const needsApproval = bound.createApprovalCheck(options);
+  return tools.map((boundTool) => {
+    const sdkTool = tool<ToolInputParameters>({
+      name: boundTool.name,
+      description: boundTool.description,
+      parameters: { type: "object", properties: {}, required: [], ...boundTool.parameters, additionalProperties: true },
       // Strict mode has no way to say "any JSON".
       strict: false,
-      needsApproval: (_context, args) => needsApproval(own, args),
-      execute: async (args, _context, details) => (await own.call(args, { signal: details?.signal })).text,
+      needsApproval: (_context, args) => needsApproval(boundTool, args),
+      execute: async (args, _context, details) => (await boundTool.call(args, { signal: details?.signal })).text,
     });
-    return withTurns(session, made) as unknown as FunctionTool;
+    // An agent's list of tools has the SDK's default type, which says nothing of each tool's parameters.
+    return trackTurns(session, sdkTool) as FunctionTool;
   });
 }
 
 /** The memory's five tools, to pass as an agent's `tools`. A session belongs to one conversation. */
 export function memoryTools(session: MemorySession, options: ToolOptions = {}): FunctionTool[] {
-  return converted(boundMemoryTools(session), session, options);
+  return toSdkTools(bound.memoryTools(session), session, options);
 }
 
 /** The four tools for queues of tasks. The session's agent is the one that adds and claims. */
 export function taskTools(session: MemorySession, options: ToolOptions = {}): FunctionTool[] {
-  return converted(boundTaskTools(session), session, options);
+  return toSdkTools(bound.taskTools(session), session, options);
 }
 
 /**
@@ -86,7 +84,7 @@ export function sessionTool<Parameters extends ToolInputParameters = undefined, 
   definition: Definition<Parameters, Context>,
   options: SessionToolOptions = {},
 ): FunctionTool<Context, Parameters, string> {
-  checkOptions("sessionTool()", options, { maxAttempts: wholeNumberBetween(1, 2 ** 31 - 1) });
+  const { maxAttempts } = bound.resolveSessionToolOptions(options);
   if (definition.outputSchema !== undefined)
     throw invalidOption(
       "The outputSchema of a sessionTool",
@@ -101,12 +99,12 @@ export function sessionTool<Parameters extends ToolInputParameters = undefined, 
       if (call && context?.isToolApproved({ toolName: call.name, callId: call.callId })) runner.markApproved();
       return execute(args, context, details);
     };
-    return session.step(run, { maxAttempts: options.maxAttempts ?? 1, signal: details?.signal }).catch((error) => {
+    return session.step(run, { maxAttempts, signal: details?.signal }).catch((error) => {
       if (!hasCode(error, "conflict")) throw error;
       runner.markShown(error);
       return error.message;
     });
   };
   const name = definition.name ?? execute.name;
-  return withTurns(session, tool<Parameters, Context>({ ...definition, name, execute: asStep }));
+  return trackTurns(session, tool<Parameters, Context>({ ...definition, name, execute: asStep }));
 }

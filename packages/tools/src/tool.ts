@@ -2,59 +2,68 @@
 import type { Change, Item } from "@noclobber/memory";
 import type { SessionReadSet, SessionRunner } from "@noclobber/memory/internal";
 import type { z } from "zod";
-import type { Answer, ReplyLimit } from "./reply.js";
+import type { ReplyLimit, ToolReply } from "./reply.js";
 
 /** Keys that other tools own, such as those of the MCP server's graph. */
 export interface ReservedKeys {
-  /** They start with this and a slash, under the root. They cannot be changed, and a model's listings skip them. */
+  /**
+   * The reserved keys start with this name and a slash, after the root. They cannot be changed, and a model's listings
+   * skip them.
+   */
   readonly folder: string;
-  /** Follows the key in the error for a change. */
+  /** The rest of the error message for an attempt to change one. It follows the quoted key. */
   readonly refusal: string;
-  /** Says that a listing skipped them. */
+  /** The notice in a listing that skipped them. */
   readonly notice: string;
 }
 
-/** One call of a tool. */
-export interface Caller {
+/** What a tool is given for one call, apart from its arguments. */
+export interface CallContext {
   readonly session: SessionRunner;
-  /** What the session had read when the call arrived, if the caller has kept it waiting since. */
-  readonly known?: SessionReadSet | undefined;
+  /** What the session had read when the call arrived. It is given if the call may have waited in a queue since then. */
+  readonly readSetAtArrival?: SessionReadSet | undefined;
   readonly limit: ReplyLimit;
   readonly signal: AbortSignal | undefined;
-  /** Starts every stored key, and is hidden from the model. It may be empty. */
+  /** The prefix of every stored key, which is hidden from the model. It may be empty. */
   readonly root: string;
   readonly reserved?: ReservedKeys | undefined;
-  /** Told of each stored key that a reply shows, for a read set of the caller's own. */
+  /** Called for each stored key that a reply shows, so that an adapter can keep a read set of its own. */
   onShown?(stored: Item | Change, isWhole: boolean): void;
-  /** The stored key whose history a name stands for. Default: the key of that name. */
-  historyKeyOf?(name: string): Promise<{ key: string; notices: string[] }>;
+  /** Finds the stored key whose history a name stands for. Default: the key of that name. */
+  findHistoryKey?(name: string): Promise<{ key: string; notices: string[] }>;
 }
 
-export interface Tool<Input extends z.ZodObject = z.ZodObject, Context = Caller> {
+export interface Tool<Input extends z.ZodObject = z.ZodObject, Context = CallContext> {
   readonly title: string;
   readonly description: string;
   readonly kind: "reads" | "adds" | "deletes" | "changes";
   readonly input: Input;
   readonly output: z.ZodObject;
-  /** A tool that uses the session makes itself a step of it, before it first awaits. */
-  run(args: z.infer<Input>, caller: Context): Promise<Answer>;
+  /**
+   * A tool that uses the session must start its step before its first `await`, so that calls run in the order of their
+   * arrival.
+   */
+  run(args: z.infer<Input>, context: Context): Promise<ToolReply>;
 }
 
-/** Ties the type of `run`'s arguments to the schema. */
-export function tool<Input extends z.ZodObject>(definition: Tool<Input>): Tool {
+/** Returns the definition. It is there so that TypeScript infers the type of `run`'s arguments from the schema. */
+export function defineTool<Input extends z.ZodObject>(definition: Tool<Input>): Tool {
   return definition;
 }
 
-/** A tool that only reads. It runs as a step, so that what it shows does not count for the other calls of its turn. */
-export function readingTool<Input extends z.ZodObject>(definition: Omit<Tool<Input>, "kind">): Tool {
-  return tool({
+/**
+ * Defines a tool that only reads. It runs as a step, so what it shows does not count as read for the other calls of the
+ * same turn.
+ */
+export function defineReadingTool<Input extends z.ZodObject>(definition: Omit<Tool<Input>, "kind">): Tool {
+  return defineTool({
     ...definition,
     kind: "reads",
-    run: (args, caller) => caller.session.step(() => definition.run(args, caller), { signal: caller.signal }),
+    run: (args, context) => context.session.step(() => definition.run(args, context), { signal: context.signal }),
   });
 }
 
-/** A stored key, as the model knows it. */
-export function unrooted({ root }: Caller, key: string): string {
+/** Removes the root from a stored key, which gives the key as the model knows it. */
+export function stripRoot({ root }: CallContext, key: string): string {
   return key.startsWith(root) ? key.slice(root.length) : key;
 }

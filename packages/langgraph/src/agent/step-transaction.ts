@@ -2,12 +2,12 @@
 import type { Transaction } from "@noclobber/memory";
 import { type SessionRunner, type Write, WriteSetBuilder } from "@noclobber/memory/internal";
 
-/** The caller may change a value after its `put` has returned. */
-const copyOf = (value: unknown): unknown => JSON.parse(JSON.stringify(value));
+/** Values are copied, since the caller may change one after its `put` has returned. */
+const cloneJson = (value: unknown): unknown => JSON.parse(JSON.stringify(value));
 
 /**
- * A transaction's writes return at once, but a session has to read before it accepts one. So each read and write is a
- * nested step, which keeps them in order, and a write's refusal is thrown later, by `flushing`.
+ * A transaction's writes return at once, but a session has to read before it accepts a write. So each read and each
+ * write becomes a nested step, which keeps them in order. If a write is refused, `runAndFlush` throws that later.
  */
 export class StepTransaction {
   readonly transaction: Transaction;
@@ -21,7 +21,7 @@ export class StepTransaction {
 
   private constructor(session: SessionRunner, underlying: Transaction, attempt: number) {
     this.#session = session;
-    const overrides = { attempt, ...this.#reads(), ...this.#writes() };
+    const overrides = { attempt, ...this.#readMethods(), ...this.#writeMethods() };
     this.transaction = new Proxy(underlying, {
       get: (_, name) => {
         if (Object.hasOwn(overrides, name)) return Reflect.get(overrides, name);
@@ -31,32 +31,38 @@ export class StepTransaction {
     });
   }
 
-  /** Runs `callback`, and waits for its writes. Once one was refused it always throws, so the step cannot commit without it. */
-  async flushing<Result>(callback: (transaction: Transaction) => Result | Promise<Result>): Promise<Result> {
+  /**
+   * Runs `callback`, and waits for its writes. After any write was refused, this always throws, so the step cannot
+   * commit without that write.
+   */
+  async runAndFlush<Result>(callback: (transaction: Transaction) => Result | Promise<Result>): Promise<Result> {
     const result = await callback(this.transaction);
+    // Steps run in order, so an empty one ends only after all the writes before it.
     await this.#session.step(() => {});
     if (this.#refusals.length > 0) throw this.#refusals[0];
     return result;
   }
 
-  #reads(): Pick<Transaction, "get" | "items" | "list" | "search" | "step" | "update"> {
+  #readMethods(): Pick<Transaction, "get" | "items" | "list" | "search" | "step" | "update"> {
     const session = this.#session;
     return {
       get: (key) => session.step(() => session.get(key)),
       items: (keys) => session.step(() => session.items(keys)),
       list: (prefix, options) => session.step(() => session.list(prefix, options)),
       search: (query, options) => session.step(() => session.search(query, options)),
-      step: (callback) => session.step(() => this.flushing(callback)),
+      step: (callback) => session.step(() => this.runAndFlush(callback)),
       update: (key, change) => session.update(key, change),
     };
   }
 
-  /** Bad input is refused at once, as in any transaction. */
-  #writes(): Pick<Transaction, "put" | "delete" | "append" | "increment"> {
+  /**
+   * Each write first goes to a throwaway `WriteSetBuilder`, which refuses bad input at once, as any transaction would.
+   */
+  #writeMethods(): Pick<Transaction, "put" | "delete" | "append" | "increment"> {
     return {
       put: (key, value, options = {}) => {
         new WriteSetBuilder().put(key, value, options);
-        this.#stage({ kind: "put", key, value: copyOf(value), options });
+        this.#stage({ kind: "put", key, value: cloneJson(value), options });
       },
       delete: (key, options = {}) => {
         new WriteSetBuilder().delete(key, options);
@@ -64,7 +70,7 @@ export class StepTransaction {
       },
       append: (key, item) => {
         new WriteSetBuilder().append(key, item);
-        this.#stage({ kind: "append", key, value: copyOf(item) });
+        this.#stage({ kind: "append", key, value: cloneJson(item) });
       },
       increment: (key, by = 1) => {
         new WriteSetBuilder().increment(key, by);

@@ -3,13 +3,16 @@ import { AsyncResource } from "node:async_hooks";
 import { AsyncLocalStorageProviderSingleton } from "@langchain/core/singletons";
 import { isGraphBubbleUp, isParentCommand, type LangGraphRunnableConfig } from "@langchain/langgraph";
 import type { Transaction, TransactOptions } from "@noclobber/memory";
-import type { Scope } from "../scope.js";
-import { untilCheckpointed } from "../task/checkpoints.js";
-import { savedTaskOf, taskIdOf } from "../task/internals.js";
+import type { TransactionScope } from "../scope.js";
+import { waitForCheckpoint } from "../task/checkpoints.js";
+import { getCheckpointedTask, getTaskId } from "../task/internals.js";
 import { StepTransaction } from "./step-transaction.js";
 import type { Turn } from "./turn.js";
 
-/** A session's step stores no result, so this stands in for that of a call that is run again after it committed. */
+/**
+ * The result of a tool call that runs again after it has committed. A session's step stores no result, so the real one
+ * is lost.
+ */
 const ALREADY_SAVED = "This call's changes were saved before the run was interrupted. Do not make them again.";
 const COMMITTED_EARLIER = new Error(ALREADY_SAVED);
 
@@ -30,29 +33,35 @@ function deferred<Value>(): { promise: Promise<Value>; resolve(value: Value): vo
 }
 
 /** The step begins when the tool first uses the store, so tools that do not use it still run side by side. */
-export class ToolStep implements Scope {
+export class ToolStep implements TransactionScope {
   readonly transaction = undefined;
   readonly #turn: Turn;
   readonly #config: LangGraphRunnableConfig;
   readonly #name: string;
   readonly #toolEnded = deferred<void>();
-  readonly #operations = new Set<Promise<unknown>>();
-  #open: Promise<OpenStep> | undefined;
-  /** Resolves when the step has ended: with false if it failed, but had committed in an earlier run. */
+  readonly #pendingOperations = new Set<Promise<unknown>>();
+  #openStep: Promise<OpenStep> | undefined;
+  /**
+   * Settles when the step has ended. It resolves with false if the step did not run to its end, but an earlier run of
+   * the task had committed it.
+   */
   #hasCommitted: Promise<boolean> | undefined;
   #hasEnded = false;
 
-  /** `name` tells the call from the others of its task. */
+  /** `name` tells this call from the others of the same task. */
   constructor(turn: Turn, config: LangGraphRunnableConfig, name: string) {
     this.#turn = turn;
     this.#config = config;
     this.#name = name;
   }
 
-  /** A subgraph or a `task()` is checkpointed by itself, and would not run again to make up for a step that was dropped. */
+  /**
+   * The step does not cover a subgraph or a `task()` that the tool starts. Those are checkpointed by themselves, so
+   * they would not run again if the step were dropped.
+   */
   get coversCaller(): boolean {
-    const callerTask = taskIdOf(AsyncLocalStorageProviderSingleton.getRunnableConfig());
-    return !this.#hasEnded && (callerTask === undefined || callerTask === taskIdOf(this.#config));
+    const callerTask = getTaskId(AsyncLocalStorageProviderSingleton.getRunnableConfig());
+    return !this.#hasEnded && (callerTask === undefined || callerTask === getTaskId(this.#config));
   }
 
   /** Runs the tool once, and commits what it wrote. */
@@ -64,7 +73,7 @@ export class ToolStep implements Scope {
     } catch (error) {
       if (isParentCommand(error)) await this.#commit();
       else this.#toolEnded.reject(error);
-      const wasCommittedEarlier = error === COMMITTED_EARLIER || (await this.#hasCommitted?.catch(() => {})) === false;
+      const wasCommittedEarlier = error === COMMITTED_EARLIER || (await this.#wasCommittedEarlier());
       if (wasCommittedEarlier && !isGraphBubbleUp(error)) return ALREADY_SAVED;
       throw error;
     } finally {
@@ -73,10 +82,10 @@ export class ToolStep implements Scope {
   }
 
   use<Result>(operations: (transaction: Transaction) => Promise<Result>): Promise<Result> {
-    this.#open ??= this.#begin();
-    const running = this.#open.then(({ step, enter }) => enter(() => step.flushing(operations)));
-    this.#operations.add(running);
-    return running.finally(() => this.#operations.delete(running));
+    this.#openStep ??= this.#begin();
+    const running = this.#openStep.then(({ step, enter }) => enter(() => step.runAndFlush(operations)));
+    this.#pendingOperations.add(running);
+    return running.finally(() => this.#pendingOperations.delete(running));
   }
 
   /** A `transactional` tool may run again, so it has a step of its own with several attempts. */
@@ -84,14 +93,22 @@ export class ToolStep implements Scope {
     { maxAttempts, idempotencyKey, signal }: TransactOptions,
     callback: (transaction: Transaction) => Promise<Result>,
   ): Promise<Result> {
-    if (this.#open !== undefined) return this.use((transaction) => transaction.step(callback));
+    if (this.#openStep !== undefined) return this.use((transaction) => transaction.step(callback));
     let attempt = 0;
-    const { result } = await this.#turn.session.commitStep(
-      async () => ({ value: await (await this.#enterStep(++attempt)).flushing(callback) }),
-      { maxAttempts, idempotencyKey, signal },
-    );
+    // The value is boxed, since a result of `undefined` means that an earlier run has committed.
+    const runAttempt = async (): Promise<{ value: Result }> => {
+      attempt++;
+      const step = await this.#enterStep(attempt);
+      return { value: await step.runAndFlush(callback) };
+    };
+    const { result } = await this.#turn.session.commitStep(runAttempt, { maxAttempts, idempotencyKey, signal });
     if (result === undefined) throw COMMITTED_EARLIER;
     return result.value;
+  }
+
+  async #wasCommittedEarlier(): Promise<boolean> {
+    const hasCommitted = await this.#hasCommitted?.catch(() => undefined);
+    return hasCommitted === false;
   }
 
   #enterStep(attempt: number): Promise<StepTransaction> {
@@ -100,15 +117,16 @@ export class ToolStep implements Scope {
     return StepTransaction.of(session, attempt);
   }
 
+  /** Starts a step that stays open until the tool ends, and then commits. */
   #begin(): Promise<OpenStep> {
     const { signal } = this.#config;
-    const task = savedTaskOf(this.#config);
+    const task = getCheckpointedTask(this.#config);
     const open = deferred<OpenStep>();
     const untilToolEnds = async (): Promise<true> => {
       const step = await this.#enterStep(1);
       open.resolve({ step, enter: AsyncResource.bind(<Result>(run: () => Result) => run()) });
-      await step.flushing(() => this.#toolEnded.promise);
-      if (task !== undefined) await untilCheckpointed(task, signal);
+      await step.runAndFlush(() => this.#toolEnded.promise);
+      if (task !== undefined) await waitForCheckpoint(task, signal);
       return true;
     };
     const idempotencyKey = task && `langgraph:${task.id}:step:${this.#name}`;
@@ -118,9 +136,12 @@ export class ToolStep implements Scope {
     return open.promise;
   }
 
-  /** A write that the tool did not await must still be in the commit. */
+  /**
+   * Lets the step commit. It first waits for the operations that the tool did not await, so that their writes are
+   * included.
+   */
   async #commit(): Promise<void> {
-    while (this.#operations.size > 0) await Promise.allSettled(this.#operations);
+    while (this.#pendingOperations.size > 0) await Promise.allSettled(this.#pendingOperations);
     this.#hasEnded = true;
     this.#toolEnded.resolve();
     await this.#hasCommitted;

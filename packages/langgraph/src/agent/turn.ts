@@ -10,20 +10,24 @@ export interface Turn {
   readonly hasPaused: boolean;
 }
 
-/** Where a tool call stands. */
-export interface Setting {
+/** Where in an agent's run a tool call is made. */
+export interface ToolCallSite {
   readonly messages: readonly BaseMessage[];
   readonly state: SessionState | undefined;
   readonly agent: string | undefined;
-  /** The same for the calls that the graph runs together. */
+  /** Identifies the graph's checkpoint. It is the same for the calls that the graph runs together. */
   readonly checkpoint: string;
 }
 
+/** Finds the turn that a tool call belongs to. */
 export class Turns {
   readonly #memory: Memory;
-  /** After a pause the model's message comes from a checkpoint, so its arguments are other objects than these. */
+  /**
+   * The arguments of the calls that the model made in this process. After a pause, the model's message is loaded from a
+   * checkpoint, so its arguments are not in this set. That is how a pause is detected.
+   */
   readonly #argumentsFromModel = new WeakSet<object>();
-  readonly #running = new WeakMap<BaseMessage, Map<string, Turn>>();
+  readonly #turnsByMessage = new WeakMap<BaseMessage, Map<string, Turn>>();
 
   constructor(memory: Memory) {
     this.#memory = memory;
@@ -34,16 +38,16 @@ export class Turns {
     for (const { args } of message.tool_calls ?? []) this.#argumentsFromModel.add(Object(args));
   }
 
-  turnOf(setting: Setting): Turn {
-    const message = setting.messages.findLast((one) => AIMessage.isInstance(one)) as AIMessage | undefined;
-    if (message === undefined) return this.#begin(setting, undefined);
-    const turns = this.#running.get(message) ?? new Map<string, Turn>();
-    const turn = turns.get(setting.checkpoint) ?? this.#begin(setting, message);
-    this.#running.set(message, turns.set(setting.checkpoint, turn));
+  turnFor(site: ToolCallSite): Turn {
+    const message = site.messages.findLast((candidate) => AIMessage.isInstance(candidate));
+    if (message === undefined) return this.#begin(site, undefined);
+    const turns = this.#turnsByMessage.get(message) ?? new Map<string, Turn>();
+    const turn = turns.get(site.checkpoint) ?? this.#begin(site, message);
+    this.#turnsByMessage.set(message, turns.set(site.checkpoint, turn));
     return turn;
   }
 
-  #begin({ agent, state }: Setting, message: AIMessage | undefined): Turn {
+  #begin({ agent, state }: ToolCallSite, message: AIMessage | undefined): Turn {
     const calls = message?.tool_calls ?? [];
     const session = runnerOf(this.#memory.session({ agent, state }));
     // An approval may reorder the calls, and some models give no ids, or the same in each turn.

@@ -1,11 +1,12 @@
-// What we need of LangGraph's running task. Its names with two underscores are not public, so tests pin them.
+// Reads the state of LangGraph's running task. The fields that start with two underscores are not public API, so tests
+// pin them.
 import type { BaseCheckpointSaver, LangGraphRunnableConfig } from "@langchain/langgraph";
 
 /** A task's counters. LangGraph makes a new one each time that it runs the task, except under a retry policy. */
 export interface Scratchpad {
   /** The position of the last `interrupt()`, or -1. */
   interruptCounter: number;
-  /** The number of the next `task()`. Its saved result is found by that. */
+  /** The number of the next `task()`, by which LangGraph finds its saved result. */
   callCounter: number;
   subgraphCounter: number;
   /** The answers so far, by position. */
@@ -20,9 +21,9 @@ export interface Scratchpad {
 export type CallTask = (func: (...args: unknown[]) => unknown, ...rest: unknown[]) => Promise<unknown>;
 
 /** A task of a graph that has a checkpointer. */
-export interface SavedTask {
+export interface CheckpointedTask {
   readonly id: string;
-  /** Which of its step's tasks it is. Unlike the id, that outlasts an `updateState`. */
+  /** Identifies the task within its step of the graph. Unlike the id, it survives an `updateState`. */
   readonly path: string;
   readonly threadId: string;
   readonly checkpointId: string;
@@ -41,19 +42,19 @@ export interface SavedTask {
   readonly callTask: CallTask | undefined;
 }
 
-/** The scratchpad behind each of our views of one. */
+/** The real scratchpad behind each of our overlays. */
 const originals = new WeakMap<Scratchpad, Scratchpad>();
 
-export function scratchpadOf({ configurable }: LangGraphRunnableConfig): Scratchpad | undefined {
+export function getScratchpad({ configurable }: LangGraphRunnableConfig): Scratchpad | undefined {
   const given: Scratchpad | undefined = configurable?.__pregel_scratchpad;
   return given && (originals.get(given) ?? given);
 }
 
-/** A scratchpad with some fields of its own. */
-export function viewOf(scratchpad: Scratchpad, fields: PropertyDescriptorMap): Scratchpad {
-  const view = Object.create(scratchpad, fields);
-  originals.set(view, scratchpad);
-  return view;
+/** A scratchpad that overrides some fields, and reads the others from the real one. */
+export function overlayScratchpad(scratchpad: Scratchpad, fields: PropertyDescriptorMap): Scratchpad {
+  const overlay = Object.create(scratchpad, fields);
+  originals.set(overlay, scratchpad);
+  return overlay;
 }
 
 export function withInternals<Config extends LangGraphRunnableConfig>(
@@ -65,21 +66,24 @@ export function withInternals<Config extends LangGraphRunnableConfig>(
   return { ...config, configurable };
 }
 
-export function taskIdOf(config: LangGraphRunnableConfig | undefined): string | undefined {
+export function getTaskId(config: LangGraphRunnableConfig | undefined): string | undefined {
   return config?.configurable?.__pregel_task_id;
 }
 
 /** The id of the tool call that this config was made for, if any. */
-export function toolCallIdOf(config: LangGraphRunnableConfig): string | undefined {
+export function getToolCallId(config: LangGraphRunnableConfig): string | undefined {
   const { toolCall, toolCallId } = config as { toolCall?: { id?: string }; toolCallId?: string };
   return toolCall?.id || toolCallId || undefined;
 }
 
-/** Undefined outside a graph, and with no checkpointer: such a task is never run again after a crash or a pause. */
-export function savedTaskOf(config: LangGraphRunnableConfig): SavedTask | undefined {
+/**
+ * Returns undefined outside a graph, or in one with no checkpointer. Such a task is never run again after a crash or a
+ * pause.
+ */
+export function getCheckpointedTask(config: LangGraphRunnableConfig): CheckpointedTask | undefined {
   const { configurable = {}, executionInfo } = config;
   const { durability, checkpointDuring } = config as { durability?: string; checkpointDuring?: boolean };
-  const scratchpad = scratchpadOf(config);
+  const scratchpad = getScratchpad(config);
   const checkpointer: BaseCheckpointSaver | undefined = configurable.__pregel_checkpointer;
   if (scratchpad === undefined || checkpointer?.serde === undefined || executionInfo === undefined) return undefined;
   const hasAnswers = scratchpad.resume.length > 0 || scratchpad.nullResume !== undefined;

@@ -4,9 +4,9 @@
 // They are saved by the checkpointer, as pending writes that belong to no task, so they last as long as the thread.
 import { randomUUID } from "node:crypto";
 import type { CheckpointTuple } from "@langchain/langgraph";
-import { ownAddressOf } from "./checkpoints.js";
-import type { SavedTask, Scratchpad } from "./internals.js";
-import type { Reads } from "./read-log.js";
+import { checkpointConfigFor } from "./checkpoints.js";
+import type { CheckpointedTask, Scratchpad } from "./internals.js";
+import type { ReadDigests } from "./read-log.js";
 import { checkVersion } from "./results.js";
 
 const CHANNEL = "__noclobber__";
@@ -21,8 +21,8 @@ export interface Note {
   readonly ordinal: number;
   /** Where LangGraph keeps the answer or the result. */
   readonly position: number;
-  /** Null for a task that used the transaction, and so has to run in each attempt. */
-  readonly reads: Reads | null;
+  /** What had been read by then. It is null for a task that used the transaction, and so has to run in each attempt. */
+  readonly reads: ReadDigests | null;
   /** A digest of an interrupt's value. Null if that is not JSON. */
   readonly question: string | null;
 }
@@ -41,24 +41,24 @@ export class Notes {
   readonly isCheckpointSaved: boolean;
   /** The interrupt that the task will end with, once one of its calls has noted one. */
   pendingInterrupt: Promise<unknown> | undefined;
-  readonly #task: SavedTask;
-  readonly #all: StoredNote[];
+  readonly #task: CheckpointedTask;
+  readonly #notes: StoredNote[];
   readonly #loaded: ReadonlySet<Note>;
 
-  constructor(task: SavedTask, loaded: StoredNote[] | undefined) {
+  constructor(task: CheckpointedTask, loaded: StoredNote[] | undefined) {
     this.isCheckpointSaved = loaded !== undefined;
     this.#task = task;
-    this.#all = loaded ?? [];
+    this.#notes = loaded ?? [];
     this.#loaded = new Set(loaded);
   }
 
   latest(kind: Note["kind"], call: string, ordinal: number): Note | undefined {
-    return this.#all.findLast((note) => note.kind === kind && note.call === call && note.ordinal === ordinal);
+    return this.#notes.findLast((note) => note.kind === kind && note.call === call && note.ordinal === ordinal);
   }
 
   /** The interrupt that the answer at a position was given to, if a transactional call made it. */
   interruptAt(position: number): Note | undefined {
-    return this.#all.findLast((note) => note.kind === "interrupt" && note.position === position);
+    return this.#notes.findLast((note) => note.kind === "interrupt" && note.position === position);
   }
 
   isFromEarlierRun(note: Note): boolean {
@@ -66,46 +66,47 @@ export class Notes {
   }
 
   async add(note: Note): Promise<void> {
-    const sequence = (this.#all.at(-1)?.sequence ?? 0) + 1;
+    const sequence = (this.#notes.at(-1)?.sequence ?? 0) + 1;
     const stored = { ...note, version: VERSION, task: this.#task.id, path: this.#task.path, sequence };
-    this.#all.push(stored);
-    await this.#task.checkpointer.putWrites(ownAddressOf(this.#task), [[CHANNEL, stored]], randomUUID());
+    this.#notes.push(stored);
+    await this.#task.checkpointer.putWrites(checkpointConfigFor(this.#task), [[CHANNEL, stored]], randomUUID());
   }
 }
 
-function notesIn({ pendingWrites = [] }: CheckpointTuple, { path }: SavedTask): StoredNote[] {
-  const all = pendingWrites.flatMap(([, channel, note]) => (channel === CHANNEL ? [note as StoredNote] : []));
-  for (const { version } of all) checkVersion(version, VERSION, "A note in this thread's checkpoint");
-  return all.filter((note) => note.path === path).sort((first, second) => first.sequence - second.sequence);
+function readNotes({ pendingWrites = [] }: CheckpointTuple, { path }: CheckpointedTask): StoredNote[] {
+  const notes = pendingWrites.flatMap(([, channel, note]) => (channel === CHANNEL ? [note as StoredNote] : []));
+  for (const { version } of notes) checkVersion(version, VERSION, "A note in this thread's checkpoint");
+  return notes.filter((note) => note.path === path).sort((first, second) => first.sequence - second.sequence);
 }
 
 /**
  * An `updateState` during a pause makes a new checkpoint, and so a new task. That task's first answer is to the
  * question that the old one asked last.
  */
-async function inheritedNotes(task: SavedTask, saved: CheckpointTuple): Promise<StoredNote[]> {
+async function loadInheritedNotes(task: CheckpointedTask, saved: CheckpointTuple): Promise<StoredNote[]> {
   const isEdited = saved.metadata?.source === "update" || saved.metadata?.source === "fork";
   const parent = isEdited && saved.parentConfig ? await task.checkpointer.getTuple(saved.parentConfig) : undefined;
   if (parent === undefined) return [];
-  const note = notesIn(parent, task).findLast(({ kind }) => kind === "interrupt");
-  if (note === undefined) return inheritedNotes(task, parent);
+  const note = readNotes(parent, task).findLast(({ kind }) => kind === "interrupt");
+  if (note === undefined) return loadInheritedNotes(task, parent);
   return [{ ...note, call: note.call.replace(note.task, task.id), position: 0, sequence: 0 }];
 }
 
-async function load(task: SavedTask): Promise<Notes> {
-  const saved = await task.checkpointer.getTuple(ownAddressOf(task));
+async function loadFromCheckpointer(task: CheckpointedTask): Promise<Notes> {
+  const saved = await task.checkpointer.getTuple(checkpointConfigFor(task));
   if (saved === undefined) return new Notes(task, undefined);
-  const own = notesIn(saved, task).filter((note) => note.task === task.id);
-  return new Notes(task, [...(await inheritedNotes(task, saved)), ...own]);
+  const ownNotes = readNotes(saved, task).filter((note) => note.task === task.id);
+  return new Notes(task, [...(await loadInheritedNotes(task, saved)), ...ownNotes]);
 }
 
+/** The calls of one task share its notes, so they are loaded once. */
 const loading = new WeakMap<Scratchpad, Promise<Notes>>();
 
-export function notesOf(task: SavedTask): Promise<Notes> {
+export function loadNotes(task: CheckpointedTask): Promise<Notes> {
   const notes =
     loading.get(task.scratchpad) ??
-    load(task).catch((error) => {
-      // A retry policy runs the task again with the same scratchpad.
+    loadFromCheckpointer(task).catch((error) => {
+      // A failed load is forgotten, since a retry policy runs the task again with the same scratchpad.
       loading.delete(task.scratchpad);
       throw error;
     });

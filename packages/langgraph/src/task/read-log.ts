@@ -2,32 +2,39 @@
 import type { Item, Transaction } from "@noclobber/memory";
 import { hashOf } from "@noclobber/memory/internal";
 
-/** For each read, a digest of what was asked and one of the answer. It holds no keys and no values. */
-export type Reads = readonly (readonly [question: string, answer: string])[];
+/** For each read, a digest of the request and a digest of its result. It holds no keys and no values. */
+export type ReadDigests = readonly (readonly [request: string, result: string])[];
 
 type Method = (...args: unknown[]) => unknown;
 type Page = { items?: Item[]; hits?: Item[]; next_cursor: string | null };
 
-const DIGEST_LENGTH = 16;
-const digestOf = (value: unknown): string => hashOf([value]).slice(0, DIGEST_LENGTH);
+const DIGEST_CHARS = 16;
+const shortDigest = (value: unknown): string => hashOf([value]).slice(0, DIGEST_CHARS);
 
 export class ReadLog {
-  readonly #answers = new Map<string, string>();
-  /** What the node reads of its own writes may differ in every run, as a timestamp does. */
+  /** The digest of each read's first result, by the digest of its request. */
+  readonly #results = new Map<string, string>();
+  /**
+   * The keys that the node has written. Reads of them are not logged, since its own writes may differ in every run, as
+   * a timestamp does.
+   */
   readonly #written = new Set<unknown>();
-  /** A cursor is different in every run, so a later page is known by the page before it. */
-  readonly #pageBefore = new Map<unknown, string>();
+  /**
+   * The request that gave each cursor. A cursor differs in every run, so a later page is identified by the page before
+   * it.
+   */
+  readonly #requestByCursor = new Map<unknown, string>();
 
-  get reads(): Reads {
-    return [...this.#answers];
+  get reads(): ReadDigests {
+    return [...this.#results];
   }
 
-  /** False if a read that both runs have made has another answer now. */
-  agreesWith(earlier: Reads): boolean {
-    return earlier.every(([question, answer]) => (this.#answers.get(question) ?? answer) === answer);
+  /** Returns false if a read that both runs made has another result in this one. */
+  agreesWith(earlier: ReadDigests): boolean {
+    return earlier.every(([request, result]) => (this.#results.get(request) ?? result) === result);
   }
 
-  /** A stand-in for the transaction that logs its reads, and calls `onUse` at each read and write. */
+  /** Wraps the transaction so that its reads are logged, and `onUse` is called at each read and write. */
   observe(transaction: Transaction, onUse: () => void): Transaction {
     const observed: Transaction = new Proxy(transaction, {
       get: (_, name) => {
@@ -35,33 +42,33 @@ export class ReadLog {
         if (typeof member !== "function" || name === "constructor") return member;
         return (...args: unknown[]) => {
           if (name !== "step") onUse();
-          return this.#call(name, member.bind(transaction), args, observed);
+          return this.#intercept(name, member.bind(transaction), args, observed);
         };
       },
     });
     return observed;
   }
 
-  #call(name: string | symbol, method: Method, args: unknown[], observed: Transaction): unknown {
+  #intercept(name: string | symbol, method: Method, args: unknown[], observed: Transaction): unknown {
     const [first, second] = args;
-    const logged = <Answer>(log: (answer: Answer) => void): Promise<Answer> =>
-      (method(...args) as Promise<Answer>).then((answer) => {
-        log(answer);
-        return answer;
+    const callAndLog = <Result>(log: (result: Result) => void): Promise<Result> =>
+      (method(...args) as Promise<Result>).then((result) => {
+        log(result);
+        return result;
       });
     switch (name) {
       case "get":
       case "tool":
-        return logged((value) => this.#logKey(name, first, value));
+        return callAndLog((value) => this.#logKey(name, first, value));
       case "items":
-        return logged((items: (Item | undefined)[]) => {
+        return callAndLog((items: (Item | undefined)[]) => {
           for (const [index, key] of (first as string[]).entries()) this.#logKey(name, key, items[index]?.version);
         });
       case "list":
       case "search":
-        return logged((page: Page) => this.#logPage(name, first, second, page));
+        return callAndLog((page: Page) => this.#logPage(name, first, second, page));
       case "tools":
-        return logged((items: Item[]) => this.#logPage(name, "", {}, { items, next_cursor: null }));
+        return callAndLog((items: Item[]) => this.#logPage(name, "", {}, { items, next_cursor: null }));
       case "step":
         return method(() => (first as Method)(observed));
       case "update":
@@ -80,20 +87,20 @@ export class ReadLog {
     return method(...args);
   }
 
-  #logKey(kind: string, key: unknown, answer: unknown): void {
-    if (!this.#written.has(key)) this.#log(digestOf([kind, key]), answer);
+  #logKey(kind: string, key: unknown, result: unknown): void {
+    if (!this.#written.has(key)) this.#log(shortDigest([kind, key]), result);
   }
 
   #logPage(kind: string, subject: unknown, options: unknown, { items, hits, next_cursor }: Page): void {
-    const { cursor, signal: _, ...rest } = (options ?? {}) as { cursor?: unknown; signal?: unknown };
-    const question = digestOf([kind, subject, rest, this.#pageBefore.get(cursor)]);
-    if (next_cursor !== null) this.#pageBefore.set(next_cursor, question);
+    const { cursor, signal: _, ...otherOptions } = (options ?? {}) as { cursor?: unknown; signal?: unknown };
+    const request = shortDigest([kind, subject, otherOptions, this.#requestByCursor.get(cursor)]);
+    if (next_cursor !== null) this.#requestByCursor.set(next_cursor, request);
     const stored = (items ?? hits ?? []).filter(({ key }) => !this.#written.has(key));
     // Any write to the store can change a search's scores, and so its order.
-    this.#log(question, stored.map(({ key, version }) => `${version} ${key}`).sort());
+    this.#log(request, stored.map(({ key, version }) => `${version} ${key}`).sort());
   }
 
-  #log(question: string, answer: unknown): void {
-    if (!this.#answers.has(question)) this.#answers.set(question, digestOf(answer));
+  #log(request: string, result: unknown): void {
+    if (!this.#results.has(request)) this.#results.set(request, shortDigest(result));
   }
 }

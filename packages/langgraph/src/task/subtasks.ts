@@ -2,75 +2,89 @@
 // stale since, so here it is used only if they are unchanged. Otherwise the task runs again, under a new number.
 import { AsyncLocalStorage } from "node:async_hooks";
 import { randomInt } from "node:crypto";
-import type { Caller } from "./answers.js";
+import type { CallContext } from "./answers.js";
 import type { CallTask } from "./internals.js";
 import type { ReadLog } from "./read-log.js";
 
 /** A number that none of LangGraph's counters reaches, and that no earlier run has used. */
-export const unusedNumber = (): number => randomInt(2 ** 32, 2 ** 47);
+export const freshCounterValue = (): number => randomInt(2 ** 32, 2 ** 47);
 
 /** Set inside a `task()` that a transactional call has started. */
-const running = new AsyncLocalStorage<{ hasUsedTransaction: boolean }>();
+const currentSubtask = new AsyncLocalStorage<{ hasUsedTransaction: boolean }>();
 
-/** A task that reads or writes through the transaction has to run again in each attempt, or its writes would be missing. */
+/**
+ * Marks the running `task()`, if any, as having used the transaction. It then has to run again in each attempt, or its
+ * writes would be missing.
+ */
 export function noteUseOfTransaction(): void {
-  const subtask = running.getStore();
+  const subtask = currentSubtask.getStore();
   if (subtask !== undefined) subtask.hasUsedTransaction = true;
 }
 
 /** The `task()` calls of one transactional call. */
 export class Subtasks {
-  readonly #caller: Caller;
+  readonly #context: CallContext;
   #count = 0;
 
-  constructor(caller: Caller) {
-    this.#caller = caller;
+  constructor(context: CallContext) {
+    this.#context = context;
   }
 
-  /** How many numbers it has taken from LangGraph's counter. */
+  /** How many numbers these calls have taken from LangGraph's counter. */
   get count(): number {
     return this.#count;
   }
 
-  /** Takes the numbers that an earlier run took, so that later tasks get the same numbers as they did then. */
-  passOver(count: number): void {
-    for (; this.#count < count; this.#count++) this.#caller.task.scratchpad.callCounter++;
+  /**
+   * Takes numbers from LangGraph's counter until it has `count`. After a replay, this gives later tasks the same
+   * numbers as in the earlier run.
+   */
+  skipPast(count: number): void {
+    if (count <= this.#count) return;
+    this.#context.task.scratchpad.callCounter += count - this.#count;
+    this.#count = count;
   }
 
-  /** What `task()` is to call in one run of the node. */
-  callerFor(log: ReadLog): CallTask | undefined {
-    const { task, notes, key, fingerprint } = this.#caller;
+  /**
+   * The function for `task()` to call during one run of the node. It chooses each task's number, and notes what had
+   * been read.
+   */
+  wrapCallTask(log: ReadLog): CallTask | undefined {
+    const { task, notes, key, fingerprint } = this.#context;
     const { callTask, scratchpad } = task;
     if (callTask === undefined) return undefined;
     let started = 0;
     return (func, ...rest) => {
       const ordinal = started++;
-      const position = this.#numberOf(ordinal, log);
+      const position = this.#chooseNumber(ordinal, log);
       const readsBefore = log.reads;
-      const noted = async (...args: unknown[]): Promise<unknown> => {
+      const runAndNote = async (...args: unknown[]): Promise<unknown> => {
         const subtask = { hasUsedTransaction: false };
-        const result = await running.run(subtask, func, ...args);
+        const result = await currentSubtask.run(subtask, func, ...args);
         const reads = subtask.hasUsedTransaction ? null : readsBefore;
         await notes.add({ kind: "task", call: key, fingerprint, ordinal, position, reads, question: null });
         return result;
       };
-      const next = scratchpad.callCounter;
+      const savedCounter = scratchpad.callCounter;
       scratchpad.callCounter = position;
       try {
-        return callTask(noted, ...rest);
+        return callTask(runAndNote, ...rest);
       } finally {
-        scratchpad.callCounter = next;
+        scratchpad.callCounter = savedCounter;
       }
     };
   }
 
-  #numberOf(ordinal: number, log: ReadLog): number {
-    const { task, notes, key } = this.#caller;
-    const ownNumber = ordinal < this.#count ? undefined : task.scratchpad.callCounter;
-    this.passOver(ordinal + 1);
+  /**
+   * The number to run a task under: its old one if the saved result is still valid, and otherwise one with no result.
+   */
+  #chooseNumber(ordinal: number, log: ReadLog): number {
+    const { task, notes, key } = this.#context;
+    const nextNumber = ordinal < this.#count ? undefined : task.scratchpad.callCounter;
+    this.skipPast(ordinal + 1);
     const note = notes.latest("task", key, ordinal);
-    if (note === undefined) return ownNumber ?? unusedNumber();
-    const holds = notes.isFromEarlierRun(note) && note.reads !== null && log.agreesWith(note.reads);
-    return holds ? note.position : unusedNumber();
+    if (note === undefined) return nextNumber ?? freshCounterValue();
+    const isValid = notes.isFromEarlierRun(note) && note.reads !== null && log.agreesWith(note.reads);
+    return isValid ? note.position : freshCounterValue();
   }
 }

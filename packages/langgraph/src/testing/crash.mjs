@@ -35,7 +35,7 @@ const add = transactional(store, addOne);
 // Under "exit" there is no checkpoint to wait for, so saying that takes the protection out.
 const node = (state, config) => add(state, waits ? config : { ...config, durability: "exit" }).then(dieIfFirst);
 const State = Annotation.Root({ messages: Annotation() });
-const after = (last, options) =>
+const graphEndingWith = (last, options) =>
   new StateGraph(State)
     .addNode("first", () => ({}))
     .addNode("last", last)
@@ -44,7 +44,10 @@ const after = (last, options) =>
     .compile(options);
 
 function agent(call) {
-  const dying = createMiddleware({ name: "dying", wrapToolCall: async (one, run) => dieIfFirst(await run(one)) });
+  const dying = createMiddleware({
+    name: "dying",
+    wrapToolCall: async (request, run) => dieIfFirst(await run(request)),
+  });
   const schema = { type: "object" };
   const tools = [tool(addOne, { name: "plain", schema }), tool(add, { name: "wrapped", schema })];
   return createAgent({
@@ -57,8 +60,8 @@ function agent(call) {
 
 const increment = ["memory_commit", { changes: [{ key: "count", op: "increment" }] }];
 const SHAPES = {
-  node: () => after(node, { store, checkpointer }),
-  subgraph: () => after(after(node), { store, checkpointer }),
+  node: () => graphEndingWith(node, { store, checkpointer }),
+  subgraph: () => graphEndingWith(graphEndingWith(node), { store, checkpointer }),
   task: () =>
     entrypoint({ name: "main", store, checkpointer }, (input) => task("add", () => node(input, getConfig()))()),
   "memory tool": () => agent(increment),

@@ -2,7 +2,7 @@ import { writeFile } from "node:fs/promises";
 import type { Memory } from "@noclobber/memory";
 import { createFile } from "@noclobber/memory/internal";
 import { escapeControls } from "@noclobber/text";
-import { type Access, restrict } from "../privacy.js";
+import { type Access, restrictAccess } from "../privacy.js";
 import { entityIn, type Layout, relationIn } from "./layout.js";
 
 /**
@@ -23,9 +23,12 @@ export async function exportGraph(
     ...relations.items.map((item) => ({ type: "relation", ...relationIn(item) })),
   ];
   const text = records.map((record) => `${escapeControls(JSON.stringify(record))}\n`).join("");
-  if (path === "-") return void process.stdout.write(text);
-  await createFile(path, (draft) => {
-    restrict(draft, sources);
-    return writeFile(draft, text);
+  if (path === "-") {
+    process.stdout.write(text);
+    return;
+  }
+  await createFile(path, (temporaryPath) => {
+    restrictAccess(temporaryPath, sources);
+    return writeFile(temporaryPath, text);
   });
 }

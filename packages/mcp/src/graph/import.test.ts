@@ -3,9 +3,11 @@ import { dirname, join } from "node:path";
 import { newStoreName } from "@noclobber-tooling/testing/stores";
 import { expect, test } from "vitest";
 import { entity, fileOf, noticeOf, overStdio, REFERENCE, relation, runBin } from "../testing/clients.js";
-import { contentsOf } from "./file.js";
+import { parseGraphFile } from "./file.js";
 
-const [ANN, BOB, KNOWS] = [entity("Ann", "likes tea", 'said {"type":"x"}{"y"'), entity("Bö"), relation("Ann", "Bö")];
+const ANN = entity("Ann", "likes tea", 'said {"type":"x"}{"y"');
+const BOB = entity("Bö");
+const KNOWS = relation("Ann", "Bö");
 const line = (record) => JSON.stringify({ type: "from" in record ? "relation" : "entity", ...record });
 const [A, B, K] = [ANN, BOB, KNOWS].map(line);
 const bytes = (...parts) => Buffer.concat(parts.map((part) => Buffer.from(part)));
@@ -40,7 +42,7 @@ test.for([
     [/^Line 2 /, /^Line 3 .*"type"/, /^Line 4 .*"name"/, /^Line 5 .*"to"/],
   ],
 ])("a file with %s gives all that is whole in it, and reports the rest", ([, content, problems]) => {
-  expect(contentsOf(bytes(content))).toEqual({
+  expect(parseGraphFile(bytes(content))).toEqual({
     entities: [ANN, BOB],
     relations: [KNOWS],
     problems: problems.map((one) => expect.stringMatching(one)),

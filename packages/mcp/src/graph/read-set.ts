@@ -3,9 +3,9 @@
 import type { Item } from "@noclobber/memory";
 import { quote, truncate } from "@noclobber/text";
 import { LRUCache } from "lru-cache";
-import { type Entity, entityIn, lengthOf, type Relation, relationIn, without } from "./layout.js";
+import { difference, type Entity, entityIn, estimateEntityChars, type Relation, relationIn } from "./layout.js";
 
-interface Remembered {
+interface KnownEntity {
   /** The entity as the client read it, with its own changes since. */
   readonly read: Entity;
   /** The entity as it was after the client's last read or write. Notices tell of the changes since then. */
@@ -13,41 +13,48 @@ interface Remembered {
 }
 
 /** About this many characters of entities are remembered. The oldest go first. */
-const REMEMBERED_LENGTH = 2 ** 24;
+const MAX_CACHED_CHARS = 2 ** 24;
+const MAX_QUOTED_CHARS = 1500;
 
-function listed(verb: string, observations: readonly string[]): string[] {
-  return observations.length === 0 ? [] : [`${verb} ${truncate(JSON.stringify(observations), 1500)}`];
+/** Observations as a notice quotes them. */
+export function quoteObservations(observations: readonly string[]): string {
+  return truncate(JSON.stringify(observations), MAX_QUOTED_CHARS);
 }
 
-function additions(old: Entity, now: Entity): string[] {
+function describeObservations(verb: string, observations: readonly string[]): string[] {
+  return observations.length === 0 ? [] : [`${verb} ${quoteObservations(observations)}`];
+}
+
+function describeAdditions(old: Entity, current: Entity): string[] {
   return [
-    ...(now.entityType === old.entityType ? [] : [`its type became ${quote(now.entityType)}`]),
-    ...listed("it gained the observations", without(now.observations, old.observations)),
+    ...(current.entityType === old.entityType ? [] : [`its type became ${quote(current.entityType)}`]),
+    ...describeObservations("it gained the observations", difference(current.observations, old.observations)),
   ];
 }
 
-function changedSentence(name: string, { agent }: Item, changes: readonly string[]): string[] {
+function formatChangeNotice(name: string, { agent }: Item, changes: readonly string[]): string[] {
+  if (changes.length === 0) return [];
   const who = agent ? `, last by ${quote(agent)}` : "";
-  return changes.length === 0
-    ? []
-    : [`The entity ${quote(name)} was changed after you read it${who}: ${changes.join("; ")}.`];
+  return [`The entity ${quote(name)} was changed after you read it${who}: ${changes.join("; ")}.`];
 }
 
-function identityOf({ from, to, relationType }: Relation): string {
+function relationId({ from, to, relationType }: Relation): string {
   return JSON.stringify([from, to, relationType]);
 }
 
-export class ReadSet {
+export class GraphReadSet {
   /** The store's version when each entity was last read. It is never forgotten, so a stale delete is always seen. */
-  readonly #readAt = new Map<string, number>();
-  readonly #entities = new LRUCache<string, Remembered>({
-    maxSize: REMEMBERED_LENGTH,
-    sizeCalculation: ({ read, latest }) => Math.max(lengthOf(read), lengthOf(latest)),
+  readonly #readVersions = new Map<string, number>();
+  readonly #entities = new LRUCache<string, KnownEntity>({
+    maxSize: MAX_CACHED_CHARS,
+    sizeCalculation: ({ read, latest }) => Math.max(estimateEntityChars(read), estimateEntityChars(latest)),
   });
+  /** The relations that this client has asked to create. */
   readonly #ownRelations = new Set<string>();
+  /** For each key of an entity, the last version that the client was sent. */
   readonly #shownVersions = new Map<string, number>();
 
-  /** The client was sent this version of an entity's key, or a part of it. */
+  /** Records that the client was sent this version of an entity's key, or a part of it. */
   noteShown({ key, version }: Pick<Item, "key" | "version">): void {
     this.#shownVersions.set(key, Math.max(version, this.shownVersion(key)));
   }
@@ -58,85 +65,102 @@ export class ReadSet {
   }
 
   noteRead(entity: Entity, version: number): void {
-    this.#readAt.set(entity.name, version);
+    this.#readVersions.set(entity.name, version);
     this.#entities.set(entity.name, { read: entity, latest: entity });
   }
 
-  /** The client was shown only a part. Later changes count as unread, and so do any that it had not read before. */
+  /**
+   * Records that the client was shown only a part of an entity. Later changes count as unread, and so do any that were
+   * unread before.
+   */
   notePartialRead(entity: Entity, version: number): void {
-    if (!this.#readAt.has(entity.name)) this.noteRead(entity, version);
+    if (!this.#readVersions.has(entity.name)) this.noteRead(entity, version);
   }
 
   /**
-   * A write is no read, even if its notice showed the changes: a model may have sent its next call before it saw that
-   * notice. But a client knows all of an entity that it created or deleted itself.
+   * Records the client's own write. `stored` is the entity before it, and `written` the entity after it.
+   *
+   * A write does not count as a read, even if its notice showed others' changes: a model may have sent its next call
+   * before it saw that notice. But a client knows all of an entity that it created or deleted itself.
    */
   noteWrite(name: string, stored: Item | undefined, written: Entity | undefined, version: number): void {
     if (written === undefined) {
       this.#entities.delete(name);
-      if (stored !== undefined) this.#readAt.set(name, version);
+      if (stored !== undefined) this.#readVersions.set(name, version);
     } else if (stored === undefined) {
       this.noteRead(written, version);
     } else {
-      const read = this.#remembered(name, stored)?.read;
+      const read = this.#recall(name, stored)?.read;
       if (read === undefined) return;
-      const unread = without(entityIn(stored).observations, read.observations);
-      const observations = without(written.observations, unread);
+      const unread = difference(entityIn(stored).observations, read.observations);
+      const observations = difference(written.observations, unread);
       this.#entities.set(name, { read: { ...read, observations }, latest: written });
     }
   }
 
   noteOwnRelation(relation: Relation): void {
-    this.#ownRelations.add(identityOf(relation));
+    this.#ownRelations.add(relationId(relation));
   }
 
   /** What to tell a client that writes to an entity, if that has changed since the client read it. */
-  changeNotice(name: string, stored: Item | undefined): string[] {
+  describeChangesSinceRead(name: string, stored: Item | undefined): string[] {
     if (stored === undefined)
       return this.#entities.has(name)
         ? [`The entity ${quote(name)} was deleted by another agent after you read it.`]
         : [];
-    const latest = this.#remembered(name, stored)?.latest;
-    const now = entityIn(stored);
+    const latest = this.#recall(name, stored)?.latest;
+    const current = entityIn(stored);
     const changes = latest
       ? [
-          ...additions(latest, now),
-          ...listed("it lost the observations", without(latest.observations, now.observations)),
+          ...describeAdditions(latest, current),
+          ...describeObservations("it lost the observations", difference(latest.observations, current.observations)),
         ]
-      : this.#forgottenChanges(name, now);
-    return changedSentence(name, stored, changes).map((text) => `${text} Check that your own change still fits.`);
+      : this.#describeEvicted(name, current);
+    return formatChangeNotice(name, stored, changes).map((text) => `${text} Check that your own change still fits.`);
   }
 
   /** Says what an entity has gained since the client read it. An entity that it never read has gained nothing. */
-  unreadFacts(name: string, stored: Item | undefined): string[] {
+  describeUnreadFacts(name: string, stored: Item | undefined): string[] {
     if (stored === undefined) return [];
-    const read = this.#remembered(name, stored)?.read;
-    const now = entityIn(stored);
-    return changedSentence(name, stored, read ? additions(read, now) : this.#forgottenChanges(name, now));
+    const read = this.#recall(name, stored)?.read;
+    const current = entityIn(stored);
+    return formatChangeNotice(
+      name,
+      stored,
+      read ? describeAdditions(read, current) : this.#describeEvicted(name, current),
+    );
   }
 
-  /** Says if another agent made a relation after the client read one of its ends that is to be deleted. */
-  unreadRelation(stored: Item, isDeleted: (name: string) => boolean): string[] {
+  /** Describes a relation that another agent made after the client read an end of it that is about to be deleted. */
+  describeUnreadRelation(stored: Item, isDeleted: (name: string) => boolean): string[] {
     const relation = relationIn(stored);
     const { from, to, relationType } = relation;
     // Reading either end again shows the relation.
-    const reads = [from, to].filter(isDeleted).flatMap((name) => this.#readAt.get(name) ?? []);
-    if (reads.length === 0 || stored.version <= Math.max(...reads) || this.#ownRelations.has(identityOf(relation)))
+    const readVersions = [from, to].filter(isDeleted).flatMap((name) => this.#readVersions.get(name) ?? []);
+    if (
+      readVersions.length === 0 ||
+      stored.version <= Math.max(...readVersions) ||
+      this.#ownRelations.has(relationId(relation))
+    )
       return [];
     const shown = [from, relationType, to].map(quote).join(" ");
-    return changedSentence(isDeleted(from) ? from : to, stored, [`it gained the relation ${shown}`]);
+    return formatChangeNotice(isDeleted(from) ? from : to, stored, [`it gained the relation ${shown}`]);
   }
 
-  /** An entity whose text was forgotten is as it was read, unless it has been written since. */
-  #remembered(name: string, stored: Item): Remembered | undefined {
+  /**
+   * What the client knows of an entity. If that was evicted from the cache, the stored entity serves instead, provided
+   * that it has not been written since the read.
+   */
+  #recall(name: string, stored: Item): KnownEntity | undefined {
     const remembered = this.#entities.peek(name);
-    if (remembered !== undefined || stored.version > (this.#readAt.get(name) ?? 0)) return remembered;
+    if (remembered !== undefined || stored.version > (this.#readVersions.get(name) ?? 0)) return remembered;
     const entity = entityIn(stored);
     return { read: entity, latest: entity };
   }
 
-  #forgottenChanges(name: string, { entityType, observations }: Entity): string[] {
-    if (!this.#readAt.has(name)) return [];
-    return [`its type is now ${quote(entityType)}`, ...listed("its observations are", observations)];
+  /** Describes a changed entity in full, since what the client read of it was evicted and cannot be compared. */
+  #describeEvicted(name: string, { entityType, observations }: Entity): string[] {
+    if (!this.#readVersions.has(name)) return [];
+    return [`its type is now ${quote(entityType)}`, ...describeObservations("its observations are", observations)];
   }
 }

@@ -1,8 +1,10 @@
+// The graph as an MCP resource, which clients can read and subscribe to.
 import type { McpServer } from "@modelcontextprotocol/server";
+import { errorMessage } from "@noclobber/errors";
 import type { Watcher } from "@noclobber/memory";
-import { asText } from "@noclobber/tools/internal";
-import { inTurnOf } from "../call.js";
-import { clientOf } from "../client.js";
+import { toReplyText } from "@noclobber/tools/internal";
+import { runRequest } from "../call.js";
+import { identifyClient } from "../client.js";
 import { log } from "../log.js";
 import type { Session } from "../session.js";
 import { readGraph } from "./reading.js";
@@ -12,43 +14,48 @@ const WATCH_INTERVAL_MS = 100;
 
 /** Calls `notify` once for each commit to the graph, by any process, for as long as the client's token is valid. */
 export function watchGraph({ memory, layout, permission }: Session, notify: () => unknown): Promise<Watcher> {
-  let last = 0;
+  let lastVersion = 0;
   return memory.watch({
     prefix: layout.graph,
     interval: WATCH_INTERVAL_MS,
     async onChange({ version }) {
-      if (version <= last) return;
-      last = version;
+      if (version <= lastVersion) return;
+      lastVersion = version;
       if (permission === undefined || (await permission.isConfirmed())) notify();
     },
-    onError: (error) => log(`Changes to the graph are no longer reported: ${(error as Error).message}`),
+    onError: (error) => log(`Changes to the graph are no longer reported: ${errorMessage(error)}`),
   });
 }
 
-export function addGraphResource(server: McpServer, session: Session, isAlwaysWatching: boolean): void {
-  const about = { title: "Knowledge Graph", description: "Every entity and relation", mimeType: "application/json" };
-  server.registerResource("knowledge-graph", GRAPH_URI, about, async (_, context) => {
-    const client = clientOf(server, context);
-    const { page } = await inTurnOf(session, client, context.mcpReq.signal, (caller) =>
-      readGraph(caller, null, null, {}),
+/** Closes a watcher once it has started. If it failed to start, whoever started it has been given the error. */
+export function closeWatcher(starting: Promise<Watcher> | undefined): void {
+  void starting?.then(
+    (watcher) => watcher.close(),
+    () => {},
+  );
+}
+
+export function addGraphResource(server: McpServer, session: Session, watchesFromStart: boolean): void {
+  const metadata = { title: "Knowledge Graph", description: "Every entity and relation", mimeType: "application/json" };
+  server.registerResource("knowledge-graph", GRAPH_URI, metadata, async (_, request) => {
+    const client = identifyClient(server, request);
+    const { page } = await runRequest(session, client, request.mcpReq.signal, (context) =>
+      readGraph(context, null, null, {}),
     );
     const note = page.next_cursor && { note: "This is only a part. For the rest, call read_graph with this cursor." };
-    const text = asText({ ...note, ...page }, session.limitFor(client));
-    return { contents: [{ uri: GRAPH_URI, mimeType: about.mimeType, text }] };
+    const text = toReplyText({ ...note, ...page }, session.limitFor(client));
+    return { contents: [{ uri: GRAPH_URI, mimeType: metadata.mimeType, text }] };
   });
 
   let watching: Promise<Watcher> | undefined;
-  // A client that has gone misses nothing by it.
+  // Sending fails only if the client has gone, and then it needs no notification.
   const notify = (): unknown => server.server.sendResourceUpdated({ uri: GRAPH_URI }).catch(() => {});
   const start = (): Promise<Watcher> => {
     watching ??= watchGraph(session, notify);
     return watching;
   };
   const stop = (): void => {
-    void watching?.then(
-      (watcher) => watcher.close(),
-      () => {},
-    );
+    closeWatcher(watching);
     watching = undefined;
   };
   server.server.registerCapabilities({ resources: { subscribe: true } });
@@ -61,5 +68,5 @@ export function addGraphResource(server: McpServer, session: Session, isAlwaysWa
     return {};
   });
   server.server.onclose = stop;
-  if (isAlwaysWatching) start().catch(({ message }) => log(message));
+  if (watchesFromStart) start().catch(({ message }) => log(message));
 }

@@ -1,14 +1,16 @@
-// The graph's writes. Each is one transaction, and tells the client what it may not know.
+// The graph's writes. Each is one transaction, and returns notices about what others have changed since the client read
+// it.
 
 import { isDeepStrictEqual } from "node:util";
 import type { Item, Transaction } from "@noclobber/memory";
 import { appendToField, NoclobberError, noteShown, putListChange } from "@noclobber/memory/internal";
-import { quote, truncate } from "@noclobber/text";
-import type { Caller } from "../tool.js";
-import { type Entity, entityIn, type Relation, relationIn, without } from "./layout.js";
-import { relationsOf } from "./selection.js";
+import { quote } from "@noclobber/text";
+import type { CallContext } from "../tool.js";
+import { difference, type Entity, entityIn, type Relation, relationIn } from "./layout.js";
+import { quoteObservations } from "./read-set.js";
+import { findRelations } from "./selection.js";
 
-export interface Written<Result> {
+export interface WriteOutcome<Result> {
   readonly result: Result;
   readonly notices: string[];
 }
@@ -16,7 +18,8 @@ export interface Written<Result> {
 /** The named entities, to change in place. One that is undefined is absent, or is to be deleted. */
 type Entities = Map<string, Entity | undefined>;
 
-interface Change {
+/** What a write works on, inside its transaction. */
+interface EntityUpdate {
   readonly tx: Transaction;
   readonly entities: Entities;
   /** The same entities as they are stored. */
@@ -25,34 +28,48 @@ interface Change {
 }
 
 /**
- * Records which observations came or went, so that a retraction can take out one agent's and leave the others'. Adding
- * stores only the new ones, so that an entity's history grows with them and not with its size.
+ * Writes an entity, and records which observations were added or removed. So a retraction can take out one agent's and
+ * leave the others'. An addition stores only the new ones, so that an entity's history grows with them and not with its
+ * size.
  */
-function store(tx: Transaction, key: string, stored: Item | undefined, entity: Entity): void {
-  const old: unknown = Object(stored?.value).observations;
+function writeEntity(tx: Transaction, key: string, stored: Item | undefined, entity: Entity): void {
+  const oldObservations: unknown = Object(stored?.value).observations;
   const { observations } = entity;
   const field = "observations";
   if (stored === undefined) {
     putListChange(tx, key, entity, { field, removed: null });
-  } else if (!Array.isArray(old) || old.some((observation) => typeof observation !== "string")) {
+  } else if (
+    !Array.isArray(oldObservations) ||
+    oldObservations.some((observation) => typeof observation !== "string")
+  ) {
     // Another program stored this value. It is rewritten whole, so the write rests on all of it.
     noteShown(tx, key, stored.version);
     tx.put(key, entity);
-  } else if (observations.length > old.length) {
-    appendToField(tx, key, field, observations.slice(old.length));
+  } else if (observations.length > oldObservations.length) {
+    appendToField(tx, key, field, observations.slice(oldObservations.length));
   } else {
-    putListChange(tx, key, entity, { field, removed: without(old, observations) });
+    putListChange(tx, key, entity, { field, removed: difference(oldObservations, observations) });
   }
 }
 
-/** The server's own reads are not the agent's: its write rests only on what it had been sent. */
-function readOnBehalf({ session }: Caller, tx: Transaction, keys: readonly string[]): Promise<(Item | undefined)[]> {
+/**
+ * Reads keys for a write. These reads are the server's and not the agent's, so history records that the write rests
+ * only on the versions that the client had been sent.
+ */
+function readOnBehalf(
+  { session }: CallContext,
+  tx: Transaction,
+  keys: readonly string[],
+): Promise<(Item | undefined)[]> {
   for (const key of keys) noteShown(tx, key, session.readSet.shownVersion(key));
   return tx.items(keys);
 }
 
-/** Keeps the client's own entities from being taken for another agent's, in its notices and by its searches. */
-async function noteOwnWrites({ session, runner }: Caller, written: Entities): Promise<void> {
+/**
+ * Tells the session of keys about the entities that the client has just written. Otherwise its notices and the checks
+ * of its searches would take them for another agent's writes.
+ */
+async function noteOwnWrites({ session, runner }: CallContext, written: Entities): Promise<void> {
   const { keys, searches } = runner.readSet;
   const watched = [...written]
     .map(([name, entity]) => ({ key: session.layout.entity(name), entity }))
@@ -62,73 +79,77 @@ async function noteOwnWrites({ session, runner }: Caller, written: Entities): Pr
     );
   if (watched.length === 0) return;
   const items = await session.memory.items(watched.map(({ key }) => key));
-  const isOwn = (item: Item | undefined, index: number): item is Item =>
+  const isOwnWrite = (item: Item | undefined, index: number): item is Item =>
     item !== undefined && isDeepStrictEqual(entityIn(item), watched[index]?.entity);
-  runner.noteWrites(items.filter(isOwn));
+  runner.noteWrites(items.filter(isOwnWrite));
 }
 
+/**
+ * Reads the named entities in a transaction, lets `change` replace or delete them in the map, and stores those that
+ * differ.
+ */
 async function changeEntities<Result>(
-  caller: Caller,
+  context: CallContext,
   given: readonly string[],
-  change: (change: Change) => Result | Promise<Result>,
-): Promise<Written<Result>> {
-  const { session, commit, startVersion } = caller;
+  change: (change: EntityUpdate) => Result | Promise<Result>,
+): Promise<WriteOutcome<Result>> {
+  const { session, transactOptions, startVersion } = context;
   const { memory, layout, readSet } = session;
   const names = [...new Set(given)];
-  const { entities, changed, stored, ...written } = await memory.transact(commit, async (tx) => {
-    const items = await readOnBehalf(
-      caller,
-      tx,
-      names.map((name) => layout.entity(name)),
-    );
-    const stored = new Map(names.map((name, at) => [name, items[at]]));
-    const before: Entities = new Map(names.map((name, at) => [name, items[at] && entityIn(items[at])]));
+  const keys = names.map((name) => layout.entity(name));
+  const { entities, changed, stored, ...written } = await memory.transact(transactOptions, async (tx) => {
+    const items = await readOnBehalf(context, tx, keys);
+    const stored = new Map(names.map((name, index) => [name, items[index]]));
+    const before: Entities = new Map(names.map((name, index) => [name, items[index] && entityIn(items[index])]));
     const entities = new Map(before);
-    const notices = names.flatMap((name) => readSet.changeNotice(name, stored.get(name)));
+    const notices = names.flatMap((name) => readSet.describeChangesSinceRead(name, stored.get(name)));
     const result = await change({ tx, entities, stored, notices });
     const changed = new Map([...entities].filter(([name, entity]) => entity !== before.get(name)));
     for (const [name, entity] of changed) {
       if (entity === undefined) tx.delete(layout.entity(name));
-      else store(tx, layout.entity(name), stored.get(name), entity);
+      else writeEntity(tx, layout.entity(name), stored.get(name), entity);
     }
     return { result, notices, entities, changed, stored };
   });
   for (const [name, entity] of entities) readSet.noteWrite(name, stored.get(name), entity, startVersion);
   // The write has landed, so a failure here must not make it seem to have failed. It costs at most a needless conflict.
-  await noteOwnWrites(caller, changed).catch(() => {});
+  await noteOwnWrites(context, changed).catch(() => {});
   return written;
 }
 
-function notCreated(existing: Entity, { name, entityType, observations }: Entity): string {
-  const unsaved = without(observations, existing.observations);
+function alreadyExistsNotice(existing: Entity, { name, entityType, observations }: Entity): string {
+  const unsaved = difference(observations, existing.observations);
   const type = entityType === existing.entityType ? "" : ` Its type stays ${quote(existing.entityType)}.`;
   const advice =
     unsaved.length === 0
       ? ""
-      : ` These observations were NOT saved; add them with add_observations: ${truncate(JSON.stringify(unsaved), 1500)}`;
+      : ` These observations were NOT saved; add them with add_observations: ${quoteObservations(unsaved)}`;
   return `The entity ${quote(name)} already exists, so it was not created.${type}${advice}`;
 }
 
-export function createEntities(caller: Caller, given: readonly Entity[]): Promise<Written<Entity[]>> {
-  return changeEntities(
-    caller,
-    given.map(({ name }) => name),
-    ({ entities, notices }) =>
-      given.filter((entity) => {
-        const existing = entities.get(entity.name);
-        if (existing === undefined) entities.set(entity.name, entity);
-        else notices.push(notCreated(existing, entity));
-        return existing === undefined;
-      }),
-  );
+export function createEntities(context: CallContext, given: readonly Entity[]): Promise<WriteOutcome<Entity[]>> {
+  const names = given.map(({ name }) => name);
+  return changeEntities(context, names, ({ entities, notices }) => {
+    const created: Entity[] = [];
+    for (const entity of given) {
+      const existing = entities.get(entity.name);
+      if (existing === undefined) {
+        entities.set(entity.name, entity);
+        created.push(entity);
+      } else {
+        notices.push(alreadyExistsNotice(existing, entity));
+      }
+    }
+    return created;
+  });
 }
 
 export function addObservations(
-  caller: Caller,
+  context: CallContext,
   additions: readonly { entityName: string; contents: string[] }[],
-): Promise<Written<{ entityName: string; addedObservations: string[] }[]>> {
+): Promise<WriteOutcome<{ entityName: string; addedObservations: string[] }[]>> {
   return changeEntities(
-    caller,
+    context,
     additions.map(({ entityName }) => entityName),
     ({ entities, notices }) =>
       additions.map(({ entityName, contents }) => {
@@ -136,7 +157,7 @@ export function addObservations(
         // The first sentence is the reference server's, which prompts may look for.
         if (entity === undefined)
           throw new NoclobberError("not_found", [`Entity with name ${entityName} not found`, ...notices].join("\n"));
-        const addedObservations = without(contents, entity.observations);
+        const addedObservations = difference(contents, entity.observations);
         if (addedObservations.length > 0)
           entities.set(entityName, { ...entity, observations: [...entity.observations, ...addedObservations] });
         return { entityName, addedObservations };
@@ -145,31 +166,34 @@ export function addObservations(
 }
 
 export function deleteObservations(
-  caller: Caller,
+  context: CallContext,
   deletions: readonly { entityName: string; observations: string[] }[],
-): Promise<Written<void>> {
+): Promise<WriteOutcome<void>> {
   return changeEntities(
-    caller,
+    context,
     deletions.map(({ entityName }) => entityName),
     ({ entities }) => {
       for (const { entityName, observations } of deletions) {
         const entity = entities.get(entityName);
-        const left = without(entity?.observations ?? [], observations);
-        if (entity !== undefined && left.length < entity.observations.length)
-          entities.set(entityName, { ...entity, observations: left });
+        const remaining = difference(entity?.observations ?? [], observations);
+        if (entity !== undefined && remaining.length < entity.observations.length)
+          entities.set(entityName, { ...entity, observations: remaining });
       }
     },
   );
 }
 
-/** Deletes all of them, or none if that would erase what the client has not read. The result is the reasons for that. */
-export function deleteEntities(caller: Caller, names: readonly string[]): Promise<Written<string[]>> {
-  const { layout, readSet } = caller.session;
-  return changeEntities(caller, names, async ({ tx, entities, stored }) => {
-    const relations = await relationsOf(tx, layout, [...entities.keys()]);
+/**
+ * Deletes all of the entities, or none if that would erase what the client has not read. The result lists the reasons
+ * for a refusal, and is empty on success.
+ */
+export function deleteEntities(context: CallContext, names: readonly string[]): Promise<WriteOutcome<string[]>> {
+  const { layout, readSet } = context.session;
+  return changeEntities(context, names, async ({ tx, entities, stored }) => {
+    const relations = await findRelations(tx, layout, [...entities.keys()]);
     const refusals = [
-      ...[...stored].flatMap(([name, item]) => readSet.unreadFacts(name, item)),
-      ...relations.flatMap((item) => readSet.unreadRelation(item, (name) => entities.has(name))),
+      ...[...stored].flatMap(([name, item]) => readSet.describeUnreadFacts(name, item)),
+      ...relations.flatMap((item) => readSet.describeUnreadRelation(item, (name) => entities.has(name))),
     ];
     if (refusals.length > 0) return refusals;
     for (const name of names) entities.set(name, undefined);
@@ -179,26 +203,26 @@ export function deleteEntities(caller: Caller, names: readonly string[]): Promis
 }
 
 /** Makes relations present or absent, and returns those that were not so already. */
-function changeRelations(caller: Caller, given: readonly Relation[], isWanted: boolean): Promise<Relation[]> {
-  const { memory, layout } = caller.session;
+function changeRelations(context: CallContext, given: readonly Relation[], shouldExist: boolean): Promise<Relation[]> {
+  const { memory, layout } = context.session;
   const relations = new Map(given.map((relation) => [layout.relation(relation)[0], relation]));
-  return memory.transact(caller.commit, async (tx) => {
-    const stored = await readOnBehalf(caller, tx, [...relations.keys()]);
-    const changed = [...relations.values()].filter((_, at) => (stored[at] !== undefined) !== isWanted);
+  return memory.transact(context.transactOptions, async (tx) => {
+    const stored = await readOnBehalf(context, tx, [...relations.keys()]);
+    const changed = [...relations.values()].filter((_, index) => (stored[index] !== undefined) !== shouldExist);
     for (const relation of changed) {
-      if (isWanted) layout.putRelation(tx, relation);
+      if (shouldExist) layout.putRelation(tx, relation);
       else for (const key of layout.relation(relation)) tx.delete(key);
     }
     return changed;
   });
 }
 
-export async function createRelations(caller: Caller, relations: readonly Relation[]): Promise<Relation[]> {
-  const created = await changeRelations(caller, relations, true);
-  for (const relation of relations) caller.session.readSet.noteOwnRelation(relation);
+export async function createRelations(context: CallContext, relations: readonly Relation[]): Promise<Relation[]> {
+  const created = await changeRelations(context, relations, true);
+  for (const relation of relations) context.session.readSet.noteOwnRelation(relation);
   return created;
 }
 
-export function deleteRelations(caller: Caller, relations: readonly Relation[]): Promise<Relation[]> {
-  return changeRelations(caller, relations, false);
+export function deleteRelations(context: CallContext, relations: readonly Relation[]): Promise<Relation[]> {
+  return changeRelations(context, relations, false);
 }

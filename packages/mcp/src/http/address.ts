@@ -15,15 +15,15 @@ export function isLoopback(address: string): boolean {
 }
 
 /** An address as it is written in a URL. */
-export function hostnameOf(address: string): string {
+export function toUrlHostname(address: string): string {
   return isIPv6(address) ? `[${address}]` : address;
 }
 
 /** Throws if other machines could reach the address, and the store would let them in with no token. */
-export async function checkAddress(whole: Memory, address: string): Promise<void> {
-  if (isLoopback(address) || (await requiresToken(whole))) return;
+export async function checkAddress(wholeStore: Memory, address: string): Promise<void> {
+  if (isLoopback(address) || (await requiresToken(wholeStore))) return;
   throw new NoclobberError(
     "token_required",
-    `Other machines can reach ${address}, and ${storeOf(whole).driver.place} has no token to keep strangers out. Run noclobber token create --agent NAME on that store first, or leave out --host.`,
+    `Other machines can reach ${address}, and ${storeOf(wholeStore).driver.place} has no token to keep strangers out. Run noclobber token create --agent NAME on that store first, or leave out --host.`,
   );
 }

@@ -16,15 +16,18 @@ import { Permission } from "../permission.js";
 import { buildServer } from "../server.js";
 import { Session, type Settings } from "../session.js";
 import type { Startup } from "../startup.js";
-import { INVALID_TOKEN, MISSING_TOKEN, responseOf } from "./refusals.js";
-import { HANDLER_OPTIONS, nameInUrl } from "./requests.js";
+import { INVALID_TOKEN, MISSING_TOKEN, refusalResponse } from "./refusals.js";
+import { agentNameInUrl, HANDLER_OPTIONS } from "./requests.js";
 import { SessionlessHandler } from "./sessionless.js";
 
 export interface EndpointOptions {
   /** The one scope that its clients reach. */
   readonly memory: Memory;
   readonly settings: Settings;
-  /** Undefined unless `memory` is the scope that the server's start was about. */
+  /**
+   * The server's import and its notices. Undefined if `memory` is another scope than the one that the server started
+   * on.
+   */
   readonly startup: Startup | undefined;
   /** Null for the clients of a store that has never had a token. */
   readonly token: Token | null;
@@ -33,7 +36,7 @@ export interface EndpointOptions {
 }
 
 /** Past this, the endpoint's session that has been idle longest is closed. Its client starts another. */
-const MAX_SESSIONS_OF_TOKEN = 100;
+const MAX_SESSIONS_PER_TOKEN = 100;
 /** Without tokens, all of the server's clients share one endpoint. */
 const MAX_SESSIONS_WITHOUT_TOKEN = 1000;
 const SESSION_GONE = {
@@ -56,9 +59,9 @@ export class Endpoint {
   readonly #transports: LRUCache<string, SessionTransport>;
 
   constructor(options: EndpointOptions) {
-    const max = options.token === null ? MAX_SESSIONS_WITHOUT_TOKEN : MAX_SESSIONS_OF_TOKEN;
+    const maxSessions = options.token === null ? MAX_SESSIONS_WITHOUT_TOKEN : MAX_SESSIONS_PER_TOKEN;
     this.#options = options;
-    this.#transports = new LRUCache({ max, dispose: (transport) => void transport.close() });
+    this.#transports = new LRUCache({ max: maxSessions, dispose: (transport) => void transport.close() });
     this.permission = new Permission(
       options.token?.read_only ?? false,
       options.isValid,
@@ -67,23 +70,23 @@ export class Endpoint {
     this.#memory = withCommitCheck(options.memory, () => this.permission.confirmWrite());
     this.#sessionless = new SessionlessHandler({
       hasToken: options.token !== null,
-      maxSessions: max,
+      maxSessions,
       newSession: (name, isSingleRequest) => this.#newSession(name, isSingleRequest),
     });
   }
 
   async handle(request: IncomingMessage, response: ServerResponse): Promise<void> {
-    const handler = toNodeHandler({ fetch: (whole) => this.#answer(whole, response) }, HANDLER_OPTIONS);
+    const handler = toNodeHandler({ fetch: (webRequest) => this.#answer(webRequest, response) }, HANDLER_OPTIONS);
     await handler(request as Parameters<typeof handler>[0], response);
   }
 
-  /** Ends its sessions and streams. */
+  /** Ends the endpoint's sessions and streams. */
   async close(): Promise<void> {
     this.#transports.clear();
     await this.#sessionless.close();
   }
 
-  /** The calls that were stopped take one turn of the event loop to say why. */
+  /** Closes after one turn of the event loop, which lets the aborted calls send their errors first. */
   async #closeAfterReplies(): Promise<void> {
     await setImmediate();
     await this.close();
@@ -91,8 +94,8 @@ export class Endpoint {
 
   async #answer(request: Request, response: ServerResponse): Promise<Response> {
     const isLegacy = await isLegacyRequest(request);
-    // The body may have taken any time to arrive.
-    if (this.permission.hasEnded) return responseOf(this.#options.token === null ? MISSING_TOKEN : INVALID_TOKEN);
+    // The token may have been revoked while the body was arriving.
+    if (this.permission.hasEnded) return refusalResponse(this.#options.token === null ? MISSING_TOKEN : INVALID_TOKEN);
     const answer = isLegacy
       ? await this.#answerInSession(request)
       : await this.#sessionless.answer(
@@ -109,10 +112,10 @@ export class Endpoint {
       return this.#transports.get(id)?.handleRequest(request) ?? Response.json(SESSION_GONE, { status: 404 });
     const transport: SessionTransport = new SessionTransport({
       sessionIdGenerator: randomUUID,
-      onsessioninitialized: (own) => void this.#transports.set(own, transport),
-      onsessionclosed: (own) => void this.#transports.delete(own),
+      onsessioninitialized: (sessionId) => void this.#transports.set(sessionId, transport),
+      onsessionclosed: (sessionId) => void this.#transports.delete(sessionId),
     });
-    await buildServer(this.#newSession(nameInUrl(request)), false).connect(transport);
+    await buildServer(this.#newSession(agentNameInUrl(request)), false).connect(transport);
     return transport.handleRequest(request);
   }
 

@@ -7,7 +7,8 @@ import type { Startup } from "../startup.js";
 import { Endpoint } from "./endpoint.js";
 import { INVALID_TOKEN, MISSING_TOKEN, OTHER_SCOPE, type Refusal } from "./refusals.js";
 
-export interface Served {
+export interface ServeOptions {
+  /** The whole store, with all of its scopes. */
   readonly whole: Memory;
   /** The server's own `--scope`. If it is given, no other scope is served. */
   readonly scope: string | undefined;
@@ -16,57 +17,63 @@ export interface Served {
   readonly startup: Startup;
 }
 
-/** Requests, calls, commits and notifications each ask the store themselves. This only ends what is idle or waiting. */
+/**
+ * How often the store is polled for revoked tokens. Every request, call, commit and notification checks its own token,
+ * so the poll only has to end the sessions that are idle or waiting.
+ */
 const REVOCATION_INTERVAL_MS = 200;
 
-function bearerTokenIn(authorization: string | undefined): string | undefined {
+function parseBearerToken(authorization: string | undefined): string | undefined {
   return /^Bearer +(\S+)$/i.exec(authorization ?? "")?.[1];
 }
 
 export class Gate {
-  readonly #served: Served;
+  readonly #options: ServeOptions;
   readonly #endpointsByToken = new Map<string, Endpoint>();
-  /** For clients with no token. Once it has ended it stays so, whatever becomes of the store. */
+  /** The endpoint for clients with no token. It ends for good once the store has had a token. */
   readonly #anonymous: Endpoint;
-  /** The lookups of the requests that have arrived and are not yet let in. */
-  readonly #lookups = new Set<Promise<unknown>>();
+  /** The token lookups that are in flight, for requests that have arrived and are not yet admitted. */
+  readonly #pendingLookups = new Set<Promise<unknown>>();
   readonly #closing = new AbortController();
 
-  private constructor(served: Served) {
-    this.#served = served;
-    this.#anonymous = this.#newEndpoint(null, async () => !(await requiresToken(served.whole)));
+  private constructor(options: ServeOptions) {
+    this.#options = options;
+    this.#anonymous = this.#newEndpoint(null, async () => !(await requiresToken(options.whole)));
   }
 
-  static async open(served: Served): Promise<Gate> {
-    const isRequired = await requiresToken(served.whole);
-    const gate = new Gate(served);
+  static async open(options: ServeOptions): Promise<Gate> {
+    const isRequired = await requiresToken(options.whole);
+    const gate = new Gate(options);
     if (isRequired) gate.#anonymous.permission.end();
-    void gate.#followRevocations();
+    void gate.#pollRevocations();
     return gate;
   }
 
   async requiresToken(): Promise<boolean> {
     const { permission } = this.#anonymous;
-    if (!permission.hasEnded && (await this.#lookUp(requiresToken(this.#served.whole)))) permission.end();
+    if (permission.hasEnded) return true;
+    const isRequired = await this.#trackLookup(requiresToken(this.#options.whole));
+    if (isRequired) permission.end();
     return permission.hasEnded;
   }
 
   /** Call `requiresToken` first, for each request. This throws if the store cannot be read. */
   async admit(authorization: string | undefined): Promise<Endpoint | Refusal> {
-    const secret = bearerTokenIn(authorization);
+    const secret = parseBearerToken(authorization);
     if (!this.#anonymous.permission.hasEnded) {
-      // Its holder expects a scope and a name that this store knows nothing of, so the server has the wrong store.
+      // A client that sends a token expects a scope and a name. This store has no tokens, so the server must be on the
+      // wrong store.
       return secret !== undefined && looksLikeToken(secret) ? INVALID_TOKEN : this.#anonymous;
     }
     if (secret === undefined) return MISSING_TOKEN;
-    const { whole, scope } = this.#served;
-    const token = await this.#lookUp(findToken(whole, secret));
+    const { whole, scope } = this.#options;
+    const token = await this.#trackLookup(findToken(whole, secret));
     if (token === undefined) return INVALID_TOKEN;
     if (token.revoked_at !== null) {
       this.#endpointsByToken.get(token.id)?.permission.end();
       return INVALID_TOKEN;
     }
-    return scope === undefined || token.scope === scope ? this.#endpointOf(token) : OTHER_SCOPE;
+    return scope === undefined || token.scope === scope ? this.#endpointFor(token) : OTHER_SCOPE;
   }
 
   async close(): Promise<void> {
@@ -74,47 +81,50 @@ export class Gate {
     await Promise.all([this.#anonymous, ...this.#endpointsByToken.values()].map((endpoint) => endpoint.close()));
   }
 
-  #lookUp<Value>(lookup: Promise<Value>): Promise<Value> {
-    this.#lookups.add(lookup);
-    return lookup.finally(() => this.#lookups.delete(lookup));
+  #trackLookup<Value>(lookup: Promise<Value>): Promise<Value> {
+    this.#pendingLookups.add(lookup);
+    return lookup.finally(() => this.#pendingLookups.delete(lookup));
   }
 
-  /** A read does not count for a commit that arrived before it ended. So it must not overtake one whose lookup is slow. */
+  /**
+   * Waits until the requests that have already arrived reach their tools. A commit may rely only on reads that ended
+   * before it arrived, so a read must not overtake a commit whose token lookup is slow.
+   */
   async #waitForArrivals(): Promise<void> {
-    if (this.#lookups.size === 0) return;
-    await Promise.allSettled(this.#lookups);
+    if (this.#pendingLookups.size === 0) return;
+    await Promise.allSettled(this.#pendingLookups);
     // A request that has been let in reaches its tool within one turn of the event loop.
     await setImmediate();
   }
 
-  #endpointOf(token: Token): Endpoint {
-    const isValid = async (): Promise<boolean> => (await validTokenIds(this.#served.whole, [token.id])).has(token.id);
+  #endpointFor(token: Token): Endpoint {
+    const isValid = async (): Promise<boolean> => (await validTokenIds(this.#options.whole, [token.id])).has(token.id);
     const endpoint = this.#endpointsByToken.get(token.id) ?? this.#newEndpoint(token, isValid);
     this.#endpointsByToken.set(token.id, endpoint);
     return endpoint;
   }
 
   #newEndpoint(token: Token | null, askStore: () => Promise<boolean>): Endpoint {
-    const { whole, scope: ownScope, settings, startup } = this.#served;
-    const scope = token === null ? ownScope : (token.scope ?? undefined);
+    const { whole, scope: serverScope, settings, startup } = this.#options;
+    const scope = token === null ? serverScope : (token.scope ?? undefined);
     const memory = scope === undefined ? whole : whole.scope(scope);
     const isValid = (): Promise<boolean> => this.#waitForArrivals().then(askStore);
-    return new Endpoint({ memory, settings, startup: scope === ownScope ? startup : undefined, token, isValid });
+    return new Endpoint({ memory, settings, startup: scope === serverScope ? startup : undefined, token, isValid });
   }
 
-  async #followRevocations(): Promise<void> {
+  async #pollRevocations(): Promise<void> {
     const { signal } = this.#closing;
     while (await setTimeout(REVOCATION_INTERVAL_MS, true, { signal }).catch(() => false)) {
       // While the store cannot be read, nothing is served either, so the sessions may wait for it to come back.
-      await this.#endRevoked().catch(() => {});
+      await this.#endRevokedEndpoints().catch(() => {});
     }
   }
 
-  async #endRevoked(): Promise<void> {
+  async #endRevokedEndpoints(): Promise<void> {
     if (!(await this.requiresToken()) || this.#endpointsByToken.size === 0) return;
     const ids = [...this.#endpointsByToken.keys()];
-    const valid = await validTokenIds(this.#served.whole, ids);
-    for (const id of ids.filter((one) => !valid.has(one))) {
+    const validIds = await validTokenIds(this.#options.whole, ids);
+    for (const id of ids.filter((tokenId) => !validIds.has(tokenId))) {
       this.#endpointsByToken.get(id)?.permission.end();
       this.#endpointsByToken.delete(id);
     }

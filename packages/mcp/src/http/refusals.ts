@@ -45,13 +45,13 @@ export const STORE_UNAVAILABLE: Refusal = {
   description: "Nothing was done, because the server cannot read its store to check access. Try again.",
 };
 
-export function responseOf({ status, error, description, challenge }: Refusal): Response {
+export function refusalResponse({ status, error, description, challenge }: Refusal): Response {
   const headers = { "cache-control": "no-store", ...(challenge && { "www-authenticate": challenge }) };
   return Response.json({ error, error_description: description }, { status, headers });
 }
 
 /** Answers without reading the request's body. */
 export async function refuse(response: ServerResponse, refusal: Refusal): Promise<void> {
-  const answer = responseOf(refusal);
+  const answer = refusalResponse(refusal);
   response.writeHead(answer.status, Object.fromEntries(answer.headers)).end(await answer.text());
 }

@@ -9,6 +9,6 @@ export const HANDLER_OPTIONS = {
 };
 
 /** The value of `?agent=`, or the empty string. */
-export function nameInUrl(request: Request | undefined): string {
+export function agentNameInUrl(request: Request | undefined): string {
   return (request && new URL(request.url).searchParams.get("agent")) ?? "";
 }

@@ -47,19 +47,22 @@ async function subscribe(url, token, era) {
   return send(url, session, null);
 }
 
-test.for(CASES)("once $ending, a client of $era is refused, and its stream ends unheard", async ({ ending, era }) => {
-  const server = await startTeamServer();
-  const { token, end } = await ENDINGS[ending](server);
-  const client = await server.connect(token, era);
-  const stream = await subscribe(server.url, token, era);
-  expect(stream.status).toBe(200);
-  expect((await client.call("read_graph")).isError).toBeUndefined();
+test.for(CASES)(
+  "once $ending, a client of $era is refused, and its stream ends with no notification",
+  async ({ ending, era }) => {
+    const server = await startTeamServer();
+    const { token, end } = await ENDINGS[ending](server);
+    const client = await server.connect(token, era);
+    const stream = await subscribe(server.url, token, era);
+    expect(stream.status).toBe(200);
+    expect((await client.call("read_graph")).isError).toBeUndefined();
 
-  await end();
-  await server.admin.put("graph/entity/Cy", entity("Cy"));
-  expect(await stream.body).not.toContain("resources/updated");
-  await expect(client.call("read_graph")).rejects.toMatchObject({ data: { status: 401 } });
-});
+    await end();
+    await server.admin.put("graph/entity/Cy", entity("Cy"));
+    expect(await stream.body).not.toContain("resources/updated");
+    await expect(client.call("read_graph")).rejects.toMatchObject({ data: { status: 401 } });
+  },
+);
 
 test.for(Object.keys(ENDINGS))("once %s, the very next request is refused", async (ending) => {
   const server = await startTeamServer();

@@ -4,11 +4,11 @@ import { createServer, type IncomingMessage, type ServerResponse } from "node:ht
 import type { AddressInfo } from "node:net";
 import { hostHeaderValidation, originValidation } from "@modelcontextprotocol/node";
 import { localhostAllowedHostnames } from "@modelcontextprotocol/server";
-import { NoclobberError } from "@noclobber/memory/internal";
+import { errorCode, errorMessage, failedWith, NoclobberError } from "@noclobber/errors";
 import { log } from "../log.js";
-import { hostnameOf, isLoopback } from "./address.js";
+import { isLoopback, toUrlHostname } from "./address.js";
 import { Endpoint } from "./endpoint.js";
-import { Gate, type Served } from "./gate.js";
+import { Gate, type ServeOptions } from "./gate.js";
 import { NO_OAUTH, refuse, STORE_UNAVAILABLE } from "./refusals.js";
 
 export interface HttpServer {
@@ -34,44 +34,48 @@ async function admit(
 ): Promise<Endpoint | undefined> {
   const { host, authorization } = request.headers;
   const requiresToken = await gate.requiresToken();
-  // The check of the Host keeps out a web page whose name was pointed at this machine. Such a page has no token, so where
-  // one is required, a proxy or a client may call the server by any name.
-  const names = requiresToken ? [...localNames, ...hostnamesIn(host)] : localNames;
-  if (!hostHeaderValidation(names)(request, response) || !originValidation(names)(request, response)) return undefined;
+  // Checking the Host header stops DNS rebinding, where a web page points its own name at this machine. Such a page has
+  // no token. So where a token is required, a proxy or a client may call the server by any name.
+  const allowedNames = requiresToken ? [...localNames, ...hostnamesIn(host)] : localNames;
+  if (!hostHeaderValidation(allowedNames)(request, response) || !originValidation(allowedNames)(request, response))
+    return undefined;
   const verdict = requiresToken && OAUTH_PATH.test(request.url ?? "") ? NO_OAUTH : await gate.admit(authorization);
   if (verdict instanceof Endpoint) return verdict;
   await refuse(response, verdict);
   return undefined;
 }
 
-function cannotListen(address: string, port: number, cause: NodeJS.ErrnoException): NoclobberError {
-  const isOfPort = cause.code === "EADDRINUSE" || cause.code === "EACCES";
-  const message = isOfPort
-    ? `Cannot listen on port ${port}: ${cause.code}. Choose another.`
-    : `Cannot listen on ${address}: ${cause.code}. Give --host one of this machine's addresses.`;
+function listenError(address: string, port: number, cause: unknown): NoclobberError {
+  const isPortProblem = failedWith(cause, "EADDRINUSE", "EACCES");
+  const message = isPortProblem
+    ? `Cannot listen on port ${port}: ${errorCode(cause)}. Choose another.`
+    : `Cannot listen on ${address}: ${errorCode(cause)}. Give --host one of this machine's addresses.`;
   return new NoclobberError("cannot_access", message, { cause });
 }
 
-/** The caller has passed `address` through `checkAddress`. */
-export async function serveHttp(served: Served, address: string, port: number): Promise<HttpServer> {
-  const gate = await Gate.open(served);
-  const localNames = [...localhostAllowedHostnames(), ...(isLoopback(address) ? hostnamesIn(hostnameOf(address)) : [])];
+/** Starts listening. Call `checkAddress` on the address first. */
+export async function serveHttp(options: ServeOptions, address: string, port: number): Promise<HttpServer> {
+  const gate = await Gate.open(options);
+  const localNames = [
+    ...localhostAllowedHostnames(),
+    ...(isLoopback(address) ? hostnamesIn(toUrlHostname(address)) : []),
+  ];
   const server = createServer(async (request, response) => {
     try {
       const endpoint = await admit(gate, localNames, request, response);
       await endpoint?.handle(request, response);
     } catch (error) {
-      log(`A request could not be served: ${(error as Error).message}`);
+      log(`A request could not be served: ${errorMessage(error)}`);
       if (response.headersSent) response.destroy();
       else await refuse(response, STORE_UNAVAILABLE);
     }
   });
   await once(server.listen(port, address), "listening").catch(async (cause) => {
     await gate.close();
-    throw cannotListen(address, port, cause);
+    throw listenError(address, port, cause);
   });
   return {
-    url: `http://${hostnameOf(address)}:${(server.address() as AddressInfo).port}/mcp`,
+    url: `http://${toUrlHostname(address)}:${(server.address() as AddressInfo).port}/mcp`,
     async close() {
       await gate.close();
       server.close().closeAllConnections();

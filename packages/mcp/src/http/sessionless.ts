@@ -2,10 +2,10 @@
 import { createMcpHandler, type McpHttpHandler } from "@modelcontextprotocol/server";
 import type { Watcher } from "@noclobber/memory";
 import { LRUCache } from "lru-cache";
-import { GRAPH_URI, watchGraph } from "../graph/resource.js";
+import { closeWatcher, GRAPH_URI, watchGraph } from "../graph/resource.js";
 import { buildServer } from "../server.js";
 import type { Session } from "../session.js";
-import { HANDLER_OPTIONS, nameInUrl } from "./requests.js";
+import { agentNameInUrl, HANDLER_OPTIONS } from "./requests.js";
 
 export interface SessionlessOptions {
   /** A token names its client, so that client's reads are remembered even with no name in the URL. */
@@ -19,7 +19,7 @@ export class SessionlessHandler {
   readonly #handler: McpHttpHandler;
   readonly #sessions: LRUCache<string, Session>;
   /** How many streams wait for notifications. The graph is watched only while there are any. */
-  #listeners = 0;
+  #listenerCount = 0;
   #watcher: Promise<Watcher> | undefined;
 
   constructor(options: SessionlessOptions) {
@@ -35,7 +35,8 @@ export class SessionlessHandler {
   async answer(request: Request, finished: Promise<unknown>): Promise<Response> {
     // The SDK refuses a request whose body names another method than this header.
     const method = request.headers.get("mcp-method");
-    // People give one token to several clients. Each client starts with a discovery, and then holds a stream open.
+    // Several clients may use one token. Each starts with a discovery, so the keys read until then are forgotten. Each
+    // then holds a stream open, so the open streams count the clients.
     const session = this.#options.hasToken ? this.#sessionFor(request) : undefined;
     if (method === "server/discover") session?.forgetKeys();
     if (method === "subscriptions/listen") {
@@ -52,23 +53,21 @@ export class SessionlessHandler {
 
   #sessionFor(request: Request | undefined): Session {
     const { hasToken, newSession } = this.#options;
-    const name = nameInUrl(request);
+    const name = agentNameInUrl(request);
     return name === "" && !hasToken ? newSession(name, true) : this.#sessions.memo(name);
   }
 
   async #watchUntil(finished: Promise<unknown>): Promise<void> {
-    this.#listeners++;
+    this.#listenerCount++;
     this.#watcher ??= watchGraph(this.#options.newSession(""), () => this.#handler.notify.resourceUpdated(GRAPH_URI));
     void finished.then(() => this.#removeListener());
     await this.#watcher;
   }
 
   #removeListener(): void {
-    if (--this.#listeners > 0) return;
-    void this.#watcher?.then(
-      (watcher) => watcher.close(),
-      () => {},
-    );
+    this.#listenerCount--;
+    if (this.#listenerCount > 0) return;
+    closeWatcher(this.#watcher);
     this.#watcher = undefined;
   }
 }

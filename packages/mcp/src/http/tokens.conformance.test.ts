@@ -186,7 +186,7 @@ test.for(ERAS)("in the protocol of %s, a read-only token reads all and writes no
   const server = await startTeamServer();
   const writer = await server.connect(await server.create("writer"), era);
   await fill(writer, "text of writer");
-  await server.startup.tellUser("Line 3 is damaged.");
+  await server.startup.queueNotice("Line 3 is damaged.");
   const writing = (await writer.listTools()).tools.filter(({ annotations }) => !annotations.readOnlyHint);
   const before = await server.admin.history();
 
@@ -204,7 +204,7 @@ test.for(ERAS)("in the protocol of %s, a read-only token reads all and writes no
 
 test("the notices of the server's start go only to the scope that they are about", async () => {
   const server = await startTeamServer();
-  await server.startup.tellUser("Line 3 is damaged.");
+  await server.startup.queueNotice("Line 3 is damaged.");
   const acme = await server.connect(await server.create("acme", { scope: "acme" }));
   expect(noticeOf(await acme.call("read_graph"))).toBeUndefined();
   const root = await server.connect(await server.create("root"));

@@ -81,7 +81,7 @@ export function fileOf(content) {
   return path;
 }
 
-export const numbered = (length, make) => Array.from({ length }, (_, at) => make(at));
+export const numbered = (length, make) => Array.from({ length }, (_, index) => make(index));
 export const bytesOf = (result) => Buffer.byteLength(JSON.stringify(result));
 
 /** The results of a call and of those that follow its cursor. */

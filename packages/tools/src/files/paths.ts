@@ -1,19 +1,20 @@
-// The memory tool's files are keys: "/memories/notes/ann.md" is stored under just that. A folder is a prefix of keys.
+// The memory tool's files are keys: the file "/memories/notes/ann.md" is stored under that very key. A folder is a
+// prefix of keys.
 import { posix } from "node:path";
 import { NoclobberError } from "@noclobber/memory/internal";
 import { quote } from "@noclobber/text";
 
 export const ROOT = "/memories";
 
-/** The one spelling of a path, which is its key. It has no slash at the end. */
-export function keyOf(path: string): string {
+/** Normalizes a path into its key, which has no slash at the end. Throws if the path is outside the root. */
+export function pathToKey(path: string): string {
   const key = posix.normalize(path).replace(/\/$/, "");
   if (key === ROOT || key.startsWith(`${ROOT}/`)) return key;
   throw new NoclobberError("invalid_key", `The path ${quote(path)} is not inside ${ROOT}.`);
 }
 
 /** The folders between the root and a path, outermost first. */
-export function foldersAbove(key: string): string[] {
+export function parentFolders(key: string): string[] {
   const names = key
     .slice(ROOT.length + 1)
     .split("/")
