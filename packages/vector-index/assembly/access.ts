@@ -1,18 +1,21 @@
 // Every load and store of the graph. In the watched build each is checked against its array, and reported.
 // `asconfig.json` sets WATCHED. At 0, all that is left of this file is the loads and stores.
 import { allocate, reportAccess, reportOutOfBounds } from "./host";
-import { bytesOf, LINE, Part } from "./layout";
+import { LINE, Part, sizeOfPart } from "./layout";
 
 const RECENT_ENTRIES: u32 = 4096;
 
-/** The lines that this call has reported. No lock changes hands within a call, so to tell them again adds nothing. */
-let recent: u32 = 0;
-let call: u32 = 0;
+/**
+ * The address of a cache of the lines that the current call has reported. No lock changes hands within a call, so a
+ * second report of a line would add nothing.
+ */
+let reportedLines: u32 = 0;
+let callNumber: u32 = 0;
 
 export function beginWatchedCall(): void {
   if (!WATCHED) return;
-  if (recent === 0) recent = allocate(8 * RECENT_ENTRIES);
-  call++;
+  if (reportedLines === 0) reportedLines = allocate(8 * RECENT_ENTRIES);
+  callNumber++;
 }
 
 export function checkBounds(part: Part, offset: u32, size: u32, bytes: u32): void {
@@ -21,15 +24,15 @@ export function checkBounds(part: Part, offset: u32, size: u32, bytes: u32): voi
 
 function watchLine(part: Part, address: u32, isWrite: bool): void {
   const key = 2 * (address / LINE) + u32(isWrite);
-  const entry = recent + 8 * (key % RECENT_ENTRIES);
-  const mark = (u64(call) << 32) | u64(key);
+  const entry = reportedLines + 8 * (key % RECENT_ENTRIES);
+  const mark = (u64(callNumber) << 32) | u64(key);
   if (load<u64>(entry) === mark) return;
   store<u64>(entry, mark);
   reportAccess(part, address / LINE, isWrite);
 }
 
 function watch(part: Part, array: u32, offset: u32, size: u32, isWrite: bool): void {
-  const bytes = part === Part.List ? 4 + 4 * u32(load<u16>(array, 2)) : inline.always(bytesOf(part));
+  const bytes = part === Part.List ? 4 + 4 * u32(load<u16>(array, 2)) : inline.always(sizeOfPart(part));
   inline.always(checkBounds(part, offset, size, bytes));
   inline.always(watchLine(part, array + offset, isWrite));
   if (((array + offset) % LINE) + size > LINE) watchLine(part, array + offset + size - 1, isWrite);

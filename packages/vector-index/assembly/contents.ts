@@ -1,46 +1,47 @@
-// Reads a graph out, piece by piece, and puts one back together.
-import { floatsOf, inputAsStored } from "./compact";
-import { addPending, addTwin } from "./insert";
-import { edit, setField } from "./journal";
+// The exports with which JavaScript reads the graph field by field, and rebuilds it from its serialized form.
+
+import { fieldOf, listOf, rootField, setRootField } from "./addresses";
+import { inputAsStored, nodeFloats } from "./compact";
+import { addDuplicate, addPending } from "./insert";
+import { markDirty, setField } from "./journal";
 import { Field, NONE, Root, State } from "./layout";
-import { countInLink } from "./links";
-import { countOf, linkAt, push } from "./list";
-import { fieldOf, listOf, root, setRoot } from "./places";
+import { adjustInLinks } from "./links";
+import { appendLink, linkAt, listLength } from "./list";
 import { nodeOfSlot } from "./remove";
-import { joinRing } from "./rings";
+import { linkInRing } from "./rings";
 import { input } from "./scratch";
-import { makeSlot, takeSlot } from "./slots";
-import { slotOf } from "./tables";
-import { copyVector, hashOf } from "./vectors";
+import { allocateSlot, takeSlot } from "./slots";
+import { findSlotById } from "./tables";
+import { copyVector, hashVector } from "./vectors";
 
 export function size(): u32 {
-  return root(Root.Size);
+  return rootField(Root.Size);
 }
 
 export function lastSlot(): u32 {
-  return root(Root.Used);
+  return rootField(Root.UsedSlots);
 }
 
 export function entryNode(): u32 {
-  return root(Root.Entry);
+  return rootField(Root.Entry);
 }
 
 export function has(id: f64): bool {
-  return slotOf(id) !== NONE;
+  return findSlotById(id) !== NONE;
 }
 
 /** The node that holds an id's vector, or none. */
 export function nodeOfId(id: f64): u32 {
-  const slot = slotOf(id);
+  const slot = findSlotById(id);
   return slot === NONE ? NONE : nodeOfSlot(slot);
 }
 
-export function nextTwin(slot: u32): u32 {
-  return fieldOf(slot, Field.Twins);
+export function nextDuplicate(slot: u32): u32 {
+  return fieldOf(slot, Field.DuplicateRing);
 }
 
-export function nextOnTour(node: u32): u32 {
-  return fieldOf(node, Field.Tour);
+export function nextInRing(node: u32): u32 {
+  return fieldOf(node, Field.NodeRing);
 }
 
 export function inLinksOf(node: u32): u32 {
@@ -48,7 +49,7 @@ export function inLinksOf(node: u32): u32 {
 }
 
 export function linkCount(node: u32, level: u32): u32 {
-  return countOf(listOf(node, level));
+  return listLength(listOf(node, level));
 }
 
 export function linkOf(node: u32, level: u32, index: u32): u32 {
@@ -56,32 +57,32 @@ export function linkOf(node: u32, level: u32, index: u32): u32 {
 }
 
 export function copyToInput(node: u32): void {
-  copyVector(input, floatsOf(node, input));
+  copyVector(input, nodeFloats(node, input));
 }
 
-/** Adds the input as the next node of a new graph. All nodes come before any twin. */
+/** Adds the input as the next node of a new graph. All nodes must be restored before any duplicate. */
 export function restoreNode(id: f64, level: u32): void {
-  makeSlot(level);
+  allocateSlot(level);
   const node = takeSlot();
   const vector = inputAsStored();
-  addPending(node, id, vector, hashOf(vector));
+  addPending(node, id, vector, hashVector(vector));
   setField(node, Field.State, State.Node);
 }
 
-export function restoreTwin(id: f64, node: u32): void {
-  addTwin(takeSlot(), id, node);
+export function restoreDuplicate(id: f64, node: u32): void {
+  addDuplicate(takeSlot(), id, node);
 }
 
 export function restoreLink(node: u32, level: u32, to: u32): void {
-  edit(node);
-  push(listOf(node, level), to);
-  countInLink(to, level, 1);
+  markDirty(node);
+  appendLink(listOf(node, level), to);
+  adjustInLinks(to, level, 1);
 }
 
-export function restoreTour(node: u32, next: u32): void {
-  joinRing(Field.Tour, node, next);
+export function restoreRing(node: u32, next: u32): void {
+  linkInRing(Field.NodeRing, node, next);
 }
 
 export function restoreEntry(node: u32): void {
-  setRoot(Root.Entry, node);
+  setRootField(Root.Entry, node);
 }

@@ -1,8 +1,8 @@
 // What the graph imports from JavaScript.
 
-/** Zeroed bytes on a line of their own. It throws if the memory is full. */
+/** Returns the address of zeroed bytes that start on a cache line of their own. It throws if the memory is full. */
 export declare function allocate(bytes: u32): u32;
 
-/** In the watched build only. */
+/** Only the watched build calls these two. */
 export declare function reportAccess(part: i32, line: u32, isWrite: bool): void;
 export declare function reportOutOfBounds(part: i32, offset: u32, bytes: u32): void;

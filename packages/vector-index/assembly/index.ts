@@ -1,5 +1,7 @@
-// The graph, which knows nothing of locks. `src/wasm.ts` declares these for TypeScript.
+// The HNSW graph, compiled to WASM. It takes no locks: `src/boundary.ts` does that. `src/wasm.ts` declares these
+// exports for TypeScript, and `layout.ts` explains the terms and the memory.
 export { beginWatchedCall } from "./access";
+export { idOf, isNode, levelOf, useSide } from "./addresses";
 export { scaleOfNode } from "./compact";
 export {
   copyToInput,
@@ -9,23 +11,22 @@ export {
   lastSlot,
   linkCount,
   linkOf,
-  nextOnTour,
-  nextTwin,
+  nextDuplicate,
+  nextInRing,
   nodeOfId,
+  restoreDuplicate,
   restoreEntry,
   restoreLink,
   restoreNode,
-  restoreTour,
-  restoreTwin,
+  restoreRing,
   size,
 } from "./contents";
 export { exactDistance } from "./distance";
 export { link, plan, stage } from "./insert";
 export { isDirty, settle } from "./journal";
 export { configure, HEAP_START, maxSlots } from "./layout";
-export { idOf, isNode, levelOf, useSide } from "./places";
 export { remove } from "./remove";
 export { hits, input, placeScratch } from "./scratch";
-export { aimAtInput, search, walkToInput } from "./search";
+export { search, setTargetToInput, walkToInput } from "./search";
 export { normalizeInput, peakOfInput } from "./vectors";
 export { beamNode, touched } from "./walk";

@@ -1,6 +1,6 @@
 // The SIMD loops. `src/testing/reference.ts` has the plain versions.
 import { read, readWidened, write } from "./access";
-import { Code, Part, width } from "./layout";
+import { Code, Part, paddedDimensions } from "./layout";
 import { query, scores } from "./scratch";
 
 export function sumOfFloats(lanes: v128): f32 {
@@ -31,18 +31,21 @@ function addPairs(a: v128, b: v128): v128 {
   return i32x4.add(v128.shuffle<i32>(a, b, 0, 2, 4, 6), v128.shuffle<i32>(a, b, 1, 3, 5, 7));
 }
 
-/** Writes the query's products with four codes to `scores`, from `index`. Four streams hide each other's misses. */
-export function queryTimesCodes(a: u32, b: u32, c: u32, d: u32, index: u32): void {
-  const wide = query;
-  const end: u32 = width;
+/**
+ * Writes the query's dot products with four codes to `scores`, from `index`. Reading four codes at once overlaps their
+ * cache misses.
+ */
+export function dotQueryWithCodes(a: u32, b: u32, c: u32, d: u32, index: u32): void {
+  const queryAddress = query;
+  const end: u32 = paddedDimensions;
   let sumA = i32x4.splat(0);
   let sumB = sumA;
   let sumC = sumA;
   let sumD = sumA;
   let at: u32 = 0;
   do {
-    const low = inline.always(read<v128>(Part.Query, wide, 2 * at));
-    const high = inline.always(read<v128>(Part.Query, wide, 2 * at + 16));
+    const low = inline.always(read<v128>(Part.Query, queryAddress, 2 * at));
+    const high = inline.always(read<v128>(Part.Query, queryAddress, 2 * at + 16));
     sumA = inline.always(addProducts(sumA, a, at, low, high));
     sumB = inline.always(addProducts(sumB, b, at, low, high));
     sumC = inline.always(addProducts(sumC, c, at, low, high));
@@ -52,8 +55,8 @@ export function queryTimesCodes(a: u32, b: u32, c: u32, d: u32, index: u32): voi
   write<v128>(Part.Fresh, scores, 4 * index, addPairs(addPairs(sumA, sumB), addPairs(sumC, sumD)));
 }
 
-export function codeTimesCode(a: u32, b: u32): i32 {
-  const end: u32 = width;
+export function dotCodes(a: u32, b: u32): i32 {
+  const end: u32 = paddedDimensions;
   let sum = i32x4.splat(0);
   let at: u32 = 0;
   do {
@@ -65,17 +68,20 @@ export function codeTimesCode(a: u32, b: u32): i32 {
   return sumOfIntegers(sum);
 }
 
-function squaredGap(a: u32, b: u32, at: u32): v128 {
-  const gap = f32x4.sub(read<v128>(Part.Vector, a, at), read<v128>(Part.Vector, b, at));
-  return f32x4.mul(gap, gap);
+function squaredDifference(a: u32, b: u32, at: u32): v128 {
+  const difference = f32x4.sub(read<v128>(Part.Vector, a, at), read<v128>(Part.Vector, b, at));
+  return f32x4.mul(difference, difference);
 }
 
 export function squaredDistance(a: u32, b: u32): f32 {
-  const end: u32 = 4 * width;
+  const end: u32 = 4 * paddedDimensions;
   let sum = f32x4.splat(0);
   for (let at: u32 = 0; at < end; at += 64) {
-    const low = f32x4.add(inline.always(squaredGap(a, b, at)), inline.always(squaredGap(a, b, at + 16)));
-    const high = f32x4.add(inline.always(squaredGap(a, b, at + 32)), inline.always(squaredGap(a, b, at + 48)));
+    const low = f32x4.add(inline.always(squaredDifference(a, b, at)), inline.always(squaredDifference(a, b, at + 16)));
+    const high = f32x4.add(
+      inline.always(squaredDifference(a, b, at + 32)),
+      inline.always(squaredDifference(a, b, at + 48)),
+    );
     sum = f32x4.add(sum, f32x4.add(low, high));
   }
   return sumOfFloats(sum);
@@ -86,7 +92,7 @@ function product(a: u32, b: u32, at: u32): v128 {
 }
 
 export function dotProduct(a: u32, b: u32): f32 {
-  const end: u32 = 4 * width;
+  const end: u32 = 4 * paddedDimensions;
   let sum = f32x4.splat(0);
   for (let at: u32 = 0; at < end; at += 64) {
     const low = f32x4.add(inline.always(product(a, b, at)), inline.always(product(a, b, at + 16)));

@@ -1,7 +1,14 @@
-// The sizes and places of everything in the memory. Globals belong to an instance, and so to one thread.
+// The sizes and addresses of everything in the memory. Globals belong to an instance, and so to one thread.
 //
-// A vector has a slot, numbered from 1. A slot has a code and a vector, which do not change while it is in use, and a
-// record, which does. Whatever changes is kept twice: readers see the published side, and the writer works on the draft.
+// - A slot holds one id. Slots are numbered from 1, and their memory is allocated in chunks.
+// - A node is a slot that is linked into the graph. A duplicate is a slot whose vector equals a node's. It shares that
+//   node, and has no links of its own.
+// - A code is a node's vector quantized to one byte a dimension. A search compares codes, and uses the floats only
+//   where the codes are too coarse. A compact index stores no floats.
+// - A record holds what changes about a slot, including its links at level 0. Its tower holds those of higher levels.
+// - A root holds what changes about the whole graph, such as its entry node.
+// - Whatever changes is kept twice, on two sides: readers see the published side, and the writer works on the draft.
+//   Codes and floats do not change while their slot is in use, so they are kept once.
 
 /** Nothing that two threads may use at once shares a cache line, which is also the race detector's cell. */
 export const LINE: u32 = 64;
@@ -19,10 +26,13 @@ export const MAX_TRAIL: u32 = 16384;
 const MAX_CHUNK_BYTES: u32 = 1 << 20;
 const MAX_CHUNKS: u32 = 8192;
 
-/** The arrays, each of which the watched build keeps accesses within. The order is that of `PARTS` in JavaScript. */
+/**
+ * The kinds of array. The watched build checks each access against its array's size. Keep the order of `PARTS`, in
+ * `src/watched.ts`.
+ */
 export enum Part {
   Root,
-  Ledger,
+  WriterState,
   Chunks,
   Batch,
   Code,
@@ -37,54 +47,62 @@ export enum Part {
   Hits,
 }
 
-/** The fields of a side's root. */
+/** The byte offsets of the fields of a side's root. */
 export enum Root {
   Entry = 0,
   /** The highest slot that was ever handed out. */
-  Used = 4,
+  UsedSlots = 4,
   Size = 8,
   Chunks = 12,
+  /** The two ends of the queue of removed slots, which wait to be used again. */
   OldestRemoved = 16,
   NewestRemoved = 20,
+  /** The last slot that the sweep has checked, and how many passes it has finished. See `remove.ts`. */
   SweepCursor = 24,
   SweepPass = 28,
   /** The node that was linked last, if it is still there. */
-  Newest = 32,
+  NewestNode = 32,
 }
 
-/** What the writer keeps that no rollback undoes. */
-export enum Ledger {
+/** The byte offsets of the writer's own fields. They belong to neither side, so a rollback does not undo them. */
+export enum WriterState {
   /** The highest slot that has memory. */
-  Made = 0,
+  AllocatedSlots = 0,
   Chunks = 4,
+  /** The head of the list of records that the draft has changed. */
   FirstDirty = 8,
 }
 
-/** A vector is about `scale` times its bytes. */
+/** The byte offsets within a code. The vector is about `Scale` times the signed `Bytes`. */
 export enum Code {
   Scale = 0,
   SumOfSquares = 4,
   /** The squared distance between the code and the vector. */
   Error = 8,
-  /** The address of the slot's lists above level 0, plus its level. */
+  /** The address of the slot's tower, with the slot's level in its low bits, which alignment leaves free. */
   Tower = 12,
   Bytes = 16,
 }
 
-/** The fields of a record. A ring has its `next` at the field, and `previous` after it; a table `head` and `next`. */
+/**
+ * The byte offsets of a record's fields. A ring takes two words: the next slot, and the previous one. A hash table
+ * takes two as well: the head of the bucket that this record holds, and the next slot in this slot's own bucket.
+ */
 export enum Field {
   Id = 0,
   State = 8,
-  /** Joins all nodes, so that each is reachable whatever is pruned. */
-  Tour = 12,
-  /** Joins a node and the ids that have the same vector. */
-  Twins = 20,
+  /** A ring through all nodes. It is never pruned, so every node stays reachable. */
+  NodeRing = 12,
+  /** A ring through a node and its duplicates. */
+  DuplicateRing = 20,
+  /** The hash tables that find a slot by its id, and a node by its vector. */
   ById = 28,
   ByContent = 36,
   ContentHash = 44,
   /** How many nodes link here at level 0. */
   InLinks = 48,
   NextDirty = 52,
+  /** The node's links at level 0. */
   List = 56,
 }
 
@@ -93,19 +111,19 @@ export enum State {
   /** Staged, and not yet linked. */
   Pending,
   Node,
-  Twin,
+  Duplicate,
 }
 
-// The addresses below these are JavaScript's.
+// Fixed addresses. The memory below `ROOTS` belongs to `CONTROL`, in `src/heap.ts`.
 export const ROOTS: u32 = 4096;
-export const LEDGER: u32 = ROOTS + 2 * LINE;
-export const BATCH: u32 = LEDGER + LINE;
+export const WRITER_STATE: u32 = ROOTS + 2 * LINE;
+export const BATCH: u32 = WRITER_STATE + LINE;
 export const CHUNK_TABLES: u32 = BATCH + 4 * MAX_BATCH;
 export const CHUNK_TABLE_BYTES: u32 = 4 * MAX_CHUNKS;
 export const HEAP_START: u32 = CHUNK_TABLES + 2 * CHUNK_TABLE_BYTES;
 
 /** The dimensions, rounded up to 16 with zeros. */
-export let width: u32 = 0;
+export let paddedDimensions: u32 = 0;
 export let isDot = false;
 /** Whether slots have codes alone, and no floats. */
 export let isCompact = false;
@@ -116,12 +134,12 @@ export let seed: u32 = 0;
 export let codeBytes: u32 = 0;
 export let recordBytes: u32 = 0;
 export let upperListBytes: u32 = 0;
-/** A chunk holds this power of two of slots: their codes, their records on each side, then their vectors. */
+/** A chunk holds `2 ** chunkShift` slots: first their codes, then their records on each side, then their floats. */
 export let chunkShift: u32 = 0;
 export let chunkBytes: u32 = 0;
 export let maxSlots: u32 = 0;
 
-export function toLines(bytes: u32): u32 {
+export function roundUpToLines(bytes: u32): u32 {
   return (bytes + LINE - 1) & ~(LINE - 1);
 }
 
@@ -134,44 +152,45 @@ export function configure(
   levelSeed: u32,
   maxBytes: f64,
 ): void {
-  width = (dimensions + 15) & ~15;
+  paddedDimensions = (dimensions + 15) & ~15;
   isDot = dot;
   isCompact = compact;
   m = links;
   efConstruction = ef;
   seed = levelSeed;
-  codeBytes = toLines(Code.Bytes + width);
-  recordBytes = toLines(Field.List + 4 + 8 * m);
-  upperListBytes = toLines(4 + 4 * m);
+  codeBytes = roundUpToLines(Code.Bytes + paddedDimensions);
+  recordBytes = roundUpToLines(Field.List + 4 + 8 * m);
+  upperListBytes = roundUpToLines(4 + 4 * m);
 
-  const slotBytes = codeBytes + 2 * recordBytes + (isCompact ? 0 : 4 * width);
+  const slotBytes = codeBytes + 2 * recordBytes + (isCompact ? 0 : 4 * paddedDimensions);
   chunkShift = 31 - clz(u32(MAX_CHUNK_BYTES / slotBytes));
   chunkBytes = slotBytes << chunkShift;
-  // A slot has 1 / (m - 1) upper lists a side on average. The rest is left for the threads' scratch.
+  // On average, a slot has 1 / (m - 1) upper lists on each side. 4 MiB, and 3% of the rest, are left for the threads'
+  // scratch.
   const towerBytes = f64(2 * upperListBytes) / f64(m - 1);
   const slots = u32(((maxBytes - f64(4 << 20)) * 0.97) / (f64(slotBytes) + towerBytes));
   maxSlots = ((slots >> chunkShift) << chunkShift) - 1;
 }
 
-export function bytesOf(part: Part): u32 {
+export function sizeOfPart(part: Part): u32 {
   switch (part) {
     case Part.Root:
-    case Part.Ledger:
+    case Part.WriterState:
       return LINE;
     case Part.Chunks:
       return CHUNK_TABLE_BYTES;
     case Part.Batch:
       return 4 * MAX_BATCH;
     case Part.Code:
-      return Code.Bytes + width;
+      return Code.Bytes + paddedDimensions;
     case Part.Vector:
-      return 4 * width;
+      return 4 * paddedDimensions;
     case Part.Record:
       return Field.List;
     case Part.Query:
-      return 2 * width;
+      return 2 * paddedDimensions;
     case Part.Visited:
-      return toLines(maxSlots / 8 + 1);
+      return roundUpToLines(maxSlots / 8 + 1);
     case Part.Trail:
       return 4 * MAX_TRAIL;
     case Part.Fresh:

@@ -2,19 +2,19 @@
 import { read, write } from "./access";
 import { Part } from "./layout";
 
-export function startList(list: u32, capacity: u32): void {
+export function initList(list: u32, capacity: u32): void {
   write<u32>(Part.List, list, 0, capacity << 16);
 }
 
-export function countOf(list: u32): u32 {
+export function listLength(list: u32): u32 {
   return read<u16>(Part.List, list, 0);
 }
 
-export function setCount(list: u32, count: u32): void {
+export function setListLength(list: u32, count: u32): void {
   write<u16>(Part.List, list, 0, u16(count));
 }
 
-export function capacityOf(list: u32): u32 {
+export function listCapacity(list: u32): u32 {
   return read<u16>(Part.List, list, 2);
 }
 
@@ -22,14 +22,14 @@ export function linkAt(list: u32, index: u32): u32 {
   return read<u32>(Part.List, list, 4 + 4 * index);
 }
 
-export function push(list: u32, slot: u32): void {
-  const count = countOf(list);
+export function appendLink(list: u32, slot: u32): void {
+  const count = listLength(list);
   write<u32>(Part.List, list, 4 + 4 * count, slot);
-  setCount(list, count + 1);
+  setListLength(list, count + 1);
 }
 
-export function contains(list: u32, slot: u32): bool {
-  for (let index: u32 = 0, count = countOf(list); index < count; index++) {
+export function hasLink(list: u32, slot: u32): bool {
+  for (let index: u32 = 0, count = listLength(list); index < count; index++) {
     if (linkAt(list, index) === slot) return true;
   }
   return false;

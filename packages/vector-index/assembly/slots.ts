@@ -1,5 +1,15 @@
 // Hands out slots, and takes them back. Memory is added in chunks, and nothing ever moves.
 import { read, write } from "./access";
+import {
+  chunkTableOn,
+  codeOf,
+  fieldOf,
+  rootField,
+  rootOn,
+  setRootField,
+  setWriterState,
+  writerState,
+} from "./addresses";
 import { allocate } from "./host";
 import { setField } from "./journal";
 import {
@@ -8,7 +18,6 @@ import {
   chunkShift,
   DRAFT,
   Field,
-  Ledger,
   MAX_LEVEL,
   m,
   maxSlots,
@@ -19,32 +28,33 @@ import {
   State,
   seed,
   upperListBytes,
+  WriterState,
 } from "./layout";
-import { chunkTableOn, codeOf, fieldOf, ledger, root, rootOn, setLedger, setRoot } from "./places";
 import { growTable } from "./tables";
-import { mix } from "./vectors";
+import { mix64 } from "./vectors";
 
-// A removed slot is in no table, so its queue borrows their fields.
+// A removed slot is in no hash table, so the queue of removed slots reuses two of the tables' fields.
 const NEXT_REMOVED: u32 = Field.ById + 4;
 const REMOVED_IN_PASS: u32 = Field.ContentHash;
 
+/** Each level is reached with a chance of 1 in `m`. The result depends only on the seed and the slot. */
 function randomLevel(slot: u32): u32 {
   let level: u32 = 0;
-  for (let dice = mix(mix(seed) + slot); dice % m === 0 && level < MAX_LEVEL; dice /= m) level++;
+  for (let random = mix64(mix64(seed) + slot); random % m === 0 && level < MAX_LEVEL; random /= m) level++;
   return level;
 }
 
-/** Gives the next slot its memory, and its level for good. */
-export function makeSlot(level: u32): void {
-  const slot = ledger(Ledger.Made) + 1;
+/** Gives the next slot its memory, and its level, which never changes. */
+export function allocateSlot(level: u32): void {
+  const slot = writerState(WriterState.AllocatedSlots) + 1;
   const chunk = slot >> chunkShift;
-  if (chunk === ledger(Ledger.Chunks)) {
+  if (chunk === writerState(WriterState.Chunks)) {
     write<u32>(Part.Chunks, chunkTableOn(DRAFT), 4 * chunk, u32(allocate(chunkBytes)));
-    setLedger(Ledger.Chunks, chunk + 1);
+    setWriterState(WriterState.Chunks, chunk + 1);
   }
   const tower = level === 0 ? 0 : u32(allocate(2 * level * upperListBytes));
   write<u32>(Part.Code, codeOf(slot), Code.Tower, tower + level);
-  setLedger(Ledger.Made, slot);
+  setWriterState(WriterState.AllocatedSlots, slot);
 }
 
 /** A slot is out of every reader's reach once a whole pass of the sweep, begun after its removal, is published. */
@@ -54,15 +64,15 @@ function isReusable(slot: u32): bool {
 
 /** Returns a slot, or none if all are taken. If it throws for want of memory, the draft is as it was. */
 export function takeSlot(): u32 {
-  const oldest = root(Root.OldestRemoved);
+  const oldest = rootField(Root.OldestRemoved);
   if (oldest !== NONE && isReusable(oldest)) {
-    setRoot(Root.OldestRemoved, fieldOf(oldest, NEXT_REMOVED));
+    setRootField(Root.OldestRemoved, fieldOf(oldest, NEXT_REMOVED));
     return oldest;
   }
-  const slot = root(Root.Used) + 1;
+  const slot = rootField(Root.UsedSlots) + 1;
   if (slot > maxSlots) return NONE;
-  if (slot > ledger(Ledger.Made)) makeSlot(randomLevel(slot));
-  setRoot(Root.Used, slot);
+  if (slot > writerState(WriterState.AllocatedSlots)) allocateSlot(randomLevel(slot));
+  setRootField(Root.UsedSlots, slot);
   growTable(Field.ById);
   growTable(Field.ByContent);
   return slot;
@@ -71,8 +81,8 @@ export function takeSlot(): u32 {
 export function releaseSlot(slot: u32): void {
   setField(slot, Field.State, State.Removed);
   setField(slot, NEXT_REMOVED, NONE);
-  setField(slot, REMOVED_IN_PASS, root(Root.SweepPass));
-  if (root(Root.OldestRemoved) === NONE) setRoot(Root.OldestRemoved, slot);
-  else setField(root(Root.NewestRemoved), NEXT_REMOVED, slot);
-  setRoot(Root.NewestRemoved, slot);
+  setField(slot, REMOVED_IN_PASS, rootField(Root.SweepPass));
+  if (rootField(Root.OldestRemoved) === NONE) setRootField(Root.OldestRemoved, slot);
+  else setField(rootField(Root.NewestRemoved), NEXT_REMOVED, slot);
+  setRootField(Root.NewestRemoved, slot);
 }

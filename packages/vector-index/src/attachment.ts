@@ -1,10 +1,11 @@
+// A thread's connection to a shared index. All of the public API's reads and writes go through it.
 import { randomUUID } from "node:crypto";
 import { Boundary, type Guard, type LockObserver } from "./boundary.js";
 import { invalidValue, NoclobberError } from "./errors.js";
 import { Graph } from "./graph.js";
 import { createMemory, Heap } from "./heap.js";
-import { Seats } from "./seats.js";
 import type { Settings } from "./settings.js";
+import { ThreadTable } from "./thread-table.js";
 import { type Instantiate, instantiate } from "./wasm.js";
 
 /** Changes with the memory's layout, so that two copies of this package cannot misread each other's. */
@@ -22,9 +23,12 @@ export interface Shared {
 
 /** The parts that a stress suite watches, or swaps for broken ones. */
 export interface Seams {
+  /** Makes the thread's instance of the WASM module. */
   instantiate?: Instantiate;
   observer?: LockObserver;
+  /** Replaces the locks. */
   guard?(boundary: Guard): Guard;
+  /** Given the address of the thread's own scratch, returns the address to use. */
   scratch?(own: number): number;
 }
 
@@ -32,15 +36,18 @@ export function createShared(module: WebAssembly.Module, settings: Settings, max
   return { layout: LAYOUT, identity: randomUUID(), module, memory: createMemory(maxBytes), maxBytes, settings };
 }
 
-/** A thread has one attachment to an index, however many handles. So it knows what it holds, and never waits for itself. */
+/**
+ * A thread has one attachment to an index, however many handles it attaches. So the attachment knows which locks the
+ * thread holds, and the thread never waits for itself.
+ */
 const attachments = new Map<string, WeakRef<Attachment>>();
-const forgotten = new FinalizationRegistry((identity: string) => {
+const attachmentFinalizer = new FinalizationRegistry((identity: string) => {
   if (attachments.get(identity)?.deref() === undefined) attachments.delete(identity);
 });
 
-/** One thread's part in an index: its seat, its scratch, and which locks it holds. */
+/** One thread's part in an index: its entry in the thread table, its scratch, and which locks it holds. */
 export class Attachment {
-  readonly seats: Seats;
+  readonly threads: ThreadTable;
   readonly graph: Graph;
   readonly #shared: Shared;
   readonly #guard: Guard;
@@ -57,11 +64,12 @@ export class Attachment {
     core.configure(dimensions, metric === "dot", storage === "int8", m, efConstruction, seed, maxBytes);
 
     this.#shared = shared;
-    this.seats = new Seats(heap);
-    const scratch = this.seats.scratch(core.placeScratch(0));
+    this.threads = new ThreadTable(heap);
+    // Laying the scratch out at address 0 gives its size.
+    const scratch = this.threads.scratchAddress(core.placeScratch(0));
     core.placeScratch(seams.scratch?.(scratch) ?? scratch);
     this.graph = new Graph(core, heap.words.buffer, settings);
-    const boundary = new Boundary(this.seats, this.graph, seams.observer);
+    const boundary = new Boundary(this.threads, this.graph, seams.observer);
     this.#guard = seams.guard?.(boundary) ?? boundary;
   }
 
@@ -88,32 +96,36 @@ export class Attachment {
 
   share(): Shared {
     const { identity, settings } = this.#shared;
-    this.seats.startPulse();
+    this.threads.startLiveness();
     if (attachments.get(identity)?.deref() !== this) {
       attachments.set(identity, new WeakRef(this));
-      forgotten.register(this, identity);
+      attachmentFinalizer.register(this, identity);
     }
     return { ...this.#shared, settings: { ...settings } };
   }
 
-  /** Runs `section` while the published side stands still. */
+  /** Runs `section` while the published side cannot change. */
   read<T>(timeout: number, section: () => T): T {
-    // Only a thread in turn publishes. And to queue again inside a view would be to wait for a writer that waits for us.
-    const isHeld = this.#readDepth > 0 || this.#isWriting;
+    // The writer needs no read lock, since only it can publish. A nested read must not take the lock again: it could
+    // queue behind a writer that is waiting for the outer read.
+    const isLocked = this.#readDepth > 0 || this.#isWriting;
     this.#readDepth++;
     try {
-      return isHeld ? section() : this.#guard.shared(timeout, section);
+      return isLocked ? section() : this.#guard.shared(timeout, section);
     } finally {
       this.#readDepth--;
     }
   }
 
-  /** The same for a long read of our own. It holds up writers, but no reader queues behind them meanwhile. */
-  readAtLength<T>(timeout: number, section: () => T): T {
+  /**
+   * Runs a long read under the writer lock, in place of the read lock. That holds up writers too, but before they close
+   * the gate, so no reader queues behind them.
+   */
+  readInTurn<T>(timeout: number, section: () => T): T {
     return this.#readDepth > 0 || this.#isWriting ? section() : this.#guard.inTurn(timeout, section);
   }
 
-  refuseInView(): void {
+  checkNotInView(): void {
     if (this.#readDepth === 0) return;
     throw new NoclobberError(
       "write_in_view",
@@ -123,7 +135,7 @@ export class Attachment {
 
   /** Throws unless the running code may start a write. */
   checkMayWrite(): void {
-    this.refuseInView();
+    this.checkNotInView();
     if (!this.#isWriting) return;
     throw new NoclobberError(
       "nested_write",

@@ -10,30 +10,31 @@ import { ROOT, scratchFolder } from "@noclobber-tooling/testing";
 import { dice } from "@noclobber-tooling/testing/vectors";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { CONTROL } from "./heap.js";
-import { SEAT } from "./seats.js";
 import { coded, errorOf, inspectable, times } from "./testing/reference.js";
+import { THREAD_WORDS } from "./thread-table.js";
 
 const FIRST_TEN = times(10, Number);
 const SHIFTED = times(10, (id) => id + 1);
 
-/** Ten ids, each at its own distance from zero. */
-async function line() {
+/** An index of ten ids on a line, each at its own distance from zero, with ways to look at its locks. */
+async function tenOnALine() {
   const parts = await inspectable({ dimensions: 2 });
   for (const id of FIRST_TEN) parts.index.upsert(id, [id, 0]);
-  const { seats } = parts.attachment;
-  const load = (word) => Atomics.load(seats.heap.words, word);
-  const seatsWith = (field) =>
-    times(256, (place) => seats.at(place)).filter((seat) => seat !== 0 && load(seat + field) !== 0).length;
+  const { threads } = parts.attachment;
+  const load = (word) => Atomics.load(threads.heap.words, word);
+  const threadsWith = (field) =>
+    times(256, (entry) => threads.threadAt(entry)).filter((thread) => thread !== 0 && load(thread + field) !== 0)
+      .length;
   return {
     ...parts,
     ids: () => parts.index.search([-1, 0], 99).map(({ id }) => id),
     isGateClosed: () => load(CONTROL.gate) % 2 === 1,
-    readers: () => seatsWith(SEAT.hold),
-    queuedWriters: () => seatsWith(SEAT.ticket),
+    readers: () => threadsWith(THREAD_WORDS.readMark),
+    queuedWriters: () => threadsWith(THREAD_WORDS.ticket),
   };
 }
 
-function start(index, task, data) {
+function startThread(index, task, data) {
   const flags = new Int32Array(new SharedArrayBuffer(8));
   const worker = new Worker(new URL("./testing/threads.js", import.meta.url), {
     workerData: { handle: index.share(), task, flags, data },
@@ -51,13 +52,13 @@ function start(index, task, data) {
   };
 }
 
-async function until(isSo) {
-  while (!isSo()) await setImmediate();
+async function until(condition) {
+  while (!condition()) await setImmediate();
 }
 
 describe("on one thread", () => {
   test("maintain sees its own writes, and nobody else does until it returns", async () => {
-    const { index, ids } = await line();
+    const { index, ids } = await tenOnALine();
     const inside = index.maintain((writer) => {
       writer.remove(0);
       writer.upsert(10, [10, 0]);
@@ -75,7 +76,7 @@ describe("on one thread", () => {
     ["starts a bulk build", (_, index) => void index.upsertMany([1], Float32Array.of(1, 1)), "nested_write"],
     ["writes inside a view", (writer, index) => index.view(() => writer.remove(5)), "write_in_view"],
   ])("a maintain whose callback %s applies nothing", async ([, action, code]) => {
-    const { index, faults } = await line();
+    const { index, faults } = await tenOnALine();
     const before = index.serialize();
     const callback = (writer) => {
       for (const id of FIRST_TEN) writer.upsert(id + 5, [id, 1]);
@@ -87,7 +88,7 @@ describe("on one thread", () => {
   });
 
   test("a write inside a view or a filter is an error, through any handle", async () => {
-    const { index, ids } = await line();
+    const { index, ids } = await tenOnALine();
     const other = await VectorIndex.attach(structuredClone(index.share()));
     const writes = [
       () => index.upsert(1, [1, 1]),
@@ -103,7 +104,7 @@ describe("on one thread", () => {
   });
 
   test("a view and a writer are dead after their callbacks", async () => {
-    const { index } = await line();
+    const { index } = await tenOnALine();
     const [view, writer] = [index.view((given) => given), index.maintain((given) => given)];
     expect(Object.keys(view)).toEqual(["size", "has", "get", "ids", "search"]);
     for (const use of [
@@ -121,7 +122,7 @@ describe("on one thread", () => {
   });
 
   test("a view whose callback returns a promise is an error", async () => {
-    const { index } = await line();
+    const { index } = await tenOnALine();
     expect(errorOf(() => index.view(async (view) => view.size))).toEqual(coded("async_callback", /view\(\)/));
   });
 
@@ -148,7 +149,7 @@ describe("on one thread", () => {
   });
 
   test("what is not a handle is refused", async () => {
-    const { index } = await line();
+    const { index } = await tenOnALine();
     for (const wrong of [undefined, index, JSON.parse(JSON.stringify(index.share()))]) {
       await expect(VectorIndex.attach(wrong)).rejects.toMatchObject({ code: "invalid_handle" });
     }
@@ -164,17 +165,17 @@ describe("between threads", () => {
     const handle = index.share();
     const vectors = dice(1).vector(512 * 5000);
     await index.upsertMany(times(5000, Number), vectors, { threads: 2 });
-    const reader = start({ share: () => handle }, "search", vectors.slice(-512));
+    const reader = startThread({ share: () => handle }, "search", vectors.slice(-512));
     expect(await reader.result).toEqual([{ id: 4999, distance: 0 }]);
   });
 
   test("a writer waits for a view, later readers wait for the writer, and go before the next writer", async () => {
-    const { index, isGateClosed, readers, queuedWriters } = await line();
-    const first = start(index, "standInView");
+    const { index, isGateClosed, readers, queuedWriters } = await tenOnALine();
+    const first = startThread(index, "standInView");
     await first.arrived;
-    const writer = start(index, "upsert", { id: 10 });
+    const writer = startThread(index, "upsert", { id: 10 });
     await until(isGateClosed);
-    const [second, nextWriter] = [start(index, "size"), start(index, "upsert", { id: 11 })];
+    const [second, nextWriter] = [startThread(index, "size"), startThread(index, "upsert", { id: 11 })];
     await until(() => readers() === 2 && queuedWriters() === 1);
     first.release();
     expect(await Promise.all([first.result, second.result])).toEqual([[10, undefined, 10], 11]);
@@ -183,12 +184,12 @@ describe("between threads", () => {
   });
 
   test("writers take their turns in the order they came", async () => {
-    const { index, queuedWriters } = await line();
-    const holder = start(index, "standInMaintain");
+    const { index, queuedWriters } = await tenOnALine();
+    const holder = startThread(index, "standInMaintain");
     await holder.arrived;
     const writers = [];
     for (const id of [23, 21, 22, 20]) {
-      writers.push(start(index, "upsert", { id, vector: [50, 0] }));
+      writers.push(startThread(index, "upsert", { id, vector: [50, 0] }));
       await until(() => queuedWriters() === writers.length);
     }
     holder.release();
@@ -198,8 +199,8 @@ describe("between threads", () => {
   });
 
   test("readers are not held up while a maintain's callback runs", async () => {
-    const { index, ids } = await line();
-    const writer = start(index, "standInMaintain");
+    const { index, ids } = await tenOnALine();
+    const writer = startThread(index, "standInMaintain");
     await writer.arrived;
     expect(ids()).toEqual(FIRST_TEN);
     writer.release();
@@ -211,10 +212,10 @@ describe("between threads", () => {
     async function total(hasTurn) {
       const { index, attachment } = await inspectable({ dimensions: 2 });
       index.upsert(0, [0, 0]);
-      const first = start(index, "count", { hasTurn, rounds: 200, standsStill: true });
+      const first = startThread(index, "count", { hasTurn, rounds: 200, standsStill: true });
       await first.arrived;
-      const second = start(index, "count", { hasTurn, rounds: 200 });
-      const isQueued = () => Atomics.load(attachment.seats.heap.words, CONTROL.tickets) > 4;
+      const second = startThread(index, "count", { hasTurn, rounds: 200 });
+      const isQueued = () => Atomics.load(attachment.threads.heap.words, CONTROL.tickets) > 4;
       await (hasTurn ? until(isQueued) : second.result);
       first.release();
       await Promise.all([first.result, second.result]);
@@ -228,8 +229,8 @@ describe("between threads", () => {
     ["standInView", /still in a view/],
     ["standInMaintain", /still writing/],
   ])("a live thread that will %s gives a writer a timeout, and keeps its hold", async ([task, message]) => {
-    const { index, faults } = await line();
-    const slow = start(index, task);
+    const { index, faults } = await tenOnALine();
+    const slow = startThread(index, task);
     await slow.arrived;
     const impatient = await VectorIndex.attach(index.share(), { lockTimeout: 200 });
     expect(errorOf(() => impatient.upsert(30, [30, 0]))).toEqual(coded("lock_timeout", message));
@@ -243,52 +244,53 @@ describe("between threads", () => {
 
 describe("a thread that dies", () => {
   async function killed(index, task) {
-    const thread = start(index, task);
+    const thread = startThread(index, task);
     await thread.arrived;
     await thread.worker.terminate();
   }
 
   test.for(["standInView", "searchForEver"])("in %s holds up no writer", async (task) => {
-    const { index } = await line();
+    const { index } = await tenOnALine();
     await killed(index, task);
     index.upsert(10, [10, 0]);
     expect(index.size).toBe(11);
   });
 
   test("by process.exit() in a view holds up no writer", async () => {
-    const { index } = await line();
-    expect(await start(index, "exitInView").result).toBe("died");
+    const { index } = await tenOnALine();
+    expect(await startThread(index, "exitInView").result).toBe("died");
     expect(index.remove(0)).toBe(true);
   });
 
   test("is noticed by a writer that was already waiting for it", async () => {
-    const { index, isGateClosed } = await line();
-    const reader = start(index, "standInView");
+    const { index, isGateClosed } = await tenOnALine();
+    const reader = startThread(index, "standInView");
     await reader.arrived;
-    const writer = start(index, "upsert", { id: 10, timeout: Infinity });
+    const writer = startThread(index, "upsert", { id: 10, timeout: Infinity });
     await until(isGateClosed);
     await reader.worker.terminate();
     await writer.result;
     expect(index.size).toBe(11);
   });
 
-  test("holds a writer up for ever if its pulse is made to look spent", async () => {
-    const { index, attachment } = await line();
+  test("holds a writer up for ever if it seems to have no waiters left to probe", async () => {
+    const { index, attachment } = await tenOnALine();
     await killed(index, "standInView");
-    Atomics.store(attachment.seats.heap.words, attachment.seats.at(1) + 1, 0);
+    // A thread's second word is its count of waiters. At 0, nobody probes it.
+    Atomics.store(attachment.threads.heap.words, attachment.threads.threadAt(1) + 1, 0);
     const impatient = await VectorIndex.attach(index.share(), { lockTimeout: 200 });
     expect(errorOf(() => impatient.remove(0))).toEqual(coded("lock_timeout"));
   });
 
   test("in maintain's callback has none of its writes applied", async () => {
-    const { index, ids, faults } = await line();
+    const { index, ids, faults } = await tenOnALine();
     await killed(index, "standInMaintain");
     index.upsert(30, [30, 0]);
     expect([ids(), faults()]).toEqual([[...FIRST_TEN, 30], []]);
   });
 
   test("with the gate closed has all its writes applied, by the first reader", async () => {
-    const { index, ids, faults } = await line();
+    const { index, ids, faults } = await tenOnALine();
     await killed(index, "standWithGateClosed");
     expect([ids(), faults()]).toEqual([SHIFTED, []]);
   });
@@ -296,10 +298,10 @@ describe("a thread that dies", () => {
   test("at any line of a publication leaves a whole graph", async () => {
     let [deaths, halfDone] = [0, 0];
     for (let lines = 0; ; lines += 3) {
-      const { index, attachment, ids, faults } = await line();
-      if ((await start(index, "dieWhilePublishing", lines).result) === "lived") break;
+      const { index, attachment, ids, faults } = await tenOnALine();
+      if ((await startThread(index, "dieWhilePublishing", lines).result) === "lived") break;
       deaths++;
-      // The control: a look that goes round the boundary, and so round its recovery.
+      // The control: this read bypasses the boundary, and so its recovery too.
       const core = attachment.graph.on(PUBLISHED);
       if (faultsOf(core, 16).length > 0) halfDone++;
       expect([ids(), faults()]).toEqual([SHIFTED, []]);
@@ -311,7 +313,7 @@ describe("a thread that dies", () => {
   });
 
   test("at any moment of its writing leaves whole steps, time after time", async () => {
-    const { index, ids, faults } = await line();
+    const { index, ids, faults } = await tenOnALine();
     for (let round = 0; round < 25; round++) {
       await killed(index, "shiftForEver");
       const found = ids();
@@ -320,11 +322,11 @@ describe("a thread that dies", () => {
   });
 
   test("leaves its scratch to the next, so workers can come and go", async () => {
-    const { index } = await line();
+    const { index } = await tenOnALine();
     await killed(index, "searchForEver");
     const before = index.byteLength;
     for (let round = 0; round < 5; round++) await killed(index, "searchForEver");
     expect(index.byteLength - before).toBe(5 * 64);
-    expect(await start(index, "search", [3, 0.1]).result).toMatchObject([{ id: 3 }]);
+    expect(await startThread(index, "search", [3, 0.1]).result).toMatchObject([{ id: 3 }]);
   });
 });

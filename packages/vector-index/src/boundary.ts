@@ -1,15 +1,21 @@
+// The publication boundary: the lock between the threads that read the published graph and the one that publishes its
+// draft.
 import { CONTROL } from "./heap.js";
-import { SEAT, type Seats } from "./seats.js";
-import { Turn } from "./turn.js";
-import { Wait } from "./waiting.js";
+import { LockWait } from "./lock-wait.js";
+import { THREAD_WORDS, type ThreadTable } from "./thread-table.js";
+import { WriterLock } from "./writer-lock.js";
 
-/** Even, and so never the number of a closed gate. */
+/** A thread's read mark while it reads. It is even, so it never equals the number of a closed gate. */
 const READING = 2;
 
-/** The locks, in the order in which they are taken. */
+function isClosed(gate: number): boolean {
+  return (gate & 1) === 1;
+}
+
+/** The locks, in the order in which they are taken. The turn is the writer lock. */
 export type LockName = "turn" | "boundary";
 
-/** Hears of each lock once it is held, and before it is let go. */
+/** Is told of each lock after it is acquired, and before it is released. */
 export interface LockObserver {
   acquire(lock: LockName, mode: "shared" | "exclusive"): void;
   release(lock: LockName, mode: "shared" | "exclusive"): void;
@@ -21,90 +27,93 @@ export interface Draft {
   discard(afterDeath: boolean): void;
 }
 
-/** What stands between the readers and the writer. */
+/** The locks that keep readers and writers apart. */
 export interface Guard {
-  /** Runs `section` while nothing is published. */
+  /** Runs `section` as a reader. No draft is published meanwhile. */
   shared<T>(timeout: number, section: () => T): T;
   /** Runs `section` as the only writer. Whatever it leaves in the draft is discarded. */
   inTurn<T>(timeout: number, section: () => T): T;
-  /** Runs `section` while nobody reads. Call it in turn, and only with a finished draft. */
+  /** Runs `section` while nobody reads. Call it inside `inTurn`, and only with a finished draft. */
   exclusive(timeout: number, section: () => void): void;
 }
 
 /**
  * A phase-fair reader-writer lock that survives the death of any thread.
  *
- * The gate counts up, and is closed while it is odd. A reader marks its own seat, then looks at the gate; a writer closes
- * the gate, then looks at the seats. A reader that finds the gate closed puts the gate's number in its seat. This writer
- * ignores that, and the next takes it for a reader, so a reader waits for one writer and a writer for one round of readers.
+ * The gate is a counter, and is closed while it is odd. A reader sets its own read mark, and then looks at the gate. A
+ * writer closes the gate, and then looks at every thread's read mark. So at least one of them sees the other.
+ *
+ * A reader that finds the gate closed sets its mark to the gate's number. The current writer ignores that mark, and the
+ * next writer takes it for a reader's. So a reader waits for at most one writer, and a writer for one round of readers.
  */
 export class Boundary implements Guard {
-  readonly #seats: Seats;
-  readonly #turn: Turn;
+  readonly #threads: ThreadTable;
+  readonly #writerLock: WriterLock;
   readonly #draft: Draft;
   readonly #observer: LockObserver | undefined;
 
-  constructor(seats: Seats, draft: Draft, observer?: LockObserver) {
-    this.#seats = seats;
-    this.#turn = new Turn(seats);
+  constructor(threads: ThreadTable, draft: Draft, observer?: LockObserver) {
+    this.#threads = threads;
+    this.#writerLock = new WriterLock(threads);
     this.#draft = draft;
     this.#observer = observer;
   }
 
   get #gate(): number {
-    return Atomics.load(this.#seats.heap.words, CONTROL.gate);
+    return Atomics.load(this.#threads.heap.words, CONTROL.gate);
   }
 
   shared<T>(timeout: number, section: () => T): T {
-    const { heap, own } = this.#seats;
-    this.#seats.keepPulse();
-    Atomics.store(heap.words, own + SEAT.hold, READING);
+    const { heap, self } = this.#threads;
+    this.#threads.refillWaiters();
+    Atomics.store(heap.words, self + THREAD_WORDS.readMark, READING);
     try {
       const gate = this.#gate;
-      if (gate & 1) this.#queueAt(gate, timeout);
+      if (isClosed(gate)) this.#waitAtGate(gate, timeout);
       heap.refresh();
-      return this.#observed("boundary", "shared", section);
+      return this.#runObserved("boundary", "shared", section);
     } finally {
-      Atomics.store(heap.words, own + SEAT.hold, 0);
-      if (this.#gate & 1) Atomics.notify(heap.words, own + SEAT.hold);
+      Atomics.store(heap.words, self + THREAD_WORDS.readMark, 0);
+      if (isClosed(this.#gate)) Atomics.notify(heap.words, self + THREAD_WORDS.readMark);
     }
   }
 
   inTurn<T>(timeout: number, section: () => T): T {
-    this.#seats.keepPulse();
-    if (this.#turn.take(timeout)) this.#recover(timeout);
+    this.#threads.refillWaiters();
+    const needsRecovery = this.#writerLock.acquire(timeout);
+    if (needsRecovery) this.#recover(timeout);
     let isClean = false;
     try {
-      this.#seats.heap.refresh();
-      return this.#observed("turn", "exclusive", () => {
+      this.#threads.heap.refresh();
+      return this.#runObserved("turn", "exclusive", () => {
         try {
           return section();
         } finally {
           // A gate that is still closed means that a publication broke off, which only recovery can finish.
-          if (!(this.#gate & 1)) {
+          if (!isClosed(this.#gate)) {
             this.#draft.discard(false);
             isClean = true;
           }
         }
       });
     } finally {
-      this.#turn.give(isClean);
+      this.#writerLock.release(isClean);
     }
   }
 
   exclusive(timeout: number, section: () => void): void {
-    const gate = (Atomics.add(this.#seats.heap.words, CONTROL.gate, 1) + 1) | 0;
+    const gate = (Atomics.add(this.#threads.heap.words, CONTROL.gate, 1) + 1) | 0;
     try {
-      this.#outlastReaders(gate, timeout);
+      this.#waitForReaders(gate, timeout);
     } catch (error) {
-      this.#open();
+      this.#openGate();
       throw error;
     }
-    this.#observed("boundary", "exclusive", section);
-    this.#open();
+    this.#runObserved("boundary", "exclusive", section);
+    this.#openGate();
   }
 
-  #observed<T>(lock: LockName, mode: "shared" | "exclusive", section: () => T): T {
+  #runObserved<T>(lock: LockName, mode: "shared" | "exclusive", section: () => T): T {
     this.#observer?.acquire(lock, mode);
     try {
       return section();
@@ -113,44 +122,47 @@ export class Boundary implements Guard {
     }
   }
 
-  #outlastReaders(gate: number, timeout: number): void {
-    new Wait(this.#seats, timeout).outlast(SEAT.hold, gate, "in a view");
+  #waitForReaders(gate: number, timeout: number): void {
+    new LockWait(this.#threads, timeout).waitForThreads(THREAD_WORDS.readMark, gate, "in a view");
   }
 
-  #open(): void {
-    Atomics.add(this.#seats.heap.words, CONTROL.gate, 1);
-    Atomics.notify(this.#seats.heap.words, CONTROL.gate);
+  #openGate(): void {
+    Atomics.add(this.#threads.heap.words, CONTROL.gate, 1);
+    Atomics.notify(this.#threads.heap.words, CONTROL.gate);
   }
 
-  #queueAt(gate: number, timeout: number): void {
-    const { heap, own } = this.#seats;
-    Atomics.store(heap.words, own + SEAT.hold, gate);
-    Atomics.notify(heap.words, own + SEAT.hold);
-    const wait = new Wait(this.#seats, timeout);
+  #waitAtGate(gate: number, timeout: number): void {
+    const { heap, self } = this.#threads;
+    Atomics.store(heap.words, self + THREAD_WORDS.readMark, gate);
+    Atomics.notify(heap.words, self + THREAD_WORDS.readMark);
+    const wait = new LockWait(this.#threads, timeout);
     while (this.#gate === gate) {
-      if (this.#turn.takeFromDead()) {
+      if (this.#writerLock.takeOverFromDead()) {
         this.#recover(timeout);
-        this.#turn.give(true);
+        this.#writerLock.release(true);
       } else {
-        wait.pause(CONTROL.gate, gate, this.#turn.holder, "waiting to publish");
+        wait.waitForChange(CONTROL.gate, gate, this.#writerLock.holder, "waiting to publish");
       }
     }
   }
 
-  /** Finishes what a dead writer left: it had a whole draft if it closed the gate, and otherwise may not have. */
+  /**
+   * Cleans up after a dead writer. If it had closed the gate, its draft was complete, and is published. Otherwise the
+   * draft may be half done, and is discarded.
+   */
   #recover(timeout: number): void {
     try {
-      this.#seats.heap.refresh();
+      this.#threads.heap.refresh();
       const gate = this.#gate;
-      if (gate & 1) {
-        this.#outlastReaders(gate, timeout);
+      if (isClosed(gate)) {
+        this.#waitForReaders(gate, timeout);
         this.#draft.publish(true);
-        this.#open();
+        this.#openGate();
       } else {
         this.#draft.discard(true);
       }
     } catch (error) {
-      this.#turn.give(false);
+      this.#writerLock.release(false);
       throw error;
     }
   }

@@ -9,7 +9,8 @@ const { vector, near } = dice(1);
 const centres = times(30, () => vector(32));
 // Sorted by cluster, so that a batch's nodes are each other's nearest.
 const vectors = centres.flatMap((centre) => times(100, () => near(centre, 0.1)));
-const [ids, values] = [times(3000, Number), flat(vectors)];
+const ids = times(3000, Number);
+const values = flat(vectors);
 
 /** Calls `before` whenever this thread plans a node. */
 function onPlan(before) {
@@ -78,7 +79,7 @@ test.for([
   expect(index.size).toBe(0);
 });
 
-test("an abort keeps exactly what progress reported, and ends the helpers", async () => {
+test("an abort keeps exactly what progress reported, and ends the workers", async () => {
   const workers = [];
   const note = (worker) => workers.push(worker);
   process.on("worker", note);

@@ -26,6 +26,11 @@ const INSERTS_PER_THREAD = 1000;
 /** Linking is serial, so more threads than this gain little. */
 const MAX_DEFAULT_THREADS = 8;
 const MAX_THREADS = 64;
+/**
+ * A batch takes at most this share of the capacity. The vectors that it replaces keep their slots until it is published,
+ * and a small index has few slots to spare.
+ */
+const MAX_BATCH_SHARE = 1 / 128;
 
 /** A list of vectors, or all of them end to end. */
 type Vectors = readonly Vector[] | Float32Array;
@@ -51,6 +56,7 @@ class Rows {
     this.#graph = graph;
     this.#vectors = vectors;
     this.ids = Float64Array.from(ids, (id, row) => checkedId(id, `ids[${row}]`));
+    // Loading a vector checks it, so nothing is written unless all are valid.
     for (let row = 0; row < ids.length; row++) this.load(row);
   }
 
@@ -67,26 +73,28 @@ class Rows {
   }
 }
 
-function checkRoom(graph: Graph, ids: Float64Array): void {
+function checkCapacity(graph: Graph, ids: Float64Array): void {
   const core = graph.on(PUBLISHED);
   if (core.size() + ids.length <= graph.capacity) return;
   const added = ids.toSorted().filter((id, index, sorted) => id !== sorted[index - 1] && !core.has(id));
-  graph.checkRoom(core.size() + added.length);
+  graph.checkCapacity(core.size() + added.length);
 }
 
 /** Upserts one batch into the draft, from `first`, and returns the row after it. */
 function upsertBatch(graph: Graph, rows: Rows, first: number, planners: Planners): number {
-  // A batch's old vectors keep their slots until it is published, which a small index has few to spare for.
-  const end = Math.min(rows.ids.length, first + Math.min(MAX_BATCH, Math.ceil(graph.capacity / 128)));
-  const seen = new Set<number | undefined>();
-  let [row, nodes] = [first, 0];
+  const batchSize = Math.min(MAX_BATCH, Math.ceil(graph.capacity * MAX_BATCH_SHARE));
+  const end = Math.min(rows.ids.length, first + batchSize);
+  const batchIds = new Set<number | undefined>();
+  let row = first;
+  let newNodeCount = 0;
   // A node cannot be replaced before it is linked, so a repeated id starts the next batch.
-  for (; row < end && !seen.has(rows.ids[row]); row++) {
-    seen.add(rows.ids[row]);
-    if (graph.stage(rows.load(row), nodes)) nodes++;
+  for (; row < end && !batchIds.has(rows.ids[row]); row++) {
+    batchIds.add(rows.ids[row]);
+    const isNewNode = graph.stage(rows.load(row), newNodeCount);
+    if (isNewNode) newNodeCount++;
   }
-  planners.plan(nodes);
-  for (let index = 0; index < nodes; index++) graph.on(DRAFT).link(index);
+  planners.plan(newNodeCount);
+  for (let index = 0; index < newNodeCount; index++) graph.on(DRAFT).link(index);
   return row;
 }
 
@@ -103,9 +111,13 @@ export async function upsertMany(
   const { graph } = attachment;
   const rows = new Rows(graph, ids, vectors);
   const total = rows.ids.length;
-  const worthwhile = Math.min(availableParallelism(), MAX_DEFAULT_THREADS, 1 + Math.floor(total / INSERTS_PER_THREAD));
-  const threads = checkWholeNumber("threads", options.threads ?? worthwhile, 1, MAX_THREADS);
-  attachment.read(timeout, () => checkRoom(graph, rows.ids));
+  const defaultThreads = Math.min(
+    availableParallelism(),
+    MAX_DEFAULT_THREADS,
+    1 + Math.floor(total / INSERTS_PER_THREAD),
+  );
+  const threads = checkWholeNumber("threads", options.threads ?? defaultThreads, 1, MAX_THREADS);
+  attachment.read(timeout, () => checkCapacity(graph, rows.ids));
 
   const planners = new Planners(attachment);
   try {

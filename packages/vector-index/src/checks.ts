@@ -17,10 +17,11 @@ export function isList(value: unknown): value is ArrayLike<unknown> {
   return Array.isArray(value) || types.isTypedArray(value);
 }
 
-/** Returns what a callback returned, unless that is a promise, whose work would go on after the lock is let go. */
-export function synchronous<T>(name: string, value: T): T {
+/** Returns a callback's result, or throws if that is a promise, whose work would go on after the lock is released. */
+export function requireSynchronous<T>(name: string, value: T): T {
   if (typeof (value as PromiseLike<unknown> | null)?.then !== "function") return value;
-  // It is bound to reject when it uses what it was given, and this error is the one to act on.
+  // The promise will reject once it uses its ended view. That rejection is silenced, since the error below is the one
+  // to act on.
   if (types.isPromise(value)) value.catch(() => {});
   throw new NoclobberError("async_callback", `${name} returned a promise. Await what you need before the call.`);
 }

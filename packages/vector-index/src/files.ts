@@ -4,15 +4,15 @@ import { createReadStream } from "node:fs";
 import { open, rename, rm, writeFile } from "node:fs/promises";
 import { dirname } from "node:path";
 import { buffer } from "node:stream/consumers";
-import { invalidOption } from "@noclobber/errors";
+import { errorMessage, invalidOption } from "@noclobber/errors";
 import { NoclobberError } from "./errors.js";
 
 export function checkPath(path: string): void {
   if (typeof path !== "string" || path === "") throw invalidOption("The path", "some text", path);
 }
 
-function cannotAccess(verb: string, path: string, cause: NodeJS.ErrnoException): NoclobberError {
-  return new NoclobberError("cannot_access", `Cannot ${verb} ${path}: ${cause.message}.`, { cause });
+function cannotAccess(verb: string, path: string, cause: unknown): NoclobberError {
+  return new NoclobberError("cannot_access", `Cannot ${verb} ${path}: ${errorMessage(cause)}.`, { cause });
 }
 
 async function flushFolder(folder: string): Promise<void> {
@@ -24,14 +24,14 @@ async function flushFolder(folder: string): Promise<void> {
 
 /** After a crash, the path holds either the old file or the whole new one. */
 export async function replaceFile(path: string, bytes: Uint8Array): Promise<void> {
-  const draft = `${path}.${randomUUID()}.tmp`;
+  const temporaryPath = `${path}.${randomUUID()}.tmp`;
   try {
-    await writeFile(draft, bytes, { flush: true, mode: 0o600 });
-    await rename(draft, path);
+    await writeFile(temporaryPath, bytes, { flush: true, mode: 0o600 });
+    await rename(temporaryPath, path);
     await flushFolder(dirname(path));
   } catch (error) {
-    await rm(draft, { force: true }).catch(() => {});
-    throw cannotAccess("write", path, error as Error);
+    await rm(temporaryPath, { force: true }).catch(() => {});
+    throw cannotAccess("write", path, error);
   }
 }
 

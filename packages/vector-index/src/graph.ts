@@ -2,7 +2,7 @@ import { types } from "node:util";
 import type { Draft } from "./boundary.js";
 import { checkedId, isList } from "./checks.js";
 import { invalidValue, NoclobberError } from "./errors.js";
-import { idsOf, nodesOf } from "./nodes.js";
+import { listIds, listNodes } from "./nodes.js";
 import type { Settings } from "./settings.js";
 import { type Core, DRAFT, PUBLISHED, type Side } from "./wasm.js";
 
@@ -17,14 +17,19 @@ export interface Hit {
 
 /** Sums of squares of larger values could overflow a 32-bit float. */
 export const MAX_VALUE = Math.fround(1e15);
-/** Of the slots, the rest is for removed ones that wait for the sweep. */
+/**
+ * The share of the slots that ids may take. The rest is for removed slots, which wait for the sweep before they are
+ * used again.
+ */
 const USABLE_SHARE = 0.92;
-const [NEEDS_PLAN, NO_ROOM] = [1, 2];
+// Results of `stage`, as in `Staged` in `assembly/insert.ts`.
+const NEEDS_PLAN = 1;
+const NO_ROOM = 2;
 
-/** One thread's way into the graph. It takes no lock, and runs no code of the caller's. */
+/** One thread's wrapper around its WASM instance. It takes no lock, and runs none of the user's code. */
 export class Graph implements Draft {
   readonly settings: Settings;
-  /** The most ids that it takes. */
+  /** The most ids that the index can hold. */
   readonly capacity: number;
   /** The vector that the core's next call works on. */
   readonly input: Float32Array;
@@ -39,7 +44,7 @@ export class Graph implements Draft {
     this.#hits = new Float64Array(buffer, core.hits.value >>> 0);
   }
 
-  /** The core, at work on one side until the next call of this. */
+  /** Points the core at one side, and returns it. It stays on that side until the next call of this. */
   on(side: Side): Core {
     this.#core.useSide(side);
     return this.#core;
@@ -58,12 +63,12 @@ export class Graph implements Draft {
     this.input.set(vector);
     const peak = this.#core.peakOfInput();
     if (!(peak <= MAX_VALUE)) {
-      const at = this.input.findIndex((value) => !(Math.abs(value) <= MAX_VALUE));
+      const position = this.input.findIndex((value) => !(Math.abs(value) <= MAX_VALUE));
       throw invalidValue(
         "invalid_vector",
-        `${name}, at position ${at},`,
+        `${name}, at position ${position},`,
         "a number between -1e15 and 1e15",
-        vector[at],
+        vector[position],
       );
     }
     if (metric !== "cosine") return;
@@ -72,17 +77,21 @@ export class Graph implements Draft {
     this.#core.normalizeInput(peak);
   }
 
-  /** The metric's distance, from the core's. Between unit vectors, half the squared distance is 1 minus the cosine. */
+  /**
+   * Converts the core's distance, which is squared unless the metric is `dot`. Between unit vectors, half the squared
+   * distance is 1 minus the cosine.
+   */
   toMetric(distance: number): number {
     const { metric } = this.settings;
-    return metric === "l2" ? Math.sqrt(distance) : metric === "cosine" ? distance / 2 : distance;
+    if (metric === "l2") return Math.sqrt(distance);
+    return metric === "cosine" ? distance / 2 : distance;
   }
 
   nearestToInput(side: Side, k: number, ef: number): Hit[] {
     const count = this.on(side).search(k, ef);
     const hits: Hit[] = [];
-    for (let at = 0; at < 2 * count; at += 2) {
-      hits.push({ id: this.#hits[at] as number, distance: this.toMetric(this.#hits[at + 1] as number) });
+    for (let position = 0; position < 2 * count; position += 2) {
+      hits.push({ id: this.#hits[position] as number, distance: this.toMetric(this.#hits[position + 1] as number) });
     }
     return hits;
   }
@@ -99,11 +108,11 @@ export class Graph implements Draft {
     const core = this.on(side);
     const ids = new Float64Array(core.size());
     let count = 0;
-    for (const node of nodesOf(core)) for (const id of idsOf(core, node)) ids[count++] = id;
+    for (const node of listNodes(core)) for (const id of listIds(core, node)) ids[count++] = id;
     return Array.from(ids.sort());
   }
 
-  checkRoom(size: number): void {
+  checkCapacity(size: number): void {
     if (size <= this.capacity) return;
     throw new NoclobberError(
       "index_full",
@@ -114,7 +123,7 @@ export class Graph implements Draft {
   /** Makes the input the draft's vector for `id`. Returns whether it is a new node, at `index` of the batch. */
   stage(id: number, index: number): boolean {
     const core = this.on(DRAFT);
-    if (core.size() >= this.capacity && !core.has(id)) this.checkRoom(core.size() + 1);
+    if (core.size() >= this.capacity && !core.has(id)) this.checkCapacity(core.size() + 1);
     const staged = core.stage(id, index);
     if (staged !== NO_ROOM) return staged === NEEDS_PLAN;
     throw new NoclobberError(
@@ -126,7 +135,8 @@ export class Graph implements Draft {
   upsert(given: number, vector: Vector): void {
     const id = checkedId(given);
     this.load(vector, `The vector of id ${id}`);
-    if (!this.stage(id, 0)) return;
+    const isNewNode = this.stage(id, 0);
+    if (!isNewNode) return;
     this.#core.plan(0);
     this.#core.link(0);
   }
@@ -151,8 +161,8 @@ export class Graph implements Draft {
 /** Copying into floats would turn `null` into 0 and `"1"` into 1, and hide the caller's mistake. */
 function checkNumbers(vector: unknown, name: string): void {
   if (!isList(vector)) throw invalidValue("invalid_vector", name, "an array or a typed array of numbers", vector);
-  for (let at = 0; at < vector.length; at++) {
-    if (typeof vector[at] !== "number")
-      throw invalidValue("invalid_vector", `${name}, at position ${at},`, "a number", vector[at]);
+  for (let position = 0; position < vector.length; position++) {
+    if (typeof vector[position] !== "number")
+      throw invalidValue("invalid_vector", `${name}, at position ${position},`, "a number", vector[position]);
   }
 }

@@ -1,28 +1,35 @@
 import { NoclobberError } from "./errors.js";
 
+/** The bytes of a cache line. The heap is allocated in whole lines. */
 export const LINE = 64;
-const PAGE = 65_536;
+const PAGE_BYTES = 65_536;
 
-/** The 32-bit words that JavaScript keeps at the start of the memory. What threads contend for has a line to itself. */
+/**
+ * The indexes of the 32-bit words that JavaScript keeps at the start of the memory. The words that threads contend for
+ * are on separate cache lines.
+ */
 export const CONTROL = {
   /** The first line that is not allocated. */
   top: 256,
+  /** The boundary's gate, which is odd while a writer publishes. */
   gate: 272,
+  /** The thread that holds the writer lock, and the counter of that lock's tickets. */
   writer: 288,
   tickets: 289,
-  seats: 512,
+  /** The thread table: for each entry, where its thread's words are, and where its scratch is. */
+  threads: 512,
   scratches: 768,
 } as const;
 
-function outOfMemory(cause: unknown): NoclobberError {
+function outOfMemoryError(cause: unknown): NoclobberError {
   return new NoclobberError("out_of_memory", "The system has no more memory for the index.", { cause });
 }
 
 export function createMemory(maxBytes: number): WebAssembly.Memory {
   try {
-    return new WebAssembly.Memory({ initial: 1, maximum: Math.floor(maxBytes / PAGE), shared: true });
+    return new WebAssembly.Memory({ initial: 1, maximum: Math.floor(maxBytes / PAGE_BYTES), shared: true });
   } catch (error) {
-    throw outOfMemory(error);
+    throw outOfMemoryError(error);
   }
 }
 
@@ -34,7 +41,7 @@ export class Heap {
 
   constructor(memory: WebAssembly.Memory, maxBytes: number) {
     this.memory = memory;
-    this.#maxPages = Math.floor(maxBytes / PAGE);
+    this.#maxPages = Math.floor(maxBytes / PAGE_BYTES);
     this.words = new Int32Array(memory.buffer);
     this.refresh();
   }
@@ -46,7 +53,7 @@ export class Heap {
   /** Call before using an address that another thread allocated. */
   refresh(): void {
     if (this.usedBytes <= this.words.byteLength) return;
-    // A thread hears of another's growth only in time, or when it grows the memory itself.
+    // A thread sees another's growth only after a delay, or at once if it grows the memory itself, even by nothing.
     this.memory.grow(0);
     this.words = new Int32Array(this.memory.buffer);
   }
@@ -61,7 +68,7 @@ export class Heap {
     const lines = Math.ceil(bytes / LINE);
     for (;;) {
       const top = Atomics.load(this.words, CONTROL.top);
-      this.#growTo(Math.ceil(((top + lines) * LINE) / PAGE));
+      this.#growTo(Math.ceil(((top + lines) * LINE) / PAGE_BYTES));
       if (Atomics.compareExchange(this.words, CONTROL.top, top, top + lines) !== top) continue;
       this.refresh();
       return top * LINE;
@@ -69,7 +76,7 @@ export class Heap {
   }
 
   #growTo(pages: number): void {
-    if (pages * PAGE <= this.words.byteLength) return;
+    if (pages * PAGE_BYTES <= this.words.byteLength) return;
     if (pages > this.#maxPages) {
       throw new NoclobberError("index_full", "The index has reached its maxBytes. Raise that, or use a second index.");
     }
@@ -77,7 +84,7 @@ export class Heap {
       this.memory.grow(Math.max(0, pages - this.memory.grow(0)));
     } catch (error) {
       // Two threads that grow at once may ask for more than the maximum between them.
-      if (this.memory.grow(0) < pages) throw outOfMemory(error);
+      if (this.memory.grow(0) < pages) throw outOfMemoryError(error);
     }
   }
 }

@@ -1,18 +1,20 @@
 // Lists what a graph holds.
 import type { Core } from "./wasm.js";
 
-export function idsOf(core: Core, node: number): number[] {
+/** A node's own id, and those of its duplicates. */
+export function listIds(core: Core, node: number): number[] {
   const ids = [core.idOf(node)];
-  for (let twin = core.nextTwin(node); twin !== node; twin = core.nextTwin(twin)) ids.push(core.idOf(twin));
+  for (let duplicate = core.nextDuplicate(node); duplicate !== node; duplicate = core.nextDuplicate(duplicate))
+    ids.push(core.idOf(duplicate));
   return ids;
 }
 
-export function linksOf(core: Core, node: number, level: number): number[] {
+export function listLinks(core: Core, node: number, level: number): number[] {
   const links: number[] = [];
   for (let index = 0; index < core.linkCount(node, level); index++) links.push(core.linkOf(node, level, index));
   return links;
 }
 
-export function nodesOf(core: Core): Uint32Array {
+export function listNodes(core: Core): Uint32Array {
   return Uint32Array.from({ length: core.lastSlot() }, (_, index) => index + 1).filter((slot) => core.isNode(slot));
 }

@@ -1,4 +1,4 @@
-// The entry point of a thread that helps a bulk build.
+// The entry point of a worker thread that plans inserts for a bulk build.
 import { parentPort, workerData } from "node:worker_threads";
 import { Attachment } from "./attachment.js";
 import { type PlannerJob, servePlans } from "./plans.js";

@@ -1,7 +1,7 @@
-// Chooses how to answer a search. A filter is the caller's code and may search too, so no state is kept in the core
-// while it runs.
+// Chooses how to answer a search: by one walk, by wider and wider walks, or by a scan. A filter is the user's code and
+// may itself search, so no state is kept in the core while it runs.
 import { checkOptionNames, checkWholeNumber } from "@noclobber/errors";
-import { checkFunction, synchronous } from "./checks.js";
+import { checkFunction, requireSynchronous } from "./checks.js";
 import type { Graph, Hit, Vector } from "./graph.js";
 import { MAX_BEAM } from "./settings.js";
 import type { Side } from "./wasm.js";
@@ -16,9 +16,11 @@ export interface SearchOptions {
 
 const OPTION_NAMES = ["ef", "filter"];
 const DEFAULT_EF = 64;
-/** What things cost, in calls of a filter: one more place in the beam, and one exact distance. */
+/** Costs in units of one call of a filter: of one more entry in the beam, and of one exact distance. */
 const BEAM_COST = 40;
 const DISTANCE_COST = 8;
+/** A beam is made this much wider than the share of matches so far suggests. */
+const WIDTH_MARGIN = 1.25;
 /** A scan holds this many slots' ids at a time. */
 const SCAN_BLOCK = 4096;
 
@@ -30,6 +32,11 @@ interface Matches {
 
 function nearestFirst(a: Hit, b: Hit): number {
   return a.distance - b.distance;
+}
+
+/** A scan calls the filter for every slot, and computes a distance for the share of them that match. */
+function isWalkCheaperThanScan(width: number, slots: number, matchRate: number): boolean {
+  return width * BEAM_COST < slots * (1 + matchRate * DISTANCE_COST);
 }
 
 /** A search that has a filter, or is too wide for a beam. */
@@ -51,13 +58,14 @@ class WideSearch {
   /** Widens the beam until it holds `ef` matches, or a scan would be cheaper. */
   run(ef: number): Hit[] {
     const slots = this.#graph.on(this.#side).lastSlot();
-    let share = 1;
-    for (let width = ef; width <= MAX_BEAM && width * BEAM_COST < slots * (1 + share * DISTANCE_COST); ) {
-      const matches = this.#matchesOf(this.#walk(width));
-      const matching = new Set(matches.nodes).size;
-      if (matching >= ef) return this.#nearestOf(matches, []);
-      share = (matching + 1) / (width + 1);
-      width = Math.ceil((1.25 * ef) / share);
+    let matchRate = 1;
+    let width = ef;
+    while (width <= MAX_BEAM && isWalkCheaperThanScan(width, slots, matchRate)) {
+      const matches = this.#filterNodes(this.#walk(width));
+      const matchingNodes = new Set(matches.nodes).size;
+      if (matchingNodes >= ef) return this.#keepNearest(matches, []);
+      matchRate = (matchingNodes + 1) / (width + 1);
+      width = Math.ceil((WIDTH_MARGIN * ef) / matchRate);
     }
     return this.#scan(slots);
   }
@@ -75,37 +83,38 @@ class WideSearch {
       const core = this.#graph.on(this.#side);
       const nodes: number[] = [];
       for (let slot = first; slot < first + block && slot <= slots; slot++) if (core.isNode(slot)) nodes.push(slot);
-      best = this.#nearestOf(this.#matchesOf(nodes), best);
+      best = this.#keepNearest(this.#filterNodes(nodes), best);
     }
     return best;
   }
 
-  #matchesOf(nodes: readonly number[]): Matches {
+  #filterNodes(nodes: readonly number[]): Matches {
     const core = this.#graph.on(this.#side);
-    const all: Matches = { nodes: [], ids: [] };
+    const candidates: Matches = { nodes: [], ids: [] };
     for (const node of nodes) {
       let slot = node;
       do {
-        all.nodes.push(node);
-        all.ids.push(core.idOf(slot));
-        slot = core.nextTwin(slot);
+        candidates.nodes.push(node);
+        candidates.ids.push(core.idOf(slot));
+        slot = core.nextDuplicate(slot);
       } while (slot !== node);
     }
     const filter = this.#filter;
-    if (filter === undefined) return all;
+    if (filter === undefined) return candidates;
     const matches: Matches = { nodes: [], ids: [] };
-    for (const [index, id] of all.ids.entries()) {
-      if (!synchronous("The filter", filter(id))) continue;
-      matches.nodes.push(all.nodes[index] as number);
+    for (const [index, id] of candidates.ids.entries()) {
+      if (!requireSynchronous("The filter", filter(id))) continue;
+      matches.nodes.push(candidates.nodes[index] as number);
       matches.ids.push(id);
     }
     return matches;
   }
 
-  #nearestOf({ nodes, ids }: Matches, best: Hit[]): Hit[] {
+  /** Merges the matches into `best`, and returns the nearest `k`. */
+  #keepNearest({ nodes, ids }: Matches, best: Hit[]): Hit[] {
     const core = this.#graph.on(this.#side);
     this.#graph.input.set(this.#query);
-    core.aimAtInput();
+    core.setTargetToInput();
     const worst = best[this.#k - 1]?.distance ?? Infinity;
     let distance = 0;
     for (const [index, node] of nodes.entries()) {
@@ -119,9 +128,10 @@ class WideSearch {
 export function search(graph: Graph, side: Side, query: Vector, k: number, options: SearchOptions = {}): Hit[] {
   checkOptionNames("search()", options, OPTION_NAMES);
   checkWholeNumber("k", k, 0);
-  const { filter, ef: given } = options;
+  const { filter, ef: requestedEf } = options;
   if (filter !== undefined) checkFunction("filter", filter);
-  const ef = given === undefined ? Math.max(DEFAULT_EF, 2 * k) : Math.max(k, checkWholeNumber("ef", given, 1));
+  const ef =
+    requestedEf === undefined ? Math.max(DEFAULT_EF, 2 * k) : Math.max(k, checkWholeNumber("ef", requestedEf, 1));
   graph.load(query, "The query");
   if (k === 0) return [];
   if (filter === undefined && ef <= MAX_BEAM) return graph.nearestToInput(side, k, ef);

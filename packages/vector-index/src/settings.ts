@@ -1,5 +1,4 @@
 import { checkOneOf, checkOptionNames, checkWholeNumber } from "@noclobber/errors";
-import { invalidValue } from "./errors.js";
 
 /** `l2` is the Euclidean distance, `cosine` is 1 minus the cosine, and `dot` is minus the dot product. */
 export type Metric = "l2" | "cosine" | "dot";
@@ -12,12 +11,16 @@ export type Storage = "float32" | "int8";
 /** WASM's address space. */
 const MAX_BYTES = 2 ** 32;
 const MIN_BYTES = 2 ** 24;
-/** Past this, a product of codes would leave the query too few bits. */
+/**
+ * The query is quantized so that its dot product with a code fits 32 bits. With more dimensions, that would leave it
+ * too few bits.
+ */
 const MAX_DIMENSIONS = 16_384;
-// These three size the scratch, in `assembly/layout.ts`.
+// These three limits must match the sizes in `assembly/layout.ts`.
 export const MAX_BEAM = 4096;
 export const MAX_BATCH = 128;
 const MAX_M = 128;
+const DEFAULT_LOCK_TIMEOUT_MS = 30_000;
 
 /** Options of `VectorIndex.attach`, which `create` and `deserialize` take too. */
 export interface AttachOptions {
@@ -60,7 +63,7 @@ export function settingsOf(options: CreateOptions): Settings {
   const names = ["dimensions", "metric", "storage", "m", "efConstruction", "seed", "maxBytes", "lockTimeout"];
   checkOptionNames("create()", options, names);
   const { dimensions, metric = "l2", storage = "float32", m = 16, efConstruction = 128, seed = 0 } = options;
-  if (!METRICS.includes(metric)) throw invalidValue("invalid_option", "metric", `one of ${METRICS.join(", ")}`, metric);
+  checkOneOf("metric", metric, METRICS);
   return {
     dimensions: checkWholeNumber("dimensions", dimensions, 1, MAX_DIMENSIONS),
     metric,
@@ -71,10 +74,10 @@ export function settingsOf(options: CreateOptions): Settings {
   };
 }
 
-export function maxBytesOf({ maxBytes = MAX_BYTES }: DeserializeOptions): number {
+export function resolveMaxBytes({ maxBytes = MAX_BYTES }: DeserializeOptions): number {
   return checkWholeNumber("maxBytes", maxBytes, MIN_BYTES, MAX_BYTES);
 }
 
-export function lockTimeoutOf({ lockTimeout = 30_000 }: AttachOptions): number {
+export function resolveLockTimeout({ lockTimeout = DEFAULT_LOCK_TIMEOUT_MS }: AttachOptions): number {
   return lockTimeout === Infinity ? lockTimeout : checkWholeNumber("lockTimeout", lockTimeout, 0);
 }

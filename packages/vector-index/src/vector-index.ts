@@ -5,20 +5,20 @@ import { checkedId } from "./checks.js";
 import { checkPath, readWholeFile, replaceFile } from "./files.js";
 import { openImage } from "./format.js";
 import type { Hit, Vector } from "./graph.js";
-import { restore, serialize } from "./image.js";
 import { graphModule } from "./module.js";
 import { type SearchOptions, search } from "./search.js";
+import { restore, serialize } from "./serialization.js";
 import {
   type AttachOptions,
   type CreateOptions,
   type DeserializeOptions,
-  lockTimeoutOf,
   type Metric,
-  maxBytesOf,
+  resolveLockTimeout,
+  resolveMaxBytes,
   type Storage,
   settingsOf,
 } from "./settings.js";
-import { lendView, lendWriter, type View, type Writer } from "./views.js";
+import { type View, type Writer, withView, withWriter } from "./views.js";
 import { PUBLISHED } from "./wasm.js";
 
 declare const opaque: unique symbol;
@@ -51,14 +51,16 @@ export class VectorIndex implements Writer {
 
   /** Makes an empty index. */
   static async create(options: CreateOptions): Promise<VectorIndex> {
-    const [settings, maxBytes, timeout] = [settingsOf(options), maxBytesOf(options), lockTimeoutOf(options)];
+    const settings = settingsOf(options);
+    const maxBytes = resolveMaxBytes(options);
+    const timeout = resolveLockTimeout(options);
     return new VectorIndex(new Attachment(createShared(await graphModule(), settings, maxBytes)), timeout);
   }
 
   /** Joins an index of another thread. Nothing is copied, and this thread can write too. */
   static async attach(handle: Handle, options: AttachOptions = {}): Promise<VectorIndex> {
     checkOptionNames("attach()", options, ["lockTimeout"]);
-    const timeout = lockTimeoutOf(options);
+    const timeout = resolveLockTimeout(options);
     return new VectorIndex(Attachment.to(handle), timeout);
   }
 
@@ -69,7 +71,9 @@ export class VectorIndex implements Writer {
   ): Promise<VectorIndex> {
     checkOptionNames("deserialize()", options, ["maxBytes", "lockTimeout"]);
     const module = await graphModule();
-    const [image, maxBytes, timeout] = [openImage(bytes), maxBytesOf(options), lockTimeoutOf(options)];
+    const image = openImage(bytes);
+    const maxBytes = resolveMaxBytes(options);
+    const timeout = resolveLockTimeout(options);
     const attachment = new Attachment(createShared(module, image.settings, maxBytes));
     attachment.write(timeout, () => restore(attachment.graph, image));
     return new VectorIndex(attachment, timeout);
@@ -104,7 +108,7 @@ export class VectorIndex implements Writer {
 
   /** The shared memory that the index has taken, in all threads together. */
   get byteLength(): number {
-    return this.#attachment.seats.heap.usedBytes;
+    return this.#attachment.threads.heap.usedBytes;
   }
 
   get size(): number {
@@ -120,7 +124,7 @@ export class VectorIndex implements Writer {
   }
 
   ids(): number[] {
-    return this.#attachment.readAtLength(this.#timeout, () => this.#attachment.graph.ids(PUBLISHED));
+    return this.#attachment.readInTurn(this.#timeout, () => this.#attachment.graph.ids(PUBLISHED));
   }
 
   search(query: Vector, k: number, options?: SearchOptions): Hit[] {
@@ -141,29 +145,31 @@ export class VectorIndex implements Writer {
     vectors: readonly Vector[] | Float32Array,
     options: BulkOptions = {},
   ): Promise<void> {
-    // Thrown, since a view's callback cannot await a rejection.
+    // This throws, and does not reject, since a view's callback could not await a rejection.
     this.#attachment.checkMayWrite();
     return upsertMany(this.#attachment, this.#timeout, ids, vectors, options);
   }
 
   /** Runs `callback` on the index as it is now. No write is published until it returns. */
   view<T>(callback: (view: View) => Synchronous<T>): T {
-    return this.#attachment.read(this.#timeout, () => lendView(this.#attachment, callback));
+    return this.#attachment.read(this.#timeout, () => withView(this.#attachment, callback));
   }
 
   /** Runs `callback` as the only writer. Its writes are published as one step, or not at all if it throws. */
   maintain<T>(callback: (writer: Writer) => Synchronous<T>): T {
-    return this.#attachment.write(this.#timeout, () => lendWriter(this.#attachment, callback));
+    return this.#attachment.write(this.#timeout, () => withWriter(this.#attachment, callback));
   }
 
   /** A handle for `attach`. */
   share(): Handle {
-    return this.#attachment.share() as unknown as Handle;
+    // `Handle` is an opaque type, whose one field does not exist at run time.
+    const shared: object = this.#attachment.share();
+    return shared as Handle;
   }
 
   /** The index as bytes, with a version and a checksum. Other threads can search meanwhile. */
   serialize(): Uint8Array {
-    return this.#attachment.readAtLength(this.#timeout, () => serialize(this.#attachment.graph));
+    return this.#attachment.readInTurn(this.#timeout, () => serialize(this.#attachment.graph));
   }
 
   /** Writes the index, as it is at the call, to a file. A crash leaves the old file or the new one, whole. */

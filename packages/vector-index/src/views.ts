@@ -1,6 +1,6 @@
 // What the callbacks of `view` and `maintain` are given.
 import type { Attachment } from "./attachment.js";
-import { checkedId, checkFunction, synchronous } from "./checks.js";
+import { checkedId, checkFunction, requireSynchronous } from "./checks.js";
 import { NoclobberError } from "./errors.js";
 import type { Hit, Vector } from "./graph.js";
 import { type SearchOptions, search } from "./search.js";
@@ -27,79 +27,80 @@ export interface Writer extends View {
   remove(id: number): boolean;
 }
 
-/** A loan of the index to a callback. */
-class Loan {
-  readonly #owner: string;
-  #isOver = false;
+/** The time for which a callback may use what it was given. */
+class CallbackScope {
+  readonly #methodName: string;
+  #hasEnded = false;
 
-  constructor(owner: string) {
-    this.#owner = owner;
+  constructor(methodName: string) {
+    this.#methodName = methodName;
   }
 
-  check(): void {
-    if (!this.#isOver) return;
+  checkActive(): void {
+    if (!this.#hasEnded) return;
     throw new NoclobberError(
       "view_ended",
-      `What ${this.#owner} gives its callback cannot be used after the callback returns.`,
+      `What ${this.#methodName} gives its callback cannot be used after the callback returns.`,
     );
   }
 
-  lend<Given, T>(given: Given, callback: (given: Given) => T): T {
-    checkFunction(`The callback of ${this.#owner}`, callback);
+  run<Given, T>(given: Given, callback: (given: Given) => T): T {
+    checkFunction(`The callback of ${this.#methodName}`, callback);
     try {
-      return synchronous(`The callback of ${this.#owner}`, callback(given));
+      return requireSynchronous(`The callback of ${this.#methodName}`, callback(given));
     } finally {
-      this.#isOver = true;
+      this.#hasEnded = true;
     }
   }
 }
 
-function viewOf(attachment: Attachment, side: Side, loan: Loan): View {
+function createView(attachment: Attachment, side: Side, scope: CallbackScope): View {
   const { graph } = attachment;
-  const reading = <T>(section: () => T): T => {
-    loan.check();
+  const read = <T>(section: () => T): T => {
+    scope.checkActive();
     // The lock is held already, so nothing is waited for.
     return attachment.read(0, section);
   };
   return {
     get size() {
-      return reading(() => graph.on(side).size());
+      return read(() => graph.on(side).size());
     },
-    has: (id) => reading(() => graph.on(side).has(checkedId(id)) === 1),
-    get: (id) => reading(() => graph.vectorOf(side, id)),
-    ids: () => reading(() => graph.ids(side)),
-    search: (query, k, options) => reading(() => search(graph, side, query, k, options)),
+    has: (id) => read(() => graph.on(side).has(checkedId(id)) === 1),
+    get: (id) => read(() => graph.vectorOf(side, id)),
+    ids: () => read(() => graph.ids(side)),
+    search: (query, k, options) => read(() => search(graph, side, query, k, options)),
   };
 }
 
-/** Call with the boundary held. */
-export function lendView<T>(attachment: Attachment, callback: (view: View) => T): T {
-  const loan = new Loan("view()");
-  return loan.lend(viewOf(attachment, PUBLISHED, loan), callback);
+/** Runs the callback of `view`. The caller holds the read lock. */
+export function withView<T>(attachment: Attachment, callback: (view: View) => T): T {
+  const scope = new CallbackScope("view()");
+  return scope.run(createView(attachment, PUBLISHED, scope), callback);
 }
 
-/** Call in turn. */
-export function lendWriter<T>(attachment: Attachment, callback: (writer: Writer) => T): T {
+/** Runs the callback of `maintain`. The caller holds the writer lock. */
+export function withWriter<T>(attachment: Attachment, callback: (writer: Writer) => T): T {
   const { graph } = attachment;
-  const loan = new Loan("maintain()");
-  let breakage: { error: unknown } | undefined;
-  const writing = <Value>(section: () => Value): Value => {
-    loan.check();
-    attachment.refuseInView();
-    if (breakage) throw breakage.error;
+  const scope = new CallbackScope("maintain()");
+  let fatal: { error: unknown } | undefined;
+  const write = <Value>(section: () => Value): Value => {
+    scope.checkActive();
+    attachment.checkNotInView();
+    if (fatal) throw fatal.error;
     try {
       return section();
     } catch (error) {
-      // Our own errors come before any change. Another, such as a stack overflow, may have left half of one.
-      if (!(error instanceof NoclobberError)) breakage = { error };
+      // Our own errors are thrown before anything changes. Any other, such as a stack overflow, may leave a change half
+      // made, so the draft must not be published even if the callback catches it.
+      if (!(error instanceof NoclobberError)) fatal = { error };
       throw error;
     }
   };
-  const writer: Writer = Object.assign(viewOf(attachment, DRAFT, loan), {
-    upsert: (id: number, vector: Vector) => writing(() => graph.upsert(id, vector)),
-    remove: (id: number) => writing(() => graph.remove(id)),
+  const writer: Writer = Object.assign(createView(attachment, DRAFT, scope), {
+    upsert: (id: number, vector: Vector) => write(() => graph.upsert(id, vector)),
+    remove: (id: number) => write(() => graph.remove(id)),
   });
-  const value = loan.lend(writer, callback);
-  if (breakage) throw breakage.error;
+  const value = scope.run(writer, callback);
+  if (fatal) throw fatal.error;
   return value;
 }

@@ -1,4 +1,7 @@
-/** What `assembly/index.ts` exports. A boolean is 0 or 1, and an address above 2 GiB comes back negative. */
+/**
+ * The core is one thread's instance of the WASM module, and these are the exports of `assembly/index.ts`. A boolean
+ * comes back as 0 or 1, and an address above 2 GiB comes back negative.
+ */
 export interface Core {
   readonly HEAP_START: WebAssembly.Global;
   readonly maxSlots: WebAssembly.Global;
@@ -22,7 +25,7 @@ export interface Core {
   search(k: number, ef: number): number;
   walkToInput(k: number, ef: number): number;
   beamNode(index: number): number;
-  aimAtInput(): void;
+  setTargetToInput(): void;
   exactDistance(node: number): number;
 
   stage(id: number, index: number): number;
@@ -41,17 +44,17 @@ export interface Core {
   isNode(slot: number): number;
   idOf(slot: number): number;
   levelOf(node: number): number;
-  nextTwin(slot: number): number;
-  nextOnTour(node: number): number;
+  nextDuplicate(slot: number): number;
+  nextInRing(node: number): number;
   inLinksOf(node: number): number;
   linkCount(node: number, level: number): number;
   linkOf(node: number, level: number, index: number): number;
   copyToInput(node: number): void;
 
   restoreNode(id: number, level: number): void;
-  restoreTwin(id: number, node: number): void;
+  restoreDuplicate(id: number, node: number): void;
   restoreLink(node: number, level: number, to: number): void;
-  restoreTour(node: number, next: number): void;
+  restoreRing(node: number, next: number): void;
   restoreEntry(node: number): void;
 }
 
@@ -64,10 +67,14 @@ export type Host = {
 
 /** Readers see the published side. The writer works on the draft. */
 export type Side = typeof PUBLISHED | typeof DRAFT;
-export const [PUBLISHED, DRAFT] = [0, 1] as const;
+export const PUBLISHED = 0;
+export const DRAFT = 1;
 
 /** Makes a core for one thread. */
 export type Instantiate = (module: WebAssembly.Module, memory: WebAssembly.Memory, host: Host) => Core;
 
-export const instantiate: Instantiate = (module, memory, host) =>
-  new WebAssembly.Instance(module, { env: { memory }, host }).exports as unknown as Core;
+export const instantiate: Instantiate = (module, memory, host) => {
+  const instance: { exports: object } = new WebAssembly.Instance(module, { env: { memory }, host });
+  // TypeScript cannot see into the module, so `Core` has to be kept in step with it.
+  return instance.exports as Core;
+};

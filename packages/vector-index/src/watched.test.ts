@@ -18,7 +18,7 @@ test("the watched build refuses an access outside its own array", async () => {
   expect(() => core.idOf(100_000)).toThrow(RangeError);
 });
 
-test("no load or store goes round the file that watches them", () => {
+test("no load or store bypasses the file that watches them", () => {
   const folder = new URL("../assembly/", import.meta.url);
   const touchesMemory = (file) =>
     /\b(load|store)\w*\s*[<(]|\b(memory|atomic)\.\w/.test(readFileSync(new URL(file, folder), "utf8"));

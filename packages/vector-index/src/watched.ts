@@ -1,8 +1,8 @@
-// The second build of the graph, which reports its loads and stores.
+// The watched build of the graph, which reports its loads and stores to the race detector.
 import { readFile } from "node:fs/promises";
 import { type Core, type Instantiate, instantiate } from "./wasm.js";
 
-/** In the order of `Part`, in `assembly/layout.ts`. */
+/** What reports call each kind of array, in the order of `Part` in `assembly/layout.ts`. */
 const PARTS = [
   "root",
   "ledger",
@@ -20,14 +20,14 @@ const PARTS = [
   "hits",
 ];
 
-/** Hears of each 64-byte line that a call into the graph reads or writes. */
+/** Is told of each 64-byte line that a call into the graph reads or writes. `site` names the call and the array. */
 export type OnAccess = (line: number, isWrite: boolean, site: string) => void;
 
 export async function watchedModule(): Promise<WebAssembly.Module> {
   return WebAssembly.compile(await readFile(new URL("./graph-watched.wasm", import.meta.url)));
 }
 
-/** The seam for a thread on the watched build. An access outside its own array throws. */
+/** Instantiates the watched build, so that it reports to `onAccess`. An access outside its own array throws. */
 export function watching(onAccess: OnAccess): Instantiate {
   return (module, memory, host) => {
     let sites: readonly string[] = [];
@@ -38,16 +38,16 @@ export function watching(onAccess: OnAccess): Instantiate {
         throw new RangeError(`${sites[part]} reached offset ${offset >>> 0} of ${bytes >>> 0}.`);
       },
     });
-    const named = Object.entries(core).map(([name, member]) => {
+    const wrapped = Object.entries(core).map(([name, member]) => {
       if (typeof member !== "function") return [name, member];
-      const own = PARTS.map((part) => `${name}: ${part}`);
+      const callSites = PARTS.map((part) => `${name}: ${part}`);
       const call = (...args: unknown[]): unknown => {
-        sites = own;
+        sites = callSites;
         core.beginWatchedCall();
         return member(...args);
       };
       return [name, call];
     });
-    return Object.fromEntries(named) as Core;
+    return Object.fromEntries(wrapped) as Core;
   };
 }

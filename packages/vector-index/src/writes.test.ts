@@ -180,7 +180,7 @@ describe("memory", () => {
     const vectors = dice(4).vector(256 * 3000);
     const [low, high] = [await inspectable({ dimensions: 256 }), await inspectable({ dimensions: 256 })];
     // Pages that are never touched cost nothing.
-    high.attachment.seats.heap.allocate(gap);
+    high.attachment.threads.heap.allocate(gap);
     for (const { index } of [low, high]) {
       await index.upsertMany(times(3000, Number), vectors, { threads: 2 });
       for (let id = 0; id < 300; id++) index.remove(id);
@@ -193,7 +193,7 @@ describe("memory", () => {
   test("at the end of WASM's 4 GiB, an upsert is refused and the rest stays whole", async () => {
     const { vector } = dice(5);
     const { index, attachment, faults } = await inspectable({ dimensions: 2048, efConstruction: 8 });
-    attachment.seats.heap.allocate(2 ** 32 - 2 ** 22);
+    attachment.threads.heap.allocate(2 ** 32 - 2 ** 22);
     let count = 0;
     expect(errorOf(() => times(1000, (id) => (count += index.upsert(id, vector(2048)) ?? 1)))).toEqual(
       coded("index_full"),

@@ -32,7 +32,7 @@ export function nearest(metric, entries, query, k) {
   return all.sort((a, b) => a.distance - b.distance).slice(0, k);
 }
 
-/** The share of hits that are no further than the true tenth. Ids are places in `vectors`. */
+/** The share of hits that are no further than the true tenth. Ids are indexes into `vectors`. */
 export function recallOf(index, vectors, queries, options = {}) {
   const entries = [...vectors.entries()].filter(([id]) => options.filter?.(id) ?? true);
   const found = queries.flatMap((query) => {
@@ -64,6 +64,7 @@ export function flat(vectors) {
   return all;
 }
 
+/** Matches an error by its code and its message. */
 export const coded = (code, message = /./) => ({ code, message: { asymmetricMatch: (text) => message.test(text) } });
 
 export function errorOf(action) {

@@ -20,7 +20,7 @@ const attach = (options) => VectorIndex.attach(handle, options);
 const attachWith = (seams) => indexOn(new Attachment(handle, seams), Infinity);
 const unguarded = (_timeout, section) => section();
 
-/** Moves one of ten units to a new id, in one step. */
+/** Replaces one of the ten ids with a new one, so a whole write never changes the size. */
 function shift(writer, id) {
   writer.remove(id);
   writer.upsert(id + 10, [id + 10, 0]);

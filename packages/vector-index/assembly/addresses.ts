@@ -1,4 +1,4 @@
-// Where a slot's parts are, on the side that this thread is working on.
+// Computes the addresses of a slot's parts, and reads their fields, on the side that this thread is working on.
 import { checkBounds, read, write } from "./access";
 import {
   CHUNK_TABLE_BYTES,
@@ -7,63 +7,66 @@ import {
   chunkShift,
   codeBytes,
   Field,
-  LEDGER,
-  Ledger,
   LINE,
   Part,
   PUBLISHED,
+  paddedDimensions,
   ROOTS,
   Root,
   recordBytes,
   State,
   upperListBytes,
-  width,
+  WRITER_STATE,
+  WriterState,
 } from "./layout";
 
 export let side: u32 = PUBLISHED;
 
-export function useSide(chosen: u32): void {
-  side = chosen;
+export function useSide(chosenSide: u32): void {
+  side = chosenSide;
 }
 
-export function rootOn(which: u32): u32 {
-  return ROOTS + which * LINE;
+export function rootOn(chosenSide: u32): u32 {
+  return ROOTS + chosenSide * LINE;
 }
 
-export function root(field: Root): u32 {
+export function rootField(field: Root): u32 {
   return read<u32>(Part.Root, rootOn(side), field);
 }
 
-export function setRoot(field: Root, value: u32): void {
+export function setRootField(field: Root, value: u32): void {
   write<u32>(Part.Root, rootOn(side), field, value);
 }
 
-export function ledger(field: Ledger): u32 {
-  return read<u32>(Part.Ledger, LEDGER, field);
+export function writerState(field: WriterState): u32 {
+  return read<u32>(Part.WriterState, WRITER_STATE, field);
 }
 
-export function setLedger(field: Ledger, value: u32): void {
-  write<u32>(Part.Ledger, LEDGER, field, value);
+export function setWriterState(field: WriterState, value: u32): void {
+  write<u32>(Part.WriterState, WRITER_STATE, field, value);
 }
 
-export function chunkTableOn(which: u32): u32 {
-  return CHUNK_TABLES + which * CHUNK_TABLE_BYTES;
+export function chunkTableOn(chosenSide: u32): u32 {
+  return CHUNK_TABLES + chosenSide * CHUNK_TABLE_BYTES;
 }
 
-/** The slot's element of the array that starts `before` bytes a slot into its chunk. */
-function elementOf(slot: u32, before: u32, stride: u32): u32 {
+/**
+ * The address of a slot's element in one of its chunk's arrays. `precedingBytes` is the size, per slot, of the arrays
+ * that come before that one.
+ */
+function elementOf(slot: u32, precedingBytes: u32, stride: u32): u32 {
   const chunk = u32(read<u32>(Part.Chunks, chunkTableOn(side), 4 * (slot >> chunkShift)));
-  // Slot 0 is none, and a chunk that this side does not have is at address 0.
+  // In the watched build, this catches slot 0, and a slot in a chunk that this side does not have, whose address is 0.
   checkBounds(Part.Chunks, slot - 1, 1, chunk === 0 ? 0 : slot);
-  return chunk + (before << chunkShift) + (slot & ((1 << chunkShift) - 1)) * stride;
+  return chunk + (precedingBytes << chunkShift) + (slot & ((1 << chunkShift) - 1)) * stride;
 }
 
 export function codeOf(slot: u32): u32 {
   return inline.always(elementOf(slot, 0, codeBytes));
 }
 
-export function recordOn(which: u32, slot: u32): u32 {
-  return inline.always(elementOf(slot, codeBytes + which * recordBytes, recordBytes));
+export function recordOn(chosenSide: u32, slot: u32): u32 {
+  return inline.always(elementOf(slot, codeBytes + chosenSide * recordBytes, recordBytes));
 }
 
 export function recordOf(slot: u32): u32 {
@@ -71,7 +74,7 @@ export function recordOf(slot: u32): u32 {
 }
 
 export function vectorOf(slot: u32): u32 {
-  return elementOf(slot, codeBytes + 2 * recordBytes, 4 * width);
+  return elementOf(slot, codeBytes + 2 * recordBytes, 4 * paddedDimensions);
 }
 
 export function fieldOf(slot: u32, field: u32): u32 {
@@ -91,9 +94,9 @@ export function levelOf(slot: u32): u32 {
   return read<u32>(Part.Code, codeOf(slot), Code.Tower) % u32(LINE);
 }
 
-export function towerOn(which: u32, slot: u32): u32 {
+export function towerOn(chosenSide: u32, slot: u32): u32 {
   const level = levelOf(slot);
-  return read<u32>(Part.Code, codeOf(slot), Code.Tower) - level + which * level * upperListBytes;
+  return read<u32>(Part.Code, codeOf(slot), Code.Tower) - level + chosenSide * level * upperListBytes;
 }
 
 export function listOf(slot: u32, level: u32): u32 {
@@ -104,5 +107,5 @@ export function listOf(slot: u32, level: u32): u32 {
 
 /** Whether links to removed nodes may be left, for the sweep to find. */
 export function hasRemoved(): bool {
-  return root(Root.OldestRemoved) !== 0;
+  return rootField(Root.OldestRemoved) !== 0;
 }
