@@ -45,7 +45,7 @@ export const REPORT_STYLE = new Markup(`
 
   & figure { margin: .6rem 0; max-height: 80vh; overflow: auto; scroll-padding: 2rem 12% 2rem 42%; container-type: inline-size; border: 1px solid var(--rule); border-radius: 6px; background: var(--page); }
   .timeline { display: flex; width: max-content; min-width: 100%; }
-  .names { position: sticky; left: 0; z-index: 1; max-width: min(13rem, 36cqw); border-right: 1px solid var(--rule); background: var(--page); font: 600 12px/14px system-ui, sans-serif; }
+  .names { position: sticky; left: 0; z-index: 1; max-width: min(15rem, 36cqw); border-right: 1px solid var(--rule); background: var(--page); font: 600 12px/14px system-ui, sans-serif; }
   .names div { display: flex; align-items: center; padding: 0 .5rem; overflow: hidden; overflow-wrap: anywhere; }
   .names div:nth-child(odd) { background: var(--band); }
   .plot { box-sizing: content-box; flex: 1; width: 0; padding: 0 16px; overflow: clip; }
@@ -63,7 +63,8 @@ export const REPORT_STYLE = new Markup(`
   .case line { visibility: hidden; stroke: var(--kind); stroke-width: 22; stroke-linecap: round; opacity: .25; }
   .case:is(:target, .selected) line { visibility: visible; }
   .case:is(:hover, :target, .selected) path { stroke-width: 3; }
-  .plot:has(:target, .selected) .case:not(:target, .selected) { opacity: .15; }
+  .crowded .case:not(:hover, :target, .selected) { stroke-opacity: .35; fill-opacity: .35; }
+  .plot:has(:target, .selected) .case:not(:target, .selected) { stroke-opacity: .15; fill-opacity: .15; }
 
   & table { display: block; overflow-x: auto; border-collapse: collapse; }
   & th, & td { padding: .25rem 1.5rem .25rem 0; text-align: left; border-bottom: 1px solid var(--rule); }

@@ -22,6 +22,8 @@ const CHARACTER_WIDTH_PX = 7;
 const MAX_AGENT_CHARS = 28;
 const MAX_ID_CHARS = 16;
 const MAX_NAMED_KEYS = 3;
+/** The arrows of more cases than this are drawn faintly, or they would hide the ops. */
+const MAX_BOLD_CASES = 12;
 /** How far from the centre of its target's dot an arrowhead ends, and begins. */
 const ARROW_TIP_PX = 8;
 const ARROW_BASE_PX = 16;
@@ -161,5 +163,5 @@ export function drawTimeline({ ops, marks, cases, description, anchorOf }: Timel
     row.map((op, index) => drawOp(op, drawLabel(labels.get(op.id) ?? "", row, index, scale), marks, scale)),
   );
   const arrows = cases.map((item, index) => drawCase(item, anchorOf?.(index), scale));
-  return html`<figure tabindex="0"><div class="timeline"><div class="names">${drawNames(layout)}</div><div class="plot" style="min-width:${scale.minWidth}px"><svg role="img" aria-label="${description}" width="100%" height="${scale.height}">${drawBands(layout)}${arrows}${bars}</svg></div></div></figure>`;
+  return html`<figure tabindex="0"><div class="timeline"><div class="names">${drawNames(layout)}</div><div class="plot${cases.length > MAX_BOLD_CASES && " crowded"}" style="min-width:${scale.minWidth}px"><svg role="img" aria-label="${description}" width="100%" height="${scale.height}">${drawBands(layout)}${arrows}${bars}</svg></div></div></figure>`;
 }
