@@ -1,5 +1,7 @@
 import { defineConfig } from "vitepress";
 import { nav, sidebar } from "./navigation.js";
+import { definingRows, search } from "./search.js";
+import { stackableTables, unbrokenCode } from "./small-screens.js";
 
 export default defineConfig({
   title: "noclobber",
@@ -7,10 +9,11 @@ export default defineConfig({
   srcDir: "pages",
   outDir: "dist",
   head: [["link", { rel: "icon", href: "/logo.svg" }]],
+  markdown: { config: (md) => md.use(definingRows).use(stackableTables).use(unbrokenCode) },
   vite: { esbuild: { jsx: "automatic", jsxImportSource: "vue" }, worker: { format: "es" } },
   themeConfig: {
     logo: "/logo.svg",
-    search: { provider: "local" },
+    search,
     outline: [2, 3],
     nav,
     sidebar,
