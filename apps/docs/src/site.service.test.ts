@@ -1,17 +1,22 @@
+// Every test of the built site is in this file, so that the site is built once and they share one browser.
 import { execFile } from "node:child_process";
 import { once } from "node:events";
-import { readdirSync, readFileSync } from "node:fs";
+import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { join } from "node:path";
 import { promisify } from "node:util";
-import { ROOT } from "@noclobber-tooling/testing";
-import { openPage } from "@noclobber-tooling/testing/browser";
+import { ROOT, scratchFolder } from "@noclobber-tooling/testing";
+import { launchChromium } from "@noclobber-tooling/testing/chromium";
 import sirv from "sirv";
-import { beforeAll, describe, expect, onTestFinished, test } from "vitest";
+import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 
 const SITE = join(ROOT, "apps/docs/dist");
 const HOSTILE = `<img src=x onerror="window.wasRun=true"></svg><script>window.wasRun=true</script>`;
+const PHONE = { viewport: { width: 360, height: 700 } };
 let origin = "";
+
+const browser = await launchChromium();
+afterAll(() => browser.close());
 
 beforeAll(async () => {
   await promisify(execFile)("npm", ["run", "site"], {
@@ -24,31 +29,86 @@ beforeAll(async () => {
   return () => server.close().closeAllConnections();
 }, 300_000);
 
-/** A page of the site. The test fails if it logs an error, or asks any other server for anything. */
-async function visit(path, options) {
-  const [page, problems] = [await openPage(options), []];
+/**
+ * Opens a page as a new visitor, who has nothing in storage. The test fails if the page logs an error, or asks any
+ * other server for anything. `beforeLoad` runs in the page before the site's own scripts.
+ */
+async function visit(path, { beforeLoad, ...options } = {}) {
+  const page = await browser.newPage(options);
+  const problems = [];
   page.setDefaultTimeout(120_000);
-  await page.context().route(
-    (url) => url.origin !== origin,
-    (route) => route.abort().then(() => problems.push(route.request().url())),
-  );
   page
+    .on("request", (request) => new URL(request.url()).origin !== origin && problems.push(request.url()))
     .on("pageerror", (error) => problems.push(error.message))
     .on("console", (line) => line.type() === "error" && problems.push(line.text()));
-  onTestFinished(() => expect(problems).toEqual([]));
-  await page.goto(origin + path);
+  await page.context().route(
+    (url) => url.origin !== origin,
+    (route) => route.abort(),
+  );
+  onTestFinished(async () => {
+    await page.close();
+    expect(problems).toEqual([]);
+  });
+  if (beforeLoad) await page.addInitScript(beforeLoad);
+  await page.goto(new URL(path, origin).href);
   return Object.assign(page, { says: (text) => page.getByRole("status").filter({ hasText: text }).waitFor() });
 }
 
 const pages = () => readdirSync(SITE, { recursive: true }).filter((file) => file.endsWith(".html"));
 
-test("every page loads with no network, and fits a narrow screen", async () => {
-  const page = await visit("/", { viewport: { width: 360, height: 700 }, colorScheme: "dark" });
+/** Runs in the page. Lists the words that lie on two lines, in tables and in inline code. */
+function findBrokenWords() {
+  const broken = [];
+  const range = document.createRange();
+  for (const element of document.querySelectorAll("table, :not(pre) > code")) {
+    const walker = document.createTreeWalker(element, NodeFilter.SHOW_TEXT);
+    while (walker.nextNode()) {
+      const node = walker.currentNode;
+      // In code, a hyphen is part of a word, as in --dry-run, unless that word is too long for any line.
+      const pattern = node.parentElement.closest("code") ? /(?<!\S)\S{2,30}(?!\S)|\b\w{2,30}\b/g : /\w{2,}/g;
+      for (const { 0: word, index } of node.data.matchAll(pattern)) {
+        range.setStart(node, index);
+        range.setEnd(node, index + word.length);
+        if (new Set([...range.getClientRects()].map(({ top }) => Math.round(top))).size > 1) broken.push(word);
+      }
+    }
+  }
+  return broken;
+}
+
+async function expectToFitPhone(page, name) {
+  expect.soft(await page.evaluate(() => document.documentElement.scrollWidth), name).toBeLessThanOrEqual(360);
+  expect.soft(await page.evaluate(findBrokenWords), name).toEqual([]);
+}
+
+test("every page loads with no network, and fits a phone with no word broken", async () => {
+  const page = await visit("/", { ...PHONE, colorScheme: "dark" });
   for (const file of pages()) {
     await page.goto(`${origin}/${file}`);
     if (file.startsWith("playground")) await page.says(/Level|scheduler|steps/);
-    expect(await page.evaluate(() => document.documentElement.scrollWidth), file).toBeLessThanOrEqual(360);
+    await expectToFitPhone(page, file);
   }
+});
+
+test("on a phone, a table of sentences is read without scrolling sideways, with each cell labelled", async () => {
+  const page = await visit("/errors.html", PHONE);
+  const overflows = (tables) => tables.map((table) => table.scrollWidth - table.clientWidth);
+  expect(new Set(await page.locator(".vp-doc table").evaluateAll(overflows))).toEqual(new Set([0]));
+  const table = page.locator(".vp-doc table").first();
+  const labels = await table
+    .locator("tbody tr:first-child td")
+    .evaluateAll((cells) => cells.map((cell) => JSON.parse(getComputedStyle(cell, "::before").content)));
+  expect(labels).toEqual(await table.locator("th").allTextContents());
+});
+
+test.for([
+  ["laptop", {}],
+  ["phone", PHONE],
+])("on a %s, the MCP guide is one click from the home page", async ([, screen]) => {
+  const page = await visit("/", screen);
+  await page.locator('a[href="/mcp.html"]:visible', { hasText: "MCP" }).first().click();
+  await page.waitForURL(`${origin}/mcp.html`);
+  await page.locator(".vp-doc h1", { hasText: "MCP" }).waitFor();
 });
 
 test("every link to a section finds it", () => {
@@ -57,19 +117,311 @@ test("every link to a section finds it", () => {
     [...textOf(file).matchAll(/href="([^":]*#[^"]+)"/g)].map(([, link]) => new URL(link, `http://site/${file}`)),
   );
   const broken = links.filter(({ pathname, hash }) => !textOf(pathname).includes(`id="${hash.slice(1)}"`));
-  expect([links.length > 100, broken.map(String)]).toEqual([true, []]);
+  expect(links.length).toBeGreaterThan(100);
+  expect(broken.map(String)).toEqual([]);
 });
 
-test("the search finds a page", async () => {
-  const page = await visit("/start.html");
-  await page.getByRole("button", { name: "Search" }).click();
-  await page.getByRole("searchbox").fill("retraction");
-  await page.locator('a.result[href$="transactions.html#retraction"]').click();
-  await page.waitForURL(/transactions/);
+describe("the search", () => {
+  /** The search box waits 200 ms after each key press, which would add up over hundreds of queries. */
+  function skipTypingDelay() {
+    const { setTimeout } = window;
+    window.setTimeout = (callback, delay, ...rest) => setTimeout(callback, delay === 200 ? 0 : delay, ...rest);
+  }
+
+  /** Runs in the page. Searches, clicks the first result, and says where that leads. */
+  async function followFirstResult(query) {
+    const until = async (find) => {
+      while (!find()) await new Promise(requestAnimationFrame);
+      return find();
+    };
+    // The button does nothing until the page is hydrated.
+    const box = await until(() => {
+      if (!document.querySelector(".VPLocalSearchBox")) document.querySelector(".DocSearch-Button").click();
+      return document.querySelector("#localsearch-input");
+    });
+    const type = (text) => Object.assign(box, { value: text }).dispatchEvent(new Event("input"));
+    type("");
+    await until(() => !document.querySelector("a.result"));
+    type(query);
+    const first = await until(() => document.querySelector("a.result, .no-results"));
+    if (!first.href) return { path: "no results" };
+    first.click();
+    const id = decodeURIComponent(first.hash.slice(1));
+    const target = await until(
+      () => location.href === first.href && !document.querySelector(".VPLocalSearchBox") && document.getElementById(id),
+    );
+    for (let frame = 0; frame < 2; frame++) await new Promise(requestAnimationFrame);
+    const row = target.closest("tr");
+    const { top, bottom } = target.getBoundingClientRect();
+    return {
+      path: location.pathname,
+      namesInRow: row ? [...row.querySelectorAll("code")].map((code) => code.textContent) : [],
+      codesInFirstCell: row ? [...row.cells[0].querySelectorAll("code")].map((code) => code.textContent) : [],
+      isInView: top >= document.querySelector(".VPNav").getBoundingClientRect().bottom && bottom <= innerHeight,
+      isHighlighted: row?.classList.contains("is-target") ?? false,
+    };
+  }
+
+  test("puts the row of every error code first, and its link lands on that row", async () => {
+    const page = await visit("/errors.html", { beforeLoad: skipTypingDelay });
+    const codes = new Set(await page.locator(".vp-doc td:first-child code").allTextContents());
+    expect(codes.size).toBeGreaterThan(90);
+    for (const code of codes) {
+      expect.soft(await page.evaluate(followFirstResult, code), code).toMatchObject({
+        path: "/errors.html",
+        codesInFirstCell: expect.arrayContaining([code]),
+        isInView: true,
+        isHighlighted: true,
+      });
+    }
+  });
+
+  test("puts the answer before an API listing", async () => {
+    const page = await visit("/start.html", { beforeLoad: skipTypingDelay });
+    const rowOf = (name) => ({ namesInRow: expect.arrayContaining([name]), isInView: true, isHighlighted: true });
+    for (const [query, answer] of [
+      ["Error [CANNOT_READ]:", rowOf("cannot_read")],
+      ["postgres", { path: "/postgres.html" }],
+      ["stale_generation", rowOf("stale_generation")],
+      ["PostgreSQL", { path: "/postgres.html" }],
+      ["mass delete", rowOf("mass_delete")],
+      ["--dry-run", { namesInRow: [] }],
+      ["mcp", { path: "/mcp.html" }],
+      ["langgraph", { path: "/langgraph.html" }],
+      ["openMemory", { path: expect.not.stringContaining("/api/") }],
+    ])
+      expect.soft(await page.evaluate(followFirstResult, query), query).toMatchObject(answer);
+  });
+
+  test("finds a section by the start of a word, from the keyboard", async () => {
+    const page = await visit("/start.html");
+    await page.getByRole("button", { name: "Search" }).click();
+    await page.getByRole("searchbox").fill("retracti");
+    await page
+      .locator("a.result.selected mark", { hasText: /retraction/i })
+      .first()
+      .waitFor();
+    await page.keyboard.press("Enter");
+    await page.waitForURL(/retraction/);
+  });
 });
 
 describe("anomalies", () => {
   const PATH = "/playground/anomalies.html";
+  const traceBox = (page) => page.getByLabel("Trace", { exact: true });
+  const edit = (id, read_at, commit_at) =>
+    `${JSON.stringify({ id, read_set: ["k"], write_set: ["k"], read_at, commit_at })}\n`;
+  /** A safe run, unlike the example that the page opens with. */
+  const takingTurns = (count) =>
+    Array.from({ length: count }, (_, index) => edit(`op${index}`, 10 + 2 * index, 11 + 2 * index)).join("");
+
+  function saveFile(name, text) {
+    const path = join(scratchFolder(), name);
+    writeFileSync(path, text);
+    return path;
+  }
+
+  function chooseFiles(page, paths) {
+    return page.getByLabel("Open or drop trace files").setInputFiles(paths);
+  }
+
+  /** Drags files from the disk onto the page's heading, through the browser's own drag and drop. */
+  async function dropFiles(page, files) {
+    const { x, y } = await page.locator(".playground > h1").boundingBox();
+    const session = await page.context().newCDPSession(page);
+    for (const type of ["dragEnter", "dragOver", "drop"]) {
+      const data = { items: [], files, dragOperationsMask: 1 };
+      await session.send("Input.dispatchDragEvent", { type, x: x + 5, y: y + 5, data });
+    }
+  }
+
+  function pasteAtEnd(page, text) {
+    return traceBox(page).evaluate((box, pasted) => {
+      const clipboardData = new DataTransfer();
+      clipboardData.setData("text/plain", pasted);
+      box.setSelectionRange(box.value.length, box.value.length);
+      box.dispatchEvent(new ClipboardEvent("paste", { bubbles: true, cancelable: true, clipboardData }));
+    }, text);
+  }
+
+  test("the levels and the gate are explained before they are used, and the run's level is marked", async () => {
+    const page = await visit(PATH);
+    await page.says("Level l1");
+    expect(await page.locator(".playground > p").first().textContent()).toMatch(/l0.*worst.*l4.*gate/s);
+    const levels = page.getByLabel("Levels").getByRole("listitem");
+    expect(await levels.allTextContents()).toEqual([
+      "l0 Effect before its cause",
+      "l1 Lost write",
+      "l2 Tool changed in use",
+      "l3 Unordered writes",
+      "l4 None of these four",
+    ]);
+    const marked = page.getByLabel("Levels").locator("[aria-current=true]");
+    expect(await marked.textContent()).toBe("l1 Lost write");
+    expect(await page.getByLabel("The gate").textContent()).toContain("The gate is your policy");
+
+    const paperOp = (agent, read_values, write_values, read_time, write_time) => {
+      const sets = { read_set: Object.keys(read_values), write_set: Object.keys(write_values) };
+      return { agent, ...sets, read_values, write_values, read_time, write_time };
+    };
+    await traceBox(page).fill(
+      JSON.stringify([paperOp("a", { x: "NULL" }, {}, 0, 2), paperOp("b", {}, { x: "1" }, 0, 1)]),
+    );
+    await page.says("Level l0");
+    expect(await marked.textContent()).toBe("l0 Stale read");
+  });
+
+  test.for([
+    ["dropped", dropFiles],
+    ["chosen", chooseFiles],
+  ])("several files that are %s are checked as one run, and an error names its file", async ([, open]) => {
+    const page = await visit(PATH);
+    await page.getByLabel("Example").selectOption("Taking turns");
+    await page.says("l4");
+    const ann = saveFile("ann.jsonl", edit("a", 1, 4));
+    await open(page, [ann, saveFile("bob.jsonl", edit("b", 2, 3))]);
+    await page.says("l1, not serializable");
+    await page.getByText("2 files are checked as one run: ann.jsonl, bob.jsonl").waitFor();
+    await open(page, [ann, saveFile("torn.jsonl", '{"id":')]);
+    await page.says("torn.jsonl");
+  });
+
+  test("a folder that is dropped is refused, with no verdict", async () => {
+    const page = await visit(PATH);
+    await page.says("l1");
+    await dropFiles(page, [scratchFolder()]);
+    await page.says("If it is a folder");
+    expect(await page.locator(".report").count()).toBe(0);
+  });
+
+  test.for([
+    ["small", 2],
+    ["large", 2000],
+  ])("a %s file that is chosen again after it changed gets the new verdict", async ([, count]) => {
+    const page = await visit(PATH);
+    const path = saveFile("run.jsonl", takingTurns(count));
+    await chooseFiles(page, path);
+    await page.says("l4, serializable");
+    // A browser reports no change if the input still holds the file that is chosen.
+    expect(await page.getByLabel("Open or drop trace files").inputValue()).toBe("");
+    writeFileSync(path, takingTurns(count) + edit("a", 1, 4) + edit("b", 2, 3));
+    await page.getByLabel("Abort at or below").selectOption("l1");
+    await page.says("l4, serializable");
+    await chooseFiles(page, path);
+    await page.says("l1, not serializable. The gate says: abort");
+  });
+
+  test.for([
+    ["fits in a link", 2],
+    ["is too large for a link", 200],
+    ["is too large for the text box", 2000],
+  ])("a trace that %s survives a reload, Back, and the menu's link", async ([, count]) => {
+    const page = await visit(PATH);
+    const expectOurTrace = async () => {
+      await page.says(/Level/);
+      expect(await page.locator(".report").textContent()).toContain(`${count.toLocaleString("en-US")} ops checked`);
+      expect(await page.getByRole("status").textContent()).toContain("l4, serializable");
+    };
+    const clickMenu = (href) => page.locator(`.VPNavBarMenu a[href="${href}"]`).click();
+    const leave = async () => {
+      await page.locator('.playground a[href$="traces.html"]').click();
+      await page.locator(".vp-doc h1").waitFor();
+    };
+    await chooseFiles(page, saveFile("run.jsonl", takingTurns(count)));
+    await page.says("l4");
+    await page.getByText(/address carries the trace|It is saved in this browser/).waitFor();
+    await page.reload();
+    await expectOurTrace();
+    await leave();
+    await page.goBack();
+    await expectOurTrace();
+    await clickMenu(PATH);
+    await page.waitForURL(/#abort/);
+    await expectOurTrace();
+    await leave();
+    await page.reload();
+    await clickMenu(PATH);
+    await expectOurTrace();
+  });
+
+  test("a link that cannot carry its trace says so to both its sender and its reader, and gives no verdict", async () => {
+    const page = await visit(PATH);
+    await traceBox(page).fill(takingTurns(200));
+    await page.getByText("A link cannot carry this trace, so to share it, send its file").waitFor();
+    await page.waitForURL(/stored=/);
+    const reader = await visit(page.url());
+    await reader.says("This link does not carry its trace");
+    expect([await traceBox(reader).inputValue(), await reader.locator(".report").count()]).toEqual(["", 0]);
+  });
+
+  test("a link that was cut short gives no verdict on the part that is left", async () => {
+    const page = await visit(PATH);
+    await traceBox(page).fill(edit("a", 1, 4) + edit("b", 2, 3));
+    await page.waitForURL(/trace=/);
+    const reader = await visit(page.url().slice(0, page.url().indexOf("%0A")));
+    await reader.says("This link was cut short");
+  });
+
+  test("where the browser stores nothing, the page says that a reload loses the trace, and undo still works", async () => {
+    const forbidStorage = () => {
+      indexedDB.open = () => {
+        throw new DOMException("Storage is forbidden.", "SecurityError");
+      };
+    };
+    const page = await visit(PATH, { beforeLoad: forbidStorage });
+    await traceBox(page).fill(takingTurns(200));
+    await page.getByText("A reload will lose it").waitFor();
+    await page.getByLabel("Example").selectOption("Write skew");
+    await page.getByRole("button", { name: "Undo" }).click();
+    await expect.poll(() => traceBox(page).inputValue()).toBe(takingTurns(200));
+  });
+
+  test.for([
+    [
+      "moving sliders",
+      async (page) => {
+        for (let step = 0; step < 3; step++) await page.getByLabel("mine: commit").press("ArrowRight");
+      },
+    ],
+    ["pasting over 100 kB", (page) => pasteAtEnd(page, takingTurns(2000).replace(/_at":/g, '_time":'))],
+    ["opening a file", (page) => chooseFiles(page, saveFile("run.jsonl", takingTurns(3)))],
+    [
+      "trying examples, and then reloading",
+      async (page) => {
+        for (const name of ["Write skew", "Lost write"]) await page.getByLabel("Example").selectOption(name);
+        await page.reload();
+      },
+    ],
+  ])("after %s, one undo brings the user's text back, and redo takes it away again", async ([, replaceText]) => {
+    const page = await visit(PATH);
+    const text = `  ${edit("mine", "2026-03-14T09:00:00+01:00", "2026-03-14T09:00:09+01:00")}`;
+    await traceBox(page).fill(text);
+    await page.says("l4");
+    await replaceText(page);
+    await expect.poll(() => traceBox(page).inputValue()).not.toBe(text);
+    const replacement = await traceBox(page).inputValue();
+    await page.getByRole("button", { name: "Undo" }).click();
+    await expect.poll(() => traceBox(page).inputValue()).toBe(text);
+    await page.getByRole("button", { name: "Redo" }).click();
+    await expect.poll(() => traceBox(page).inputValue()).toBe(replacement);
+  });
+
+  test("a large paste is added to the text that is there", async () => {
+    const page = await visit(PATH);
+    await traceBox(page).fill(edit("a", 1, 4) + edit("b", 2, 3));
+    await pasteAtEnd(page, takingTurns(2000));
+    await page.locator(".report", { hasText: "2,002 ops" }).waitFor();
+  });
+
+  test("a card's link selects its case in the timeline, and leaves the trace in the address", async () => {
+    const page = await visit(PATH);
+    await traceBox(page).fill(edit("a", 1, 4) + edit("b", 2, 3));
+    await page.waitForURL(/trace=/);
+    await page.locator(".report article", { hasText: "lost to a," }).waitFor();
+    const address = page.url();
+    await page.getByRole("link", { name: "Show in the timeline" }).click();
+    expect([await page.locator(".report .case.selected").count(), page.url()]).toEqual([1, address]);
+  });
 
   test("each example shows its anomaly, and the policy changes the gate's decision", async () => {
     const page = await visit(PATH);
@@ -92,16 +444,16 @@ describe("anomalies", () => {
     const page = await visit(PATH, { viewport: { width: 1280, height: 1000 } });
     const read = page.getByLabel("critic (op2): read");
     const { x, y, width, height } = await read.boundingBox();
-    const placeOf = (step) => [x + 11 + ((width - 22) * step) / 24, y + height / 2];
-    await page.mouse.move(...placeOf(5));
+    const pointAt = (step) => [x + 11 + ((width - 22) * step) / 24, y + height / 2];
+    await page.mouse.move(...pointAt(5));
     await page.mouse.down();
-    await page.mouse.move(...placeOf(14), { steps: 9 });
+    await page.mouse.move(...pointAt(14), { steps: 9 });
     await page.mouse.up();
     await page.says("l4, serializable. The gate says: go on");
     await read.focus();
     for (let step = 0; step < 3; step++) await page.keyboard.press("ArrowLeft");
     await page.says("l1");
-    expect(await page.getByLabel("Trace", { exact: true }).inputValue()).toContain('"read_at":11,"commit_at":14');
+    expect(await traceBox(page).inputValue()).toContain('"read_at":11,"commit_at":14');
   });
 
   test("a trace in which nothing was checked, or a field is misspelt, is not green", async () => {
@@ -109,10 +461,16 @@ describe("anomalies", () => {
     for (const [trace, verdict] of [
       ['{"id":"a","name":"span"}', "nothing was checked"],
       ['{"id":"a","read_set":["k"],"wirte_set":["k"]}', "read the warnings first"],
+      ...["write_sets", "writes", "wrte_set"].map((field) => [
+        edit("a", 1, 4) + edit("b", 2, 3).replace("write_set", field),
+        "read the warnings first",
+      ]),
     ]) {
-      await page.getByLabel("Trace", { exact: true }).fill(trace);
+      await page.getByLabel("Example").selectOption("Lost write");
+      await page.says("l1");
+      await traceBox(page).fill(trace);
       await page.says(verdict);
-      expect(await page.locator(".verdict.is-good").count()).toBe(0);
+      expect(await page.locator(".verdict.is-good, .report .good").count()).toBe(0);
     }
   });
 
@@ -143,7 +501,7 @@ describe("anomalies", () => {
     ];
     const buffer = Buffer.from(JSON.stringify({ resourceSpans: [{ scopeSpans: [{ spans }] }] }));
     await page
-      .getByLabel("Open or drop a trace")
+      .getByLabel("Open or drop trace files")
       .setInputFiles({ name: "spans.json", mimeType: "application/json", buffer });
     await page.says("Nothing is checked yet");
     expect(await page.getByLabel("Tools in the spans").textContent()).toMatch(/<img src=x.*read_file: path/);
@@ -155,7 +513,7 @@ describe("anomalies", () => {
     await page.says('no string or number in "text"');
     await page.getByLabel("Tools that write").fill("write_file:path");
     await page.waitForURL(/write=write_file%3Apath/);
-    await (await visit(page.url().slice(origin.length))).says("l1, not serializable");
+    await (await visit(page.url())).says("l1, not serializable");
 
     await page.getByLabel("Example").selectOption("Taking turns");
     await page.says("l4, serializable");
@@ -179,14 +537,14 @@ describe("anomalies", () => {
       op("a", "2026-03-14T09:00:00Z", "2026-03-14T09:00:09Z"),
       op("b", "2026-03-14T09:00:01Z", "2026-03-14T09:00:02Z"),
     ]);
-    await page.getByLabel("Trace", { exact: true }).fill(trace);
+    await traceBox(page).fill(trace);
     await page.getByLabel("Ask for approval").selectOption("l0");
     await page.waitForURL(/approval=l0.*onerror/);
-    const other = await visit(page.url().slice(origin.length));
+    const other = await visit(page.url());
     await other.says("l1, not serializable. The gate says: fix automatically");
-    expect(await other.getByLabel("Trace", { exact: true }).inputValue()).toBe(trace);
+    expect(await traceBox(other).inputValue()).toBe(trace);
     expect(await other.locator(".report article").textContent()).toContain("<img src=x");
-    await other.getByLabel("Trace", { exact: true }).fill(`{"id":"a"}\n${HOSTILE}`);
+    await traceBox(other).fill(`{"id":"a"}\n${HOSTILE}`);
     await other.says(/line 2/i);
     expect([await other.evaluate("window.wasRun"), await other.locator(".playground img").count()]).toEqual([
       undefined,
@@ -199,13 +557,15 @@ describe("anomalies", () => {
     async (kind) => {
       const page = await visit(PATH);
       await page.says("l1");
-      const box = page.getByLabel("Trace", { exact: true });
+      const box = traceBox(page);
       await box.evaluate((element, how) => {
         // Only a worker can still read a trace after this.
         JSON.parse = () => undefined;
-        const line = (at) =>
-          `{"id":"op${at}","read_set":["k"],"write_set":["k"],"read_at":${2 * at},"commit_at":${2 * at + 1}}`;
-        const [text, data] = [Array.from({ length: 50_000 }, (_, at) => line(at)).join("\r\n"), new DataTransfer()];
+        const line = (index) =>
+          `{"id":"op${index}","read_set":["k"],"write_set":["k"],"read_at":${2 * index},"commit_at":${2 * index + 1}}`;
+        const text = Array.from({ length: 50_000 }, (_, index) => line(index)).join("\r\n");
+        const data = new DataTransfer();
+        element.select();
         if (how === "drop") data.items.add(new File([text], "trace.jsonl"));
         else data.setData("text/plain", text);
         const usual = { bubbles: true, cancelable: true };
@@ -256,15 +616,59 @@ test("the scheduler finds a lost update, which the keyboard steps through, and n
   }
 });
 
-test("the sync playground shows the plan and the conflict copies, as text", async () => {
-  const page = await visit("/playground/sync.html");
-  await page.says("1 conflict");
-  expect(await page.getByLabel("The plan").textContent()).toMatch(
-    /keep the local plan\.md as plan \(conflict\)\.md.*Move the remote draft\.md to report\.md/,
-  );
-  await page.getByLabel("Local now").fill(`plan.md: ${HOSTILE}`);
-  const remote = await page.getByLabel("Remote afterwards").getByRole("listitem").allTextContents();
-  expect(remote).toEqual(["notes/api.md: 60 a minute", `plan (conflict).md: ${HOSTILE}`, "plan.md: ship on Tuesday"]);
-  await page.getByLabel("Local now").fill("/: x");
-  await page.says("Local now, line 1");
+test("the steps of three agents fit a phone with no word broken", async () => {
+  const page = await visit("/playground/interleavings.html", PHONE);
+  await page.getByLabel("Agents", { exact: true }).selectOption("Three");
+  await page.getByRole("button", { name: "Find a lost update" }).click();
+  await page.says("lost an update");
+  for (let step = 0; step < 5; step++) await page.getByRole("button", { name: "Next step" }).press("Space");
+  await expectToFitPhone(page, "the steps");
+});
+
+describe("the sync playground", () => {
+  const PATH = "/playground/sync.html";
+  const itemsOf = (page, label) => page.getByLabel(label).getByRole("listitem").allTextContents();
+
+  test("shows the plan, the conflict copies and the kept versions, as text", async () => {
+    const page = await visit(PATH);
+    await page.says("1 conflict");
+    expect(await page.getByLabel("The plan").textContent()).toMatch(
+      /keep the local plan\.md as plan \(conflict\)\.md.*Move the remote draft\.md to report\.md/,
+    );
+    expect(await itemsOf(page, "Kept versions")).toEqual(["notes/api.md: 100 a minute", "old.log: done"]);
+    await page.getByLabel("Local now").fill(`plan.md: ${HOSTILE}`);
+    expect(await itemsOf(page, "Remote afterwards")).toEqual([
+      "notes/api.md: 60 a minute",
+      `plan (conflict).md: ${HOSTILE}`,
+      "plan.md: ship on Tuesday",
+    ]);
+    await page.getByLabel("Local now").fill("/: x");
+    await page.says("Local now, line 1");
+    await page.reload();
+    await page.says("Local now, line 1");
+  });
+
+  test("refuses a mass delete until it is allowed, and then keeps every file as a version", async () => {
+    const page = await visit(PATH);
+    const files = ["a: 1", "b: 2", "c: 3"];
+    for (const label of ["At the last sync", "Remote now"]) await page.getByLabel(label).fill(files.join("\n"));
+    await page.getByLabel("Local now").fill("");
+    await page.says(/mass_delete.*3 of 3 files/);
+    expect([await itemsOf(page, "The plan"), await itemsOf(page, "Remote afterwards")]).toEqual([[], files]);
+    await page.getByLabel("--allow-mass-delete").check();
+    await page.says("3 steps");
+    expect([await itemsOf(page, "Kept versions"), await itemsOf(page, "Remote afterwards")]).toEqual([files, []]);
+  });
+
+  test("skips what the command never syncs, and says why", async () => {
+    const page = await visit(PATH);
+    for (const label of ["At the last sync", "Remote now"]) await page.getByLabel(label).fill("");
+    const ignoreFile = ".noclobberignore: *.log\\n.env";
+    const skipped = [".git/HEAD", ".noclobber/state", "app.db", "app.db-wal", "run.log", ".env", "x".repeat(256)];
+    await page.getByLabel("Local now").fill([ignoreFile, "a: 1", ...skipped].join("\n"));
+    expect(await itemsOf(page, "Remote afterwards")).toEqual([ignoreFile, "a: 1"]);
+    const reasons = await itemsOf(page, "Skipped");
+    expect(reasons).toHaveLength(skipped.length);
+    expect(reasons).toContainEqual(expect.stringMatching(/^app\.db .*SQLite database/));
+  });
 });

@@ -1,4 +1,5 @@
 import type { ScheduleOp } from "@noclobber/anomaly";
+import type { Trace } from "./trace.js";
 
 export function jsonLines(ops: readonly object[]): string {
   return ops.map((op) => JSON.stringify(op)).join("\n");
@@ -13,8 +14,13 @@ const op = (id: string, agent: string, read_at: number, commit_at: number, more:
 });
 const edits = (key: string): Partial<ScheduleOp> => ({ read_set: [key], write_set: [key] });
 
+export const FIRST_EXAMPLE = jsonLines([
+  op("op1", "planner", 2, 12, edits("plan")),
+  op("op2", "critic", 5, 9, edits("plan")),
+]);
+
 export const EXAMPLES: Record<string, string> = {
-  "Lost write": jsonLines([op("op1", "planner", 2, 12, edits("plan")), op("op2", "critic", 5, 9, edits("plan"))]),
+  "Lost write": FIRST_EXAMPLE,
   "Effect before its cause": jsonLines([
     op("op1", "researcher", 2, 12, edits("facts")),
     op("op2", "writer", 5, 9, { ...edits("report"), depends_on: ["op1"] }),
@@ -33,3 +39,8 @@ export const EXAMPLES: Record<string, string> = {
   ]),
   "Taking turns": jsonLines([op("op1", "planner", 2, 7, edits("plan")), op("op2", "critic", 10, 15, edits("plan"))]),
 };
+
+/** Undefined if the trace is the user's own, or an example that they have changed. */
+export function findExampleName(trace: Trace): string | undefined {
+  return Object.keys(EXAMPLES).find((name) => EXAMPLES[name] === trace);
+}

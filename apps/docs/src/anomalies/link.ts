@@ -1,28 +1,60 @@
-// The state is in the address's fragment, which a browser sends to no server.
+// The playground's state as the fragment of its address, which a browser sends to no server.
 import type { Level } from "@noclobber/anomaly";
 import { LEVELS } from "@noclobber/anomaly/internal";
-import type { Mapping } from "./judge.js";
+import type { Mapping } from "./check.js";
 
-export interface Shared {
-  /** Null if it is too large for a link. */
-  trace: string | null;
-  abort: Level;
-  approval: Level;
-  mapping: Mapping;
+/** Some programs cut a longer link short. */
+export const MAX_LINKED_CHARS = 8000;
+
+export interface Thresholds {
+  readonly abort: Level;
+  readonly approval: Level;
 }
 
-export function readLink(): Shared {
-  const fields = new URLSearchParams(location.hash.slice(1));
-  const level = (name: string, usual: Level): Level => LEVELS.find((one) => one === fields.get(name)) ?? usual;
-  const mapping = { read: fields.get("read") ?? "", write: fields.get("write") ?? "" };
-  return { trace: fields.get("trace"), abort: level("abort", "l0"), approval: level("approval", "l1"), mapping };
+export const DEFAULT_THRESHOLDS: Thresholds = { abort: "l0", approval: "l1" };
+
+/** What a link has in the place of its trace. */
+export type LinkedTrace =
+  | { readonly kind: "text"; readonly text: string }
+  /** The trace is too large for a link. The browser that made the link has it under this id. */
+  | { readonly kind: "stored"; readonly id: string }
+  | { readonly kind: "cut_short" };
+
+export interface Link {
+  readonly trace: LinkedTrace;
+  readonly thresholds: Thresholds;
+  readonly mapping: Mapping;
 }
 
-export function writeLink({ trace, abort, approval, mapping }: Shared): void {
-  const hasMapping = trace !== null && mapping.read + mapping.write !== "";
-  history.replaceState(
-    history.state,
-    "",
-    `#${new URLSearchParams({ abort, approval, ...(hasMapping && mapping), ...(trace !== null && { trace }) })}`,
+function parseLinkedTrace(fields: URLSearchParams): LinkedTrace {
+  const text = fields.get("trace");
+  const length = fields.get("length");
+  // The first lines of a trace can look safe when the whole of it is not.
+  if (length !== null && Number(length) !== text?.length) return { kind: "cut_short" };
+  return text === null ? { kind: "stored", id: fields.get("stored") ?? "" } : { kind: "text", text };
+}
+
+/** Null if the fragment is not one of ours, such as an empty one or the anchor of a heading. */
+export function parseLink(fragment: string): Link | null {
+  const fields = new URLSearchParams(fragment);
+  if (!fields.has("abort") && !fields.has("trace")) return null;
+  const level = (name: keyof Thresholds): Level =>
+    LEVELS.find((known) => known === fields.get(name)) ?? DEFAULT_THRESHOLDS[name];
+  return {
+    trace: parseLinkedTrace(fields),
+    thresholds: { abort: level("abort"), approval: level("approval") },
+    mapping: { read: fields.get("read") ?? "", write: fields.get("write") ?? "" },
+  };
+}
+
+export function formatLink({ trace, thresholds, mapping }: Link): string {
+  const hasMapping = mapping.read !== "" || mapping.write !== "";
+  return String(
+    new URLSearchParams({
+      ...thresholds,
+      ...(hasMapping && mapping),
+      ...(trace.kind === "text" && { length: String(trace.text.length), trace: trace.text }),
+      ...(trace.kind === "stored" && { stored: trace.id }),
+    }),
   );
 }

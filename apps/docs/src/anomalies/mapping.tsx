@@ -1,28 +1,28 @@
 import { pluralize, truncate } from "@noclobber/text";
 import type { VNode } from "vue";
-import { valueIn } from "../choice.js";
-import type { Mapping, Tools } from "./judge.js";
+import { inputValue } from "../controls.js";
+import type { Mapping, SpanTools } from "./check.js";
 
 export const NO_MAPPING: Mapping = { read: "", write: "" };
 
 const MAX_LISTED_TOOLS = 50;
 
 interface Props {
-  spans: Tools | undefined;
+  spans: SpanTools | undefined;
   mapping: Mapping;
   change(mapping: Mapping): void;
 }
 
-function suggestedMapping({ suggestion }: Tools): Mapping {
-  const listOf = (kind: keyof Mapping): string =>
+function suggestedMapping({ suggestion }: SpanTools): Mapping {
+  const listRules = (kind: keyof Mapping): string =>
     suggestion
       .filter((rule) => rule.kind === kind)
       .map(({ tool, argument }) => `${tool}:${argument}`)
       .join(", ");
-  return { read: listOf("read"), write: listOf("write") };
+  return { read: listRules("read"), write: listRules("write") };
 }
 
-function ToolList({ tools }: Pick<Tools, "tools">): VNode {
+function ToolList({ tools }: Pick<SpanTools, "tools">): VNode {
   return (
     <ul class="hint" aria-label="Tools in the spans">
       {tools.slice(0, MAX_LISTED_TOOLS).map(({ tool, arguments: names }) => (
@@ -46,7 +46,7 @@ export function MappingForm({ spans, mapping, change }: Props): VNode | null {
         spellcheck={false}
         placeholder="tool:argument, tool:argument"
         value={mapping[kind]}
-        onInput={(event) => change({ ...mapping, [kind]: valueIn(event) })}
+        onInput={(event) => change({ ...mapping, [kind]: inputValue(event) })}
       />
     </label>
   );

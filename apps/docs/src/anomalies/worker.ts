@@ -1,3 +1,3 @@
-import { judge, type Question } from "./judge.js";
+import { type CheckRequest, checkTrace } from "./check.js";
 
-self.onmessage = async ({ data }: MessageEvent<Question>) => self.postMessage(await judge(data));
+self.onmessage = async ({ data }: MessageEvent<CheckRequest>) => self.postMessage(await checkTrace(data));

@@ -1,17 +1,37 @@
 import { explore, type Result } from "@noclobber/stress/scheduler";
 import { pluralize } from "@noclobber/text";
 import { defineComponent, onUnmounted, ref, shallowRef, type VNode, watch } from "vue";
-import { Choice } from "../choice.js";
-import { type Moment, PROGRAMS, scenarioOf } from "./scenarios.js";
+import { Button, Menu } from "../controls.js";
+import { createScenario, type LoggedStep, PROGRAMS } from "./scenarios.js";
 
 const TEAMS: Record<string, string[]> = { Two: ["planner", "critic"], Three: ["planner", "critic", "tester"] };
 
-function verdictOf({ verdict, runs, explanation, failure }: Result): string {
+function describeResult({ verdict, runs, explanation, failure }: Result): string {
   if (failure !== undefined) return `Schedule ${runs} lost an update: ${failure.error.replace("AssertionError: ", "")}`;
   return verdict === "passed" ? `No update is lost, in any of the ${pluralize(runs, "schedule")}.` : explanation;
 }
 
-function Steps({ agents, moments, at }: { agents: string[]; moments: Moment[]; at: number }): VNode {
+interface StepTableProps {
+  agents: readonly string[];
+  steps: readonly LoggedStep[];
+  currentIndex: number;
+}
+
+/** A column for each agent. The steps after the current one show only whose turn they are. */
+function StepTable({ agents, steps, currentIndex }: StepTableProps): VNode {
+  const renderRow = ({ agent, description, count }: LoggedStep, index: number): VNode => {
+    const isLater = index > currentIndex;
+    const text = isLater ? "…" : description;
+    return (
+      <tr key={index} aria-current={index === currentIndex ? "step" : undefined} class={{ "is-later": isLater }}>
+        <td>{index + 1}</td>
+        {agents.map((name) => (
+          <td key={name}>{name === agent ? text : ""}</td>
+        ))}
+        <td>{isLater ? "" : count}</td>
+      </tr>
+    );
+  };
   return (
     <table class="steps">
       <thead>
@@ -21,94 +41,95 @@ function Steps({ agents, moments, at }: { agents: string[]; moments: Moment[]; a
           ))}
         </tr>
       </thead>
-      <tbody>
-        {moments.map(({ task, says, count: counter }, index) => (
-          <tr key={index} aria-current={index === at ? "step" : undefined} class={{ "is-later": index > at }}>
-            <td>{index + 1}</td>
-            {agents.map((name) => (
-              <td key={name}>{name === task ? (index > at ? "…" : says) : ""}</td>
-            ))}
-            <td>{index > at ? "" : counter}</td>
-          </tr>
-        ))}
-      </tbody>
+      <tbody>{steps.map(renderRow)}</tbody>
     </table>
   );
 }
 
 export default defineComponent(() => {
-  const [program, team] = [ref("Read, then write"), ref("Two")];
-  const [status, result, moments, at] = [ref(""), shallowRef<Result | null>(null), shallowRef<Moment[]>([]), ref(0)];
-  let stopping = new AbortController();
+  const programName = ref("Read, then write");
+  const teamName = ref("Two");
+  const status = ref("");
+  const result = shallowRef<Result | null>(null);
+  /** The steps of the schedule that lost an update, if one did. */
+  const steps = shallowRef<readonly LoggedStep[]>([]);
+  const currentIndex = ref(0);
+  let searching = new AbortController();
+  const agents = (): string[] => TEAMS[teamName.value] ?? [];
 
-  const clear = (): void => {
-    stopping.abort();
-    stopping = new AbortController();
-    [status.value, result.value, moments.value, at.value] = ["", null, [], 0];
+  const reset = (): void => {
+    searching.abort();
+    searching = new AbortController();
+    status.value = "";
+    result.value = null;
+    steps.value = [];
+    currentIndex.value = 0;
   };
-  watch([program, team], clear);
-  onUnmounted(clear);
+  watch([programName, teamName], reset);
+  onUnmounted(reset);
 
   const search = async (): Promise<void> => {
-    clear();
+    const program = PROGRAMS[programName.value];
+    if (program === undefined) return;
+    reset();
     status.value = "Searching…";
-    const { signal } = stopping;
-    let last: Moment[] = [];
-    const scenario = scenarioOf(program.value, TEAMS[team.value] as string[], (own) => (last = own));
+    const { signal } = searching;
+    let lastLog: readonly LoggedStep[] = [];
+    const scenario = createScenario(program, agents(), (log) => (lastLog = log));
     try {
       const found = await explore(scenario, { signal });
+      // Shrinking ends on any schedule, so the failing one is run again for its log.
       if (found.failure?.replay) await explore(scenario, { replay: found.failure.replay, signal });
-      [status.value, result.value, moments.value] = [verdictOf(found), found, found.failure ? last : []];
+      status.value = describeResult(found);
+      result.value = found;
+      steps.value = found.failure ? lastLog : [];
     } catch (error) {
       if (!signal.aborted) throw error;
     }
   };
-  const stepper = (label: string, by: number): VNode => {
-    const isPossible = moments.value[at.value + by] !== undefined;
-    // It stays focusable, so that the keyboard does not lose its place at the last step.
-    return (
-      <button type="button" aria-disabled={!isPossible} onClick={() => (at.value += isPossible ? by : 0)}>
-        {label}
-      </button>
-    );
-  };
+
+  const renderStepButton = (label: string, offset: number): VNode => (
+    <Button
+      label={label}
+      isEnabled={steps.value[currentIndex.value + offset] !== undefined}
+      press={() => (currentIndex.value += offset)}
+    />
+  );
 
   return () => {
-    const now = moments.value[at.value];
+    const current = steps.value[currentIndex.value];
+    const tone = result.value?.verdict === "passed" ? "is-good" : "is-bad";
     return (
       <div>
         <div class="row">
-          <Choice
+          <Menu
             label="Each agent's code"
             options={Object.keys(PROGRAMS)}
-            value={program.value}
-            choose={(name) => (program.value = name)}
+            value={programName.value}
+            choose={(name) => (programName.value = name)}
           />
-          <Choice
+          <Menu
             label="Agents"
             options={Object.keys(TEAMS)}
-            value={team.value}
-            choose={(name) => (team.value = name)}
+            value={teamName.value}
+            choose={(name) => (teamName.value = name)}
           />
           <button type="button" class="main" onClick={search}>
             Find a lost update
           </button>
         </div>
-        <pre>{PROGRAMS[program.value]?.code}</pre>
-        <p
-          role="status"
-          class={["verdict", result.value && (result.value.verdict === "passed" ? "is-good" : "is-bad")]}
-        >
+        <pre>{PROGRAMS[programName.value]?.code}</pre>
+        <p role="status" class={["verdict", result.value !== null && tone]}>
           <strong>{status.value || "The scheduler will try every order of the agents' steps."}</strong>
         </p>
-        {now && (
+        {current && (
           <div>
             <div class="row">
-              {stepper("Previous step", -1)}
-              {stepper("Next step", 1)}
-              <span aria-live="polite">{`Step ${at.value + 1} of ${moments.value.length}: ${now.task} ${now.says}.`}</span>
+              {renderStepButton("Previous step", -1)}
+              {renderStepButton("Next step", 1)}
+              <span aria-live="polite">{`Step ${currentIndex.value + 1} of ${steps.value.length}: ${current.agent} ${current.description}.`}</span>
             </div>
-            <Steps agents={TEAMS[team.value] as string[]} moments={moments.value} at={at.value} />
+            <StepTable agents={agents()} steps={steps.value} currentIndex={currentIndex.value} />
             <p class="hint">{`The token ${result.value?.failure?.replay} replays exactly this schedule.`}</p>
           </div>
         )}
