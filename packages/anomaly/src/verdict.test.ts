@@ -3,13 +3,13 @@ import { analyze, analyzeStream, createMonitor, createRecorder, gate, parseTrace
 import { Analysis, renderPage } from "./internal.js";
 import { LOST_UPDATE, op, paperOp } from "./testing/traces.js";
 
-function monitored(ops, options) {
+function monitorReport(ops, options) {
   const monitor = createMonitor(options);
-  for (const one of ops) monitor.push(one);
+  for (const traceOp of ops) monitor.push(traceOp);
   return monitor.report();
 }
 
-async function pageOf(ops) {
+async function renderOps(ops) {
   const analysis = new Analysis({});
   await analysis.read([{ chunks: [JSON.stringify(ops)] }], {});
   const outcome = analysis.finish();
@@ -26,12 +26,12 @@ describe("a run in which nothing was checked is never safe", () => {
     ["dependencies with no times", [{ id: "a", depends_on: ["b"] }, { id: "b" }]],
     ["dependencies on unknown ops", [op("a", [], [], 1, 2, { depends_on: ["ghost"] })]],
   ])("%s", async ([, ops]) => {
-    for (const report of [analyze(ops), monitored(ops)]) {
+    for (const report of [analyze(ops), monitorReport(ops)]) {
       expect(gate(JSON.parse(JSON.stringify(report))).safe).toBe(false);
       expect(report.nothing_checked).toBe(true);
       expect(report.warnings).not.toEqual([]);
     }
-    expect(await pageOf(ops)).toContain('<h1 class="bad">Nothing was checked');
+    expect(await renderOps(ops)).toContain('<h1 class="bad">Nothing was checked');
   });
 
   test("an op that the monitor refused does not count", () => {
@@ -43,7 +43,7 @@ describe("a run in which nothing was checked is never safe", () => {
 
   test("but dependencies with times are something to check, in either order", () => {
     const ops = [op("a", [], [], 1, 2), op("b", [], [], 3, 4, { depends_on: ["a"] })];
-    for (const report of [analyze(ops), monitored(ops), monitored(ops.toReversed())])
+    for (const report of [analyze(ops), monitorReport(ops), monitorReport(ops.toReversed())])
       expect(gate(report).safe).toBe(true);
   });
 });
@@ -57,8 +57,8 @@ test("a file with nothing to check is named, though the others have keys", async
 
 test("a run that reached past a monitor's horizon is not safe", () => {
   const turns = Array.from({ length: 9 }, (_, index) => op(`op${index}`, ["k"], ["k"], 2 * index + 1, 2 * index + 2));
-  expect(gate(monitored(turns, { horizon: 2 })).safe).toBe(true);
-  expect(gate(monitored([...turns, op("slow", ["j"], [], 0, 99)], { horizon: 2 })).safe).toBe(false);
+  expect(gate(monitorReport(turns, { horizon: 2 })).safe).toBe(true);
+  expect(gate(monitorReport([...turns, op("slow", ["j"], [], 0, 99)], { horizon: 2 })).safe).toBe(false);
 });
 
 describe("a field that is null is the same as an absent one", () => {
@@ -68,10 +68,10 @@ describe("a field that is null is the same as an absent one", () => {
   test.for(fields)("%s", (field) => {
     for (const ops of [LOST_UPDATE, stale]) {
       for (const padded of [
-        ops.map((one) => ({ [field]: null, ...one })),
-        ops.map((one) => ({ ...one, [field]: one[field] ?? null })),
+        ops.map((traceOp) => ({ [field]: null, ...traceOp })),
+        ops.map((traceOp) => ({ ...traceOp, [field]: traceOp[field] ?? null })),
       ]) {
-        const text = padded.map((one) => JSON.stringify(one)).join("\n");
+        const text = padded.map((traceOp) => JSON.stringify(traceOp)).join("\n");
         expect(analyze(padded)).toEqual(analyze(ops));
         expect(analyze(parseTrace(text).ops)).toEqual(analyze(ops));
       }
@@ -105,17 +105,19 @@ test("a write that failed and was tried again counts as written, with no warning
 describe("the page stays small", () => {
   test("for one cycle through every op", async () => {
     const size = 5000;
-    const ring = Array.from({ length: size }, (_, at) => op(`op${at}`, [`k${at}`], [`k${(at + 1) % size}`], 0, at + 1));
-    const page = await pageOf(ring);
+    const ring = Array.from({ length: size }, (_, index) =>
+      op(`op${index}`, [`k${index}`], [`k${(index + 1) % size}`], 0, index + 1),
+    );
+    const page = await renderOps(ring);
     expect(page).toContain("these 5000 ops");
     expect(page.length).toBeLessThan(50_000);
   });
 
   test("for very long names", async () => {
     const long = "1".repeat(100_000);
-    const ops = LOST_UPDATE.map((one) =>
-      op(one.id + long, [long], [long], one.read_at, one.commit_at, { agent: long }),
+    const ops = LOST_UPDATE.map((traceOp) =>
+      op(traceOp.id + long, [long], [long], traceOp.read_at, traceOp.commit_at, { agent: long }),
     );
-    expect((await pageOf(ops)).length).toBeLessThan(50_000);
+    expect((await renderOps(ops)).length).toBeLessThan(50_000);
   });
 });
