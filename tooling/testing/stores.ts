@@ -17,7 +17,7 @@ export function newStoreName() {
 }
 
 /** What `openMemory` takes for a store's name: a file's path as it is, or a back end for a PostgreSQL URL. */
-export const placeOf = (name) => (name.startsWith("postgres:") ? globalThis.postgresBackend(name) : name);
+export const toMemoryTarget = (name) => (name.startsWith("postgres:") ? globalThis.postgresBackend(name) : name);
 
 const DEFAULT_DIMENSIONS = 48;
 

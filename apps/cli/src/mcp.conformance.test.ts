@@ -5,13 +5,13 @@ import { analyze } from "@noclobber/anomaly";
 import { NoclobberStore, transactional } from "@noclobber/langgraph";
 import { openMemory } from "@noclobber/memory";
 import { barrier } from "@noclobber-tooling/testing";
-import { newStoreName, placeOf } from "@noclobber-tooling/testing/stores";
+import { newStoreName, toMemoryTarget } from "@noclobber-tooling/testing/stores";
 import { expect, onTestFinished, test } from "vitest";
 import { BIN } from "./testing/cli.js";
 
 test("an MCP client and a graph work one task board together, and no task has two owners", async () => {
   const name = newStoreName();
-  const memory = await openMemory(placeOf(name));
+  const memory = await openMemory(toMemoryTarget(name));
   const client = new Client({ name: "assistant", version: "1" });
   onTestFinished(() => Promise.all([client.close(), memory.close()]));
   await client.connect(new StdioClientTransport({ command: process.execPath, args: [BIN, "mcp", "--store", name] }));

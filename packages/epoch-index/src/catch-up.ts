@@ -1,5 +1,5 @@
 // Makes a generation agree with the source.
-import { type Content, type Described, listEntries, readContent, type Source } from "./source.js";
+import { type CheckedEntry, type Content, listEntries, readContent, type Source } from "./source.js";
 import type { Catalog } from "./store/catalog.js";
 import type { Change, Generation } from "./store/generation.js";
 import { inTransaction, type Work } from "./work.js";
@@ -26,9 +26,9 @@ export interface CatchUpJob {
 }
 
 /** A document's content is undefined if it is gone. */
-type Batch = { entry: Described; content: Content | undefined }[];
+type Batch = { entry: CheckedEntry; content: Content | undefined }[];
 
-function readBatch(source: Source, entries: readonly Described[], first: number): Batch {
+function readBatch(source: Source, entries: readonly CheckedEntry[], first: number): Batch {
   const batch: Batch = [];
   let characters = 0;
   for (const entry of entries.slice(first, first + BATCH_DOCUMENTS)) {

@@ -1,7 +1,7 @@
 import { setImmediate } from "node:timers/promises";
 import { compareCodePoints } from "@noclobber/text";
 import { hitsToSkip, type Position } from "./paging/position.js";
-import { type Match, matchOf } from "./query/hit.js";
+import { type Match, matchDocument } from "./query/hit.js";
 import type { Query } from "./query/query.js";
 import { listEntries, readContent, type Source } from "./source.js";
 
@@ -29,7 +29,7 @@ export async function scan(
     const content = readContent(source, entry.key);
     if (content === undefined) continue;
     const passages = "skipped" in content ? [] : [{ text: content.text, from: 0, to: content.text.length, line: 0 }];
-    const match = matchOf(query, entry, passages);
+    const match = matchDocument(query, entry, passages);
     if (match === null) continue;
     if (toSkip > 0) {
       toSkip--;

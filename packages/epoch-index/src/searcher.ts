@@ -1,11 +1,11 @@
 import { errorCode, isNoclobberError } from "@noclobber/errors";
 import { LRUCache } from "lru-cache";
-import { type Epoch, type Position, resumeKey, type Slice, takeSlice, verify } from "./paging/position.js";
+import { type Epoch, type Position, resumeKey, type Slice, takeSlice, verifyPosition } from "./paging/position.js";
 import type { Query } from "./query/query.js";
 import { scan } from "./scan.js";
 import type { Source } from "./source.js";
-import { type Catalog, type Head, stampOf } from "./store/catalog.js";
-import { matchesIn } from "./store/lookup.js";
+import { type Catalog, epochStamp, type Head } from "./store/catalog.js";
+import { findMatches } from "./store/lookup.js";
 import { retryWhileLocked, type Store } from "./store/store.js";
 
 /**
@@ -69,7 +69,7 @@ export interface SearchSeams {
   scan: typeof scan;
 }
 
-const DEFAULT_SEAMS: SearchSeams = { stamp: stampOf, freshness: ({ epoch, revision }) => [epoch, revision], scan };
+const DEFAULT_SEAMS: SearchSeams = { stamp: epochStamp, freshness: ({ epoch, revision }) => [epoch, revision], scan };
 
 /** Answers from the index, or says that it could not and scans. */
 export class Searcher {
@@ -114,13 +114,13 @@ export class Searcher {
   #searchIndex(catalog: Catalog, { project, query, position, count }: SearchRequest): SearchResult {
     const head = this.#store.activeHead(catalog);
     const epoch = { stamp: this.#seams.stamp(head, query), swap: head.last_swap ?? "promotion" };
-    const isVerified = verify(position, epoch, project);
+    const isVerified = verifyPosition(position, epoch, project);
     const cacheKey = JSON.stringify([this.#seams.freshness(head), query.identity, query.lines, position, count]);
     let slice = this.#cache?.get(cacheKey);
     if (slice === undefined) {
       const after = resumeKey(query, position);
       slice = takeSlice(
-        matchesIn(catalog.generation(head.active).tables, query, after),
+        findMatches(catalog.generation(head.active).tables, query, after),
         position,
         count,
         after === null,

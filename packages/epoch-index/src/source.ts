@@ -38,7 +38,7 @@ export interface Source {
 }
 
 /** An entry with its defaults filled in, as the index stores it. */
-export interface Described {
+export interface CheckedEntry {
   readonly key: string;
   readonly version: string;
   readonly path: string;
@@ -63,7 +63,7 @@ export function checkName(name: string, value: unknown): string {
 }
 
 /** Checks an entry of a source, and fills in its defaults. */
-export function checkEntry(entry: Entry): Described {
+export function checkEntry(entry: Entry): CheckedEntry {
   const key = checkName("A document's key", entry?.key);
   const field = (name: keyof Entry): string => checkName(`The ${name} of ${JSON.stringify(key)}`, entry[name]);
   const optional = (name: keyof Entry): string | null => (entry[name] === undefined ? null : field(name));
@@ -82,7 +82,7 @@ export function checkEntry(entry: Entry): Described {
 }
 
 /** Text as it is searched: as UTF-8 can hold it, and with one kind of line break. */
-export function normalized(text: string): string {
+export function normalizeText(text: string): string {
   return text.toWellFormed().replaceAll("\r\n", "\n");
 }
 
@@ -100,7 +100,7 @@ export function checkContent(key: string, content: Content): Content {
   }
   return content.text.length > MAX_TEXT_LENGTH
     ? { skipped: "too_large" }
-    : { ...content, text: normalized(content.text) };
+    : { ...content, text: normalizeText(content.text) };
 }
 
 /** A source may use SQLite or files too, and its errors must not be taken for the index's. */
@@ -119,7 +119,7 @@ export function readContent(source: Source, key: string): Content | undefined {
 }
 
 /** All of a source's entries, in the order of their keys. */
-export function listEntries(source: Source): Described[] {
+export function listEntries(source: Source): CheckedEntry[] {
   const listed = callSource(() => source.list());
   if (typeof listed?.[Symbol.iterator] !== "function")
     throw invalidValue("invalid_document", "What a source's list() returns", "a synchronous iterable", listed);

@@ -1,4 +1,4 @@
-import { type Catalog, type Head, stampOf } from "./store/catalog.js";
+import { type Catalog, epochStamp, type Head } from "./store/catalog.js";
 import type { Contents } from "./store/generation.js";
 
 /** An index's generations, and what the active one holds. */
@@ -24,7 +24,7 @@ export function readStatus(catalog: Catalog, head: Head): Status {
     [head.active, "active"],
   ]);
   return {
-    epoch: stampOf(head),
+    epoch: epochStamp(head),
     indexed_at: head.indexed_at,
     // A finished generation with no role is about to be dropped, and is left out.
     generations: catalog

@@ -10,7 +10,7 @@ import { type Content, changedLines, countLines, isHashOnly, withoutSpace } from
 import { Records } from "./store/records.js";
 
 /** What `restore` did. */
-export interface Restored {
+export interface RestoreResult {
   readonly path: string;
   /**
    * `merged`: the lost lines are back, beside all that was written since. `replaced`: the two did not merge, so the
@@ -22,7 +22,7 @@ export interface Restored {
 }
 
 /** Brings lost work back into its file. What the file holds now is kept as a copy too. */
-export async function restoreCopy(id: string, parts: GuardParts): Promise<Restored> {
+export async function restoreCopy(id: string, parts: GuardParts): Promise<RestoreResult> {
   try {
     return await restore(id, parts);
   } catch (error) {
@@ -34,7 +34,7 @@ export async function restoreCopy(id: string, parts: GuardParts): Promise<Restor
   }
 }
 
-async function restore(id: string, parts: GuardParts): Promise<Restored> {
+async function restore(id: string, parts: GuardParts): Promise<RestoreResult> {
   parts.store.open();
   const records = new Records(parts.store);
   const copy = records.copy(id.toLowerCase());
@@ -78,7 +78,7 @@ function planRestore(
   copy: string,
   base: Content,
   current: string | null,
-): { outcome: Restored["outcome"]; result: string } {
+): { outcome: RestoreResult["outcome"]; result: string } {
   if (current === copy) return { outcome: "unchanged", result: copy };
   // With no text in common, a merge would only join two unrelated files.
   if (current === null || typeof base !== "string" || base.trim() === "") return { outcome: "replaced", result: copy };

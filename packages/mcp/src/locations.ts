@@ -23,12 +23,12 @@ const COMPANION_SUFFIXES = ["-wal", "-shm", "-vectors"];
 const SQLITE_MODE = 0o644;
 
 /** Expands a leading `~`. No shell reads a client's config, so the `~` arrives as it was typed. */
-export function withHome(path: string): string {
+export function expandHome(path: string): string {
   return /^~($|[/\\])/.test(path) ? join(homedir(), path.slice(1)) : path;
 }
 
 /** Whether a store's name is a file's path, and not a URL or `:memory:`. */
-export function isFile(store: string): boolean {
+export function isFileStore(store: string): boolean {
   return store !== ":memory:" && !/^\s*[a-z][a-z\d+.-]+:\/\//i.test(store);
 }
 
@@ -37,15 +37,15 @@ function storeBeside(file: string): string {
 }
 
 /** Works out the paths from `MEMORY_FILE_PATH` and `--store`, either of which may be missing. */
-export function locate(givenFile: string | undefined, givenStore: string | undefined): Locations {
-  const file = givenFile ? resolve(withHome(givenFile)) : undefined;
+export function resolveLocations(givenFile: string | undefined, givenStore: string | undefined): Locations {
+  const file = givenFile ? resolve(expandHome(givenFile)) : undefined;
   const warnings: string[] = [];
   if (file !== undefined && !existsSync(dirname(file)))
     warnings.push(
       `MEMORY_FILE_PATH is ${file}, but there was no such folder, so no earlier memory was imported. Check the path for a typing mistake.`,
     );
   const typedPath = givenStore || (givenFile ? storeBeside(givenFile) : join("~", ".noclobber", "memory.db"));
-  const expandedPath = withHome(typedPath);
+  const expandedPath = expandHome(typedPath);
   // Release 0.1.0 took `~` for the name of a folder. What was stored there stays in use until the user moves it.
   const isInTildeFolder = expandedPath !== typedPath && existsSync(typedPath) && resolve(typedPath) !== expandedPath;
   if (isInTildeFolder)

@@ -23,7 +23,7 @@ const ALL_READ_WRITE = 0o666;
 const PERMISSION_BITS = 0o7777;
 
 /** A file's own permissions, less those of anyone who cannot enter a folder above it. The file need not exist. */
-export function accessTo(file: string): Access {
+export function effectiveAccess(file: string): Access {
   let existing = resolve(file);
   while (!existsSync(existing) && existing !== dirname(existing)) existing = dirname(existing);
   const path = realpathSync(existing);

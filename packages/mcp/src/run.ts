@@ -12,9 +12,9 @@ import { exportGraph } from "./graph/export.js";
 import { importFile } from "./graph/import.js";
 import { Layout } from "./graph/layout.js";
 import { checkAddress, DEFAULT_ADDRESS, isLoopback } from "./http/address.js";
-import { isFile, type Locations, locate, prepareStore, restrictStore, withHome } from "./locations.js";
+import { expandHome, isFileStore, type Locations, prepareStore, resolveLocations, restrictStore } from "./locations.js";
 import { log } from "./log.js";
-import { type Access, accessTo } from "./privacy.js";
+import { type Access, effectiveAccess } from "./privacy.js";
 import { Session, type Settings } from "./session.js";
 import { logImport, Startup } from "./startup.js";
 import { serveOnStdio } from "./stdio.js";
@@ -79,13 +79,13 @@ interface Sources {
 
 function findSources({ file, isOwnFolder }: Locations, flags: Flags): Sources {
   const hasMemoryFile = file !== undefined && existsSync(file);
-  const requested = flags.import === undefined ? [] : [withHome(flags.import)];
+  const requested = flags.import === undefined ? [] : [expandHome(flags.import)];
   const files = hasMemoryFile ? [file, ...requested] : requested;
   // The memory file's facts belong to the default scope. They enter another scope only if --import names the file.
   const imports = flags.scope === undefined ? files : requested;
   // A file that is absent holds nothing private, but the folder that it was meant for says how private its store is.
   const absent = file !== undefined && !hasMemoryFile && isOwnFolder ? [file] : [];
-  const originals = [...files.filter(existsSync), ...absent].map(accessTo);
+  const originals = [...files.filter(existsSync), ...absent].map(effectiveAccess);
   return { hasMemoryFile, imports, originals };
 }
 
@@ -94,11 +94,11 @@ export async function run(flags: Flags): Promise<void> {
   checkScopeFlag(flags);
   if (flags.host !== undefined && flags.http === undefined)
     throw new NoclobberError("invalid_option", "--host says where to serve HTTP, so give --http PORT too.");
-  const locations = locate(process.env.MEMORY_FILE_PATH, flags.store);
+  const locations = resolveLocations(process.env.MEMORY_FILE_PATH, flags.store);
   const { file, store } = locations;
   const { hasMemoryFile, imports, originals } = findSources(locations, flags);
   const create = flags.export === undefined || imports.length > 0;
-  if (create && isFile(store)) prepareStore(locations, originals);
+  if (create && isFileStore(store)) prepareStore(locations, originals);
   // The store is opened with no default agent: each call names its own, and an import is nobody's work.
   const { memory, whole } = await openNamed(
     { ...flags, store },
@@ -106,7 +106,7 @@ export async function run(flags: Flags): Promise<void> {
     loadPostgres,
   );
   try {
-    if (isFile(store)) restrictStore(locations, originals);
+    if (isFileStore(store)) restrictStore(locations, originals);
     if (file !== undefined && !hasMemoryFile) log(`There is no file ${file}, so nothing is imported.`);
     if (file !== undefined && hasMemoryFile && !imports.includes(file))
       log(`${file} is not imported into a scope. To copy its facts there, run once with --import.`);
@@ -114,8 +114,8 @@ export async function run(flags: Flags): Promise<void> {
     if (flags.import === undefined && flags.export === undefined)
       return await serve({ memory, whole }, layout, locations, flags);
     for (const path of imports) logImport(await importFile(memory, layout, path));
-    const sources = [...originals, ...(isFile(store) ? [accessTo(store)] : [])];
-    if (flags.export !== undefined) await exportGraph(memory, layout, withHome(flags.export), sources);
+    const sources = [...originals, ...(isFileStore(store) ? [effectiveAccess(store)] : [])];
+    if (flags.export !== undefined) await exportGraph(memory, layout, expandHome(flags.export), sources);
   } finally {
     await whole.close();
   }

@@ -8,7 +8,7 @@ import {
   type CallContext as SharedCallContext,
   type Tool as SharedTool,
 } from "@noclobber/tools/internal";
-import { entityIn } from "./graph/layout.js";
+import { parseEntity } from "./graph/layout.js";
 import type { Session } from "./session.js";
 import type { CallContext, Tool } from "./tool.js";
 
@@ -22,8 +22,8 @@ const GRAPH_KEYS = {
 function noteShown({ session, startVersion }: CallContext, stored: Item | Change, isWhole: boolean): void {
   if (!stored.key.startsWith(session.layout.entities) || stored.value === undefined) return;
   session.readSet.noteShown(stored);
-  if (isWhole) session.readSet.noteRead(entityIn(stored), startVersion);
-  else session.readSet.notePartialRead(entityIn(stored), startVersion);
+  if (isWhole) session.readSet.noteRead(parseEntity(stored), startVersion);
+  else session.readSet.notePartialRead(parseEntity(stored), startVersion);
 }
 
 /**
@@ -41,7 +41,7 @@ async function findHistoryKey({ memory, layout }: Session, name: string): Promis
     throw error;
   });
   if (!isKeyToo) return { key: entityKey, notices: [] };
-  const notice = `An entity has this name too. Its history is under ${JSON.stringify(layout.unrooted(entityKey))}.`;
+  const notice = `An entity has this name too. Its history is under ${JSON.stringify(layout.stripRoot(entityKey))}.`;
   return { key, notices: [notice] };
 }
 

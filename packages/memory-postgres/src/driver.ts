@@ -84,7 +84,7 @@ function isUnreachable(error: unknown): error is NoclobberError {
 }
 
 export class PostgresDriver implements Driver {
-  readonly place: string;
+  readonly location: string;
   readonly #settings: DriverSettings;
   readonly #running = new Set<Promise<unknown>>();
   readonly #connections = new Set<Connection>();
@@ -99,7 +99,7 @@ export class PostgresDriver implements Driver {
   #isClosed = false;
 
   constructor(settings: DriverSettings) {
-    this.place = settings.location;
+    this.location = settings.location;
     this.#settings = settings;
     this.#statements = new Statements(settings.schema, FORMAT);
   }
@@ -108,7 +108,7 @@ export class PostgresDriver implements Driver {
     const format = await this.#run({ kind: "statements", isBrief: true }, formatOfSchema);
     if (format === FORMAT) return;
     if (format === null) {
-      if (!mayCreate) throw storeMissing(this.place);
+      if (!mayCreate) throw storeMissing(this.location);
       return this.#run({ kind: "setup" }, createInSchema);
     }
     await this.#run({ kind: "setup" }, migrateUnderLock).catch((error) => {
@@ -130,14 +130,14 @@ export class PostgresDriver implements Driver {
 
   async write<Value>(section: Section<Value>, options: RunOptions = {}): Promise<Value> {
     if (this.#isOutdated) await this.#refreshFormat();
-    if (this.#isOutdated) throw notMigrated(this.place);
+    if (this.#isOutdated) throw notMigrated(this.location);
     const { scope = DEFAULT_SCOPE, deadline = performance.now() + this.#settings.lockTimeout } = options;
     const run = (): Promise<Value> =>
       this.#run({ ...options, deadline, kind: "write" }, (session, head) =>
         section(session, headFromRow(session, head)),
       );
     const timedOut = (lastError: unknown): Error =>
-      isUnreachable(lastError) ? lastError : storeLocked(this.place, this.#settings.lockTimeout);
+      isUnreachable(lastError) ? lastError : storeLocked(this.location, this.#settings.lockTimeout);
     const queue = this.#queues.get(scope) ?? new WriteQueue();
     this.#queues.set(scope, queue);
     // The write ahead of this one has a grace period too. Waiting past that gives its error, which says best what is
@@ -224,8 +224,8 @@ export class PostgresDriver implements Driver {
       } catch (error) {
         if (!(error instanceof Failure)) throw error;
         if ((plan.isStreaming && progress.hasBegun) || !this.#isWorthRetrying(error, tries, deadline)) {
-          if (!progress.hasSentCommit) throw error.toUserError(this.place, this.#settings.lockTimeout);
-          const reason = `the connection to ${this.place} was lost during the commit, and the server could not be asked whether it landed (${error.reason}).`;
+          if (!progress.hasSentCommit) throw error.toUserError(this.location, this.#settings.lockTimeout);
+          const reason = `the connection to ${this.location} was lost during the commit, and the server could not be asked whether it landed (${error.reason}).`;
           throw commitUnknown(reason, error.cause);
         }
       }
@@ -276,7 +276,9 @@ export class PostgresDriver implements Driver {
       const opening = kind === "statements" ? null : statements.script(this.#openingStatements(plan, deadline), scope);
       const [head] = opening === null ? [] : await connection.query<HeadRow>(opening, [], briefTimeoutMs());
       progress.hasBegun = true;
-      const outcome = runProgram(body(new PostgresSession({ location: this.place, statements, query }, scope), head));
+      const outcome = runProgram(
+        body(new PostgresSession({ location: this.location, statements, query }, scope), head),
+      );
       const value = outcome instanceof Promise ? await outcome : outcome.value;
       this.#hasConnected = true;
       if (opening === null) return value;

@@ -5,7 +5,7 @@ import {
   type Document,
   deleteRows,
   done,
-  fold,
+  foldCase,
   type Head,
   type Program,
   type Query,
@@ -150,7 +150,7 @@ export class PostgresSession implements Session {
     );
     const indexed = new Map(rows.map((row) => [row.key, row]));
     return documents
-      .filter(({ key, id, text }) => indexed.get(key)?.id !== id || indexed.get(key)?.text !== fold(text))
+      .filter(({ key, id, text }) => indexed.get(key)?.id !== id || indexed.get(key)?.text !== foldCase(text))
       .map(({ key }) => key);
   }
 

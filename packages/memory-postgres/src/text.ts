@@ -3,7 +3,7 @@
 import {
   type Document,
   extractKeywords,
-  fold,
+  foldCase,
   type Query,
   type Row,
   scopeTag,
@@ -46,14 +46,14 @@ export function keywordArray(scope: string, terms: readonly string[]): string {
 
 /** A document as a row of the table `texts`. */
 export function textRow(scope: string, { key, id, text }: Document): Row {
-  const folded = fold(text);
+  const folded = foldCase(text);
   return { key, id, folded, words: toTsvector(scope, folded), keywords: keywordArray(scope, extractKeywords(text)) };
 }
 
 /** A search's words as a tsquery, or null if the query is all punctuation. */
 export function toTsquery(scope: string, { terms }: Query): string | null {
   const words = terms.flatMap(({ text, takesParticles }) =>
-    lexemes(scope, fold(text)).map((word, index, termWords) =>
+    lexemes(scope, foldCase(text)).map((word, index, termWords) =>
       takesParticles && index === termWords.length - 1 ? `${word}:*` : word,
     ),
   );
@@ -61,5 +61,5 @@ export function toTsquery(scope: string, { terms }: Query): string | null {
 }
 
 export function likePattern({ terms }: Query): string {
-  return `%${fold(terms[0]?.text ?? "").replace(/[\\%_]/g, "\\$&")}%`;
+  return `%${foldCase(terms[0]?.text ?? "").replace(/[\\%_]/g, "\\$&")}%`;
 }

@@ -1,6 +1,6 @@
 // Finds the `Store` behind a `Memory`, and the id that tells that store from all others.
 import type { Memory } from "./memory.js";
-import { hashOf } from "./model/idempotency.js";
+import { canonicalHash } from "./model/idempotency.js";
 import { readStoreId } from "./storage/head.js";
 import type { Store } from "./store.js";
 
@@ -19,5 +19,5 @@ export function storeOf(memory: Memory): Store {
 /** An id for one scope of one store. A backup or a whole export keeps it, and no other store has it. */
 export async function storeIdentity(memory: Memory): Promise<string> {
   const store = storeOf(memory);
-  return hashOf([await store.readCommitted(readStoreId), store.scope]).slice(0, 16);
+  return canonicalHash([await store.readCommitted(readStoreId), store.scope]).slice(0, 16);
 }

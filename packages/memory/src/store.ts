@@ -2,8 +2,8 @@
 import { randomUUID } from "node:crypto";
 import { onAbort } from "./abort.js";
 import { Committer } from "./commit/committer.js";
-import { HeadPoller } from "./commit/feed.js";
-import { InDoubtCommits } from "./commit/landings.js";
+import { HeadPoller } from "./commit/head-poller.js";
+import { InDoubtCommits } from "./commit/in-doubt.js";
 import { type NoclobberError, storeClosed } from "./errors.js";
 import type { Head } from "./model/head.js";
 import type { Proposal } from "./model/proposal.js";

@@ -42,7 +42,7 @@ export interface Engine {
   readonly sides: Record<SideName, Side>;
   readonly store: StateStore;
   /** Identifies the local folder by host and path, which holds even when the folder is an empty mount point. */
-  readonly place: string;
+  readonly folderId: string;
   readonly allowUnsafe: boolean;
   readonly keepDays: number;
   readonly merges: boolean;
@@ -93,7 +93,7 @@ function readPairing(engine: Engine, reset: boolean): Pairing | null {
  * The remote holds a marker, an empty file, for each local folder that is paired with it. A missing marker shows that
  * the remote was replaced, and a marker with no local state shows that the local folder was.
  */
-function markerPrefix({ place }: Pick<Engine, "place">): string {
+function markerPrefix({ folderId: place }: Pick<Engine, "place">): string {
   return `v${MARKER_FORMAT}-${shortHash(place)}-`;
 }
 
@@ -112,7 +112,7 @@ async function isSyncedInReverse({ sides: { local, remote } }: Engine): Promise<
   if (remote.place === undefined) return false;
   const markers = await local.markers();
   if (markers.length === 0) return false;
-  const prefix = markerPrefix({ place: await remote.place() });
+  const prefix = markerPrefix({ folderId: await remote.place() });
   return markers.some((marker) => marker.startsWith(prefix));
 }
 

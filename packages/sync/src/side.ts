@@ -98,7 +98,7 @@ export interface Side {
   begin(options: BeginOptions): Promise<() => unknown>;
   /** Reports changes in the folders that listings enter from now on. Returns the function that stops it. */
   watch?(listener: ChangeListener): () => void;
-  /** The `Engine.place` that this side's root has when a sync on its own machine uses it as the local folder. */
+  /** The `Engine.folderId` that this side's root has when a sync on its own machine uses it as the local folder. */
   place?(): Promise<string>;
   /** Its root's path, if it turns out to be a folder of this machine. */
   pathOnThisMachine?(): Promise<string | null>;

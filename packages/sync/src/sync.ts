@@ -160,7 +160,7 @@ export function engineOf(options: SyncOptions): Engine {
   return {
     sides: { local: new FolderSide(root), remote },
     store: createFileStore(join(root, STATE_FOLDER, `${shortHash(remote.location)}.db`)),
-    place: folderId(root),
+    folderId: folderId(root),
     allowUnsafe,
     keepDays,
     merges: merge,

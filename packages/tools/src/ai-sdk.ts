@@ -1,7 +1,7 @@
 // The tools for the AI SDK's `generateText`, `streamText` and agents.
 import { invalidOption } from "@noclobber/errors";
 import type { MemorySession } from "@noclobber/memory";
-import { runnerOf } from "@noclobber/memory/internal";
+import { asSessionRunner } from "@noclobber/memory/internal";
 import { type JSONSchema7, jsonSchema, type ModelMessage, type Tool } from "ai";
 import type { BoundTool, SessionToolOptions, ToolOptions } from "./bound.js";
 import * as bound from "./bound.js";
@@ -83,7 +83,7 @@ export function sessionTool<Own extends { execute?: unknown }>(
   options: SessionToolOptions = {},
 ): Own {
   const { maxAttempts } = bound.resolveSessionToolOptions(options);
-  const runner = runnerOf(session);
+  const runner = asSessionRunner(session);
   const { execute } = tool;
   if (typeof execute !== "function") throw invalidOption("A tool's execute", "a function", execute);
   return {

@@ -1,6 +1,6 @@
 // A backend for Anthropic's memory tool, `memory_20250818`.
 import type { MemorySession } from "@noclobber/memory";
-import { NoclobberError, runnerOf } from "@noclobber/memory/internal";
+import { asSessionRunner, NoclobberError } from "@noclobber/memory/internal";
 import { checkArguments, describeIssues } from "./arguments.js";
 import { COMMANDS, type Command } from "./files/commands.js";
 
@@ -21,7 +21,7 @@ const MAX_ATTEMPTS = 200;
 
 /** The handlers for one conversation. A file is stored as text, under its path as the key. */
 export function memoryHandlers(session: MemorySession): MemoryHandlers {
-  const runner = runnerOf(session);
+  const runner = asSessionRunner(session);
   const toHandler =
     ({ input, run }: Command) =>
     async (args: unknown): Promise<string> => {

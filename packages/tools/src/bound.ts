@@ -1,7 +1,7 @@
 // The tools of one session, in a form that any loop can use.
 import { BOOLEAN, CALLBACK, checkOptions, type OptionRule, wholeNumberBetween } from "@noclobber/errors";
 import type { MemorySession } from "@noclobber/memory";
-import { runnerOf } from "@noclobber/memory/internal";
+import { asSessionRunner } from "@noclobber/memory/internal";
 import { toParameterSchema } from "./arguments.js";
 import { callTool, type ToolResult } from "./call.js";
 import { MEMORY_TOOLS, TASK_TOOLS } from "./catalog.js";
@@ -40,7 +40,7 @@ const APPROVAL: OptionRule = {
 
 function bindToSession(tools: Readonly<Record<string, Tool>>, session: MemorySession): BoundTool[] {
   // This throws at once if the argument is not a session, and not at the first call of a tool.
-  runnerOf(session);
+  asSessionRunner(session);
   return Object.entries(tools).map(([name, tool]) => ({
     name,
     description: tool.description,

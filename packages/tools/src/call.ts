@@ -1,7 +1,7 @@
 // Runs a tool for a framework, which wants text for the model.
 import { isNoclobberError } from "@noclobber/errors";
 import type { MemorySession } from "@noclobber/memory";
-import { runnerOf } from "@noclobber/memory/internal";
+import { asSessionRunner } from "@noclobber/memory/internal";
 import { checkArguments, describeIssues } from "./arguments.js";
 import type { Tool } from "./tool.js";
 
@@ -21,7 +21,7 @@ export async function callTool(
   args: unknown,
   { session, signal }: { session: MemorySession; signal?: AbortSignal | undefined },
 ): Promise<ToolResult> {
-  const context = { session: runnerOf(session), signal, limit: REPLY_LIMIT, root: "" };
+  const context = { session: asSessionRunner(session), signal, limit: REPLY_LIMIT, root: "" };
   const checked = checkArguments(tool.input, args);
   if (checked.issues !== undefined) return { text: describeIssues(checked.issues), isError: true };
   try {

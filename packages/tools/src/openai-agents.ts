@@ -1,7 +1,7 @@
 // The tools for the OpenAI Agents SDK.
 import { hasCode, invalidOption } from "@noclobber/errors";
 import type { MemorySession } from "@noclobber/memory";
-import { runnerOf } from "@noclobber/memory/internal";
+import { asSessionRunner } from "@noclobber/memory/internal";
 import {
   type ToolOptions as Definition,
   type FunctionTool,
@@ -33,7 +33,7 @@ function trackTurns<Context, Parameters extends ToolInputParameters, Result>(
   sdkTool: FunctionTool<Context, Parameters, Result>,
 ): FunctionTool<Context, Parameters, Result> {
   // By default, the SDK tells the model only that a tool failed.
-  runnerOf(session).hidesErrors = true;
+  asSessionRunner(session).hidesErrors = true;
   const { isEnabled, needsApproval } = sdkTool;
   sdkTool.isEnabled = (context, agent) => {
     requestsAtListing.set(session, context.usage.requests);
@@ -92,7 +92,7 @@ export function sessionTool<Parameters extends ToolInputParameters = undefined, 
       definition.outputSchema,
     );
   const execute = definition.execute as (...args: unknown[]) => unknown;
-  const runner = runnerOf(session);
+  const runner = asSessionRunner(session);
   const asStep = (args: unknown, context?: RunContext<Context>, details?: CallDetails): Promise<unknown> => {
     const run = (): unknown => {
       const call = details?.toolCall;

@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { setImmediate } from "node:timers/promises";
 import { Worker } from "node:worker_threads";
 import { VectorIndex } from "@noclobber/vector-index";
-import { faultsOf, PUBLISHED } from "@noclobber/vector-index/internal";
+import { findGraphFaults, PUBLISHED } from "@noclobber/vector-index/internal";
 import { ROOT, scratchFolder } from "@noclobber-tooling/testing";
 import { dice } from "@noclobber-tooling/testing/vectors";
 import { describe, expect, onTestFinished, test } from "vitest";
@@ -303,7 +303,7 @@ describe("a thread that dies", () => {
       deaths++;
       // The control: this read bypasses the boundary, and so its recovery too.
       const core = attachment.graph.on(PUBLISHED);
-      if (faultsOf(core, 16).length > 0) halfDone++;
+      if (findGraphFaults(core, 16).length > 0) halfDone++;
       expect([ids(), faults()]).toEqual([SHIFTED, []]);
       index.upsert(30, [30, 0]);
       expect([ids(), faults()]).toEqual([[...SHIFTED, 30], []]);

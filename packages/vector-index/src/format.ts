@@ -5,7 +5,7 @@ import { types } from "node:util";
 import { crc32 } from "node:zlib";
 import { errorMessage } from "@noclobber/errors";
 import { invalidValue, NoclobberError } from "./errors.js";
-import { METRICS, type Metric, type Settings, type Storage, settingsOf } from "./settings.js";
+import { METRICS, type Metric, resolveSettings, type Settings, type Storage } from "./settings.js";
 
 const MAGIC = Buffer.from("NCLOBVEC");
 /** The versions differ only in how vectors are stored. An index of floats stays in version 1, which older releases read. */
@@ -123,7 +123,11 @@ export function openImage(given: ArrayBufferView | ArrayBufferLike): Image {
   if (computeChecksum(bytes) !== bytes.readUInt32LE(length - CHECKSUM_BYTES))
     throw corruptError("the checksum does not match");
   try {
-    return sliceImage(bytes, settingsOf({ ...shape, storage, metric: (METRICS[metric] ?? metric) as Metric }), counts);
+    return sliceImage(
+      bytes,
+      resolveSettings({ ...shape, storage, metric: (METRICS[metric] ?? metric) as Metric }),
+      counts,
+    );
   } catch (error) {
     // The reason goes in the middle of a sentence, so it loses its full stop.
     throw corruptError(errorMessage(error).slice(0, -1));

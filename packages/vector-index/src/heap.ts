@@ -1,7 +1,7 @@
 import { NoclobberError } from "./errors.js";
 
 /** The bytes of a cache line. The heap is allocated in whole lines. */
-export const LINE = 64;
+export const CACHE_LINE_BYTES = 64;
 const PAGE_BYTES = 65_536;
 
 /**
@@ -47,7 +47,7 @@ export class Heap {
   }
 
   get usedBytes(): number {
-    return Atomics.load(this.words, CONTROL.top) * LINE;
+    return Atomics.load(this.words, CONTROL.top) * CACHE_LINE_BYTES;
   }
 
   /** Call before using an address that another thread allocated. */
@@ -60,18 +60,18 @@ export class Heap {
 
   /** Keeps the bytes before `address` out of the heap. */
   startAt(address: number): void {
-    Atomics.compareExchange(this.words, CONTROL.top, 0, address / LINE);
+    Atomics.compareExchange(this.words, CONTROL.top, 0, address / CACHE_LINE_BYTES);
   }
 
   /** Returns the address of zeroed bytes that share no line with others. */
   allocate(bytes: number): number {
-    const lines = Math.ceil(bytes / LINE);
+    const lines = Math.ceil(bytes / CACHE_LINE_BYTES);
     for (;;) {
       const top = Atomics.load(this.words, CONTROL.top);
-      this.#growTo(Math.ceil(((top + lines) * LINE) / PAGE_BYTES));
+      this.#growTo(Math.ceil(((top + lines) * CACHE_LINE_BYTES) / PAGE_BYTES));
       if (Atomics.compareExchange(this.words, CONTROL.top, top, top + lines) !== top) continue;
       this.refresh();
-      return top * LINE;
+      return top * CACHE_LINE_BYTES;
     }
   }
 

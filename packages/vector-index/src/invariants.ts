@@ -16,7 +16,7 @@ function findLinkFaults(core: Core, node: number, level: number, m: number): str
 }
 
 /** Lists what is wrong with the side that the core is on. The list is empty for a sound graph. */
-export function faultsOf(core: Core, m: number): string[] {
+export function findGraphFaults(core: Core, m: number): string[] {
   const nodes = listNodes(core);
   const faults: string[] = [];
   const inLinks = new Uint32Array(core.lastSlot() + 1);

@@ -59,7 +59,7 @@ export interface Settings {
   readonly seed: number;
 }
 
-export function settingsOf(options: CreateOptions): Settings {
+export function resolveSettings(options: CreateOptions): Settings {
   const names = ["dimensions", "metric", "storage", "m", "efConstruction", "seed", "maxBytes", "lockTimeout"];
   checkOptionNames("create()", options, names);
   const { dimensions, metric = "l2", storage = "float32", m = 16, efConstruction = 128, seed = 0 } = options;

@@ -1,5 +1,5 @@
 import { NoclobberError } from "./errors.js";
-import { CONTROL, type Heap, LINE } from "./heap.js";
+import { CACHE_LINE_BYTES, CONTROL, type Heap } from "./heap.js";
 import { isKnownDead, LIVENESS_WORDS, markDead, probeIsDead, refillWaiters } from "./liveness.js";
 
 const MAX_THREADS = CONTROL.scratches - CONTROL.threads;
@@ -35,7 +35,7 @@ export class ThreadTable {
 
   constructor(heap: Heap) {
     this.heap = heap;
-    this.self = heap.allocate(LINE) / Int32Array.BYTES_PER_ELEMENT;
+    this.self = heap.allocate(CACHE_LINE_BYTES) / Int32Array.BYTES_PER_ELEMENT;
     // The first thread starts its liveness words only when it shares the index, since until then nobody can probe it.
     if (this.threadAt(0) !== 0) this.startLiveness();
     this.#entry = this.#claimEntry();
@@ -53,9 +53,9 @@ export class ThreadTable {
     const word = CONTROL.scratches + this.#entry;
     if (Atomics.load(this.heap.words, word) === 0) {
       const address = this.heap.allocate(bytes);
-      Atomics.store(this.heap.words, word, address / LINE);
+      Atomics.store(this.heap.words, word, address / CACHE_LINE_BYTES);
     }
-    const address = Atomics.load(this.heap.words, word) * LINE;
+    const address = Atomics.load(this.heap.words, word) * CACHE_LINE_BYTES;
     this.heap.refresh();
     return address;
   }

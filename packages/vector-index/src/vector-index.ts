@@ -15,8 +15,8 @@ import {
   type Metric,
   resolveLockTimeout,
   resolveMaxBytes,
+  resolveSettings,
   type Storage,
-  settingsOf,
 } from "./settings.js";
 import { type View, type Writer, withView, withWriter } from "./views.js";
 import { PUBLISHED } from "./wasm.js";
@@ -51,7 +51,7 @@ export class VectorIndex implements Writer {
 
   /** Makes an empty index. */
   static async create(options: CreateOptions): Promise<VectorIndex> {
-    const settings = settingsOf(options);
+    const settings = resolveSettings(options);
     const maxBytes = resolveMaxBytes(options);
     const timeout = resolveLockTimeout(options);
     return new VectorIndex(new Attachment(createShared(await graphModule(), settings, maxBytes)), timeout);

@@ -13,7 +13,7 @@ import { findToken, listTokens, requiresToken } from "@noclobber/memory/internal
 import { folder, listVersions, openSync, resolveConflicts, restoreVersion } from "@noclobber/sync";
 import { VectorIndex } from "@noclobber/vector-index";
 import { scratchFolder } from "@noclobber-tooling/testing";
-import { newStoreName, onPostgres, placeOf } from "@noclobber-tooling/testing/stores";
+import { newStoreName, onPostgres, toMemoryTarget } from "@noclobber-tooling/testing/stores";
 import { expect, inject, onTestFinished, test, vi } from "vitest";
 
 const fixture = (name) => join(import.meta.dirname, "../fixtures", name);
@@ -29,7 +29,7 @@ const embed = (texts) => texts.map((text) => ["tea", "plan", "Ann"].map((word) =
 
 async function open(name) {
   // Their history must not run out as they age.
-  const memory = await openMemory(placeOf(name), { embed, model: "words", retentionDays: 1e6 });
+  const memory = await openMemory(toMemoryTarget(name), { embed, model: "words", retentionDays: 1e6 });
   onTestFinished(() => memory.close());
   return memory;
 }
@@ -167,7 +167,7 @@ test("a process that is killed half way through the migration leaves a store tha
 
 /** Reads all of a memory of format 1 that this connection may not migrate. It exports whole, and refuses a write. */
 async function expectReadOnly(name) {
-  const memory = await openMemory(placeOf(name), { embed, model: "words" });
+  const memory = await openMemory(toMemoryTarget(name), { embed, model: "words" });
   onTestFinished(() => memory.close());
   expect(await memory.entry("plan")).toEqual({ value: { step: 2, text: "a plan" }, version: 2 });
   expect(await memory.transact({ idempotencyKey: "once" }, () => "again")).toBe("first");

@@ -3,10 +3,10 @@
 import {
   type AuditReport,
   CLIENT_NAMES,
+  CLIENT_SETUPS,
   type Coverage,
   describeAgent,
   type Loss,
-  SETUPS,
   type Suspect,
 } from "@noclobber/guard/internal";
 import { escapeControls, pluralize, shellQuote } from "@noclobber/text";
@@ -62,7 +62,7 @@ function renderFinding(finding: Loss | Suspect): string[] {
 function renderCoverage(coverage: Coverage, since: number | undefined): string[] {
   const { folder, transcripts, clients, writes, unreadable } = coverage;
   const sources = CLIENT_NAMES.filter((name) => clients[name] > 0).map(
-    (name) => `${SETUPS[name].title} ${clients[name]}`,
+    (name) => `${CLIENT_SETUPS[name].title} ${clients[name]}`,
   );
   const period = since === undefined ? "" : ` since ${formatLocalTime(since)}`;
   const gaps = [

@@ -2,12 +2,12 @@ import { resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import {
   defaultParts,
+  findProjectRoot,
   HOOK_FILE_NAME,
   install,
-  projectOf,
+  readGuardStatus,
   readLog,
   restoreCopy,
-  status,
   uninstall,
 } from "@noclobber/guard/internal";
 import { EXIT, type ExitCode } from "../errors.js";
@@ -41,13 +41,13 @@ export function runUninstall({ agent, global, json }: InstallFlags): ExitCode {
 
 /** Exits 1 if a hook is installed and cannot work. */
 export function runStatus({ json }: { json?: boolean }): ExitCode {
-  const report = status(processContext());
+  const report = readGuardStatus(processContext());
   printResult(report, json, renderStatus);
   return report.clients.some(({ problem }) => problem !== null) ? EXIT.bad : EXIT.good;
 }
 
 export function runLog(path: string | undefined, { since, limit, json }: LogFlags): ExitCode {
-  const within = path === undefined ? projectOf(process.cwd()) : resolve(path);
+  const within = path === undefined ? findProjectRoot(process.cwd()) : resolve(path);
   return printResult(readLog({ path: within, since, limit }, defaultParts()), json, renderLog);
 }
 

@@ -2,13 +2,13 @@
 
 import { relative } from "node:path";
 import {
+  CLIENT_SETUPS,
   type ClientStatus,
   describeAgent,
-  type Installed,
+  type InstallResult,
   type LogEntry,
   type NumberedLine,
-  type Restored,
-  SETUPS,
+  type RestoreResult,
 } from "@noclobber/guard/internal";
 import { escapeControls, pluralize } from "@noclobber/text";
 import { formatLocalTime, previewLine } from "../terminal/format.js";
@@ -23,10 +23,10 @@ function shortPath(path: string): string {
   return short.startsWith("..") ? path : short;
 }
 
-export function renderInstall({ clients }: { clients: readonly Installed[] }): string[] {
+export function renderInstall({ clients }: { clients: readonly InstallResult[] }): string[] {
   return [
     ...clients.flatMap(({ client, file, changed, next_step = "" }) => [
-      paragraph(`${SETUPS[client].title}: ${changed ? "installed" : "already installed"} in ${shortPath(file)}`),
+      paragraph(`${CLIENT_SETUPS[client].title}: ${changed ? "installed" : "already installed"} in ${shortPath(file)}`),
       paragraph(next_step, 3),
     ]),
     "",
@@ -34,10 +34,12 @@ export function renderInstall({ clients }: { clients: readonly Installed[] }): s
   ];
 }
 
-export function renderUninstall({ clients }: { clients: readonly Installed[] }): string[] {
+export function renderUninstall({ clients }: { clients: readonly InstallResult[] }): string[] {
   const removed = clients.filter(({ changed }) => changed);
   if (removed.length === 0) return ["The guard is not installed there. noclobber guard status shows where it is."];
-  return removed.map(({ client, file }) => paragraph(`${SETUPS[client].title}: removed from ${shortPath(file)}`));
+  return removed.map(({ client, file }) =>
+    paragraph(`${CLIENT_SETUPS[client].title}: removed from ${shortPath(file)}`),
+  );
 }
 
 function describeInstallation({ found, installed }: ClientStatus): string {
@@ -55,12 +57,12 @@ export function renderStatus({
   clients: readonly ClientStatus[];
 }): string[] {
   const rows = clients.map((status) => [
-    SETUPS[status.client].title,
+    CLIENT_SETUPS[status.client].title,
     describeInstallation(status),
     status.last_fired === null ? "never" : formatLocalTime(status.last_fired),
   ]);
   const advice = clients.flatMap(({ client, installed, last_fired, problem }) => {
-    const { title, nextStep } = SETUPS[client];
+    const { title, nextStep } = CLIENT_SETUPS[client];
     if (problem !== null) return [`${title}: ${problem}`];
     return installed.length > 0 && last_fired === null ? [`${title} has not run the hook here yet. ${nextStep}`] : [];
   });
@@ -117,7 +119,7 @@ export function renderLog({ entries, omitted }: { entries: readonly LogEntry[]; 
   ];
 }
 
-export function renderRestore({ path, outcome, undo }: Restored): string[] {
+export function renderRestore({ path, outcome, undo }: RestoreResult): string[] {
   const sentences = {
     merged: `The lost lines are back in ${shortPath(path)}, and what was written since is kept.`,
     replaced: `${shortPath(path)} is as it was in the copy.`,

@@ -2,7 +2,7 @@
 // reference memory server (MEMORY_FILE_PATH), and not by the store that noclobber keeps beside that file.
 import { closeSync, existsSync, openSync, readSync, statSync } from "node:fs";
 import { NoclobberError } from "@noclobber/errors";
-import { isFile, locate, withHome } from "@noclobber/mcp/internal/store";
+import { expandHome, isFileStore, resolveLocations } from "@noclobber/mcp/internal/store";
 
 export interface FoundStore {
   /** A file's path or a PostgreSQL URL, to open as `--store`. It need not exist. */
@@ -30,13 +30,13 @@ export function isSqliteFile(path: string): boolean {
 }
 
 function storeBeside(file: string): FoundStore {
-  return { store: locate(file, undefined).store, serverFile: withHome(file), isDefault: false };
+  return { store: resolveLocations(file, undefined).store, serverFile: expandHome(file), isDefault: false };
 }
 
 /** Whether the path names a file of the reference server. A store of our own may have any name. */
 function isServerFile(path: string): boolean {
-  if (!isFile(path) || isSqliteFile(withHome(path))) return false;
-  const size = statSync(withHome(path), { throwIfNoEntry: false })?.size ?? 0;
+  if (!isFileStore(path) || isSqliteFile(expandHome(path))) return false;
+  const size = statSync(expandHome(path), { throwIfNoEntry: false })?.size ?? 0;
   return existsSync(storeBeside(path).store) || (/\.jsonl?$/i.test(path) && size > 0);
 }
 
@@ -46,5 +46,5 @@ export function findStore({ store }: { store?: string | undefined }): FoundStore
   // A script's `--store "$STORE"` is empty if the variable is not set, and must not reach some other store.
   if (store === "") throw new NoclobberError("invalid_option", "Name a store with --store, or in NOCLOBBER_STORE.");
   const file = process.env.MEMORY_FILE_PATH;
-  return file ? storeBeside(file) : { store: locate(undefined, undefined).store, isDefault: true };
+  return file ? storeBeside(file) : { store: resolveLocations(undefined, undefined).store, isDefault: true };
 }

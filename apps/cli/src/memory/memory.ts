@@ -1,7 +1,7 @@
 // Opens the store for a subcommand of `noclobber memory`, runs the subcommand, and prints its output.
 import { existsSync } from "node:fs";
 import { hasCode, NoclobberError } from "@noclobber/errors";
-import { accessTo, locate, prepareStore } from "@noclobber/mcp/internal/store";
+import { effectiveAccess, prepareStore, resolveLocations } from "@noclobber/mcp/internal/store";
 import { latestVersion, openNamed } from "@noclobber/memory/internal";
 import { quote, shellQuote } from "@noclobber/text";
 import { EXIT, type ExitCode } from "../errors.js";
@@ -51,7 +51,7 @@ function chooseStore(name: SubcommandName, flags: MemoryFlags): string {
       "store_missing",
       `${serverFile} has no store yet. The MCP server makes one when it starts, or run: MEMORY_FILE_PATH=${shellQuote(serverFile)} noclobber mcp --import ${shellQuote(serverFile)}`,
     );
-  prepareStore(locate(serverFile, undefined), [accessTo(serverFile)]);
+  prepareStore(resolveLocations(serverFile, undefined), [effectiveAccess(serverFile)]);
   return store;
 }
 

@@ -3,7 +3,7 @@ import { NoclobberError } from "@noclobber/errors";
 import type { Effect } from "@noclobber/memory";
 import {
   restoreVersion,
-  retractionIn,
+  toRetraction,
   type Undo,
   type UndoTarget,
   undo as undoCommits,
@@ -75,7 +75,7 @@ function renderUndo(report: Undo): string[] {
 
 export const retract: Subcommand<[op: string]> = async (memory, [op], { dryRun }) => {
   const report = await undoCommits(memory, { op }, { dryRun });
-  return { document: report.revived.length === 0 ? retractionIn(report) : report, lines: renderUndo(report) };
+  return { document: report.revived.length === 0 ? toRetraction(report) : report, lines: renderUndo(report) };
 };
 
 function chooseUndoTarget(op: string | undefined, { by, since }: MemoryFlags): UndoTarget {

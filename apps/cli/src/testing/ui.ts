@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { openGuard } from "@noclobber/guard";
 import { openMemory } from "@noclobber/memory";
 import { scratchFolder, write } from "@noclobber-tooling/testing";
-import { placeOf } from "@noclobber-tooling/testing/stores";
+import { toMemoryTarget } from "@noclobber-tooling/testing/stores";
 import { onTestFinished } from "vitest";
 import { startCli } from "./cli.js";
 
@@ -18,7 +18,7 @@ export function createWorkspace() {
 }
 
 export async function openStore(name) {
-  const memory = await openMemory(placeOf(name));
+  const memory = await openMemory(toMemoryTarget(name));
   onTestFinished(() => memory.close());
   return memory;
 }

@@ -1,5 +1,5 @@
 import { hasCode } from "@noclobber/errors";
-import { accessTo, locate, prepareStore } from "@noclobber/mcp/internal/store";
+import { effectiveAccess, prepareStore, resolveLocations } from "@noclobber/mcp/internal/store";
 import type { Memory } from "@noclobber/memory";
 import {
   checkTokenOptions,
@@ -23,7 +23,8 @@ async function withStore<Value>(
   use: (whole: Memory) => Promise<Value>,
 ): Promise<Value> {
   const { store, serverFile } = findStore(flags);
-  if (mayCreate && serverFile !== undefined) prepareStore(locate(serverFile, undefined), [accessTo(serverFile)]);
+  if (mayCreate && serverFile !== undefined)
+    prepareStore(resolveLocations(serverFile, undefined), [effectiveAccess(serverFile)]);
   const { whole } = await openNamed({ store }, { create: mayCreate }, () => import("@noclobber/memory-postgres"));
   try {
     return await use(whole);
@@ -41,7 +42,7 @@ export async function runCreate({ agent, scope, readOnly, ...flags }: CreateFlag
     const created = await createToken(whole, options);
     if (flags.json) return printJson(created);
     printLines([created.token]);
-    for (const note of renderCreated(created, storeOf(whole).driver.place, isFirst)) printWarning(note);
+    for (const note of renderCreated(created, storeOf(whole).driver.location, isFirst)) printWarning(note);
   });
   return EXIT.good;
 }

@@ -4,14 +4,14 @@ import { isNoclobberError } from "@noclobber/errors";
 import {
   type Agent,
   CLIENT_NAMES,
+  CLIENT_SETUPS,
   defaultStoreFolder,
   describeAgent,
+  findProjectRoot,
   installedHooks,
   type LogEntry,
   type LogEvent,
   LogFollower,
-  projectOf,
-  SETUPS,
 } from "@noclobber/guard/internal";
 import type { AgentName, TimelineEvent } from "@noclobber-apps/console/api";
 import { assignIds, type LoggedEvent } from "./logged.js";
@@ -35,7 +35,7 @@ export class GuardSource {
   #cache: { source: readonly LogEvent[]; events: readonly LoggedEvent<LogEvent>[] } = { source: [], events: [] };
 
   constructor(context: ProcessContext) {
-    this.project = projectOf(context.cwd);
+    this.project = findProjectRoot(context.cwd);
     this.#context = context;
     this.#log = new LogFollower(defaultStoreFolder(context.env), this.project);
   }
@@ -61,7 +61,7 @@ export class GuardSource {
       try {
         for (const { problem } of installedHooks(client, this.#context)) {
           isInstalled = true;
-          if (problem !== undefined) problems.push(`${SETUPS[client].title}: ${problem}`);
+          if (problem !== undefined) problems.push(`${CLIENT_SETUPS[client].title}: ${problem}`);
         }
       } catch (error) {
         if (!isNoclobberError(error)) throw error;

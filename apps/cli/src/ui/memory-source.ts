@@ -2,7 +2,7 @@
 import { statSync } from "node:fs";
 import { resolve } from "node:path";
 import { hasCode, NoclobberError } from "@noclobber/errors";
-import { isFile } from "@noclobber/mcp/internal/store";
+import { isFileStore } from "@noclobber/mcp/internal/store";
 import type { Memory } from "@noclobber/memory";
 import { latestVersion, openNamed, type StoreFlags } from "@noclobber/memory/internal";
 
@@ -21,7 +21,7 @@ interface OpenStore {
 
 /** A URL is shown without its user, password and settings. */
 function displayName(store: string): string {
-  if (isFile(store)) return resolve(store);
+  if (isFileStore(store)) return resolve(store);
   const url = URL.parse(store);
   // In a URL that is badly escaped, a part of the password can pass for the host or the path.
   if (url === null || `${url.pathname}${url.search}${url.hash}`.includes("@")) return "PostgreSQL";
@@ -88,7 +88,7 @@ export class MemorySource {
   }
 
   #fileId(): string | undefined {
-    if (!isFile(this.#flags.store)) return undefined;
+    if (!isFileStore(this.#flags.store)) return undefined;
     try {
       const { dev, ino } = statSync(this.#flags.store, { bigint: true });
       return `${dev}:${ino}`;

@@ -48,7 +48,11 @@ function digestKeys(keys: readonly string[]): string {
  * Throws if the position is from another epoch. Otherwise returns whether the next page is sure to neither repeat nor
  * skip a hit.
  */
-export function verify({ stamp, offset, key, digest }: Position, epoch: Epoch | null, project: string): boolean {
+export function verifyPosition(
+  { stamp, offset, key, digest }: Position,
+  epoch: Epoch | null,
+  project: string,
+): boolean {
   if (epoch === null || stamp === NO_EPOCH) return false;
   if (stamp === epoch.stamp) return offset === 0 || key !== undefined || digest !== undefined;
   throw new NoclobberError(

@@ -1,5 +1,5 @@
 // Decides whether a document matches, and where. The index only proposes documents, so it and the scan cannot disagree.
-import type { Described } from "../source.js";
+import type { CheckedEntry } from "../source.js";
 import { findLineMatches, type LineMatch, type MatchingLine, type Passage, toMatchingLine } from "./lines.js";
 import type { Query } from "./query.js";
 import type { Term } from "./term.js";
@@ -28,7 +28,7 @@ export interface Hit {
 export type Match = Omit<Hit, "project">;
 
 /** The terms that a document's name holds, if the query looks at names. */
-export function termsInName({ terms, matchesNames }: Query, { path }: Described): Term[] {
+export function termsInName({ terms, matchesNames }: Query, { path }: CheckedEntry): Term[] {
   if (!matchesNames) return [];
   // macOS has long stored the accents of names apart from their letters.
   const name = path.slice(path.lastIndexOf("/") + 1).normalize("NFC");
@@ -39,7 +39,7 @@ export function termsInName({ terms, matchesNames }: Query, { path }: Described)
  * Returns a document's match, or null. `passages` must be in order. Unless the query asks for further lines, they are
  * read only until every term is found.
  */
-export function matchOf(query: Query, document: Described, passages: Iterable<Passage>): Match | null {
+export function matchDocument(query: Query, document: CheckedEntry, passages: Iterable<Passage>): Match | null {
   const { terms } = query;
   const termsFoundInName = termsInName(query, document);
   let missingTerms = terms.filter((term) => !termsFoundInName.includes(term));

@@ -2,7 +2,7 @@ import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { openIndex } from "../index.js";
 import { indexedFolder, MODES, mapSource, openForTest, searchPaths } from "../testing/fixtures.js";
-import { fold, isWholeWordAt, spaceWords } from "./words.js";
+import { foldCase, isWholeWordAt, spaceWords } from "./words.js";
 
 describe.for(MODES)("with %j", (mode) => {
   test("a query is plain text, whatever it means to FTS5, SQL or a regular expression", async () => {
@@ -100,12 +100,13 @@ test("all characters that match as one letter fold to the same text, and are all
     all
       .match(new RegExp(one, "giu"))
       .some(
-        (other) => fold(other) !== fold(one) || isWholeWordAt(`a${one}`, 0, 1) !== isWholeWordAt(`a${other}`, 0, 1),
+        (other) =>
+          foldCase(other) !== foldCase(one) || isWholeWordAt(`a${one}`, 0, 1) !== isWholeWordAt(`a${other}`, 0, 1),
       ),
   );
   expect(differing).toEqual([]);
   // What ends a word for a match must end it in the index too.
-  expect(cased.filter((one) => isWholeWordAt(`a${one}`, 0, 1) && spaceWords(fold(one)).trim() !== "")).toEqual([]);
+  expect(cased.filter((one) => isWholeWordAt(`a${one}`, 0, 1) && spaceWords(foldCase(one)).trim() !== "")).toEqual([]);
 });
 
 test("a whole word is no part of a longer one", async () => {

@@ -9,7 +9,7 @@ import {
 import picomatch from "picomatch";
 import { invalidValue } from "../errors.js";
 import { languageNamed } from "../folder/languages.js";
-import { type Described, normalized } from "../source.js";
+import { type CheckedEntry, normalizeText } from "../source.js";
 import { Term } from "./term.js";
 import { mayTakeParticle } from "./words.js";
 
@@ -76,7 +76,7 @@ export interface Query {
   /** Equal for two queries exactly if they find the same documents in the same order. */
   readonly identity: string;
   /** Whether a document passes the filters, such as `lang` and `pathGlob`. */
-  admits(document: Described): boolean;
+  admits(document: CheckedEntry): boolean;
 }
 
 /**
@@ -122,7 +122,7 @@ export function parseQuery(text: string, options: SearchOptions): Query {
   const mode = chooseMode(options);
   const isUsable = typeof text === "string" && text !== "" && text.length <= MAX_QUERY_LENGTH;
   if (!isUsable) throw invalidValue("invalid_query", "A query", `text of 1 to ${MAX_QUERY_LENGTH} characters`, text);
-  const pieces = mode === "ranked" ? splitRankedQuery(normalized(text)) : [normalized(text)];
+  const pieces = mode === "ranked" ? splitRankedQuery(normalizeText(text)) : [normalizeText(text)];
   if (pieces.length === 0) throw invalidValue("invalid_query", "A ranked query", "more than spaces", text);
   const { lang, pathGlob, kind, category, lines, foldAccents = false, names = false } = options;
   // These two are left out of the identity when they are off, so that a cursor from a release without them is still

@@ -19,7 +19,7 @@ const NEEDS_SPACES = new RegExp(`(${UNSPACED_LETTER})|[^${LETTER}]`, "gu");
  * alone does that: ſ has no other lower case, and the Kelvin sign no other upper case. Three characters that FTS5 would
  * not keep as they are become spaces.
  */
-export function fold(text: string): string {
+export function foldCase(text: string): string {
   return text
     .toLowerCase()
     .toUpperCase()

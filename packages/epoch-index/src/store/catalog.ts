@@ -50,7 +50,7 @@ export interface GenerationRow {
   readonly built_at: string | null;
 }
 
-export function stampOf({ epoch }: Head): string {
+export function epochStamp({ epoch }: Head): string {
   return (1 + (epoch % STAMP_COUNT)).toString(16).padStart(8, "0");
 }
 

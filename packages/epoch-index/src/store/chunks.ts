@@ -1,7 +1,7 @@
 // A document is stored, and indexed for substrings, in chunks. So a search reads a few kilobytes of a large file, and
 // the trigram index needs no positions, which would make it several times as large.
 import { avoidSplittingPair, countLineBreaks } from "../query/lines.js";
-import { fold } from "../query/words.js";
+import { foldCase } from "../query/words.js";
 
 const MIN_CHUNK_LENGTH = 2048;
 const MAX_CHUNK_LENGTH = 4000;
@@ -32,7 +32,7 @@ export function* splitIntoChunks(text: string): Generator<Chunk> {
     const end = endOfChunk(text, start);
     const chunkText = text.slice(start, end);
     // The padding makes the last two characters each the start of a trigram.
-    const indexedText = `${fold(text.slice(start, avoidSplittingPair(text, end + 2 * LOOKUP_CHARACTERS + 1)))}\n\n`;
+    const indexedText = `${foldCase(text.slice(start, avoidSplittingPair(text, end + 2 * LOOKUP_CHARACTERS + 1)))}\n\n`;
     yield { text: chunkText, line, isMidLine: start > 0 && text[start - 1] !== "\n", indexedText };
     line += countLineBreaks(chunkText, 0, chunkText.length);
     start = end;
@@ -44,7 +44,7 @@ export function* splitIntoChunks(text: string): Generator<Chunk> {
  * `prefix`.
  */
 export function trigramLookupFor(term: string): { trigrams: string[] } | { prefix: string } {
-  const characters = [...fold([...term].slice(0, LOOKUP_CHARACTERS).join(""))];
+  const characters = [...foldCase([...term].slice(0, LOOKUP_CHARACTERS).join(""))];
   if (characters.length < 3) return { prefix: characters.join("") };
   const trigrams = [...new Set(characters.slice(2).map((_, index) => characters.slice(index, index + 3).join("")))];
   // If there are too many, the ones that are used are spread evenly over the term.

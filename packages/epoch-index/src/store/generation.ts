@@ -1,5 +1,5 @@
-import { fold, spaceWords, tagWords } from "../query/words.js";
-import type { Content, Described } from "../source.js";
+import { foldCase, spaceWords, tagWords } from "../query/words.js";
+import type { CheckedEntry, Content } from "../source.js";
 import { splitIntoChunks } from "./chunks.js";
 import type { Tables } from "./sql.js";
 
@@ -22,7 +22,7 @@ const TABLES = ["vocabulary", "trigrams", "words", "chunks", "documents"];
 /** How many pages one step of merging writes, which bounds how long it holds the write lock. */
 const MERGE_PAGES = 1000;
 
-export interface StoredDocument extends Described {
+export interface StoredDocument extends CheckedEntry {
   readonly id: number;
   readonly chunks: number;
   readonly skipped: string | null;
@@ -79,7 +79,7 @@ export class Generation {
   }
 
   /** Adds or replaces a document. Only a search with the same `wordTag` finds it by its words. */
-  put(document: Described, content: Content, wordTag = ""): Change {
+  put(document: CheckedEntry, content: Content, wordTag = ""): Change {
     const old = this.#find(document.key);
     if (old !== undefined && this.#isUnchanged(old, document, content)) {
       this.tables.sql("UPDATE $_documents SET version = ? WHERE key = ?").run(document.version, document.key);
@@ -132,7 +132,7 @@ export class Generation {
     return this.tables.sql<StoredDocument>("SELECT * FROM $_documents WHERE key = ?").get(key);
   }
 
-  #isUnchanged(old: StoredDocument, document: Described, content: Content): boolean {
+  #isUnchanged(old: StoredDocument, document: CheckedEntry, content: Content): boolean {
     if ((["path", "line", "lang", "kind", "category"] as const).some((field) => old[field] !== document[field]))
       return false;
     if ("skipped" in content) return old.skipped === content.skipped;
@@ -149,7 +149,7 @@ export class Generation {
     tables.sql("DELETE FROM $_documents WHERE id = ?").run(id);
   }
 
-  #insert({ key, version, path, line, lang, kind, category }: Described, content: Content, wordTag: string): void {
+  #insert({ key, version, path, line, lang, kind, category }: CheckedEntry, content: Content, wordTag: string): void {
     const { tables } = this;
     const id =
       tables.sql<number>("SELECT id + max(chunks, 1) FROM $_documents ORDER BY id DESC LIMIT 1").pluck().get() ?? 1;
@@ -167,7 +167,7 @@ export class Generation {
     if (chunks > 0)
       tables
         .sql("INSERT INTO $_words (rowid, text) VALUES (?, ?)")
-        .run(BigInt(id), tagWords(spaceWords(fold(text)), wordTag));
+        .run(BigInt(id), tagWords(spaceWords(foldCase(text)), wordTag));
     tables
       .sql("INSERT INTO $_documents VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")
       .run(id, chunks, key, version, path, line, lang, kind, category, skipped, warning);

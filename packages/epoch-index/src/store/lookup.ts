@@ -1,9 +1,9 @@
 // Finds a query's matches in a generation. The user's text reaches FTS5 only as quoted strings.
 import { NoclobberError } from "../errors.js";
-import { type Match, matchOf, termsInName } from "../query/hit.js";
+import { type Match, matchDocument, termsInName } from "../query/hit.js";
 import type { Passage } from "../query/lines.js";
 import type { Query } from "../query/query.js";
-import { fold, spaceWords, tagWords } from "../query/words.js";
+import { foldCase, spaceWords, tagWords } from "../query/words.js";
 import { trigramLookupFor } from "./chunks.js";
 import type { StoredDocument } from "./generation.js";
 import type { Tables } from "./sql.js";
@@ -31,7 +31,7 @@ function ftsString(text: string): string {
 /** The FTS5 expression that a match must satisfy in the words index. It is empty if the terms are all punctuation. */
 function wordsExpression({ terms }: Query, wordTag: string): string {
   const expression = terms.flatMap(({ text, takesParticles }) => {
-    const words = spaceWords(fold(text));
+    const words = spaceWords(foldCase(text));
     return /[A-Z\d\u0080-\uffff]/.test(words)
       ? [ftsString(tagWords(words, wordTag)) + (takesParticles ? "*" : "")]
       : [];
@@ -173,13 +173,15 @@ function* readPassages(tables: Tables, { document, chunks }: Candidate, spansLin
  * The matches after a key, in the order of keys. If `after` is null, all matches, best first. Finish or close the
  * generator within one snapshot.
  */
-export function* matchesIn(tables: Tables, query: Query, after: string | null, wordTag = ""): Generator<Match> {
+export function* findMatches(tables: Tables, query: Query, after: string | null, wordTag = ""): Generator<Match> {
   const spansLines = query.terms.some(({ text }) => text.includes("\n"));
   const candidates =
     after === null ? candidatesByScore(tables, query, wordTag) : candidatesByKey(tables, query, after, wordTag);
   for (const candidate of candidates) {
     const { document } = candidate;
-    const match = query.admits(document) ? matchOf(query, document, readPassages(tables, candidate, spansLines)) : null;
+    const match = query.admits(document)
+      ? matchDocument(query, document, readPassages(tables, candidate, spansLines))
+      : null;
     if (match !== null) yield document.score === undefined ? match : { ...match, score: document.score };
   }
 }

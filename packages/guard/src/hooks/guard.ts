@@ -12,7 +12,7 @@ import { faultMessage } from "./messages.js";
 import { recordRead } from "./views.js";
 
 /** The folder that stands for a project: the repository, or with none, the folder itself. */
-export function projectOf(folder: string): string {
+export function findProjectRoot(folder: string): string {
   const real = realPath(folder);
   return findRepositoryRoot(real) ?? real;
 }
@@ -43,7 +43,7 @@ async function decide(event: GuardEvent, parts: GuardParts): Promise<Decision> {
   // The sweep comes first, since it is what frees a full disk. It never runs while a call waits to start.
   if (event.kind !== "before") store.sweep();
   records.putLastCall(agent, event.kind === "end" ? undefined : clock.now());
-  records.putLastFired(agent.client, projectOf(context.cwd), clock.now());
+  records.putLastFired(agent.client, findProjectRoot(context.cwd), clock.now());
   return event.kind === "end" ? {} : decideOnCall(context, event);
 }
 

@@ -5,7 +5,7 @@ import type { ClientName } from "../clients/client.js";
 import { NoclobberError } from "../errors.js";
 import { commandInPlugin, opencodePlugin } from "./opencode-plugin.js";
 import { addHookGroups, checkSettings, hasComments, hookCommands, removeHooks } from "./settings-text.js";
-import { SETUPS } from "./setups.js";
+import { CLIENT_SETUPS } from "./setups.js";
 
 /** The name of the hook's program, by which our entries are told from the user's. */
 export const HOOK_FILE_NAME = "noclobber-hook.cjs";
@@ -39,7 +39,7 @@ function isGuardCommand({ within }: HookFile, command: string): boolean {
 /** The text of a settings file, checked. A missing or blank file has no settings. */
 function checkedSettings({ client, path }: HookFile, text: string | null): string {
   if (text === null || text.trim() === "") return EMPTY_SETTINGS;
-  checkSettings(path, text, Object.keys(SETUPS[client].events));
+  checkSettings(path, text, Object.keys(CLIENT_SETUPS[client].events));
   return text;
 }
 
@@ -69,7 +69,7 @@ export function withHooks(file: HookFile, text: string | null, argv: readonly st
       `${file.path} exists, and noclobber did not write it. Rename it, and try again.`,
     );
   }
-  const { events, timeout } = SETUPS[file.client];
+  const { events, timeout } = CLIENT_SETUPS[file.client];
   const command = argv.map(quoteWord).join(" ");
   // A complete installation is updated in place, so that the order of the hooks stays as it is.
   const installedCommands = hookCommands(checkedSettings(file, text)).filter((candidate) =>
@@ -89,7 +89,7 @@ export function withHooks(file: HookFile, text: string | null, argv: readonly st
 
 /** Why the client cannot read a settings file, if it cannot. Claude Code and Codex then skip its hooks in silence. */
 export function unreadableReason({ client, path }: HookFile, text: string): string | undefined {
-  const { title, rejects } = SETUPS[client];
+  const { title, rejects } = CLIENT_SETUPS[client];
   const found = rejects.filter((what) => (what === "comments" ? hasComments(text) : text.startsWith("\uFEFF")));
   if (found.length === 0) return undefined;
   return `${title} cannot read ${path} while it has ${found.join(" or ")}, so the guard will not run until you remove that.`;

@@ -4,7 +4,7 @@ import { parse } from "jsonc-parser";
 import { expect, test } from "vitest";
 import { CLIENT_NAMES } from "../clients/client.js";
 import { createProject } from "../testing/project.js";
-import { install, status, uninstall } from "./install.js";
+import { install, readGuardStatus, uninstall } from "./install.js";
 
 const CLAUDE = ".claude/settings.local.json";
 const GEMINI = "../home/.gemini/settings.json";
@@ -86,7 +86,7 @@ test("two projects share Gemini's settings, and each is uninstalled alone", () =
   const { project, options } = setUp({ "../other/": "", [GEMINI]: SETTINGS.comments });
   const here = { ...options, clients: ["gemini"] };
   const there = { ...here, cwd: join(project.root, "../other") };
-  const isInstalled = (place) => status(place).clients[2].installed.length > 0;
+  const isInstalled = (place) => readGuardStatus(place).clients[2].installed.length > 0;
   install(here);
   expect(isInstalled(there)).toBe(false);
   install(there);
@@ -124,10 +124,13 @@ test("a plugin of the same name that is not ours is left alone", () => {
 test("status says when the hook last ran, and why it cannot run", async () => {
   const { project, options } = setUp({ [CLAUDE]: SETTINGS.comments });
   expect(install(options)[0].next_step).toContain("while it has comments");
-  expect(status(options).clients[0]).toMatchObject({ last_fired: null, problem: expect.stringContaining("comments") });
+  expect(readGuardStatus(options).clients[0]).toMatchObject({
+    last_fired: null,
+    problem: expect.stringContaining("comments"),
+  });
   await project.agent("a").write("f.md", "x\n");
   project.save({ "../it's a": null });
-  expect(status(options).clients[0]).toMatchObject({
+  expect(readGuardStatus(options).clients[0]).toMatchObject({
     last_fired: expect.any(String),
     problem: expect.stringContaining("is gone"),
   });

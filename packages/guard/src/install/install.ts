@@ -6,13 +6,13 @@ import { unlessMissing } from "@noclobber/files";
 import { CLIENT_NAMES, type ClientName } from "../clients/client.js";
 import { digest, isWithin, lstatIfExists, realPath } from "../disk.js";
 import { NoclobberError, withFileError } from "../errors.js";
-import { projectOf } from "../hooks/guard.js";
+import { findProjectRoot } from "../hooks/guard.js";
 import { formatHookArguments, type HookSettings, parseHookArguments } from "../hooks/hook.js";
 import { Records } from "../store/records.js";
 import { defaultStoreFolder, folderStore, listFolder } from "../store/store.js";
 import { excludeFromGit, stopExcluding } from "./git-exclude.js";
 import { type HookFile, installedCommand, unreadableReason, withHooks, withoutHooks } from "./hook-files.js";
-import { SETUPS } from "./setups.js";
+import { CLIENT_SETUPS } from "./setups.js";
 
 /** Where the command runs: its working folder, and its environment variables. */
 export interface Environment {
@@ -28,7 +28,7 @@ export interface InstallOptions extends Environment {
 }
 
 /** What `install` or `uninstall` did for one client. */
-export interface Installed {
+export interface InstallResult {
   readonly client: ClientName;
   readonly file: string;
   readonly changed: boolean;
@@ -59,8 +59,8 @@ interface OriginalSettings {
 }
 
 function locateHookFile(client: ClientName, { cwd, env, global }: InstallOptions): HookFile {
-  const { userFolder, userFile, projectFile } = SETUPS[client];
-  const project = global ? undefined : projectOf(cwd);
+  const { userFolder, userFile, projectFile } = CLIENT_SETUPS[client];
+  const project = global ? undefined : findProjectRoot(cwd);
   if (project !== undefined && projectFile !== undefined)
     return { client, path: join(project, projectFile), within: undefined };
   return { client, path: join(userFolder(env), userFile), within: project };
@@ -74,7 +74,7 @@ function isClientPresent(client: ClientName, { cwd, env }: Environment): boolean
   const programs = (env.PATH ?? "")
     .split(delimiter)
     .flatMap((folder) => ["", ".cmd", ".exe"].map((ending) => join(folder, client + ending)));
-  return [SETUPS[client].userFolder(env), join(projectOf(cwd), `.${client}`), ...programs].some((path) =>
+  return [CLIENT_SETUPS[client].userFolder(env), join(findProjectRoot(cwd), `.${client}`), ...programs].some((path) =>
     existsSync(path),
   );
 }
@@ -130,7 +130,7 @@ function openStore(env: NodeJS.ProcessEnv): string {
 }
 
 /** Adds the guard's hooks to the clients' settings. `hook` is the path of the hook's program. */
-export function install(options: InstallOptions & { readonly hook: string; readonly merge: boolean }): Installed[] {
+export function install(options: InstallOptions & { readonly hook: string; readonly merge: boolean }): InstallResult[] {
   const { env, hook, merge } = options;
   const clients = options.clients ?? CLIENT_NAMES.filter((client) => isClientPresent(client, options));
   if (clients.length === 0)
@@ -159,7 +159,7 @@ export function install(options: InstallOptions & { readonly hook: string; reado
       writeSettings(originalPath(file, env), JSON.stringify(original), 0o600);
       if (text === null && earlier === undefined && isInProject(file, options)) excludeFromGit(file.path);
     }
-    const steps = [unreadableReason(file, installed), SETUPS[file.client].nextStep];
+    const steps = [unreadableReason(file, installed), CLIENT_SETUPS[file.client].nextStep];
     return {
       client: file.client,
       file: file.path,
@@ -170,7 +170,7 @@ export function install(options: InstallOptions & { readonly hook: string; reado
 }
 
 /** Takes the guard's hooks out of the clients' settings. The store stays, with its copies. */
-export function uninstall(options: InstallOptions): Installed[] {
+export function uninstall(options: InstallOptions): InstallResult[] {
   const edits = [...new Set(options.clients ?? CLIENT_NAMES)].map((client) => {
     const file = locateHookFile(client, options);
     const text = readSettings(file.path);
@@ -224,8 +224,8 @@ export function installedHooks(client: ClientName, environment: Environment): In
 }
 
 /** For each client: whether the guard is installed for this project, and when its hook last really ran there. */
-export function status(environment: Environment): { project: string; store: string; clients: ClientStatus[] } {
-  const project = projectOf(environment.cwd);
+export function readGuardStatus(environment: Environment): { project: string; store: string; clients: ClientStatus[] } {
+  const project = findProjectRoot(environment.cwd);
   const clients = CLIENT_NAMES.map((client): ClientStatus => {
     const hooks = installedHooks(client, environment);
     const folder = hooks[0]?.settings?.store ?? defaultStoreFolder(environment.env);

@@ -27,7 +27,7 @@ function home(env: Variables): string {
   return env.HOME || homedir();
 }
 
-export const SETUPS: Readonly<Record<ClientName, ClientSetup>> = {
+export const CLIENT_SETUPS: Readonly<Record<ClientName, ClientSetup>> = {
   claude: {
     title: "Claude Code",
     userFolder: (env) => env.CLAUDE_CONFIG_DIR || join(home(env), ".claude"),

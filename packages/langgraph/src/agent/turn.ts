@@ -1,7 +1,7 @@
 // One turn of the model: the tool calls of one of its messages.
 import { AIMessage, type BaseMessage } from "@langchain/core/messages";
 import type { Memory, SessionState } from "@noclobber/memory";
-import { runnerOf, type SessionRunner } from "@noclobber/memory/internal";
+import { asSessionRunner, type SessionRunner } from "@noclobber/memory/internal";
 
 export interface Turn {
   /** The turn's parallel calls share it, so that their steps run one at a time. */
@@ -49,7 +49,7 @@ export class Turns {
 
   #begin({ agent, state }: ToolCallSite, message: AIMessage | undefined): Turn {
     const calls = message?.tool_calls ?? [];
-    const session = runnerOf(this.#memory.session({ agent, state }));
+    const session = asSessionRunner(this.#memory.session({ agent, state }));
     // An approval may reorder the calls, and some models give no ids, or the same in each turn.
     session.beginTurn(JSON.stringify([message?.id, calls.map(({ id }) => id).sort()]));
     return { session, hasPaused: !calls.some(({ args }) => this.#argumentsFromModel.has(args)) };

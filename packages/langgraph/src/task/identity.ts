@@ -5,7 +5,7 @@
 // that has its own fingerprint.
 import { setImmediate } from "node:timers/promises";
 import type { Memory } from "@noclobber/memory";
-import { hashOf, NoclobberError } from "@noclobber/memory/internal";
+import { canonicalHash, NoclobberError } from "@noclobber/memory/internal";
 import type { CheckpointedTask, Scratchpad } from "./internals.js";
 import type { StoredResult } from "./results.js";
 
@@ -22,7 +22,7 @@ type Commits = ReadonlyMap<number, string | undefined>;
 /** A hash of any value, or null if it is not JSON. */
 export function tryHash(value: unknown): string | null {
   try {
-    return hashOf([value]);
+    return canonicalHash([value]);
   } catch {
     return null;
   }
@@ -38,8 +38,8 @@ export function fingerprintCall(
   input: unknown,
   toolCallId: string | undefined,
 ): string {
-  if (toolCallId !== undefined) return hashOf(toolCallId);
-  return hashOf([String(node), input === task.scratchpad.currentTaskInput ? "state" : tryHash(input)]);
+  if (toolCallId !== undefined) return canonicalHash(toolCallId);
+  return canonicalHash([String(node), input === task.scratchpad.currentTaskInput ? "state" : tryHash(input)]);
 }
 
 /**

@@ -1,6 +1,6 @@
 // What one run of a node has read, in a form that a later run can be compared with.
 import type { Item, Transaction } from "@noclobber/memory";
-import { hashOf } from "@noclobber/memory/internal";
+import { canonicalHash } from "@noclobber/memory/internal";
 
 /** For each read, a digest of the request and a digest of its result. It holds no keys and no values. */
 export type ReadDigests = readonly (readonly [request: string, result: string])[];
@@ -9,7 +9,7 @@ type Method = (...args: unknown[]) => unknown;
 type Page = { items?: Item[]; hits?: Item[]; next_cursor: string | null };
 
 const DIGEST_CHARS = 16;
-const shortDigest = (value: unknown): string => hashOf([value]).slice(0, DIGEST_CHARS);
+const shortDigest = (value: unknown): string => canonicalHash([value]).slice(0, DIGEST_CHARS);
 
 export class ReadLog {
   /** The digest of each read's first result, by the digest of its request. */

@@ -1,6 +1,6 @@
 // A node's result, as it is stored with its commit. This is a stored format.
 import { type BaseCheckpointSaver, Command, type CommandParams, isCommand } from "@langchain/langgraph";
-import { hashOf, NoclobberError } from "@noclobber/memory/internal";
+import { canonicalHash, NoclobberError } from "@noclobber/memory/internal";
 
 type Serializer = BaseCheckpointSaver["serde"];
 
@@ -30,7 +30,7 @@ export type StoredResult = [type: string, base64: string, call?: CallRecord & { 
  * results of the ops that read a key, so purging this key erases the thread's results.
  */
 export function threadMarkerKey(threadId: string | number): string {
-  return `langgraph/threads/${hashOf(String(threadId))}`;
+  return `langgraph/threads/${canonicalHash(String(threadId))}`;
 }
 
 export function checkVersion(version: number, newestKnown: number, what: string): void {

@@ -3,7 +3,7 @@ import type { Memory } from "@noclobber/memory";
 import { createFile } from "@noclobber/memory/internal";
 import { escapeControls } from "@noclobber/text";
 import { type Access, restrictAccess } from "../privacy.js";
-import { entityIn, type Layout, relationIn } from "./layout.js";
+import { type Layout, parseEntity, parseRelation } from "./layout.js";
 
 /**
  * Writes the graph, as of one moment, as the reference server's file. `-` is stdout. No file is overwritten, and the
@@ -19,8 +19,8 @@ export async function exportGraph(
     Promise.all([tx.list(layout.entities, { order: "created" }), tx.list(layout.relations, { order: "created" })]),
   );
   const records = [
-    ...entities.items.map((item) => ({ type: "entity", ...entityIn(item) })),
-    ...relations.items.map((item) => ({ type: "relation", ...relationIn(item) })),
+    ...entities.items.map((item) => ({ type: "entity", ...parseEntity(item) })),
+    ...relations.items.map((item) => ({ type: "relation", ...parseRelation(item) })),
   ];
   const text = records.map((record) => `${escapeControls(JSON.stringify(record))}\n`).join("");
   if (path === "-") {

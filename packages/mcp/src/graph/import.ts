@@ -6,7 +6,7 @@ import type { Memory, Transaction } from "@noclobber/memory";
 import { batchesOf, fileError, NoclobberError } from "@noclobber/memory/internal";
 import { pluralize, quote } from "@noclobber/text";
 import { parseGraphFile } from "./file.js";
-import { difference, type Entity, entityIn, type Layout, sha256 } from "./layout.js";
+import { difference, type Entity, type Layout, parseEntity, sha256 } from "./layout.js";
 
 export interface ImportReport {
   /** False if a file with these very bytes had been imported before. */
@@ -56,7 +56,7 @@ async function mergeEntities(
     const { name, entityType } = entity;
     const isNew = facts.addIfNew("entity", name, entityType);
     const observations = entity.observations.filter((text) => facts.addIfNew("observation", name, text));
-    const existing = merged.get(name) ?? (stored[index] && entityIn(stored[index]));
+    const existing = merged.get(name) ?? (stored[index] && parseEntity(stored[index]));
     if (existing === undefined) {
       if (isNew || observations.length > 0) merged.set(name, { name, entityType, observations });
       continue;

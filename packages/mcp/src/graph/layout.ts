@@ -59,7 +59,7 @@ export class Layout {
   }
 
   /** A stored key without its namespace. */
-  unrooted(key: string): string {
+  stripRoot(key: string): string {
     return key.slice(this.root.length);
   }
 
@@ -98,13 +98,13 @@ export class Layout {
  * Reads a stored entity. It keeps only the fields of the reference server's schema, whatever else another program has
  * stored.
  */
-export function entityIn({ value }: { value?: unknown }): Entity {
+export function parseEntity({ value }: { value?: unknown }): Entity {
   const { name = "", entityType = "", observations } = Object(value);
   const list: unknown[] = Array.isArray(observations) ? observations : [observations ?? []].flat();
   return { name: String(name), entityType: String(entityType), observations: list.map(String) };
 }
 
-export function relationIn({ value }: Item): Relation {
+export function parseRelation({ value }: Item): Relation {
   const { from = "", to = "", relationType = "" } = Object(value);
   return { from: String(from), to: String(to), relationType: String(relationType) };
 }

@@ -3,7 +3,7 @@
 import type { Item } from "@noclobber/memory";
 import { quote, truncate } from "@noclobber/text";
 import { LRUCache } from "lru-cache";
-import { difference, type Entity, entityIn, estimateEntityChars, type Relation, relationIn } from "./layout.js";
+import { difference, type Entity, estimateEntityChars, parseEntity, parseRelation, type Relation } from "./layout.js";
 
 interface KnownEntity {
   /** The entity as the client read it, with its own changes since. */
@@ -92,7 +92,7 @@ export class GraphReadSet {
     } else {
       const read = this.#recall(name, stored)?.read;
       if (read === undefined) return;
-      const unread = difference(entityIn(stored).observations, read.observations);
+      const unread = difference(parseEntity(stored).observations, read.observations);
       const observations = difference(written.observations, unread);
       this.#entities.set(name, { read: { ...read, observations }, latest: written });
     }
@@ -109,7 +109,7 @@ export class GraphReadSet {
         ? [`The entity ${quote(name)} was deleted by another agent after you read it.`]
         : [];
     const latest = this.#recall(name, stored)?.latest;
-    const current = entityIn(stored);
+    const current = parseEntity(stored);
     const changes = latest
       ? [
           ...describeAdditions(latest, current),
@@ -123,7 +123,7 @@ export class GraphReadSet {
   describeUnreadFacts(name: string, stored: Item | undefined): string[] {
     if (stored === undefined) return [];
     const read = this.#recall(name, stored)?.read;
-    const current = entityIn(stored);
+    const current = parseEntity(stored);
     return formatChangeNotice(
       name,
       stored,
@@ -133,7 +133,7 @@ export class GraphReadSet {
 
   /** Describes a relation that another agent made after the client read an end of it that is about to be deleted. */
   describeUnreadRelation(stored: Item, isDeleted: (name: string) => boolean): string[] {
-    const relation = relationIn(stored);
+    const relation = parseRelation(stored);
     const { from, to, relationType } = relation;
     // Reading either end again shows the relation.
     const readVersions = [from, to].filter(isDeleted).flatMap((name) => this.#readVersions.get(name) ?? []);
@@ -154,7 +154,7 @@ export class GraphReadSet {
   #recall(name: string, stored: Item): KnownEntity | undefined {
     const remembered = this.#entities.peek(name);
     if (remembered !== undefined || stored.version > (this.#readVersions.get(name) ?? 0)) return remembered;
-    const entity = entityIn(stored);
+    const entity = parseEntity(stored);
     return { read: entity, latest: entity };
   }
 

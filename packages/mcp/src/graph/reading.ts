@@ -14,7 +14,7 @@ import {
 } from "@noclobber/tools/internal";
 import type { CallContext } from "../tool.js";
 import { countSentObservations, decodeCursor, encodeCursor, markSentObservations, type Position } from "./cursor.js";
-import { type Entity, entityIn, estimateEntityChars, type Layout, type Relation, relationIn } from "./layout.js";
+import { type Entity, estimateEntityChars, type Layout, parseEntity, parseRelation, type Relation } from "./layout.js";
 import { compareByAge, findRelations, listCreatedAfter, type Selection } from "./selection.js";
 
 export interface GraphPage {
@@ -66,7 +66,7 @@ async function* selectedItemsAfter(
   const selected: { key: string; ordinal: number; name: string; item: Item | undefined }[] = [];
   let totalChars = 0;
   for await (const item of selection(tx)) {
-    const entity = entityIn(item);
+    const entity = parseEntity(item);
     totalChars += estimateEntityChars(entity);
     const buffered = totalChars <= MAX_BUFFERED_CHARS ? item : undefined;
     selected.push({ key: item.key, ordinal: item.ordinal, name: entity.name, item: buffered });
@@ -112,15 +112,15 @@ async function fillPage(
   for await (const { kind, item } of items) {
     if (page.members.length >= maxMembers) return { ...filled, next: position };
     if (kind === "r") {
-      const relation = relationIn(item);
+      const relation = parseRelation(item);
       if (!page.add(relation)) return { ...filled, next: position };
       filled.relations.push(relation);
     } else {
-      const stored = entityIn(item);
+      const stored = parseEntity(item);
       const skipped = countSentObservations(stored, position);
       let shown = { ...stored, observations: stored.observations.slice(skipped) };
       if (limit.isForModel && page.members.length === 0 && !fitsAlone(shown, limit)) {
-        const { part, notice } = splitOffFirstPart(shown, layout.unrooted(item.key), limit);
+        const { part, notice } = splitOffFirstPart(shown, layout.stripRoot(item.key), limit);
         shown = part;
         filled.notices.push(notice);
       }

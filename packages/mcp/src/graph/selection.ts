@@ -1,7 +1,7 @@
 // Finds the entities and relations that a call is about.
 import type { Item, Transaction } from "@noclobber/memory";
 import { readInBatches, readItems } from "@noclobber/tools/internal";
-import { entityIn, type Layout, relationIn } from "./layout.js";
+import { type Layout, parseEntity, parseRelation } from "./layout.js";
 
 /** The entities that a search or some names select, in any order. */
 export type Selection = (tx: Transaction) => AsyncIterable<Item>;
@@ -27,14 +27,14 @@ export async function findRelations(tx: Transaction, layout: Layout, names: read
   if (names.length > MAX_NAMES_TO_LOOK_UP) {
     const all = await tx.list(layout.relations, { order: "created" });
     const wanted = new Set(names);
-    return all.items.filter((item) => wanted.has(relationIn(item).from) || wanted.has(relationIn(item).to));
+    return all.items.filter((item) => wanted.has(parseRelation(item).from) || wanted.has(parseRelation(item).to));
   }
   const found = new Map<string, Item>();
   for (const name of names) {
     const [inbound, outbound] = await Promise.all([tx.list(layout.inbound(name)), tx.list(layout.outbound(name))]);
     for (const item of inbound.items) {
       // The inbound copy stands in for the outbound key, which was created just before it.
-      const [outboundKey] = layout.relation(relationIn(item));
+      const [outboundKey] = layout.relation(parseRelation(item));
       found.set(outboundKey, { ...item, ordinal: item.ordinal - 1 });
     }
     for (const item of outbound.items) found.set(item.key, item);
@@ -70,7 +70,7 @@ export function selectByText(layout: Layout, query: string): Selection {
       ? substringHits(tx, layout.entities, query)
       : listCreatedAfter(tx, layout.entities, 0);
     for await (const item of candidates) {
-      const { name, entityType, observations } = entityIn(item);
+      const { name, entityType, observations } = parseEntity(item);
       if ([name, entityType, ...observations].some((text) => text.toLowerCase().includes(lowered))) yield item;
     }
   };

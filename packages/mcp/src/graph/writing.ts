@@ -6,7 +6,7 @@ import type { Item, Transaction } from "@noclobber/memory";
 import { appendToField, NoclobberError, noteShown, putListChange } from "@noclobber/memory/internal";
 import { quote } from "@noclobber/text";
 import type { CallContext } from "../tool.js";
-import { difference, type Entity, entityIn, type Relation, relationIn } from "./layout.js";
+import { difference, type Entity, parseEntity, parseRelation, type Relation } from "./layout.js";
 import { quoteObservations } from "./read-set.js";
 import { findRelations } from "./selection.js";
 
@@ -80,7 +80,7 @@ async function noteOwnWrites({ session, runner }: CallContext, written: Entities
   if (watched.length === 0) return;
   const items = await session.memory.items(watched.map(({ key }) => key));
   const isOwnWrite = (item: Item | undefined, index: number): item is Item =>
-    item !== undefined && isDeepStrictEqual(entityIn(item), watched[index]?.entity);
+    item !== undefined && isDeepStrictEqual(parseEntity(item), watched[index]?.entity);
   runner.noteWrites(items.filter(isOwnWrite));
 }
 
@@ -100,7 +100,7 @@ async function changeEntities<Result>(
   const { entities, changed, stored, ...written } = await memory.transact(transactOptions, async (tx) => {
     const items = await readOnBehalf(context, tx, keys);
     const stored = new Map(names.map((name, index) => [name, items[index]]));
-    const before: Entities = new Map(names.map((name, index) => [name, items[index] && entityIn(items[index])]));
+    const before: Entities = new Map(names.map((name, index) => [name, items[index] && parseEntity(items[index])]));
     const entities = new Map(before);
     const notices = names.flatMap((name) => readSet.describeChangesSinceRead(name, stored.get(name)));
     const result = await change({ tx, entities, stored, notices });
@@ -197,7 +197,7 @@ export function deleteEntities(context: CallContext, names: readonly string[]): 
     ];
     if (refusals.length > 0) return refusals;
     for (const name of names) entities.set(name, undefined);
-    for (const item of relations) for (const key of layout.relation(relationIn(item))) tx.delete(key);
+    for (const item of relations) for (const key of layout.relation(parseRelation(item))) tx.delete(key);
     return [];
   });
 }

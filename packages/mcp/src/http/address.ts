@@ -24,6 +24,6 @@ export async function checkAddress(wholeStore: Memory, address: string): Promise
   if (isLoopback(address) || (await requiresToken(wholeStore))) return;
   throw new NoclobberError(
     "token_required",
-    `Other machines can reach ${address}, and ${storeOf(wholeStore).driver.place} has no token to keep strangers out. Run noclobber token create --agent NAME on that store first, or leave out --host.`,
+    `Other machines can reach ${address}, and ${storeOf(wholeStore).driver.location} has no token to keep strangers out. Run noclobber token create --agent NAME on that store first, or leave out --host.`,
   );
 }

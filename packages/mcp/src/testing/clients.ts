@@ -7,7 +7,7 @@ import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import { createMemoryServer } from "@noclobber/mcp";
 import { openMemory } from "@noclobber/memory";
 import { ROOT, scratchFolder, signalled } from "@noclobber-tooling/testing";
-import { newStoreName, placeOf } from "@noclobber-tooling/testing/stores";
+import { newStoreName, toMemoryTarget } from "@noclobber-tooling/testing/stores";
 import { onTestFinished } from "vitest";
 
 const BIN = join(ROOT, "packages/mcp/bin.js");
@@ -42,7 +42,7 @@ export async function overStdio({ args = [], env = {}, bin = BIN, options, name,
 }
 
 export async function openStore(options) {
-  const memory = await openMemory(placeOf(newStoreName()), options);
+  const memory = await openMemory(toMemoryTarget(newStoreName()), options);
   onTestFinished(() => memory.close());
   return memory;
 }

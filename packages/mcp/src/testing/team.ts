@@ -5,7 +5,7 @@ import { text } from "node:stream/consumers";
 import { StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
 import { openMemory } from "@noclobber/memory";
 import { createToken, openWithSeams, revokeToken } from "@noclobber/memory/internal";
-import { newStoreName, placeOf } from "@noclobber-tooling/testing/stores";
+import { newStoreName, toMemoryTarget } from "@noclobber-tooling/testing/stores";
 import { onTestFinished } from "vitest";
 import { Layout } from "../graph/layout.js";
 import { serveHttp } from "../http/serve.js";
@@ -33,8 +33,8 @@ export async function send(url, headers, message = HELLO) {
 
 export async function startTeamServer({ scope, settings, options = {}, seams = {} } = {}) {
   const name = newStoreName();
-  const whole = await openWithSeams(placeOf(name), options, seams);
-  const admin = await openMemory(placeOf(name));
+  const whole = await openWithSeams(toMemoryTarget(name), options, seams);
+  const admin = await openMemory(toMemoryTarget(name));
   const startup = new Startup(scope === undefined ? whole : whole.scope(scope), new Layout(settings?.namespace));
   const served = { whole, scope, startup, settings: { tools: ["graph", "memory", "tasks"], ...settings } };
   const server = await serveHttp(served, "127.0.0.1", 0);

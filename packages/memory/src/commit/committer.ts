@@ -11,7 +11,7 @@ import type { RunOptions, Session } from "../storage/port.js";
 import type { Program } from "../storage/program.js";
 import type { Database } from "../store.js";
 import { isMaintenanceDue, maintain } from "../upkeep/maintenance.js";
-import { commitUnknown, InDoubtCommits } from "./landings.js";
+import { commitUnknown, InDoubtCommits } from "./in-doubt.js";
 import { addsFirstVectors, writeBatch } from "./prepare-batch.js";
 import {
   type CommitOutcome,
@@ -198,7 +198,7 @@ export class Committer {
     inDoubt.add(token, baseSeq, resultsAt);
     return this.#commitUnderLock(members, inDoubt, true).catch((error) => {
       if (hasCode(error, "commit_unknown")) throw error;
-      const reason = `the connection to ${this.#database.driver.place} was lost during the commit, and the server could not be asked whether it landed.`;
+      const reason = `the connection to ${this.#database.driver.location} was lost during the commit, and the server could not be asked whether it landed.`;
       throw commitUnknown(reason, error);
     });
   }

@@ -206,12 +206,12 @@ export async function undo(store: Store, target: UndoTarget, options: UndoOption
 }
 
 /** The part of an undo's report that `retract` gives. */
-export function retractionIn({ op, retracted, restored, cancelled_effects, sent_effects }: Undo): Retraction {
+export function toRetraction({ op, retracted, restored, cancelled_effects, sent_effects }: Undo): Retraction {
   return { op, retracted, restored, cancelled_effects, sent_effects };
 }
 
 /** Unlike `undo`, it refuses a retraction: a loop over history must not bring back what was undone. */
 export async function retract(store: Store, op: string | number, options: RetractOptions): Promise<Retraction> {
   checkOptions("retract()", options, RULES);
-  return retractionIn(await undo(store, { op, isCommitOnly: true }, options));
+  return toRetraction(await undo(store, { op, isCommitOnly: true }, options));
 }

@@ -20,13 +20,13 @@ function withSortedFields(_: string, value: unknown): unknown {
 }
 
 /** A hash of a JSON value, whatever the order of its objects' fields. It is a stored format. */
-export function hashOf(value: unknown): string {
+export function canonicalHash(value: unknown): string {
   return createHash("sha256").update(JSON.stringify(value, withSortedFields)).digest("base64url");
 }
 
 /** The hash of a direct write. Its agent, `ifVersion` and `ttl` are left out: a retry may work them out anew. */
 export function hashOfEdits({ edits }: WriteSet): string {
-  return hashOf(
+  return canonicalHash(
     edits.map(([key, edit]) =>
       isAddition(edit)
         ? [key, edit.kind, JSON.parse(edit.delta)]
@@ -38,7 +38,10 @@ export function hashOfEdits({ edits }: WriteSet): string {
 /** The hashes to store. `request` identifies what is asked. Without it, any second commit under the key is a repeat. */
 export function idempotencyHashes(key: string | undefined, request?: string): Idempotency {
   if (key === undefined) return { idempotency_key: null, request_hash: null };
-  return { idempotency_key: hashOf(key), request_hash: request === undefined ? null : hashOf([key, request]) };
+  return {
+    idempotency_key: canonicalHash(key),
+    request_hash: request === undefined ? null : canonicalHash([key, request]),
+  };
 }
 
 export function checkSameRequest(earlier: EarlierCommit, { request_hash }: Idempotency): void {

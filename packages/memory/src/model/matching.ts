@@ -1,5 +1,5 @@
 // Whether a text or a vector matches a search. Both databases, and validation, use these same functions.
-import { matchOf, parseQuery, type Query } from "@noclobber/epoch-index/internal";
+import { matchDocument, parseQuery, type Query } from "@noclobber/epoch-index/internal";
 
 /**
  * `text` finds all of the query's words, best first. `substring` finds the query as it stands, in the order of keys.
@@ -21,7 +21,7 @@ export function parseTextQuery(query: string, mode: SearchMode): Query | null {
 /** The line of `text` with the query's first match, or null. */
 export function matchingLine(query: Query, text: string | null): string | null {
   if (text === null) return null;
-  return matchOf(query, BLANK_DOCUMENT, [{ text, from: 0, to: text.length, line: 0 }])?.snippet ?? null;
+  return matchDocument(query, BLANK_DOCUMENT, [{ text, from: 0, to: text.length, line: 0 }])?.snippet ?? null;
 }
 
 /** A vector of zeros is near to nothing. */

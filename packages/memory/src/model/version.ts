@@ -1,5 +1,5 @@
 // A version is one write to one key.
-import { normalized } from "@noclobber/epoch-index/internal";
+import { normalizeText } from "@noclobber/epoch-index/internal";
 import { displayName, TOOL_PREFIX } from "../keys.js";
 import { type Json, valueAsText } from "../values.js";
 
@@ -113,7 +113,7 @@ function contentText(key: string, { value, text }: TextColumns): ReturnType<type
 /** The text that full-text search finds a key by, or null if searches leave the key out. */
 export function searchedText(key: string, content: TextColumns): string | null {
   const body = contentText(key, content);
-  return body && normalized(`${body.text}\n${key}`);
+  return body && normalizeText(`${body.text}\n${key}`);
 }
 
 /** The text that is embedded for a key, or null if it has no words or searches leave it out. */

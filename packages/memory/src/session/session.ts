@@ -7,7 +7,7 @@ import { checkOptions, type OptionRule, SIGNAL } from "@noclobber/errors";
 import type { Receipt } from "../commit/commit.js";
 import { isNoclobberError } from "../error-guard.js";
 import { hasCode, invalidValue, NoclobberError } from "../errors.js";
-import { keepingExpiry } from "../expiry.js";
+import { optionsKeepingExpiry } from "../expiry.js";
 import { storeIdentity } from "../identity.js";
 import { NAME } from "../keys.js";
 import type { Memory } from "../memory.js";
@@ -151,7 +151,9 @@ export class SessionRunner implements MemorySession {
       const item = await this.itemToChange<Value>(key);
       const value = await change(item?.value);
       await this.write([
-        value === undefined ? { kind: "delete", key } : { kind: "put", key, value, options: keepingExpiry(item) },
+        value === undefined
+          ? { kind: "delete", key }
+          : { kind: "put", key, value, options: optionsKeepingExpiry(item) },
       ]);
       return value;
     });
@@ -387,7 +389,7 @@ export class SessionRunner implements MemorySession {
 }
 
 /** The further methods of a session that `memory.session()` made. */
-export function runnerOf(session: MemorySession): SessionRunner {
+export function asSessionRunner(session: MemorySession): SessionRunner {
   if (typeof (session as Partial<SessionRunner> | null)?.commitStep === "function") return session as SessionRunner;
   throw invalidValue("invalid_option", "The session", "what memory.session() returns", session);
 }

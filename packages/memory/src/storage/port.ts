@@ -101,7 +101,7 @@ export type AppendOutcome = { readonly afterSeq: number } | "overtaken" | "unkno
 
 export interface Driver {
   /** The store's path or URL, for messages. It holds no password. */
-  readonly place: string;
+  readonly location: string;
   /** The store's file, if it has one. */
   readonly file?: string | undefined;
   /** Each statement sees what has been committed by its own start. */

@@ -2,7 +2,7 @@
 import { spawnSync } from "node:child_process";
 import { analyze } from "@noclobber/anomaly";
 import { openWithSeams } from "@noclobber/memory/internal";
-import { newStoreName, placeOf } from "@noclobber-tooling/testing/stores";
+import { newStoreName, toMemoryTarget } from "@noclobber-tooling/testing/stores";
 import { expect, onTestFinished } from "vitest";
 
 /**
@@ -14,7 +14,7 @@ export async function open(options = {}, { name = newStoreName(), ...seams } = {
     real = realDriver;
     return seams.driver?.(realDriver) ?? realDriver;
   };
-  const memory = await openWithSeams(placeOf(name), options, { ...seams, driver });
+  const memory = await openWithSeams(toMemoryTarget(name), options, { ...seams, driver });
   onTestFinished(() => memory.close());
   return Object.assign(memory, {
     name,

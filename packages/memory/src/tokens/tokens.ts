@@ -111,7 +111,7 @@ export async function revokeToken(whole: Memory, idOrSecret: string): Promise<To
   if (revoked !== undefined) return toToken(revoked);
   // Text that is longer than an id may be a secret, so it is not repeated.
   const what = given.length <= 2 * ID_BYTES ? `token with the id ${quote(given)}` : "such token";
-  throw new NoclobberError("not_found", `${storeOf(whole).driver.place} has no ${what}. See noclobber token list.`);
+  throw new NoclobberError("not_found", `${storeOf(whole).driver.location} has no ${what}. See noclobber token list.`);
 }
 
 /** The token that has this secret, revoked or not. Only hashes are compared, so the time taken gives no secret away. */

@@ -2,7 +2,7 @@
 // turns both into a proposal.
 import { onAbort } from "../abort.js";
 import { hasCode, NoclobberError } from "../errors.js";
-import { keepingExpiry } from "../expiry.js";
+import { optionsKeepingExpiry } from "../expiry.js";
 import { checkKey, checkKeys, checkPrefix, TOOL_PREFIX, toolKey } from "../keys.js";
 import { type Conflict, conflictError, restartConflict } from "../model/conflict.js";
 import { type Snapshot, snapshotOf } from "../model/head.js";
@@ -160,7 +160,7 @@ export class Attempt implements Transaction {
       const item = await this.#readKeys([checkKey(key)], ([row]) => row && toItem<Value>(row));
       const value = await change(item?.value);
       if (value === undefined) this.delete(key);
-      else this.put(key, value, keepingExpiry(item));
+      else this.put(key, value, optionsKeepingExpiry(item));
       return value;
     });
   }

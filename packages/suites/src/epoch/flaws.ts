@@ -1,5 +1,5 @@
 // Broken parts of the full-text index, which the mutants put in place of the real ones.
-import { type Catalog, type Locks, NO_EPOCH, type Seams, stampOf } from "@noclobber/epoch-index/internal";
+import { type Catalog, epochStamp, type Locks, NO_EPOCH, type Seams } from "@noclobber/epoch-index/internal";
 
 export type Flaw =
   | "none"
@@ -35,7 +35,7 @@ let stamps = 0;
 const FLAWS: Record<Flaw, Seams> = {
   none: {},
   "constant-stamp": { stamp: () => "c0ffee00" },
-  "unstamped-mode": { stamp: (head, { mode }) => (mode === "whole_word" ? NO_EPOCH : stampOf(head)) },
+  "unstamped-mode": { stamp: (head, { mode }) => (mode === "whole_word" ? NO_EPOCH : epochStamp(head)) },
   "refuse-all": { stamp: () => String(++stamps).padStart(8, "0") },
   "early-swap": { locks: withEarlySwap },
   "empty-when-locked": { scan: async () => [] },

@@ -54,7 +54,7 @@ async function runSeed(
   const edit = scenario.createEditor({ randomBelow, steps, ledger, folders: editedFolders });
   const injector = new FaultInjector({ randomBelow, steps, coverage, hasFaults: scenario.hasFaults, edit });
   const reliableClients = locals.map(({ side }) => ({ ...createClient(side, remote.side, flaw), merges: true }));
-  const clients = reliableClients.map((client) => injector.wrap(client, client.place));
+  const clients = reliableClients.map((client) => injector.wrap(client, client.folderId));
   try {
     for (const client of reliableClients) await runOnePass(client);
     for (let round = 0; round < ROUNDS; round++) {

@@ -2,13 +2,13 @@ import assert from "node:assert/strict";
 import { type Result, runParallel, type Trial } from "@noclobber/stress";
 import {
   Attachment,
+  CACHE_LINE_BYTES,
   createShared,
-  faultsOf,
+  findGraphFaults,
   graphModule,
   indexOn,
-  LINE,
   PUBLISHED,
-  settingsOf,
+  resolveSettings,
   watchedModule,
 } from "@noclobber/vector-index/internal";
 import { clusteredData, type Shape } from "./data.js";
@@ -40,7 +40,7 @@ export interface Scenario {
 export async function runScenario(scenario: Scenario, { seed = 1, signal }: Partial<Trial>): Promise<Result> {
   const { roles, shape, preloaded, searches, k, flaw } = scenario;
   const { vectors, queries } = clusteredData(shape, seed);
-  const settings = settingsOf({ dimensions: shape.dimensions, seed });
+  const settings = resolveSettings({ dimensions: shape.dimensions, seed });
   const maxBytes = 2 ** 24 + shape.count * (8 * shape.dimensions + 1024);
   let commonScratch = 0;
   const attachment = new Attachment(createShared(await graphModule(), settings, maxBytes), {
@@ -68,7 +68,7 @@ export async function runScenario(scenario: Scenario, { seed = 1, signal }: Part
     module: ROLES,
     roles,
     data,
-    watch: { memory: Math.ceil(maxBytes / LINE) },
+    watch: { memory: Math.ceil(maxBytes / CACHE_LINE_BYTES) },
     locks: ["turn", "boundary"],
     minOverlaps: roles.alone ? 0 : MIN_OVERLAPS,
     timeout: scenario.isRacing ? RACING_TIMEOUT_MS : TIMEOUT_MS,
@@ -77,7 +77,7 @@ export async function runScenario(scenario: Scenario, { seed = 1, signal }: Part
       const lost = vectors.filter((vector, id) => !index.has(id) || index.search(vector, 1)[0]?.distance !== 0);
       assert.equal(lost.length, 0, "inserts were lost");
       assert.equal(index.size, shape.count);
-      assert.deepEqual(faultsOf(attachment.graph.on(PUBLISHED), settings.m), []);
+      assert.deepEqual(findGraphFaults(attachment.graph.on(PUBLISHED), settings.m), []);
       assert(!roles.owner || sizesSeen.some((sizes) => Number(sizes) > 2), "no reader saw the index grow");
     },
   });

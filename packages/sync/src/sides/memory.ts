@@ -152,7 +152,7 @@ export function engineInMemory(local: Side, remote: Side): Engine & { state: Sta
     sides: { local, remote },
     state,
     store,
-    place: local.location,
+    folderId: local.location,
     allowUnsafe: false,
     keepDays: 30,
     merges: false,

@@ -1,7 +1,7 @@
 // The six commands of Anthropic's memory tool. Each runs inside a step of the session.
 
 import type { Item } from "@noclobber/memory";
-import { keepingExpiry, NoclobberError, type SessionRunner, type Write } from "@noclobber/memory/internal";
+import { NoclobberError, optionsKeepingExpiry, type SessionRunner, type Write } from "@noclobber/memory/internal";
 import { quote } from "@noclobber/text";
 import { z } from "zod";
 import { readInBatches } from "../batches.js";
@@ -73,7 +73,7 @@ async function editFile(
   if (typeof item.value !== "string")
     throw new NoclobberError("wrong_type", `Nothing was written: ${quote(key)} holds JSON, and not text.`);
   const { text, line } = edit(item.value);
-  await session.put(key, text, keepingExpiry(item));
+  await session.put(key, text, optionsKeepingExpiry(item));
   const start = Math.max(0, line - CONTEXT_LINES);
   const around = text.split("\n").slice(start, line + CONTEXT_LINES + 1);
   return `${key} has been edited. Where the edit starts, it now reads:\n${numberLines(around, start + 1)}`;
@@ -151,7 +151,7 @@ const rename = defineCommand(
         kind: "put",
         key: to + file.key.slice(from.length),
         value: file.value,
-        options: { ifVersion: null, ...keepingExpiry(file) },
+        options: { ifVersion: null, ...optionsKeepingExpiry(file) },
       },
       { kind: "delete", key: file.key, options: { ifVersion: file.version } },
     ]);

@@ -3,7 +3,7 @@
 
 import { hasCode } from "@noclobber/errors";
 import type { ConflictError, StaleRead } from "@noclobber/memory";
-import { hashOf, keepingExpiry, NoclobberError, type Write } from "@noclobber/memory/internal";
+import { canonicalHash, NoclobberError, optionsKeepingExpiry, type Write } from "@noclobber/memory/internal";
 import { quote } from "@noclobber/text";
 import { z } from "zod";
 import { fitsAlone, type ReplyLimit, remainingLimit, type ToolReply, takeWhileFits, truncateToFit } from "../reply.js";
@@ -112,7 +112,7 @@ async function stageChanges(
   for (const { key, op, old_text = "", value } of changes) {
     if (op !== "edit") continue;
     const item = await session.itemToChange(root + key);
-    await session.put(root + key, replaceText(key, item?.value, old_text, value as string), keepingExpiry(item));
+    await session.put(root + key, replaceText(key, item?.value, old_text, value as string), optionsKeepingExpiry(item));
   }
 }
 
@@ -190,7 +190,7 @@ export const memory_commit = defineTool({
     // Stores already hold idempotency keys that start with "mcp:", so every framework uses that prefix.
     const idempotency = idempotency_key && {
       idempotencyKey: `mcp:${root}:${idempotency_key}`,
-      requestHash: hashOf(request),
+      requestHash: canonicalHash(request),
     };
     const versionChecks = reads.map(
       ({ key, version }): Write => ({ kind: "expect", key: root + key, options: { ifVersion: version } }),

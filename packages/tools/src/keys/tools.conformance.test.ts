@@ -1,4 +1,4 @@
-import { runnerOf } from "@noclobber/memory/internal";
+import { asSessionRunner } from "@noclobber/memory/internal";
 import { expect, test } from "vitest";
 import { memoryTools } from "../bound.js";
 import { MEMORY_TOOLS } from "../catalog.js";
@@ -147,7 +147,7 @@ test("a caller's root is hidden, and its reserved keys are skipped and cannot be
   const memory = await open({ "ns/a": 1, "ns/graph/x": 1, "ns/z": 1, other: 1 });
   const reserved = { folder: "graph", refusal: "is reserved.", notice: "Skipped." };
   const caller = {
-    session: runnerOf(memory.session()),
+    session: asSessionRunner(memory.session()),
     root: "ns/",
     reserved,
     limit: { bytes: 9000, isForModel: true },

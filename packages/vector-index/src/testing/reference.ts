@@ -3,11 +3,11 @@ import { VectorIndex } from "@noclobber/vector-index";
 import {
   Attachment,
   createShared,
-  faultsOf,
+  findGraphFaults,
   graphModule,
   indexOn,
   PUBLISHED,
-  settingsOf,
+  resolveSettings,
 } from "@noclobber/vector-index/internal";
 
 export const METRICS = ["l2", "cosine", "dot"];
@@ -50,10 +50,14 @@ export async function indexOf(vectors, options) {
 
 /** An index, with a way to check its graph's invariants. */
 export async function inspectable({ maxBytes = 2 ** 32, ...options }, seams = {}, module = graphModule()) {
-  const settings = settingsOf(options);
+  const settings = resolveSettings(options);
   const attachment = new Attachment(createShared(await module, settings, maxBytes), seams);
   const index = indexOn(attachment, 30_000);
-  return { index, attachment, faults: () => index.view(() => faultsOf(attachment.graph.on(PUBLISHED), settings.m)) };
+  return {
+    index,
+    attachment,
+    faults: () => index.view(() => findGraphFaults(attachment.graph.on(PUBLISHED), settings.m)),
+  };
 }
 
 export const times = (length, make) => Array.from({ length }, (_, index) => make(index));

@@ -4,7 +4,7 @@ import { rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { setImmediate, setTimeout } from "node:timers/promises";
 import { type EpochIndex, folderSource, openIndex, type SearchOptions } from "@noclobber/epoch-index";
-import { Catalog, type Head, stampOf, verify } from "@noclobber/epoch-index/internal";
+import { Catalog, epochStamp, type Head, verifyPosition } from "@noclobber/epoch-index/internal";
 import { withScratch } from "@noclobber/stress/internal";
 import Sqlite from "better-sqlite3";
 import { CLI } from "../processes.js";
@@ -106,7 +106,9 @@ async function epochCheck({ file, index }: Corpus): Promise<Row> {
   for (let round = 0; round < 50; round++) {
     ours.push(
       await medianMilliseconds(
-        thousandTimes(() => verify(position, { stamp: stampOf(catalog.head() as Head), swap: "promotion" }, "")),
+        thousandTimes(() =>
+          verifyPosition(position, { stamp: epochStamp(catalog.head() as Head), swap: "promotion" }, ""),
+        ),
         1,
       ),
     );

@@ -2,13 +2,13 @@
 import { join } from "node:path";
 import { NoclobberError } from "@noclobber/errors";
 import {
-  accessTo,
-  entityIn,
+  effectiveAccess,
   folderModeFor,
-  isFile,
+  isFileStore,
   Layout,
+  parseEntity,
+  parseRelation,
   type Relation,
-  relationIn,
 } from "@noclobber/mcp/internal/store";
 import type { Item, Memory } from "@noclobber/memory";
 import { fileError } from "@noclobber/memory/internal";
@@ -25,7 +25,7 @@ const GRAPH_BOOKKEEPING_KEY = /^graph\/(relation|inbound|imported)\//;
 
 /** Another program may have put any value under an entity's key. */
 function isEntity(item: Item, layout: Layout): boolean {
-  return item.key.startsWith(layout.entities) && item.key === layout.entity(entityIn(item).name);
+  return item.key.startsWith(layout.entities) && item.key === layout.entity(parseEntity(item).name);
 }
 
 function groupByEnd(relations: readonly Relation[], end: "from" | "to"): Map<string, Relation[]> {
@@ -38,8 +38,8 @@ function groupByEnd(relations: readonly Relation[], end: "from" | "to"): Map<str
 }
 
 function renderEntityNotes(items: readonly Item[], layout: Layout): Map<string, string> {
-  const entities = items.filter((item) => isEntity(item, layout)).map(entityIn);
-  const relations = items.filter(({ key }) => key.startsWith(layout.relations)).map(relationIn);
+  const entities = items.filter((item) => isEntity(item, layout)).map(parseEntity);
+  const relations = items.filter(({ key }) => key.startsWith(layout.relations)).map(parseRelation);
   // A relation may name an entity that does not exist. Its link then leads to no note.
   const fileNames = assignFileNames([
     ...entities.map(({ name }) => name),
@@ -57,7 +57,7 @@ function renderEntityNotes(items: readonly Item[], layout: Layout): Map<string, 
 
 function renderKeyNotes(items: readonly Item[], layout: Layout): Map<string, string> {
   const plainItems = items.filter(
-    (item) => !isEntity(item, layout) && !GRAPH_BOOKKEEPING_KEY.test(layout.unrooted(item.key)),
+    (item) => !isEntity(item, layout) && !GRAPH_BOOKKEEPING_KEY.test(layout.stripRoot(item.key)),
   );
   const fileNames = assignFileNames(plainItems.map(({ key }) => key));
   return new Map(plainItems.map((item) => [`${fileNames.get(item.key)}.md`, renderKeyNote(item)]));
@@ -74,7 +74,7 @@ export async function exportNotes(
   if (items.length === 0 && layout.root !== "")
     throw new NoclobberError("not_found", "That namespace has no keys. See noclobber memory list.");
   // Only those who can read the store may read the notes.
-  const mode = isFile(store) ? folderModeFor([accessTo(store)]) : 0o700;
+  const mode = isFileStore(store) ? folderModeFor([effectiveAccess(store)]) : 0o700;
   const report: FolderReport = { written: [], unchanged: 0, removed: [], skipped: [] };
   try {
     updateFolder(folder, renderEntityNotes(items, layout), { mode, pathPrefix: "", report });

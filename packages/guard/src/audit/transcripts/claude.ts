@@ -4,7 +4,7 @@ import { parseClaudeCall } from "../../clients/claude.js";
 import { asFields, type Fields, optionalNumber, optionalText, requiredText } from "../../clients/client.js";
 import { isWithin } from "../../disk.js";
 import type { Agent, Call } from "../../events.js";
-import { SETUPS } from "../../install/setups.js";
+import { CLIENT_SETUPS } from "../../install/setups.js";
 import type { CallStep, Step, Transcript, TranscriptSearch } from "../steps.js";
 import { asFieldsList, findTranscriptFiles, parseRecord, parseTime, readRecords, textOfContent } from "./records.js";
 import { parseCallLeniently } from "./tools.js";
@@ -28,7 +28,7 @@ interface ToolUse {
 }
 
 export function claudeFolder(env: NodeJS.ProcessEnv): string {
-  return join(SETUPS.claude.userFolder(env), "projects");
+  return join(CLIENT_SETUPS.claude.userFolder(env), "projects");
 }
 
 export function findClaudeTranscripts(search: TranscriptSearch): Transcript[] {

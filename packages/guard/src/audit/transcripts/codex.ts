@@ -5,7 +5,7 @@ import { fileURLToPath } from "node:url";
 import { shellQuote } from "@noclobber/text";
 import { asFields, type Fields, optionalNumber, optionalText } from "../../clients/client.js";
 import type { Agent, Call, FileChange } from "../../events.js";
-import { SETUPS } from "../../install/setups.js";
+import { CLIENT_SETUPS } from "../../install/setups.js";
 import { parsePatch } from "../../patch.js";
 import type { CallStep, PositionedReplacement, Step, Transcript, TranscriptSearch } from "../steps.js";
 import { findTranscriptFiles, parseRecord, parseTime, readRecords, textOfContent } from "./records.js";
@@ -18,11 +18,11 @@ const NOT_RUN = /^.{0,80}(rejected|refused|blocked|denied|verification failed)/;
 const SHELL_TOOLS = new Set(["shell", "shell_command", "exec_command", "container.exec"]);
 
 export function codexFolder(env: NodeJS.ProcessEnv): string {
-  return join(SETUPS.codex.userFolder(env), "sessions");
+  return join(CLIENT_SETUPS.codex.userFolder(env), "sessions");
 }
 
 export function findCodexTranscripts(search: TranscriptSearch): Transcript[] {
-  const folders = [codexFolder(search.env), join(SETUPS.codex.userFolder(search.env), "archived_sessions")];
+  const folders = [codexFolder(search.env), join(CLIENT_SETUPS.codex.userFolder(search.env), "archived_sessions")];
   return folders.flatMap((folder) =>
     findTranscriptFiles(folder, /\.jsonl(\.zst)?$/, search, (path) => {
       if (path.endsWith(".zst") && existsSync(path.slice(0, -".zst".length))) return undefined;

@@ -6,7 +6,7 @@ import { unlessMissing } from "@noclobber/files";
 import { asFields, type Fields, optionalText } from "../../clients/client.js";
 import { parseGeminiCall } from "../../clients/gemini.js";
 import type { Agent } from "../../events.js";
-import { SETUPS } from "../../install/setups.js";
+import { CLIENT_SETUPS } from "../../install/setups.js";
 import type { Step, Transcript, TranscriptSearch } from "../steps.js";
 import {
   asFieldsList,
@@ -26,7 +26,7 @@ const COMMAND_TRAILER = /(\n(Error|Exit Code|Signal|Background PIDs|Process Grou
 const TRAILER_CHARS = 400;
 
 export function geminiFolder(env: NodeJS.ProcessEnv): string {
-  return join(SETUPS.gemini.userFolder(env), "tmp");
+  return join(CLIENT_SETUPS.gemini.userFolder(env), "tmp");
 }
 
 export function findGeminiTranscripts(search: TranscriptSearch): Transcript[] {

@@ -44,7 +44,7 @@ class LocksLost {
 }
 
 class SqliteDriver implements Driver {
-  readonly place: string;
+  readonly location: string;
   readonly file: string | undefined;
   readonly #connection: Connection;
   readonly #lockTimeoutMs: number;
@@ -56,7 +56,7 @@ class SqliteDriver implements Driver {
   #lastWrite: Promise<unknown> = Promise.resolve();
 
   constructor(location: string, lockTimeoutMs: number) {
-    this.place = location;
+    this.location = location;
     this.file = location === ":memory:" ? undefined : location;
     this.#connection = new Connection(location);
     this.#lockTimeoutMs = lockTimeoutMs;
@@ -67,7 +67,7 @@ class SqliteDriver implements Driver {
    * or a store in a format that we read.
    */
   async prepare(mayCreate: boolean): Promise<void> {
-    const { place: location } = this;
+    const { location } = this;
     /** The store's format, or null for an empty file. */
     function* formatOfFile(handle: Handle): Program<number | null> {
       const id = handle.database.pragma("application_id", { simple: true });
@@ -105,7 +105,7 @@ class SqliteDriver implements Driver {
   }
 
   write<Value>(section: SqliteSection<Value>, options: RunOptions = {}): Promise<Value> {
-    if (this.#format < FORMAT) return Promise.reject(notMigrated(this.place));
+    if (this.#format < FORMAT) return Promise.reject(notMigrated(this.location));
     const plan: TransactionPlan = {
       deadline: performance.now() + this.#lockTimeoutMs,
       ...options,
@@ -165,7 +165,7 @@ class SqliteDriver implements Driver {
    * restart it.
    */
   async #copyTo(file: string, { signal, onProgress }: LongOptions): Promise<void> {
-    const source = new SqliteDriver(this.place, this.#lockTimeoutMs);
+    const source = new SqliteDriver(this.location, this.#lockTimeoutMs);
     const progress = ({ totalPages, remainingPages }: Sqlite.BackupMetadata): number => {
       signal?.throwIfAborted();
       onProgress?.({ done: totalPages - remainingPages, total: totalPages });
@@ -215,8 +215,8 @@ class SqliteDriver implements Driver {
         mayHaveCommitted ||= hasLostLocks && error.mayHaveCommitted;
         const mayRetry = hasLostLocks ? !plan.isStreaming : isBusy(error);
         if (!mayRetry || performance.now() >= deadline) {
-          if (hasLostLocks || (mayHaveCommitted && mayRetry)) throw lostLocks(this.place, mayHaveCommitted);
-          throw isBusy(error) ? storeLocked(this.place, this.#lockTimeoutMs) : translateError(error, this.place);
+          if (hasLostLocks || (mayHaveCommitted && mayRetry)) throw lostLocks(this.location, mayHaveCommitted);
+          throw isBusy(error) ? storeLocked(this.location, this.#lockTimeoutMs) : translateError(error, this.location);
         }
       }
       await setTimeout(1 + Math.random() * Math.min(tries, MAX_RETRY_DELAY_MS));

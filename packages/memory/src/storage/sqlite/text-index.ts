@@ -2,10 +2,10 @@
 // Beside it, the table `keywords` has each document's terms, under that document's id.
 import {
   Catalog,
+  type CheckedEntry,
   countCandidates,
-  type Described,
+  findMatches,
   type Generation,
-  matchesIn,
   type Query,
 } from "@noclobber/epoch-index/internal";
 import { compareCodePoints } from "@noclobber/text";
@@ -121,11 +121,11 @@ export class TextIndex {
     const isRanked = query.mode === "ranked";
     const isPast = (key: string): boolean => compareCodePoints(key, to) > 0;
     // In the order of keys, a match past the range is let through, to end the search.
-    const admits = ({ key }: Described): boolean => compareCodePoints(key, from) >= 0 && !(isRanked && isPast(key));
+    const admits = ({ key }: CheckedEntry): boolean => compareCodePoints(key, from) >= 0 && !(isRanked && isPast(key));
     const before = prefix + (range.after ?? [...range.prefix].slice(0, -1).join(""));
     const after = isRanked ? null : before || PAST_OTHER_SCOPES;
     const found: Ranked[] = [];
-    const matches = matchesIn(this.#text.tables, { ...query, admits }, after, scopeTag(session.scope));
+    const matches = findMatches(this.#text.tables, { ...query, admits }, after, scopeTag(session.scope));
     for (const { key, score = 0 } of matches) {
       if (isPast(key)) break;
       found.push({ key: key.slice(prefix.length), score });
