@@ -32,14 +32,27 @@ export function textRows({ format }: Session): string {
 const SUBSTRING_SEARCH = { score: "0", test: "folded LIKE wanted", term: "?::text" };
 const WORD_SEARCH = { score: "ts_rank(words, wanted, 1)", test: "words @@ wanted", term: "?::tsquery" };
 
+/**
+ * The condition on the rows of `texts`, worded so that the planner takes the right index. It has the range's two
+ * bounds as parameters.
+ */
+function* textCondition(session: Session, test: string, range: Range, isByWords: boolean): Program<string> {
+  const scope = session.format === 1 ? "''" : "scope";
+  // Words carry their scope's tag, so their index finds a whole scope's matches by itself. The planner would still
+  // read the scope's entire primary key to check it against them, so the expressions keep it off that index.
+  if (isByWords && range.prefix === "") return `${test} AND ${scope} || '' = {scope} AND key || '' BETWEEN ? AND ?`;
+  // The indexes of words and trigrams know nothing of prefixes. For a range of few keys, IS TRUE keeps the planner off them.
+  const isNarrow = (range.prefix !== "" || session.scope !== DEFAULT_SCOPE) && (yield* isSmallRange(session, range));
+  return `(${test}) ${isNarrow ? "IS TRUE" : ""} AND ${scope} = {scope} AND key BETWEEN ? AND ?`;
+}
+
 /** The server proposes candidates, and the matcher that SQLite's index uses has the last word. */
 export function* findText(session: Session, query: Query, range: Range, count: number): Program<Ranked[]> {
   const words = query.mode === "ranked" ? toTsquery(session.scope, query) : null;
   const { score, test, term } = words === null ? SUBSTRING_SEARCH : WORD_SEARCH;
-  // The indexes of words and trigrams know nothing of prefixes. IS TRUE keeps the planner off them.
-  const isNarrow = (range.prefix !== "" || session.scope !== DEFAULT_SCOPE) && (yield* isSmallRange(session, range));
-  const sql = `SELECT key, id, ${score} AS score FROM ${textRows(session)} t, (SELECT ${term} AS wanted) AS query
-    WHERE (${test}) ${isNarrow ? "IS TRUE" : ""} AND key BETWEEN ? AND ?
+  const condition = yield* textCondition(session, test, range, words !== null);
+  const sql = `SELECT key, id, ${score} AS score FROM {table texts} t, (SELECT ${term} AS wanted) AS query
+    WHERE ${condition}
     ORDER BY ${words === null ? "" : "score DESC,"} key LIMIT ? OFFSET ?`;
   const found: Ranked[] = [];
   for (let offset = 0, size = count; found.length < count; offset += size, size *= 2) {
