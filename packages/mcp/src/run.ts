@@ -1,5 +1,6 @@
 // What the command does: it opens the store, and then serves it, imports into it or exports from it.
 import { existsSync } from "node:fs";
+import { resolve } from "node:path";
 import type { Memory } from "@noclobber/memory";
 import {
   checkScopeFlag,
@@ -80,7 +81,7 @@ interface Sources {
 function findSources({ file, isOwnFolder }: Locations, flags: Flags): Sources {
   const hasMemoryFile = file !== undefined && existsSync(file);
   const requested = flags.import === undefined ? [] : [expandHome(flags.import)];
-  const files = hasMemoryFile ? [file, ...requested] : requested;
+  const files = hasMemoryFile ? [file, ...requested.filter((path) => resolve(path) !== file)] : requested;
   // The memory file's facts belong to the default scope. They enter another scope only if --import names the file.
   const imports = flags.scope === undefined ? files : requested;
   // A file that is absent holds nothing private, but the folder that it was meant for says how private its store is.
