@@ -93,8 +93,8 @@ function readPairing(engine: Engine, reset: boolean): Pairing | null {
  * The remote holds a marker, an empty file, for each local folder that is paired with it. A missing marker shows that
  * the remote was replaced, and a marker with no local state shows that the local folder was.
  */
-function markerPrefix({ folderId: place }: Pick<Engine, "place">): string {
-  return `v${MARKER_FORMAT}-${shortHash(place)}-`;
+function markerPrefix({ folderId }: Pick<Engine, "folderId">): string {
+  return `v${MARKER_FORMAT}-${shortHash(folderId)}-`;
 }
 
 function checkRoots(engine: Engine, pairing: Pairing | null, markers: readonly string[], mayBeNew: boolean): void {
