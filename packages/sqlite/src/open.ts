@@ -1,6 +1,6 @@
 import { createRequire } from "node:module";
 import { join } from "node:path";
-import { NoclobberError } from "@noclobber/errors";
+import { errorMessage, failedWith, NoclobberError } from "@noclobber/errors";
 import Sqlite, { type Database, type Options } from "better-sqlite3";
 import manifest from "better-sqlite3/package.json" with { type: "json" };
 
@@ -43,24 +43,25 @@ function refuseOldNode(): void {
 }
 
 /** What is wrong with the binary, if that is why a database did not open. */
-function problemWithBinary({ code, message }: NodeJS.ErrnoException): string | undefined {
+function problemWithBinary(error: unknown): string | undefined {
+  const message = errorMessage(error);
   const moduleVersion = /NODE_MODULE_VERSION (\d+)/.exec(message)?.[1];
   if (moduleVersion !== undefined) {
     const release = NODE_BY_MODULE_VERSION[moduleVersion];
     return `was built for ${release ? `Node ${release}` : `another Node (module version ${moduleVersion})`}`;
   }
-  if (code === "ERR_DLOPEN_FAILED") return "has a binary that does not load on this machine";
-  const isMissing = code === "MODULE_NOT_FOUND" || message.startsWith("Could not locate the bindings file");
+  if (failedWith(error, "ERR_DLOPEN_FAILED")) return "has a binary that does not load on this machine";
+  const isMissing = failedWith(error, "MODULE_NOT_FOUND") || message.startsWith("Could not locate the bindings file");
   return isMissing ? "was installed without its binary" : undefined;
 }
 
-/** Opens a database. If better-sqlite3 does not fit this Node, the error names both versions and the cure. */
+/** Opens a database. If better-sqlite3 does not fit this Node, the error names both versions and the command that fixes it. */
 export function openDatabase(file: string, options?: Options): Database {
   refuseOldNode();
   try {
     return new Sqlite(file, options);
   } catch (error) {
-    const problem = problemWithBinary(error as NodeJS.ErrnoException);
+    const problem = problemWithBinary(error);
     if (problem === undefined) throw error;
     const cure = `With this Node, run "npm rebuild better-sqlite3" in ${projectFolder()}.`;
     throw unavailable(`${INSTALLED} ${problem}, and this is ${RUNNING}. ${cure}`, error);
