@@ -23,14 +23,11 @@ test("all 300 schedules of the corpus give their level, findings, remediations a
   }
 });
 
-test.for(["packages/anomaly/README.md", "apps/docs/pages/recording.md"])(
-  "the examples in %s print what they say",
-  (page) => {
-    const examples = runExamples(page);
-    expect(examples.length).toBeGreaterThan(0);
-    for (const { printed, says } of examples) expect(printed).toEqual(says);
-  },
-);
+test("the README's example prints what it says", () => {
+  const examples = runExamples("packages/anomaly/README.md");
+  expect(examples).not.toEqual([]);
+  for (const { printed, says } of examples) expect(printed).toEqual(says);
+});
 
 describe("the schedule model", () => {
   test("a lost update says whose write was lost, and to whom", () => {

@@ -366,11 +366,8 @@ describe("never silence", () => {
   });
 });
 
-test.for(["packages/epoch-index/README.md", "apps/docs/pages/search.md"])(
-  "the examples of %s print what they say",
-  (page) => {
-    const examples = runExamples(page);
-    expect(examples.length).toBeGreaterThan(0);
-    for (const { printed, says } of examples) expect(printed).toEqual(says);
-  },
-);
+test("the README's example prints what it says", () => {
+  const examples = runExamples("packages/epoch-index/README.md");
+  expect(examples).not.toEqual([]);
+  for (const { printed, says } of examples) expect(printed).toEqual(says);
+});

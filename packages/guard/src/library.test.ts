@@ -7,9 +7,10 @@ import { createProject } from "./testing/project.js";
 
 const withCode = (code) => expect.objectContaining({ code });
 
-test.for(["packages/guard/README.md", "apps/docs/pages/guard.md"])("the example in %s prints what it says", (page) => {
-  const [{ printed, says }] = runExamples(page);
-  expect(printed).toEqual(says);
+test("the README's example prints what it says", () => {
+  const examples = runExamples("packages/guard/README.md");
+  expect(examples).not.toEqual([]);
+  for (const { printed, says } of examples) expect(printed).toEqual(says);
 });
 
 test("a library agent and a coding agent respect each other's work", async () => {

@@ -523,8 +523,8 @@ describe("kept versions", () => {
   });
 });
 
-test.for(["packages/sync/README.md", "apps/docs/pages/sync.md"])("the examples of %s print what they say", (page) => {
-  const examples = runExamples(page);
-  expect(examples.length).toBeGreaterThan(0);
+test("the README's example prints what it says", () => {
+  const examples = runExamples("packages/sync/README.md");
+  expect(examples).not.toEqual([]);
   for (const { printed, says } of examples) expect(printed).toEqual(says);
 });

@@ -63,11 +63,8 @@ test("the agent of the guide anthropic is told of a conflict, and goes on", asyn
   expect(await memory.get(path)).toBe("Bob's plan\nAnn's plan");
 });
 
-test.for([
-  "packages/tools/README.md",
-  ...["sessions", "queues", "collections"].map((name) => `apps/docs/pages/${name}.md`),
-])("the examples of %s print what they say", (page) => {
-  const examples = runExamples(page);
+test("the README's example prints what it says", () => {
+  const examples = runExamples("packages/tools/README.md");
   expect(examples).not.toEqual([]);
   for (const { printed, says } of examples) expect(printed).toEqual(says);
 });

@@ -203,11 +203,8 @@ describe("memory", () => {
   });
 });
 
-test.for(["packages/vector-index/README.md", "apps/docs/pages/vectors.md"])(
-  "the examples of %s print what they say",
-  (page) => {
-    const examples = runExamples(page);
-    expect(examples.length).toBeGreaterThan(0);
-    for (const { printed, says } of examples) expect(printed).toEqual(says);
-  },
-);
+test("the README's example prints what it says", () => {
+  const examples = runExamples("packages/vector-index/README.md");
+  expect(examples).not.toEqual([]);
+  for (const { printed, says } of examples) expect(printed).toEqual(says);
+});

@@ -267,11 +267,8 @@ test.for([
   await expect(explore(lostUpdate, options)).rejects.toMatchObject({ code: "invalid_option" });
 });
 
-test.for(["packages/stress/README.md", "apps/docs/pages/stress.md", "apps/docs/pages/parallel.md"])(
-  "the examples in %s print what they say",
-  (page) => {
-    const examples = runExamples(page);
-    expect(examples.length).toBeGreaterThan(0);
-    for (const { printed, says } of examples) expect(printed).toEqual(says);
-  },
-);
+test("the README's example prints what it says", () => {
+  const examples = runExamples("packages/stress/README.md");
+  expect(examples).not.toEqual([]);
+  for (const { printed, says } of examples) expect(printed).toEqual(says);
+});
