@@ -25,7 +25,7 @@ export interface Checks {
 export const CHECKS: Checks = { rules: RULES, checkSerializability };
 
 /** A report, and the ops that a picture of it may show. */
-export interface Outcome {
+export interface AnalysisResult {
   report: Report;
   /** Every op of a small trace. For a larger trace, only the ops that the report cites. */
   windows: OpWindow[];
@@ -84,7 +84,7 @@ export class Analysis {
     return true;
   }
 
-  finish(): Outcome {
+  finish(): AnalysisResult {
     const spans = this.#spanReader.finish((op, location) => this.intake.take(op, location));
     const outcome = this.#check();
     if (spans === undefined) return outcome;
@@ -92,7 +92,7 @@ export class Analysis {
     return { ...outcome, report: { ...outcome.report, warnings: spans.warnings }, spans };
   }
 
-  #check(): Outcome {
+  #check(): AnalysisResult {
     const { model, timeStyle, warnings } = this.intake;
     const table = this.#builder.build();
     const history = buildKeyHistory(table);

@@ -50,7 +50,7 @@ function remediationFor({ anomaly, key, ops }: Finding): Remediation {
  * Chooses the op of a cycle that should run again. A cycle gets back to the op that committed first through an `rw`
  * edge, which starts at a stale read, so that reader is chosen.
  */
-export function remedyCycle({ edges }: Cycle): Remediation {
+export function remediationForCycle({ edges }: Cycle): Remediation {
   const staleRead = edges.findLast(({ kind }) => kind === "rw");
   if (staleRead !== undefined) return { kind: "reread_and_regenerate", op: staleRead.from, key: staleRead.key };
   const { to, key } = edges[0] as Cycle["edges"][number];
@@ -81,7 +81,7 @@ export function gate(report: Report, policy: Policy = {}): Decision {
   if (report.level === "l4" && report.cycle !== null) {
     remediations.push({
       anomaly: "serialization_cycle",
-      remediation: remedyCycle(report.cycle),
+      remediation: remediationForCycle(report.cycle),
       disposition: "require_approval",
     });
   }

@@ -91,7 +91,7 @@ export function formatTime(instant: Instant, style: TimeStyle): number | string 
 }
 
 /** Orders two times that `formatTime` made. */
-export function compareShownTimes(a: number | string, b: number | string): number {
+export function compareFormattedTimes(a: number | string, b: number | string): number {
   const instantOf = (time: number | string): Instant => parseDate(String(time))?.instant ?? time;
   return compareTimes(instantOf(a), instantOf(b));
 }

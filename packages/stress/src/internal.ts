@@ -1,4 +1,4 @@
 // What the CLI needs, and users do not. Unstable: any release may change it.
 export { dieWithParent } from "./child/orphan.js";
-export { withScratch } from "./child/scratch.js";
+export { withTempFolder } from "./child/scratch.js";
 export { startProcess } from "./child/start.js";

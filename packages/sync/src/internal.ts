@@ -6,6 +6,6 @@ export { RULES, type Rules } from "./plan/plan.js";
 export type { FileEntry, Side } from "./side.js";
 export { DISK, type Disk } from "./sides/folder/disk.js";
 export { FolderSide } from "./sides/folder/folder.js";
-export { engineInMemory, MemorySide } from "./sides/memory.js";
+export { createMemoryEngine, MemorySide } from "./sides/memory.js";
 export { serveFolder } from "./sides/ssh/server.js";
-export { engineOf } from "./sync.js";
+export { createEngine } from "./sync.js";

@@ -1,6 +1,6 @@
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { runPass } from "./engine.js";
-import { engineInMemory, MemorySide } from "./sides/memory.js";
+import { createMemoryEngine, MemorySide } from "./sides/memory.js";
 import { QUIET } from "./testing/fixtures.js";
 
 const FIRST = "one\ntwo\nthree\nfour\nfive\n";
@@ -16,7 +16,7 @@ async function setUpClients({ first = FIRST, name = "a.md", count = 2, merges = 
     files: () => Object.fromEntries(side.texts()),
   });
   const clients = Array.from({ length: count }, (_, number) => {
-    const engine = { ...engineInMemory(new MemorySide(`client ${number}`), remote), merges };
+    const engine = { ...createMemoryEngine(new MemorySide(`client ${number}`), remote), merges };
     return { ...editorOf(engine.sides.local), engine, sync: (options) => runPass(engine, options) };
   });
   for (const { sync } of clients) await sync();

@@ -4,7 +4,7 @@ import { scratchFolder } from "@noclobber-tooling/testing";
 import Sqlite from "better-sqlite3";
 import { describe, expect, test } from "vitest";
 import { folder, listVersions, openSync, restoreVersion } from "./index.js";
-import { DISK, engineOf, FolderSide, MemorySide, runPass } from "./internal.js";
+import { createEngine, DISK, FolderSide, MemorySide, runPass } from "./internal.js";
 import { DROP_TEXT_TABLES, QUIET, write } from "./testing/fixtures.js";
 
 const modeOf = (...path) => statSync(join(...path)).mode & 0o777;
@@ -39,7 +39,7 @@ function setUpFolders(files, modes = {}) {
   const disk = Object.fromEntries(watched);
   async function pass(root = local, other = new FolderSide(remote, { disk }), options = {}) {
     const sides = { local: new FolderSide(root, { disk }), remote: other };
-    const report = await runPass({ ...engineOf({ local: root, remote: other }), sides }, options);
+    const report = await runPass({ ...createEngine({ local: root, remote: other }), sides }, options);
     expect(report.errors).toEqual([]);
     return report;
   }
@@ -158,7 +158,7 @@ test("a folder stays closed while a delete in it fails, and is opened by the pas
   chmod(write(local, { "dir/key": null }), { dir: 0o755 });
   const failing = new FolderSide(remote);
   failing.remove = () => Promise.reject(Object.assign(new Error("failed"), { syscall: "rename" }));
-  expect((await runPass(engineOf({ local, remote: failing }))).errors).toHaveLength(1);
+  expect((await runPass(createEngine({ local, remote: failing }))).errors).toHaveLength(1);
   expect(modeOf(remote, "dir")).toBe(0o700);
   await pass();
   expect([leaks(), modeOf(remote, "dir")]).toEqual([[], 0o755]);

@@ -20,7 +20,7 @@ import { runPass } from "./engine.js";
 import { folder, listVersions, openSync, restoreVersion, s3, webdav } from "./index.js";
 import { DISK } from "./sides/folder/disk.js";
 import { FolderSide } from "./sides/folder/folder.js";
-import { engineOf } from "./sync.js";
+import { createEngine } from "./sync.js";
 import { DROP_TEXT_TABLES, inMemory, numbered, QUIET, synced, treeOf, twice, write } from "./testing/fixtures.js";
 
 const NFC = "\u00f6";
@@ -82,7 +82,7 @@ describe("two folders", () => {
 
   test("a file is read again until it has settled, and then no more", async () => {
     const { local, remote } = await synced({ a: "one" });
-    const engine = engineOf({ local, remote: folder(remote) });
+    const engine = createEngine({ local, remote: folder(remote) });
     const read = vi.spyOn(engine.sides.remote, "read");
     advanceClock(statSync(join(remote, "a")).ctimeMs - Date.now());
     const counts = [];
@@ -166,7 +166,7 @@ describe("a save during a pass", () => {
   test.for(["after the scan", "in mid-upload"])("%s is what both sides end with, and no conflict", async (moment) => {
     const { local, remote, sync, trees } = await synced({ a: "old" });
     write(local, { a: "1".repeat(2 ** 20) });
-    const engine = engineOf({ local, remote: folder(remote) });
+    const engine = createEngine({ local, remote: folder(remote) });
     const save = vi.fn().mockImplementationOnce(() => write(local, { a: "2".repeat(2 ** 20) }));
     const { remote: side } = engine.sides;
     const real = side.write.bind(side);
@@ -272,7 +272,7 @@ describe("names", () => {
     for (const name of names) remote.save(name, "evil");
     const listed = await remote.list();
     remote.list = async () => [...listed, { kind: "file", name: join(outer, "absolute"), size: 4, token: "1" }];
-    const engine = engineOf({ local, remote });
+    const engine = createEngine({ local, remote });
     const { skipped, errors } = await runPass(engine);
     expect([errors, readdirSync(outer), readdirSync(local).sort()]).toEqual([
       [],
@@ -323,7 +323,7 @@ describe("guards", () => {
 
   test("a root that was swapped for another client's, or that goes away during the scan, stops the pass", async () => {
     const [{ local, remote, sync }, other] = [await synced({ a: "1" }), await synced({ b: "2" })];
-    const engine = engineOf({ local, remote: folder(remote) });
+    const engine = createEngine({ local, remote: folder(remote) });
     engine.sides.remote.scan = undefined;
     engine.sides.remote.list = async () => {
       rmSync(remote, { recursive: true });
@@ -462,7 +462,7 @@ describe("trouble", () => {
       DISK.append(file, bytes.subarray(0, 1));
       throw systemError("ENOSPC");
     };
-    const engine = engineOf({ local, remote: folder(remote) });
+    const engine = createEngine({ local, remote: folder(remote) });
     const full = { ...engine, sides: { ...engine.sides, local: new FolderSide(local, { disk: { ...DISK, append } }) } };
     for (const _pass of [1, 2])
       expect((await runPass(full)).errors).toMatchObject([{ code: "disk_full" }, { code: "disk_full" }]);

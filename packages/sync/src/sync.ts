@@ -141,7 +141,7 @@ export class Sync {
   }
 }
 
-export function engineOf(options: SyncOptions): Engine {
+export function createEngine(options: SyncOptions): Engine {
   checkOptions("openSync()", options, {
     local: STRING,
     remote: OBJECT,
@@ -172,5 +172,5 @@ export function engineOf(options: SyncOptions): Engine {
 
 /** Prepares to sync a folder with a remote. Nothing is touched until the first pass. */
 export async function openSync(options: SyncOptions): Promise<Sync> {
-  return new Sync(engineOf(options));
+  return new Sync(createEngine(options));
 }

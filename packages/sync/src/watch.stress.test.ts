@@ -7,14 +7,14 @@ import { runPass } from "./engine.js";
 import { folder, openSync } from "./index.js";
 import { SYSTEM_EVENTS } from "./sides/folder/events.js";
 import { FolderSide } from "./sides/folder/folder.js";
-import { engineOf, Sync } from "./sync.js";
+import { createEngine, Sync } from "./sync.js";
 import { synced, treeOf, twice, write } from "./testing/fixtures.js";
 
 /** A watcher with no safety net, unless `interval` gives one. `until` waits for a pass after which its test holds. */
 async function startWatching(files, { interval = Infinity, events = SYSTEM_EVENTS } = {}) {
   const { local, remote, trees } = await synced(files);
   const sides = { local: new FolderSide(local, { events }), remote: new FolderSide(remote, { events }) };
-  const sync = new Sync({ ...engineOf({ local, remote: folder(remote) }), sides });
+  const sync = new Sync({ ...createEngine({ local, remote: folder(remote) }), sides });
   onTestFinished(() => sync.close());
   let onPass = () => {};
   const until = (holds) =>
@@ -69,7 +69,7 @@ test("what is excluded is not watched and wakes no pass, and closing ends every 
     watches.set(watcher, path);
     return watcher;
   };
-  const engine = engineOf({ local, remote: folder(scratchFolder()), exclude: ["build/", "*.log"] });
+  const engine = createEngine({ local, remote: folder(scratchFolder()), exclude: ["build/", "*.log"] });
   engine.sides.local = new FolderSide(local, { events: { ...SYSTEM_EVENTS, watch } });
   const sync = new Sync(engine);
   await sync.once();
@@ -106,7 +106,7 @@ test("two folders that each sync with the other do not wait for each other's loc
 test("a file that a save has emptied, and not yet filled, is not sent empty", async () => {
   const { local, remote } = await synced({ a: "old" });
   write(local, { a: "" });
-  const engine = { ...engineOf({ local, remote: folder(remote) }), sleep: async () => write(local, { a: "new" }) };
+  const engine = { ...createEngine({ local, remote: folder(remote) }), sleep: async () => write(local, { a: "new" }) };
   expect(await runPass(engine)).toMatchObject({ uploaded: 1, errors: [] });
   expect(treeOf(remote)).toEqual({ a: "new" });
 });

@@ -6,17 +6,17 @@ import { describe, expect, test } from "vitest";
 import {
   jsonLines,
   LOST,
-  namedWith,
+  lostUpdateNamed,
   noclobber,
   op,
   runOnTerminal,
   SAFE,
   SKEW,
-  saved,
+  saveFile,
   startCli,
 } from "../testing/cli.js";
 
-const check = (ops, ...flags) => noclobber(["check", saved(ops), ...flags]);
+const check = (ops, ...flags) => noclobber(["check", saveFile(ops), ...flags]);
 const MISSPELT = [{ id: "a", read_set: ["k"], wirte_set: ["k"] }];
 const SPANS = [{ id: "a", name: "span", writes: ["k"] }];
 /** Ops that all read one key before any of them writes it. */
@@ -95,12 +95,12 @@ Hottest keys
   test("keeps a trace's control characters from the terminal, in reports, JSON and errors", () => {
     const controlCharacters = "\u001b[2J\u009b\r\nSafe\u202e\u0007";
     const runs = [
-      check(namedWith(controlCharacters)),
-      check(namedWith(controlCharacters), "--json"),
+      check(lostUpdateNamed(controlCharacters)),
+      check(lostUpdateNamed(controlCharacters), "--json"),
       check(`${controlCharacters}`),
       check([{ id: controlCharacters }, { id: controlCharacters }]),
       noclobber(["check", controlCharacters]),
-      noclobber(["check", "-", "--follow"], { input: jsonLines(namedWith(controlCharacters)) }),
+      noclobber(["check", "-", "--follow"], { input: jsonLines(lostUpdateNamed(controlCharacters)) }),
     ];
     for (const { stdout, stderr } of runs) {
       expect(stdout + stderr).toContain("\\u001b[2J");
@@ -111,14 +111,14 @@ Hottest keys
   });
 
   test("has colour on a terminal, unless NO_COLOR is set", (context) => {
-    expect(runOnTerminal(context, ["check", saved(LOST)])).toContain("\u001b[31m");
-    expect(runOnTerminal(context, ["check", saved(LOST)], { NO_COLOR: "1" })).toMatch(/^Not safe/);
+    expect(runOnTerminal(context, ["check", saveFile(LOST)])).toContain("\u001b[31m");
+    expect(runOnTerminal(context, ["check", saveFile(LOST)], { NO_COLOR: "1" })).toMatch(/^Not safe/);
   });
 
   test("comes after a progress bar, on a terminal and for a big file only", (context) => {
-    const big = saved(LOST.map((lostOp) => ({ ...lostOp, note: "x".repeat(5 * 2 ** 20) })));
+    const big = saveFile(LOST.map((lostOp) => ({ ...lostOp, note: "x".repeat(5 * 2 ** 20) })));
     expect(runOnTerminal(context, ["check", big])).toMatch(/% reading.*100% checking.*Not safe/s);
-    expect(runOnTerminal(context, ["check", saved(LOST)])).not.toContain("reading");
+    expect(runOnTerminal(context, ["check", saveFile(LOST)])).not.toContain("reading");
     expect(noclobber(["check", big]).stderr).toBe("");
   });
 });
@@ -157,53 +157,58 @@ test("--strict fails on any warning, and only then", () => {
 });
 
 test("a followed run in which nothing was checked is refused, and replaces an earlier page that said Safe", () => {
-  const page = saved("<h1>Safe</h1>", "report.html");
+  const page = saveFile("<h1>Safe</h1>", "report.html");
   const run = noclobber(["check", "-", "--follow", "--require", "l0", "--html", page], { input: jsonLines(SPANS) });
   expect(run).toMatchObject({ status: 2, stdout: "", stderr: expect.stringContaining("[nothing_checked]") });
   expect(readFileSync(page, "utf8")).toContain('<h1 class="bad">Nothing was checked');
 });
 
 test("several files, and standard input, are one run", () => {
-  const { json } = noclobber(["check", saved([LOST[0]]), "-", saved(JSON.stringify(SKEW)), "--json"], {
+  const { json } = noclobber(["check", saveFile([LOST[0]]), "-", saveFile(JSON.stringify(SKEW)), "--json"], {
     input: jsonLines([LOST[1]]),
   });
   expect(json).toMatchObject({ op_count: 4, level: "l1" });
 });
 
 test("a reader that leaves early does not change the exit code", async () => {
-  const { child, ended } = startCli(["check", saved(overlappingOps(100)), "--json"]);
+  const { child, ended } = startCli(["check", saveFile(overlappingOps(100)), "--json"]);
   child.stdout.destroy();
   expect(await ended).toMatchObject({ status: 1, stderr: "" });
 });
 
 describe("a refusal is exit 2, with a code and no stack trace", () => {
   const oversized = () => {
-    const path = saved("");
+    const path = saveFile("");
     truncateSync(path, 2 ** 31 + 1);
     return [path];
   };
   const twice = (...between) => {
-    const path = saved(LOST, "trace.txt");
+    const path = saveFile(LOST, "trace.txt");
     return [path, ...between, path];
   };
 
   test.for([
     ["a missing file", () => ["absent.jsonl"], "cannot_read", /absent.jsonl: no such file/],
-    ["a folder", () => [dirname(saved(""))], "cannot_read", /is a folder/],
+    ["a folder", () => [dirname(saveFile(""))], "cannot_read", /is a folder/],
     ["a file given twice", twice, "bad_usage", /given twice/],
-    ["an empty trace", () => [saved("\n")], "empty_trace", /nothing to check/],
-    ["another tool's export", () => [saved(SPANS)], "nothing_checked", /did you mean "write_set".*nothing was checked/],
-    ["a broken line", () => [saved(`${jsonLines(LOST)}{"id":\n`)], "invalid_json", /trace.jsonl, line 3/],
+    ["an empty trace", () => [saveFile("\n")], "empty_trace", /nothing to check/],
+    [
+      "another tool's export",
+      () => [saveFile(SPANS)],
+      "nothing_checked",
+      /did you mean "write_set".*nothing was checked/,
+    ],
+    ["a broken line", () => [saveFile(`${jsonLines(LOST)}{"id":\n`)], "invalid_json", /trace.jsonl, line 3/],
     ["an oversized file", oversized, "too_large", /2 GiB/],
-    ["the wrong model", () => [saved(LOST), "--model", "paper"], "mixed_models", /read_at/],
+    ["the wrong model", () => [saveFile(LOST), "--model", "paper"], "mixed_models", /read_at/],
     ["no file", () => [], "bad_usage", /missing required argument/],
-    ["an unknown flag", () => [saved(LOST), "--folow"], "bad_usage", /Did you mean --follow/],
-    ["an unknown level", () => [saved(LOST), "--require", "l9"], "bad_usage", /l0, l1/],
-    ["a count that is no number", () => [saved(LOST), "--max-findings", "1e3"], "bad_usage", /whole number/],
-    ["a horizon without --follow", () => [saved(LOST), "--horizon", "5"], "bad_usage", /needs --follow/],
+    ["an unknown flag", () => [saveFile(LOST), "--folow"], "bad_usage", /Did you mean --follow/],
+    ["an unknown level", () => [saveFile(LOST), "--require", "l9"], "bad_usage", /l0, l1/],
+    ["a count that is no number", () => [saveFile(LOST), "--max-findings", "1e3"], "bad_usage", /whole number/],
+    ["a horizon without --follow", () => [saveFile(LOST), "--horizon", "5"], "bad_usage", /needs --follow/],
     ["a page over the trace", () => twice("--html"), "bad_usage", /would overwrite/],
-    ["a page over another trace", () => ["--html", saved(LOST), saved(SAFE)], "bad_usage", /would overwrite/],
-    ["a page in no folder", () => [saved(LOST), "--html", "/absent/page.html"], "cannot_write", /no such file/],
+    ["a page over another trace", () => ["--html", saveFile(LOST), saveFile(SAFE)], "bad_usage", /would overwrite/],
+    ["a page in no folder", () => [saveFile(LOST), "--html", "/absent/page.html"], "cannot_write", /no such file/],
   ])("%s", ([, makeArgs, code, message]) => {
     const args = ["check", ...makeArgs()];
     const { status, stderr } = noclobber(args);

@@ -1,6 +1,6 @@
 import { stat, writeFile } from "node:fs/promises";
 import { gate, type MonitorReport, type Report } from "@noclobber/anomaly";
-import { Analysis, checkTraceSize, type Outcome, renderPage } from "@noclobber/anomaly/internal";
+import { Analysis, type AnalysisResult, checkTraceSize, renderPage } from "@noclobber/anomaly/internal";
 import { NoclobberError } from "@noclobber/errors";
 import { EXIT, type ExitCode, fileError } from "../errors.js";
 import { printJson, printLines } from "../terminal/output.js";
@@ -14,7 +14,7 @@ const MIN_BYTES_FOR_PROGRESS = 8 * 2 ** 20;
 /** By default the terminal shows this many findings, which fit on a screen or two. */
 const DEFAULT_CASES_SHOWN = 10;
 
-async function analyzeInputs(inputs: readonly Input[], flags: CheckFlags): Promise<Outcome> {
+async function analyzeInputs(inputs: readonly Input[], flags: CheckFlags): Promise<AnalysisResult> {
   const totalBytes = inputs.reduce((sum, { stats }) => sum + stats.size, 0);
   checkTraceSize(totalBytes);
   const progress = totalBytes >= MIN_BYTES_FOR_PROGRESS ? startProgress(totalBytes, "reading") : undefined;
@@ -28,7 +28,7 @@ async function analyzeInputs(inputs: readonly Input[], flags: CheckFlags): Promi
   }
 }
 
-async function followInputs(inputs: readonly Input[], flags: CheckFlags): Promise<Outcome> {
+async function followInputs(inputs: readonly Input[], flags: CheckFlags): Promise<AnalysisResult> {
   const { follow } = await import("./follow.js");
   return follow(inputs, flags);
 }

@@ -1,10 +1,10 @@
 import { appendFileSync, renameSync, truncateSync } from "node:fs";
 import { expect, test } from "vitest";
-import { jsonLines, LOST, noclobber, op, SKEW, saved, startCli } from "../testing/cli.js";
+import { jsonLines, LOST, noclobber, op, SKEW, saveFile, startCli } from "../testing/cli.js";
 
 test("findings are printed as a file grows, a half-written line is waited for, and Ctrl-C gives the report", async () => {
   const later = jsonLines(SKEW);
-  const path = saved(jsonLines(LOST) + later.slice(0, 30));
+  const path = saveFile(jsonLines(LOST) + later.slice(0, 30));
   const { child, printed, ended } = startCli(["check", path, "--follow"]);
   await printed("was lost to alice");
   appendFileSync(
@@ -26,7 +26,7 @@ test("write skew is announced while the pipe is still open, and a signal ends th
 });
 
 test("several files are followed at once", async () => {
-  const paths = [saved([LOST[0]]), saved("")];
+  const paths = [saveFile([LOST[0]]), saveFile("")];
   const { child, printed, ended } = startCli(["check", ...paths, "--follow"]);
   appendFileSync(paths[1], jsonLines([LOST[1]]));
   await printed("was lost to alice");
@@ -36,9 +36,9 @@ test("several files are followed at once", async () => {
 
 test.for([
   ["cut short", (path) => truncateSync(path)],
-  ["replaced", (path) => renameSync(saved([...LOST, ...SKEW]), path)],
+  ["replaced", (path) => renameSync(saveFile([...LOST, ...SKEW]), path)],
 ])("a file that is %s ends the check with an error", async ([, change]) => {
-  const path = saved(LOST);
+  const path = saveFile(LOST);
   const { printed, ended } = startCli(["check", path, "--follow"]);
   await printed("was lost");
   change(path);

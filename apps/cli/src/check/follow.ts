@@ -1,6 +1,6 @@
 // `noclobber check --follow`: checks a trace while it is still being written.
 import type { Finding } from "@noclobber/anomaly";
-import { Detector, type Outcome, readSource, startsSpans } from "@noclobber/anomaly/internal";
+import { type AnalysisResult, isSpanRecord, OnlineDetector, readSource } from "@noclobber/anomaly/internal";
 import { NoclobberError } from "@noclobber/errors";
 import { paragraph } from "../terminal/layout.js";
 import { colors, printLines } from "../terminal/output.js";
@@ -21,9 +21,9 @@ function cannotFollowSpans(): NoclobberError {
 }
 
 /** Feeds a monitor until the inputs end or the user stops it, and prints each finding as it comes. */
-export async function follow(inputs: readonly Input[], flags: CheckFlags): Promise<Outcome> {
+export async function follow(inputs: readonly Input[], flags: CheckFlags): Promise<AnalysisResult> {
   if (flags.read !== undefined || flags.write !== undefined) throw cannotFollowSpans();
-  const detector = new Detector(flags);
+  const detector = new OnlineDetector(flags);
   const stop = new AbortController();
   const requestStop = (): void => stop.abort();
   for (const signal of STOP_SIGNALS) process.once(signal, requestStop);
@@ -41,7 +41,7 @@ export async function follow(inputs: readonly Input[], flags: CheckFlags): Promi
 
   const startedSources = new Set<string | undefined>();
   const onRecord: Parameters<typeof readSource>[1] = (record, location) => {
-    if (!startedSources.has(location.source) && startsSpans(record)) throw cannotFollowSpans();
+    if (!startedSources.has(location.source) && isSpanRecord(record)) throw cannotFollowSpans();
     startedSources.add(location.source);
     const findings = detector.take(record, location);
     if (flags.json) return;

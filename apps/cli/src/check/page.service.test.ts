@@ -3,7 +3,7 @@ import { pathToFileURL } from "node:url";
 import { scratchFolder } from "@noclobber-tooling/testing";
 import { launchChromium } from "@noclobber-tooling/testing/chromium";
 import { afterAll, describe, expect, onTestFinished, test } from "vitest";
-import { LOST, namedWith, noclobber, op, SKEW, saved } from "../testing/cli.js";
+import { LOST, lostUpdateNamed, noclobber, op, SKEW, saveFile } from "../testing/cli.js";
 
 const PHONE = { viewport: { width: 360, height: 640 } };
 const LAPTOP = { viewport: { width: 1280, height: 800 } };
@@ -14,7 +14,7 @@ afterAll(() => browser.close());
 /** Opens the page that `check --html` writes for some ops, and gives the report of `--json` with it. */
 async function openReport(ops, { flags = [], ...options } = {}) {
   const path = join(scratchFolder(), "report.html");
-  const { status, json: report } = noclobber(["check", saved(ops), "--html", path, "--json", ...flags]);
+  const { status, json: report } = noclobber(["check", saveFile(ops), "--html", path, "--json", ...flags]);
   expect(status).toBe(1);
   const page = await browser.newPage(options);
   onTestFinished(() => page.close());
@@ -73,7 +73,7 @@ test("a cycle is drawn edge by edge, and the page and its pictures fit a phone",
 
 test("markup in a trace stays text", async () => {
   const markup = `"'></title></text></svg><img src=x><script>1</script>&lt;`;
-  const { page } = await openReport(namedWith(markup));
+  const { page } = await openReport(lostUpdateNamed(markup));
   expect(await page.locator("img, script").count()).toBe(0);
   expect(await page.locator("td").first().textContent()).toBe(markup);
   expect(await page.locator("article svg[role=img]").getAttribute("aria-label")).toContain(markup);

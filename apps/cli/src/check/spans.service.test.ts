@@ -18,7 +18,7 @@ import { generateText, stepCountIs, tool } from "ai-v6";
 import { MockLanguageModelV3 } from "ai-v6/test";
 import { beforeEach, describe, expect, test } from "vitest";
 import { z } from "zod";
-import { noclobber, saved } from "../testing/cli.js";
+import { noclobber, saveFile } from "../testing/cli.js";
 
 const MAPPING = ["--read", "read_file:path", "--write", "write_file:path"];
 const exporter = new InMemorySpanExporter();
@@ -34,7 +34,7 @@ beforeEach(() => exporter.reset());
 async function exportSpans() {
   await awaitAllCallbacks();
   await provider.forceFlush();
-  return saved(JsonTraceSerializer.serializeRequest(exporter.getFinishedSpans()), "spans.json");
+  return saveFile(JsonTraceSerializer.serializeRequest(exporter.getFinishedSpans()), "spans.json");
 }
 
 /** A planner and a critic each add their name to a plan. In a race, both read, then the critic writes, then the planner. */

@@ -1,6 +1,6 @@
 // A trace's report, as lines for a terminal.
 import type { Decision, Report } from "@noclobber/anomaly";
-import { axisOf, type Case, nameOf, type OpWindow, type SpanSummary, tellStory } from "@noclobber/anomaly/internal";
+import { axisOf, type Case, describeOp, type OpWindow, type SpanSummary, tellStory } from "@noclobber/anomaly/internal";
 import { quote, truncate } from "@noclobber/text";
 import { alignColumns, paragraph, table } from "../terminal/layout.js";
 import { colors } from "../terminal/output.js";
@@ -19,7 +19,7 @@ function renderTimeline(ops: readonly OpWindow[]): string[] {
     const to = axis.stepOf(op.commit_at) * columnsPerStep;
     const bar = " ".repeat(from) + (to > from ? `○${"─".repeat(to - from - 1)}●` : "◉");
     return [
-      truncate(nameOf(op), MAX_NAME_CHARS),
+      truncate(describeOp(op), MAX_NAME_CHARS),
       bar,
       `${truncate(String(op.read_at))} → ${truncate(String(op.commit_at))}`,
     ];

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { analyze, type Report, type ScheduleOp } from "@noclobber/anomaly";
 import { openMemory } from "@noclobber/memory";
 import { formatResult, runParallel } from "@noclobber/stress";
-import { withScratch } from "@noclobber/stress/internal";
+import { withTempFolder } from "@noclobber/stress/internal";
 import { EXIT, type ExitCode } from "../errors.js";
 import { alignColumns, paragraph, table } from "../terminal/layout.js";
 import { colors, printJson, printLines } from "../terminal/output.js";
@@ -102,7 +102,7 @@ function renderStoresDemo(plain: StoreOutcome, memory: StoreOutcome): string[] {
 
 /** It exits 0 although writes are lost, since showing that is its purpose. */
 export async function runDemo({ json }: { json?: boolean }): Promise<ExitCode> {
-  const { files, plain, memory } = await withScratch(async (folder) => ({
+  const { files, plain, memory } = await withTempFolder(async (folder) => ({
     files: await runFilesDemo(folder),
     plain: await runOnJsonFile(join(folder, "notes.json")),
     memory: await runOnMemory(join(folder, "notes.db")),

@@ -4,7 +4,7 @@ import { openMemory } from "@noclobber/memory";
 import { ROOT, scratchFolder } from "@noclobber-tooling/testing";
 import { newStoreName } from "@noclobber-tooling/testing/stores";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { noclobber, saved } from "../testing/cli.js";
+import { noclobber, saveFile } from "../testing/cli.js";
 
 const SAME_START = "the same start ".repeat(30);
 
@@ -82,7 +82,7 @@ describe("the MCP server's store", () => {
   const ENTITY = { type: "entity", name: "a/b", entityType: "t", observations: ["fact"] };
 
   test("is found by its file, and its entities by their names", () => {
-    const file = saved([ENTITY], "memory.jsonl");
+    const file = saveFile([ENTITY], "memory.jsonl");
     const env = { ...process.env, HOME: scratchFolder(), MEMORY_FILE_PATH: file };
     expect(noclobber(["memory", "log", "--json"], { env }).json.error.code).toBe("store_missing");
     noclobber(["mcp", "--import", file], { env });
@@ -93,7 +93,7 @@ describe("the MCP server's store", () => {
 
   test("in its default place is read unasked, but never written", () => {
     const env = { ...process.env, HOME: scratchFolder() };
-    noclobber(["mcp", "--import", saved([ENTITY], "memory.jsonl")], { env });
+    noclobber(["mcp", "--import", saveFile([ENTITY], "memory.jsonl")], { env });
     expect(noclobber(["memory", "log"], { env })).toMatchObject({
       stdout: expect.stringContaining('"fact"'),
       stderr: expect.stringContaining("default store"),

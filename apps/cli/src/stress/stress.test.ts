@@ -3,10 +3,11 @@ import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { isRunning, scratchFolder } from "@noclobber-tooling/testing";
 import { describe, expect, test } from "vitest";
-import { BIN, noclobber, runOnTerminal, saved, startCli } from "../testing/cli.js";
+import { BIN, noclobber, runOnTerminal, saveFile, startCli } from "../testing/cli.js";
 
 const stress = (...args) => noclobber(["stress", ...args]);
-const saveScenario = (code, name = "scenario.mjs") => saved(`import assert from "node:assert/strict";\n${code}`, name);
+const saveScenario = (code, name = "scenario.mjs") =>
+  saveFile(`import assert from "node:assert/strict";\n${code}`, name);
 const counterScenario = (expected) => `export default async (world) => {
   let n = 0;
   const add = async (task) => { const seen = n; await task.point("generate"); n = seen + 1; };

@@ -60,7 +60,7 @@ export function runOnTerminal(context, args, env = {}) {
 export const jsonLines = (ops) => ops.map((op) => `${JSON.stringify(op)}\n`).join("");
 
 /** Writes text, or a list of records as JSON Lines, to a scratch file, and returns its path. */
-export function saved(content, name = "trace.jsonl") {
+export function saveFile(content, name = "trace.jsonl") {
   const path = join(scratchFolder(), name);
   writeFileSync(path, Array.isArray(content) ? jsonLines(content) : content);
   return path;
@@ -82,7 +82,7 @@ export const SAFE = [op("a", "alice", ["plan"], ["plan"], 1, 2), op("b", "bob", 
 export const SKEW = [op("c", "alice", ["x", "y"], ["x"], 11, 13), op("d", "bob", ["x", "y"], ["y"], 12, 14)];
 
 /** A lost update in which every name is `text`. */
-export const namedWith = (text) =>
+export const lostUpdateNamed = (text) =>
   LOST.map((lostOp) => ({
     ...lostOp,
     id: lostOp.id + text,

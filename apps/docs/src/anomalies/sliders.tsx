@@ -1,5 +1,5 @@
 import type { TraceOp } from "@noclobber/anomaly";
-import { nameOf } from "@noclobber/anomaly/internal";
+import { describeOp } from "@noclobber/anomaly/internal";
 import { truncate } from "@noclobber/text";
 import type { VNode } from "vue";
 import { inputValue } from "../controls.js";
@@ -30,7 +30,7 @@ function moveEnd(movable: MovableOp, end: End, step: number): MovableOp {
 /** Two sliders for each op: one for its read, and one for its commit. */
 export function Sliders({ ops, move }: { ops: readonly MovableOp[]; move(ops: MovableOp[]): void }): VNode | null {
   const renderOp = (movable: MovableOp, index: number): VNode => {
-    const name = nameOf({ id: String(movable.op.id), agent: movable.op.agent ?? null });
+    const name = describeOp({ id: String(movable.op.id), agent: movable.op.agent ?? null });
     const renderSlider = (end: End): VNode => (
       <input
         type="range"

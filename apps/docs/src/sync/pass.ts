@@ -3,12 +3,12 @@
 import { isNoclobberError } from "@noclobber/errors";
 import {
   addAncestors,
-  checkDeletes,
+  buildTree,
+  checkMassDelete,
   compileExcludes,
   type Entry,
   IGNORE_FILE,
-  survey,
-  tooLong,
+  refuseLongName,
 } from "@noclobber/sync/internal/browser";
 import { type Action, type Plan, plan, type SideName, type Skip, type Tree } from "@noclobber/sync/plan";
 import type { Files } from "./files.js";
@@ -36,7 +36,7 @@ export interface PassResult extends Record<SideName, Files> {
 
 /** A conflict takes two rounds: one to rename, and one to copy. */
 const MAX_ROUNDS = 8;
-const SIDE_TRAITS = { hasFolders: false, refuses: tooLong };
+const SIDE_TRAITS = { hasFolders: false, refuses: refuseLongName };
 const LOCATIONS = { local: { location: "the local folder" }, remote: { location: "the remote" } };
 
 function ancestorsOf(paths: Iterable<string>): Set<string> {
@@ -58,7 +58,7 @@ function listEntries(files: Files): Entry[] {
 function scanSide(files: Files, side: SideName, local: Files): { visible: Files; skipped: Skip[] } {
   // The page has one line for each file, so a `\n` that is typed out stands for a line break.
   const excludes = compileExcludes((local.get(IGNORE_FILE) ?? "").replaceAll("\\n", "\n"));
-  const { tree, frozen, skipped } = survey(listEntries(files), side, excludes, false);
+  const { tree, frozen, skipped } = buildTree(listEntries(files), side, excludes, false);
   // A real listing does not look inside a folder that is left alone.
   const isListed = (path: string): boolean => ![...ancestorsOf([path])].some((folder) => frozen.has(folder));
   const toSkip = (path: string): Skip =>
@@ -134,7 +134,7 @@ export function runPass(before: Folders, { allowMassDelete = false } = {}): Pass
     const { actions, skipped, partial } = planRound(folders);
     const result = { local: folders.local, remote: folders.remote, steps, kept, skipped, refusal: null };
     try {
-      if (!allowMassDelete) checkDeletes(actions, { outline: () => ({ fileCount: folders.base.size }) }, LOCATIONS);
+      if (!allowMassDelete) checkMassDelete(actions, { outline: () => ({ fileCount: folders.base.size }) }, LOCATIONS);
     } catch (error) {
       if (!isNoclobberError(error)) throw error;
       return { ...result, refusal: error };

@@ -1,10 +1,10 @@
 // Turns a report's findings and its cycle into cases: what a person is shown of each, in the terminal and on the page.
 import { quote } from "@noclobber/text";
-import { type Decision, type Disposition, type Remediation, remedyCycle } from "../gate.js";
-import { nameOf } from "../report/explain.js";
+import { type Decision, type Disposition, type Remediation, remediationForCycle } from "../gate.js";
+import { describeOp } from "../report/explain.js";
 import { ANOMALIES, type Anomaly, type Level, levelOf } from "../report/levels.js";
 import type { Cycle, Finding, OpWindow, Report } from "../report/report.js";
-import { compareShownTimes } from "../time.js";
+import { compareFormattedTimes } from "../time.js";
 import type { Model } from "../trace.js";
 
 export type OpEnd = "read_at" | "commit_at";
@@ -66,7 +66,7 @@ export function titleOfLevel(level: Level, model: Model): string | undefined {
 }
 
 function describeFix(remediation: Remediation, { report: { model }, windowOf }: Context): string {
-  const name = (id: string): string => nameOf(windowOf(id));
+  const name = (id: string): string => describeOp(windowOf(id));
   switch (remediation.kind) {
     case "reread_and_regenerate":
       return `Have ${name(remediation.op)} check at commit that ${quote(remediation.key)} is unchanged, and if not, read it again and regenerate.`;
@@ -87,7 +87,7 @@ function describeFix(remediation: Remediation, { report: { model }, windowOf }: 
 }
 
 function lastCommitFirst(a: OpWindow, b: OpWindow): number {
-  return compareShownTimes(b.commit_at, a.commit_at);
+  return compareFormattedTimes(b.commit_at, a.commit_at);
 }
 
 function findingToCase(
@@ -121,7 +121,7 @@ function cycleToCase(cycle: Cycle, context: Context): Case {
     kind: "serialization_cycle",
     title: cycle.edges.every(({ kind }) => kind === "rw") ? "Write skew" : "No serial order",
     explanation: cycle.explanation,
-    fix: describeFix(remedyCycle(cycle), context),
+    fix: describeFix(remediationForCycle(cycle), context),
     action: context.report.level === "l4" ? ACTIONS.require_approval : null,
     ops: [...new Set(arrows.flatMap(({ from, to }) => [from, to]))],
     arrows,

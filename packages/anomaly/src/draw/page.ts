@@ -1,6 +1,6 @@
 // A report as HTML: the verdict, a timeline of the run, a card for each case, and the hottest keys.
 import { pluralize, truncate } from "@noclobber/text";
-import type { Outcome } from "../analysis.js";
+import type { AnalysisResult } from "../analysis.js";
 import type { Decision } from "../gate.js";
 import { DEFAULT_MAX_FINDINGS, MAX_PICTURED_OPS } from "../limits.js";
 import { describeWindow } from "../report/explain.js";
@@ -43,7 +43,7 @@ function renderLegend(cases: readonly Case[], marks: Marks): Markup {
   return html`<p class="legend note">${entries}</p>`;
 }
 
-function renderOverview({ report, windows }: Outcome, { cases, omitted }: Story, marks: Marks): Markup | null {
+function renderOverview({ report, windows }: AnalysisResult, { cases, omitted }: Story, marks: Marks): Markup | null {
   // One long cycle can cite every op of a large trace. And where findings were cut off, an op that none names may
   // not be clean, so it must not be drawn as if it were.
   const isWholeRun = windows.length === report.op_count && report.op_count <= MAX_PICTURED_OPS && !report.truncated;
@@ -86,7 +86,7 @@ function renderHotKeys(keys: readonly HotKey[]): Markup {
   return html`<h2>Hottest keys</h2><table tabindex="0"><tr><th>Key</th><th>Contended ops</th><th>Writes</th></tr>${rows}</table>`;
 }
 
-function renderBody(outcome: Outcome, story: Story): Markup {
+function renderBody(outcome: AnalysisResult, story: Story): Markup {
   const { report } = outcome;
   const marks = markOps(report);
   const cards = story.cases.map((item, index) => renderCard(item, index, marks));
@@ -102,12 +102,12 @@ ${!report.serializable && report.hot_keys.length > 0 && renderHotKeys(report.hot
 }
 
 /** A report as markup, for an element of the class `report`. */
-export function renderReport(outcome: Outcome, decision: Decision): string {
+export function renderReport(outcome: AnalysisResult, decision: Decision): string {
   return renderBody(outcome, tellStory(outcome.report, decision, MAX_CASES)).text;
 }
 
 /** A report as one self-contained page, with no script. */
-export function renderPage(outcome: Outcome, decision: Decision): string {
+export function renderPage(outcome: AnalysisResult, decision: Decision): string {
   const story = tellStory(outcome.report, decision, MAX_CASES);
   return html`<!doctype html>
 <html lang="en">

@@ -30,8 +30,8 @@ const OTHER_FIELDS: Record<Model, readonly string[]> = {
 /** Names that people use for a field, and that are too far from its spelling for an edit distance to find. */
 const SYNONYMS: ReadonlyMap<string, string> = new Map(
   Object.entries({
-    read_set: ["read", "reads", "readkeys", "keysread"],
-    write_set: ["write", "writes", "writekeys", "keyswritten"],
+    read_set: ["read", "reads", "readkeys", "keysread", "rset"],
+    write_set: ["write", "writes", "written", "wrote", "writekeys", "writtenkeys", "keyswritten", "wset"],
     depends_on: ["deps", "depends", "dependencies", "preds"],
     read_at: ["start", "startat", "startedat", "starttime"],
     commit_at: ["end", "endat", "endedat", "endtime", "committedat", "committime", "writeat"],

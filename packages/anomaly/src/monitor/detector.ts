@@ -50,7 +50,7 @@ function mayNeedEvictedOp({ isPastHorizon, missingCauses, arrivedAfterEviction, 
 }
 
 /** Finds anomalies op by op. It retains two blocks of `horizon` ops, and evicts the older block when both are full. */
-export class Detector {
+export class OnlineDetector {
   readonly #horizon: number;
   readonly #maxFindings: number;
   readonly #intake: Intake;
@@ -139,7 +139,7 @@ export class Detector {
     this.#hasKnownDependency ||= entry.causes.length + entry.dependents.length > 0;
 
     const found = this.#rules.add(entry);
-    this.#confirm(found.clashes);
+    this.#confirm(found.violations);
     this.#confirm(this.#overlaps.settle(entry, found.overlaps));
     for (const violation of unexplainedReadViolations(entry)) this.#unreported.add(violation);
   }

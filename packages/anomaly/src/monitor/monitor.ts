@@ -1,7 +1,7 @@
 import { listItemLocation } from "../errors.js";
 import type { Finding } from "../report/report.js";
 import type { TraceOp } from "../trace.js";
-import { Detector, type MonitorOptions, type MonitorReport } from "./detector.js";
+import { type MonitorOptions, type MonitorReport, OnlineDetector } from "./detector.js";
 
 /** Checks a run while it goes on, in bounded memory. */
 export interface Monitor {
@@ -13,7 +13,7 @@ export interface Monitor {
 
 /** Starts a monitor. Ops may come in any order, though commit order needs the smallest horizon. */
 export function createMonitor(options: MonitorOptions = {}): Monitor {
-  const detector = new Detector(options);
+  const detector = new OnlineDetector(options);
   let item = 0;
   return {
     push: (op) => detector.take(op, listItemLocation(++item)),

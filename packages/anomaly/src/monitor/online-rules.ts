@@ -73,7 +73,7 @@ export class OnlineRules {
    * Checks an op whose dependencies are already linked. An unexplained read is not returned but marked on its entry,
    * since the write that explains it may still arrive.
    */
-  add(entry: Entry): { clashes: Violation[]; overlaps: Overlap[] } {
+  add(entry: Entry): { violations: Violation[]; overlaps: Overlap[] } {
     const { op } = entry;
     const written = new Set(op.writes);
     const toAccesses = (keys: readonly string[], values?: readonly (string | undefined)[]): KeyAccesses =>
@@ -96,7 +96,7 @@ export class OnlineRules {
     if (op.paper !== null) this.#updateUnexplainedReads(entry, reads, writes);
     this.#keys.add(reads, writes);
     this.#tools.add(toolsRead, toolsWritten);
-    return { clashes: violations, overlaps };
+    return { violations, overlaps };
   }
 
   dropEvicted(): void {

@@ -10,21 +10,21 @@ import type { ConflictEdge, Ties, Violation } from "./violation.js";
 const MAX_EXPLAINED_EDGES = 6;
 
 /** An op as a sentence names it: "planner (op3)". */
-export function nameOf({ id, agent }: Pick<TimedOp, "id" | "agent">): string {
+export function describeOp({ id, agent }: Pick<TimedOp, "id" | "agent">): string {
   return !agent || agent === id ? truncate(id) : `${truncate(agent)} (${truncate(id)})`;
 }
 
 /** An op with its times, as a picture labels it. */
 export function describeWindow(op: OpWindow): string {
-  return `${nameOf(op)}: read at ${truncate(String(op.read_at))}, committed at ${truncate(String(op.commit_at))}`;
+  return `${describeOp(op)}: read at ${truncate(String(op.read_at))}, committed at ${truncate(String(op.commit_at))}`;
 }
 
 /** One or two sentences that say what happened. */
 export function explainViolation(violation: Violation, model: Model): string {
-  const op = nameOf(violation.op);
+  const op = describeOp(violation.op);
   const key = quote(violation.key);
   if (violation.other === null) return explainSingleOp(violation, op, key);
-  const other = nameOf(violation.other);
+  const other = describeOp(violation.other);
   switch (violation.anomaly) {
     case "stale_generation":
       return violation.overwrote
@@ -53,8 +53,8 @@ function explainSingleOp({ anomaly }: Violation, op: string, key: string): strin
 }
 
 function explainConflict({ from, to, kind, key }: ConflictEdge): string {
-  if (kind === "rw") return `${nameOf(from)} read ${quote(key)} before ${nameOf(to)} wrote it`;
-  return `${nameOf(from)} wrote ${quote(key)} before ${nameOf(to)} ${kind === "wr" ? "read" : "wrote"} it`;
+  if (kind === "rw") return `${describeOp(from)} read ${quote(key)} before ${describeOp(to)} wrote it`;
+  return `${describeOp(from)} wrote ${quote(key)} before ${describeOp(to)} ${kind === "wr" ? "read" : "wrote"} it`;
 }
 
 export function explainCycle(conflicts: readonly ConflictEdge[]): string {
@@ -66,7 +66,7 @@ export function explainCycle(conflicts: readonly ConflictEdge[]): string {
 
 export function explainTies({ count: total, key, ops }: Ties): string {
   const others = total > 1 ? `, and of at least ${pluralize(total - 1, "more pair")}` : "";
-  return `Equal times hide the order of ${nameOf(ops[0])} and ${nameOf(ops[1])} on ${quote(key)}${others}. An anomaly may go unseen: record with a finer clock.`;
+  return `Equal times hide the order of ${describeOp(ops[0])} and ${describeOp(ops[1])} on ${quote(key)}${others}. An anomaly may go unseen: record with a finer clock.`;
 }
 
 export const SKIPPED_RANGES_WARNING =

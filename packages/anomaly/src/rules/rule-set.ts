@@ -12,7 +12,7 @@ import { findUnorderedWriters } from "./tool-effect-reorder.js";
 /** A rule that emits the violations of this kind that were found in single ops, while the table was built. */
 function singleOpRule(anomaly: Anomaly): Rule {
   return (table, _history, emit) => {
-    for (const violation of table.paper!.clashes) {
+    for (const violation of table.paper!.violations) {
       if (violation.anomaly === anomaly && !emit(violation.key, violation.op, NONE)) return;
     }
   };

@@ -18,6 +18,6 @@ function isFieldOfOp(name: string): boolean {
 /**
  * Whether a file's first record shows that it holds spans. A record with an op's fields is an op, whatever else it has.
  */
-export function startsSpans(record: object): boolean {
+export function isSpanRecord(record: object): boolean {
   return extractSpans(record) !== undefined && !Object.keys(record).some(isFieldOfOp);
 }

@@ -3,7 +3,7 @@ import { type InputLocation, inputError, type NoclobberError } from "../errors.j
 import { readArguments } from "./arguments.js";
 import { suggestRules, ToolCatalogue, type ToolSummary } from "./catalogue.js";
 import { coverageWarnings, findRefusal } from "./coverage.js";
-import { extractSpans, startsSpans } from "./formats.js";
+import { extractSpans, isSpanRecord } from "./formats.js";
 import { findAccess, type MappingOptions, type MappingRule, parseMapping } from "./mapping.js";
 import { emitOps, type ScheduleOpSink } from "./ops.js";
 import type { Call, Span, ToolDetails } from "./span.js";
@@ -61,7 +61,7 @@ export class SpanReader {
   }
 
   #detectFormat(record: object, location: InputLocation): "ops" | "spans" {
-    const format = startsSpans(record) ? "spans" : "ops";
+    const format = isSpanRecord(record) ? "spans" : "ops";
     if (format === "ops" && this.#rules.length > 0) {
       const problem = `this is not ${SPAN_FORMATS}. Only those take a mapping of tools (--read and --write).`;
       throw inputError("invalid_option", location, problem);

@@ -14,7 +14,7 @@ function joinWithValues(cells: readonly string[], values: readonly (string | und
 }
 
 /** The contents of a `PaperBuilder`, as plain data. */
-export interface PaperData extends Pick<PaperColumns, "aborted" | "needsWrite" | "clashes"> {
+export interface PaperData extends Pick<PaperColumns, "aborted" | "needsWrite" | "violations"> {
   readonly values: InternerData;
   readonly readValues: PackedLists;
   readonly writeValues: PackedLists;
@@ -44,7 +44,7 @@ export class PaperBuilder {
   }
 
   append(data: PaperData): void {
-    for (const violation of data.clashes)
+    for (const violation of data.violations)
       this.#violations.push({ ...violation, op: this.#aborted.length + violation.op });
     const values = this.values.merge(data.values);
     this.#readValues.append(data.readValues, values);
@@ -60,7 +60,7 @@ export class PaperBuilder {
       writeValues: this.#writeValues.build().items,
       valueCount: this.values.size,
       needsWrite: this.#needsWrite.view(),
-      clashes: this.#violations,
+      violations: this.#violations,
     };
   }
 }

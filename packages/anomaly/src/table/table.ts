@@ -43,7 +43,7 @@ export interface PaperColumns {
   /** For each slot of `reads`, 1 if some write has to explain the value that was read. */
   readonly needsWrite: Int32Array;
   /** The violations that single ops show by themselves, found as the ops were read. */
-  readonly clashes: readonly SingleOpViolation[];
+  readonly violations: readonly SingleOpViolation[];
 }
 
 export type SingleOpViolation = Pick<Violation, "anomaly" | "key"> & { readonly op: number };

@@ -3,7 +3,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 
 /** Calls `use` with a new temporary folder, and removes the folder afterwards. */
-export async function withScratch<T>(use: (folder: string) => Promise<T>): Promise<T> {
+export async function withTempFolder<T>(use: (folder: string) => Promise<T>): Promise<T> {
   const folder = await mkdtemp(join(tmpdir(), "noclobber-stress-"));
   try {
     return await use(folder);

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { checkOptionNames, checkWholeNumber, invalidOption } from "@noclobber/errors";
 import { pluralize } from "@noclobber/text";
 import { runOracle, withDeadline } from "../child/deadline.js";
-import { withScratch } from "../child/scratch.js";
+import { withTempFolder } from "../child/scratch.js";
 import type { FinalMessage } from "../child/serve.js";
 import { CHILD_OPTION_NAMES, type ChildOptions, checkChildOptions, startProcess } from "../child/start.js";
 import { Random } from "../random.js";
@@ -106,7 +106,7 @@ async function runVictim(
 }
 
 function runOnce(options: CrashOptions, kill: Kill): Promise<CrashRun> {
-  return withScratch(async (scratch) => {
+  return withTempFolder(async (scratch) => {
     const folder = join(scratch, "data");
     const journal = join(scratch, "journal");
     await Promise.all([mkdir(folder), writeFile(journal, "")]);

@@ -1,7 +1,7 @@
 import { checkOneOf, checkOptionNames, checkWholeNumber, invalidOption } from "@noclobber/errors";
 import { pluralize } from "@noclobber/text";
 import { runOracle, withDeadline } from "../child/deadline.js";
-import { withScratch } from "../child/scratch.js";
+import { withTempFolder } from "../child/scratch.js";
 import { CHILD_OPTION_NAMES, type ChildOptions, checkChildOptions, startProcess, startThread } from "../child/start.js";
 import { findInversions, inversionProblem } from "../lock-order.js";
 import { collectRaces, describeRace, type Race } from "../race/races.js";
@@ -139,5 +139,5 @@ export async function runParallel(options: ParallelOptions): Promise<ParallelRes
   checkWholeNumber("minOverlaps", options.minOverlaps ?? 1, 0);
   const using = checkOneOf("using", options.using ?? "threads", ["threads", "processes"]);
   if (using === "threads") return runRoles(options, createOverlapLog(null));
-  return withScratch((folder) => runRoles(options, createOverlapLog(folder)));
+  return withTempFolder((folder) => runRoles(options, createOverlapLog(folder)));
 }

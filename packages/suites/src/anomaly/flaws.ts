@@ -28,9 +28,9 @@ export function withWrongPaperColumns(anomaly: Anomaly, mistake: (table: Table) 
 export function monitorWithout(anomaly: Anomaly): Flaw {
   class BrokenRules extends OnlineRules {
     override add(...args: Parameters<OnlineRules["add"]>): ReturnType<OnlineRules["add"]> {
-      const { clashes, overlaps } = super.add(...args);
+      const { violations, overlaps } = super.add(...args);
       return {
-        clashes: clashes.filter((clash) => clash.anomaly !== anomaly),
+        violations: violations.filter((violation) => violation.anomaly !== anomaly),
         overlaps: anomaly === "tool_effect_reorder" ? [] : overlaps,
       };
     }

@@ -1,7 +1,7 @@
 // A mode for each rule of the checker, and the mutants that break that rule.
 import assert from "node:assert/strict";
 import type { Anomaly, Report, TraceOp } from "@noclobber/anomaly";
-import { Analysis, CHECKS, Detector } from "@noclobber/anomaly/internal";
+import { Analysis, CHECKS, OnlineDetector } from "@noclobber/anomaly/internal";
 import { explore, type Mode, type Mutant } from "@noclobber/stress";
 import { requireCoverage } from "../results.js";
 import { checkWithoutWriteSkew, type Flaw, monitorWithout, withWrongColumns, withWrongPaperColumns } from "./flaws.js";
@@ -38,7 +38,7 @@ const RACES = {
 
 function runCheckers(trace: readonly TraceOp[], flaw: Flaw): Record<string, Report> {
   const analysis = new Analysis({}, flaw.checks);
-  const monitor = new Detector({}, flaw.onlineChecks?.());
+  const monitor = new OnlineDetector({}, flaw.onlineChecks?.());
   for (const [index, op] of trace.entries()) {
     const position = { source: undefined, line: 0, item: index + 1 };
     analysis.intake.take(op, position);
@@ -120,12 +120,12 @@ export const ruleMutants: Record<string, Mutant> = {
   "paper-no-effects": mutant(
     "paper-effects",
     "The paper's rule for effects drops what it found",
-    withWrongPaperColumns("tool_effect_reorder", () => ({ clashes: [] })),
+    withWrongPaperColumns("tool_effect_reorder", () => ({ violations: [] })),
   ),
   "paper-no-tools": mutant(
     "paper-tool",
     "The paper's rule for tools drops what it found",
-    withWrongPaperColumns("phantom_tool", () => ({ clashes: [] })),
+    withWrongPaperColumns("phantom_tool", () => ({ violations: [] })),
   ),
   "monitor-overwrite": mutant("overwrite", "The monitor drops lost writes", monitorWithout("stale_generation")),
   "monitor-cascade": mutant("cascade", "The monitor drops late causes", monitorWithout("causal_cascade")),

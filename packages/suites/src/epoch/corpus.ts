@@ -10,7 +10,7 @@ import {
   type SearchOptions,
 } from "@noclobber/epoch-index";
 import { openWithSeams } from "@noclobber/epoch-index/internal";
-import { withScratch } from "@noclobber/stress/internal";
+import { withTempFolder } from "@noclobber/stress/internal";
 import { type Flaw, seamsFor } from "./flaws.js";
 
 /** Every document of every edition has this word. */
@@ -79,7 +79,7 @@ export async function prepareFolder(folder: string): Promise<void> {
 }
 
 export function withFixture<T>(flaw: Flaw, use: (fixture: Fixture) => Promise<T>): Promise<T> {
-  return withScratch(async (folder) => {
+  return withTempFolder(async (folder) => {
     await prepareFolder(folder);
     return use({ folder, flaw });
   });

@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { type Result, runParallel, type Trial } from "@noclobber/stress";
-import { withScratch } from "@noclobber/stress/internal";
+import { withTempFolder } from "@noclobber/stress/internal";
 import { requireCoverage } from "../results.js";
 import { type EventCounts, type Job, lineAddedBy } from "./guard-roles.js";
 import { COMMITTED_LINES, createProject, splitLines } from "./project.js";
@@ -26,7 +26,7 @@ function checkNotes({ project, changes }: Job): void {
 
 /** `seeds`, if it is given, is the number of changes that each agent makes. */
 export function runInProcesses(workload: Workload, { seed = 1, seeds, signal }: Partial<Trial>): Promise<Result> {
-  return withScratch(async (folder) => {
+  return withTempFolder(async (folder) => {
     const changes = seeds ?? workload.changes;
     const job: Job = {
       ...workload,

@@ -3,7 +3,7 @@ import { AssertionError } from "node:assert";
 import { appendFileSync } from "node:fs";
 import { defaultParts, type GuardParts } from "@noclobber/guard/internal";
 import { explore, type Result, type Task, type Trial, type World } from "@noclobber/stress";
-import { withScratch } from "@noclobber/stress/internal";
+import { withTempFolder } from "@noclobber/stress/internal";
 import { passedResult, requireCoverage } from "../results.js";
 import { deriveSeed, parseSeedToken } from "../seeds.js";
 import { Agent, type ContentionCounts } from "./agent.js";
@@ -122,7 +122,7 @@ const exploreWithoutShrinking: typeof explore = async (scenario, options) => {
 
 export function runScheduled(flaw: Flaw, trial: Trial): Promise<Result> {
   const { seed: firstSeed = 1, seeds = DEFAULT_SEEDS, replay, signal, onProgress } = trial;
-  return withScratch(async (folder) => {
+  return withTempFolder(async (folder) => {
     const project = createProject(folder);
     await warmUp(project);
     const contention: ContentionCounts = { merges: 0, refusals: 0, "waits for a lease": 0, "restored losses": 0 };

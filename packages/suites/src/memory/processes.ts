@@ -3,7 +3,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Json } from "@noclobber/memory";
 import { type Result, runParallel, type Trial } from "@noclobber/stress";
-import { withScratch } from "@noclobber/stress/internal";
+import { withTempFolder } from "@noclobber/stress/internal";
 import { requireCoverage } from "../results.js";
 import { countRetries, type TransactionRecord } from "./client.js";
 import type { Flaw } from "./flaws.js";
@@ -33,7 +33,7 @@ export function runInProcesses(
   { signal }: Partial<Trial>,
   url?: string,
 ): Promise<Result> {
-  return withScratch(async (folder) => {
+  return withTempFolder(async (folder) => {
     const { setup, check } = WORKLOADS[name];
     const size = name === "counter" && flaw === "none" ? COUNTER_SIZE : DEFAULT_SIZE;
     const job: Job = {

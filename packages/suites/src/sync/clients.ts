@@ -1,8 +1,8 @@
 // Clients on one remote, and the flaws that can be put into them.
 import assert from "node:assert/strict";
 import {
+  createMemoryEngine,
   type Engine,
-  engineInMemory,
   hashOf,
   MemorySide,
   RULES,
@@ -13,7 +13,7 @@ import {
 } from "@noclobber/sync/internal";
 import type { Texts, UserFolder } from "./edits.js";
 
-export type Client = ReturnType<typeof engineInMemory>;
+export type Client = ReturnType<typeof createMemoryEngine>;
 export type Flaw = keyof typeof FLAWS;
 
 /** A side with some of its methods replaced. */
@@ -111,7 +111,7 @@ export function createRemote(seed: number): ReturnType<typeof createMemoryFolder
 }
 
 export function createClient(local: Side, remote: Side, flaw: Flaw): Client {
-  return FLAWS[flaw](engineInMemory(local, remote));
+  return FLAWS[flaw](createMemoryEngine(local, remote));
 }
 
 export function runOnePass(engine: Engine): ReturnType<typeof runPass> {

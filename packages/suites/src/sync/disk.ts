@@ -2,7 +2,7 @@
 import { mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
 import { folder, type Report } from "@noclobber/sync";
-import { engineOf } from "@noclobber/sync/internal";
+import { createEngine } from "@noclobber/sync/internal";
 import { runOnePass } from "./clients.js";
 import type { Texts } from "./edits.js";
 
@@ -31,9 +31,9 @@ export function saveTexts(root: string, saves: Iterable<readonly [string, string
 }
 
 /** The engine of the client `name`. */
-export function createDiskEngine(parent: string, name: string): ReturnType<typeof engineOf> {
+export function createDiskEngine(parent: string, name: string): ReturnType<typeof createEngine> {
   mkdirSync(join(parent, name), { recursive: true });
-  return engineOf({ local: join(parent, name), remote: folder(join(parent, "remote")) });
+  return createEngine({ local: join(parent, name), remote: folder(join(parent, "remote")) });
 }
 
 export function syncOnDisk(parent: string, name: string, merges = false): Promise<Report> {

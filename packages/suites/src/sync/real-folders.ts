@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { type Result, runCrashes, runParallel, type Trial } from "@noclobber/stress";
-import { withScratch } from "@noclobber/stress/internal";
+import { withTempFolder } from "@noclobber/stress/internal";
 import { runInSequence } from "../results.js";
 import { readTexts, saveTexts, syncOnDisk } from "./disk.js";
 import { Ledger } from "./edits.js";
@@ -75,7 +75,7 @@ export function runCrash(hasJournal: boolean, { seeds = 200, ...trial }: Trial):
 export function runInProcesses({ seed = 1, signal }: Trial): Promise<Result> {
   const names = ["client 0", "client 1"];
   return runInSequence([0, 1, 2], (offset) =>
-    withScratch((parent) => {
+    withTempFolder((parent) => {
       async function check({ client = [] }: Record<string, unknown[]>): Promise<void> {
         const results = client as ClientResult[];
         for (const name of [...names, ...names]) await syncOnDisk(parent, name);

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { runPass } from "../engine.js";
-import { engineInMemory, MemorySide } from "../sides/memory.js";
+import { createMemoryEngine, MemorySide } from "../sides/memory.js";
 
 const NAMES = [
   "a",
@@ -25,7 +25,7 @@ const KINDS = [{}, { hasFolders: false }, { ignoresCase: true }, { hasFolders: f
 /** Plays rounds of edits, and returns each pass's report and what the sides then hold. */
 async function play(kind, rounds, skipsUnchangedFiles) {
   const sides = [new MemorySide("local"), new MemorySide("remote", kind)];
-  const engine = engineInMemory(...sides);
+  const engine = createMemoryEngine(...sides);
   const { state } = engine;
   const manifests = state.manifests.bind(state);
   if (!skipsUnchangedFiles) state.manifests = () => ({ ...manifests(), alwaysRelevant: state.files() });

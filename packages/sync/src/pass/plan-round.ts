@@ -8,12 +8,12 @@ import { withGitignoreFirst } from "./gitignore-first.js";
 import { hashFiles } from "./hashing.js";
 import { backfillAncestors, baseForMerging, type Merge, planMerges } from "./merges.js";
 import { areRootModesUnchanged, type Chmod, reconcilePathModes, reconcileRootModes } from "./permissions.js";
-import { checkDeletes, markerMissingError } from "./safety-stops.js";
+import { checkMassDelete, markerMissingError } from "./safety-stops.js";
 import { scanSides } from "./scan-sides.js";
 import type { PassSetup } from "./setup.js";
 import { findStaleEdits, type StaleEdits } from "./stale-edits.js";
 import { MAX_MERGED_BYTES, TextReader } from "./text-reader.js";
-import { type SideTree, survey, type Trees } from "./tree.js";
+import { buildTree, type SideTree, type Trees } from "./tree.js";
 import { findUnlisted } from "./unlisted.js";
 import type { WorkPool } from "./work-pool.js";
 
@@ -103,7 +103,7 @@ export async function planRound(setup: PassSetup, pool: WorkPool): Promise<Round
   if (marker !== null && !markers.includes(marker)) throw markerMissingError(sides.remote.location);
   if (isUnchanged && withoutAncestor.length === 0 && (await areRootModesUnchanged(setup))) return null;
 
-  const treeOf = (side: SideName): SideTree => survey(listings[side], side, excludes, capabilities[side].hasModes);
+  const treeOf = (side: SideName): SideTree => buildTree(listings[side], side, excludes, capabilities[side].hasModes);
   const local = treeOf("local");
   const remote = treeOf("remote");
   for (const [path, error] of [...local.failures, ...remote.failures]) pool.recordError(path, error);
@@ -128,7 +128,7 @@ export async function planRound(setup: PassSetup, pool: WorkPool): Promise<Round
   if (setup.merges) ({ plan, merges } = await planMerges(setup, trees, texts, plan, staleEdits, pool));
   if (sides.remote.hidesDotNames) plan = keepRemoteFolders(plan);
   if (setup.obeysGitignore) plan = withGitignoreFirst(plan);
-  if (!setup.allowMassDelete) checkDeletes(plan.actions, setup.baseReader, sides);
+  if (!setup.allowMassDelete) checkMassDelete(plan.actions, setup.baseReader, sides);
   const warnings = databaseWarnings(plan, new Set([...local.includedDatabases, ...remote.includedDatabases]));
   return {
     ...plan,

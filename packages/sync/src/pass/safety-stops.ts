@@ -8,7 +8,7 @@ const MIN_FILES_TO_STOP_ALL = 3;
 /** A pass may not delete more than half of the files, if that is at least this many. */
 const MIN_FILES_TO_STOP_MOST = 10;
 
-export function checkDeletes(
+export function checkMassDelete(
   actions: readonly Action[],
   base: { outline(): { fileCount: number } },
   sides: Record<SideName, Pick<Side, "location">>,

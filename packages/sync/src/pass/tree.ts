@@ -37,7 +37,7 @@ function reasonToSkip(entry: Entry, path: string, excludes: Excludes): string | 
   return verdict === null && entry.kind === "folder" && isGitFolder(path) ? "git_folder" : null;
 }
 
-export function survey(entries: readonly Entry[], side: SideName, excludes: Excludes, hasModes: boolean): SideTree {
+export function buildTree(entries: readonly Entry[], side: SideName, excludes: Excludes, hasModes: boolean): SideTree {
   const result: SideTree = {
     tree: new Map(),
     frozen: new Set(),

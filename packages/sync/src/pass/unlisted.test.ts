@@ -1,6 +1,6 @@
 import { scratchFolder } from "@noclobber-tooling/testing";
 import { expect, test } from "vitest";
-import { engineOf, FolderSide, runPass } from "../internal.js";
+import { createEngine, FolderSide, runPass } from "../internal.js";
 import { QUIET, treeOf, write } from "../testing/fixtures.js";
 
 const FILES = { "a.txt": "1", "dir/b.txt": "2", "dir/e\u0301.txt": "3", kept: "4" };
@@ -8,7 +8,7 @@ const FILES = { "a.txt": "1", "dir/b.txt": "2", "dir/e\u0301.txt": "3", kept: "4
 /** Two synced folders, of which one has begun to list nothing but `kept`, as a network drive can. */
 async function withIncompleteListing(sideName) {
   const roots = { local: write(scratchFolder(), FILES), remote: scratchFolder() };
-  const engine = engineOf({ local: roots.local, remote: new FolderSide(roots.remote) });
+  const engine = createEngine({ local: roots.local, remote: new FolderSide(roots.remote) });
   await runPass(engine);
   const side = engine.sides[sideName];
   const list = side.list.bind(side);

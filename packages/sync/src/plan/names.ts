@@ -39,7 +39,7 @@ export function conflictName(path: string, isTaken: (path: string) => boolean): 
 }
 
 /** The reason to skip a path that has a name longer than file systems take, or null. */
-export function tooLong(path: string): string | null {
+export function refuseLongName(path: string): string | null {
   // A UTF-16 unit takes at most three bytes in UTF-8, so a short name need not be encoded.
   const isLong = (name: string): boolean => 3 * name.length > MAX_NAME_BYTES && byteLength(name) > MAX_NAME_BYTES;
   return path.split("/").some(isLong) ? "name_too_long" : null;

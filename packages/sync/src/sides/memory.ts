@@ -145,7 +145,7 @@ export class MemorySide implements Side {
 }
 
 /** An engine whose state is in memory, and whose retries take no time. */
-export function engineInMemory(local: Side, remote: Side): Engine & { state: State } {
+export function createMemoryEngine(local: Side, remote: Side): Engine & { state: State } {
   const state = new State(":memory:");
   const store = { open: () => state, release() {}, discard() {} };
   return {

@@ -4,7 +4,7 @@ import { failedWith } from "@noclobber/errors";
 import { HashingStream, hashOf } from "../bytes.js";
 import { forEachConcurrently } from "../concurrency.js";
 import { changedError, isRemoteDown, NoclobberError } from "../errors.js";
-import { tooLong } from "../plan/names.js";
+import { refuseLongName } from "../plan/names.js";
 import { parentOf } from "../plan/trees.js";
 import { sleepWithJitter, withRetries } from "../retry.js";
 import {
@@ -74,7 +74,7 @@ export class WebdavSide implements Side {
   }
 
   refuses(name: string): string | null {
-    return tooLong(name);
+    return refuseLongName(name);
   }
 
   async markers(): Promise<string[]> {

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { scratchFolder, write } from "@noclobber-tooling/testing";
 import { runPass } from "../engine.js";
 import { folder, openSync } from "../index.js";
-import { engineInMemory, MemorySide } from "../sides/memory.js";
+import { createMemoryEngine, MemorySide } from "../sides/memory.js";
 
 export { write };
 
@@ -33,7 +33,7 @@ export async function inMemory(files, localKind = {}, remoteKind = {}) {
   const local = new MemorySide("local", localKind);
   const remote = new MemorySide("remote", remoteKind);
   for (const file of Object.entries(files)) local.save(...file);
-  const engine = engineInMemory(local, remote);
+  const engine = createMemoryEngine(local, remote);
   const once = (options) => runPass(engine, options);
   const first = await once();
   return {

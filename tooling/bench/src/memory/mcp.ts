@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { Client } from "@modelcontextprotocol/client";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
-import { withScratch } from "@noclobber/stress/internal";
+import { withTempFolder } from "@noclobber/stress/internal";
 import { type BarPair, plotPairs } from "../bars.js";
 import { type Benchmark, formatNumber, median, printHeader, printRow, runCases, timeInRounds } from "../report.js";
 import { sized } from "../size.js";
@@ -159,4 +159,4 @@ async function kept(folder: string): Promise<string[]> {
   return misses;
 }
 
-export const run: Benchmark = (cases) => withScratch((folder) => runCases({ latency, kept }, cases, folder));
+export const run: Benchmark = (cases) => withTempFolder((folder) => runCases({ latency, kept }, cases, folder));

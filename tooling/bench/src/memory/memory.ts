@@ -4,7 +4,7 @@ import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout } from "node:timers/promises";
 import { type Memory, openMemory, type Transaction } from "@noclobber/memory";
-import { withScratch } from "@noclobber/stress/internal";
+import { withTempFolder } from "@noclobber/stress/internal";
 import { startPostgres } from "@noclobber-tooling/testing/postgres";
 import { dice } from "@noclobber-tooling/testing/vectors";
 import { type Benchmark, formatNumber, printHeader, printRow, runCases, timeInRounds, timeSeconds } from "../report.js";
@@ -129,7 +129,7 @@ const opening: Case = async ({ folder }) => {
 };
 
 export const run: Benchmark = (cases) =>
-  withScratch(async (folder) => {
+  withTempFolder(async (folder) => {
     const server = await startPostgres();
     try {
       const context = { backends: createBackends(folder, server.url), folder, url: server.url };

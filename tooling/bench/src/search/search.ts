@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { setImmediate, setTimeout } from "node:timers/promises";
 import { type EpochIndex, folderSource, openIndex, type SearchOptions } from "@noclobber/epoch-index";
 import { Catalog, epochStamp, type Head, verifyPosition } from "@noclobber/epoch-index/internal";
-import { withScratch } from "@noclobber/stress/internal";
+import { withTempFolder } from "@noclobber/stress/internal";
 import Sqlite from "better-sqlite3";
 import { CLI } from "../processes.js";
 import { type Benchmark, formatNumber, median, printHeader, printRow, select, timeSeconds } from "../report.js";
@@ -205,7 +205,7 @@ export const run: Benchmark = async (cases) => {
   const misses: string[] = [];
   printHeader(["Files", "Measure", "Ours", "Peer", "Ratio", "Target"]);
   for (const [, count] of select(SIZES, cases)) {
-    for (const { name, ours, peer, maxRatio } of await withScratch((scratch) =>
+    for (const { name, ours, peer, maxRatio } of await withTempFolder((scratch) =>
       measure(files.slice(0, count), scratch),
     )) {
       const formatRatio = (ratio: number): string => (ratio < 0.25 ? `1/${formatNumber(1 / ratio)}` : ratio.toFixed(2));

@@ -4,7 +4,7 @@ import { randomBytes } from "node:crypto";
 import { appendFileSync, mkdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout } from "node:timers/promises";
-import { withScratch } from "@noclobber/stress/internal";
+import { withTempFolder } from "@noclobber/stress/internal";
 import { CLI, measureNode } from "../processes.js";
 import { type Benchmark, median, printHeader, printRow, select, timeSeconds } from "../report.js";
 import { sized } from "../size.js";
@@ -106,10 +106,10 @@ async function measure(scratch: string, tools: readonly Tool[], files: number, r
 }
 
 async function besidePeers(): Promise<string[]> {
-  const [ours, rclone, unison] = await withScratch((scratch) =>
+  const [ours, rclone, unison] = await withTempFolder((scratch) =>
     measure(scratch, ["noclobber", "rclone", "unison"], FILES, sized(3, 7)),
   );
-  const [large] = await withScratch((scratch) => measure(scratch, ["noclobber"], 10 * FILES, 1));
+  const [large] = await withTempFolder((scratch) => measure(scratch, ["noclobber"], 10 * FILES, 1));
   assert(ours && rclone && unison && large);
   printHeader([
     "Seconds",
@@ -140,7 +140,7 @@ async function besidePeers(): Promise<string[]> {
 
 /** The peak memory of syncing one large file. This case runs first, since on Linux a child's peak starts at its parent's size. */
 async function largeFile(): Promise<string[]> {
-  return withScratch(async (scratch) => {
+  return withTempFolder(async (scratch) => {
     const local = join(scratch, "local");
     const remote = join(scratch, "remote");
     const block = randomBytes(2 ** 24);

@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { appendFileSync, existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout } from "node:timers/promises";
-import { withScratch } from "@noclobber/stress/internal";
+import { withTempFolder } from "@noclobber/stress/internal";
 import { CLI } from "../processes.js";
 import { median, printHeader, printRow, timeSeconds } from "../report.js";
 import { sized } from "../size.js";
@@ -33,7 +33,7 @@ async function waitForLine(file: string, line: string): Promise<void> {
 
 /** How long an edit takes to reach the other folder under `--watch --merge`, and what the watcher costs when idle. */
 export function measureWatch(): Promise<string[]> {
-  return withScratch(async (scratch) => {
+  return withTempFolder(async (scratch) => {
     const local = join(scratch, "local");
     const remote = join(scratch, "remote");
     writeNotes(local, FILES);

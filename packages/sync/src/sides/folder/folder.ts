@@ -6,7 +6,7 @@ import { failedWith, invalidOption } from "@noclobber/errors";
 import { isMissingFile } from "@noclobber/files";
 import { changedError, NoclobberError } from "../../errors.js";
 import { PERMISSION_BITS, PRIVATE_FOLDER_MODE } from "../../modes.js";
-import { byteLength, refuseWindowsName, tooLong } from "../../plan/names.js";
+import { byteLength, refuseLongName, refuseWindowsName } from "../../plan/names.js";
 import {
   type BeginOptions,
   type Bytes,
@@ -56,7 +56,7 @@ export function refuseFolderName(
   const maxBytes = (platform === "darwin" ? 1024 : 4096) - VERSION_PATH_BYTES;
   // A UTF-16 unit takes at most three bytes in UTF-8, so a short path need not be encoded.
   if (3 * (root.length + name.length) > maxBytes && byteLength(root + name) > maxBytes) return "name_too_long";
-  return tooLong(name) ?? (hasWindowsNames ? refuseWindowsName(name) : null);
+  return refuseLongName(name) ?? (hasWindowsNames ? refuseWindowsName(name) : null);
 }
 
 /** Identifies a folder by host and path, which holds even when the folder is an empty mount point. */

@@ -7,7 +7,7 @@ import { walkInWorker } from "../../../dist/sides/folder/scan.js";
 import { runPass } from "../../engine.js";
 import { folder } from "../../index.js";
 import { diffManifests, formatRecord } from "../../manifest.js";
-import { engineOf } from "../../sync.js";
+import { createEngine } from "../../sync.js";
 import { treeOf } from "../../testing/fixtures.js";
 import { listFolder } from "./list.js";
 import { scanFolder } from "./scan.js";
@@ -46,7 +46,7 @@ test("the copy of an old file is not read again, and an edit of it with the same
   const local = write(scratchFolder(), { a: "one" });
   const remote = scratchFolder();
   utimesSync(join(local, "a"), 1000, 1000);
-  const engine = engineOf({ local, remote: folder(remote) });
+  const engine = createEngine({ local, remote: folder(remote) });
   await runPass(engine);
   const read = vi.spyOn(engine.sides.remote, "read");
   await runPass(engine);
