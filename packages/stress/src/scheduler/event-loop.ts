@@ -1,12 +1,12 @@
 // What the scheduler needs of the event loop. The functions are saved at import, before a test can install fake timers.
 interface Globals {
-  process?: { nextTick?: (callback: () => void) => void; versions?: { nodeProcess?: string } };
+  process?: { nextTick?: (callback: () => void) => void; versions?: { node?: string } };
   setImmediate?: (callback: () => void) => unknown;
 }
 
 const { process: nodeProcess, setImmediate: immediate } = globalThis as Globals;
 // A bundler's stand-in for `process` has a nextTick that is only a timer.
-const nextTick = nodeProcess?.versions?.nodeProcess === undefined ? undefined : nodeProcess.nextTick;
+const nextTick = nodeProcess?.versions?.node === undefined ? undefined : nodeProcess.nextTick;
 const RESOLVED = Promise.resolve();
 
 /** The longest delay that a timer accepts. With a longer one, it fires at once. */
