@@ -22,7 +22,8 @@ export function layOut(ops: readonly OpWindow[], { stepOf }: Axis): Layout {
     const agent = op.agent ?? "";
     const agentRows = rowsByAgent.get(agent) ?? [];
     rowsByAgent.set(agent, agentRows);
-    const freeRow = agentRows.find((row) => row.every(({ commit_at }) => stepOf(commit_at) < stepOf(op.read_at)));
+    // A row is never empty, and its last op ends last.
+    const freeRow = agentRows.find((row) => stepOf((row.at(-1) as OpWindow).commit_at) < stepOf(op.read_at));
     if (freeRow === undefined) agentRows.push([op]);
     else freeRow.push(op);
   }

@@ -10,7 +10,10 @@ import type { PositionedReplacement } from "./steps.js";
 const MAX_BYTES = 32 * 2 ** 20;
 const BYTES_PER_AUTHORED_LINE = 40;
 const BYTES_PER_FILE = 1000;
-/** Past this many authors, and one more for each `CHARS_PER_AUTHOR` of the text, most belong to lines that are gone. */
+/**
+ * A file's `authors` has an entry for each line that was added or removed. Past this many entries, plus one for every
+ * `CHARS_PER_AUTHOR` characters of its text, most are for lines that are gone.
+ */
 const MIN_AUTHORS_TO_PRUNE = 1000;
 const CHARS_PER_AUTHOR = 8;
 
@@ -166,6 +169,7 @@ export class KnownFiles {
     this.#entries.set(path, { file, bytes });
     this.#bytes += bytes;
     if (file.views.has(actor)) this.#usedBy.set(actor, (this.#usedBy.get(actor) ?? new Set()).add(file));
+    if (this.#bytes <= MAX_BYTES) return;
     for (const [oldestPath, { file: oldest }] of this.#entries) {
       if (this.#bytes <= MAX_BYTES || this.#entries.size <= 1) break;
       for (const reader of oldest.views.keys()) this.#usedBy.get(reader)?.delete(oldest);
