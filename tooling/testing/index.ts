@@ -21,12 +21,17 @@ export function scratchFolder() {
   return folder;
 }
 
+/** The lines that an example says it prints, in its `// prints:` comments. */
+export function promisedOutput(code) {
+  return [...code.matchAll(/\/\/ prints: (.*)/g)].map(([, line]) => line);
+}
+
 /** Runs each `js` block of a Markdown file that has `// prints:` lines, and returns what it `printed` and what those lines say (`says`). */
 export function runExamples(page, cwd = undefined) {
   const path = resolve(ROOT, page);
   const blocks = [...readFileSync(path, "utf8").matchAll(/^```js\n(.*?)^```/gms)].map(([, code]) => code);
   return blocks
-    .map((code) => ({ code, says: [...code.matchAll(/\/\/ prints: (.*)/g)].map(([, line]) => line) }))
+    .map((code) => ({ code, says: promisedOutput(code) }))
     .filter(({ says }) => says.length > 0)
     .map(({ code, says }) => {
       const output = execFileSync(process.execPath, ["--input-type=module"], {

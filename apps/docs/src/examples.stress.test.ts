@@ -1,7 +1,7 @@
 // Runs every example of the manual. "Examples in the manual", in development.md, has the rules.
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { basename, join } from "node:path";
-import { ROOT, write } from "@noclobber-tooling/testing";
+import { promisedOutput, ROOT, write } from "@noclobber-tooling/testing";
 import { expect, test } from "vitest";
 import { blocksOf } from "./testing/blocks.ts";
 import { outputPattern, readersMachine } from "./testing/shell.ts";
@@ -28,7 +28,7 @@ async function runCommands(machine, { code, output, outputLanguage, exit = "0", 
 }
 
 async function runProgram(machine, { code }) {
-  const says = [...code.matchAll(/\/\/ prints: (.*)/g)].map(([, line]) => line);
+  const says = promisedOutput(code);
   expect(says, `This example does not say what it prints:\n${code}`).not.toEqual([]);
   const { status, stdout, output } = await machine.runModule(code);
   expect(status, output).toBe(0);

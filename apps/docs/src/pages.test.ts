@@ -10,17 +10,19 @@ import { sidebar } from "../.vitepress/navigation.ts";
 const read = (path) => readFileSync(join(ROOT, path), "utf8");
 const pageOf = (name) => `apps/docs/pages/${name}.md`;
 
-const DOCUMENTS = execFileSync("git", ["ls-files", "*.md"], { cwd: ROOT, encoding: "utf8" }).trim().split("\n");
+const FILES = execFileSync("git", ["ls-files"], { cwd: ROOT, encoding: "utf8" }).trim().split("\n");
+const DOCUMENTS = FILES.filter((path) => path.endsWith(".md"));
+const SOURCES = FILES.filter((path) => /^(packages|apps)\//.test(path));
 
 test("every link between documents leads to a file, and to a heading in it", async () => {
   const markdown = await createMarkdownRenderer(ROOT, { highlight: (code) => code });
-  const render = (path) => markdown.render(read(path).replace(/^<<< .*/gm, ""));
+  const html = new Map(DOCUMENTS.map((path) => [path, markdown.render(read(path).replace(/^<<< .*/gm, ""))]));
   const broken = DOCUMENTS.flatMap((document) =>
     [...read(document).matchAll(/\]\((?!\w+:|\/)([^)#]*)(?:#([^)]*))?\)/g)]
       .filter(([, file, anchor]) => {
         const target = file === "" ? document : join(dirname(document), file);
         if (!existsSync(join(ROOT, target))) return true;
-        return anchor !== undefined && !render(target).includes(` id="${anchor}"`);
+        return anchor !== undefined && !html.get(target)?.includes(` id="${anchor}"`);
       })
       .map(([link]) => `${document}: ${link}`),
   );
@@ -34,13 +36,12 @@ test("every page of the manual is in the sidebar", () => {
 });
 
 test("every file that the architecture names exists", () => {
-  const sources = execFileSync("git", ["ls-files", "packages", "apps"], { cwd: ROOT, encoding: "utf8" }).split("\n");
   const sections = read(pageOf("architecture")).split(/^## /m);
   const missing = sections.flatMap((section) => {
     const folder = /The code is in `([^`]+)`/.exec(section)?.[1] ?? ".";
     const names = section.match(/(?<=`)[\w/-]+(\.ts|\/)(?=`)/g) ?? [];
     return names.filter(
-      (name) => !sources.some((path) => path.startsWith(name) || path.startsWith(join(folder, name))),
+      (name) => !SOURCES.some((path) => path.startsWith(name) || path.startsWith(join(folder, name))),
     );
   });
   expect(missing).toEqual([]);

@@ -140,13 +140,13 @@ export class EpochIndex {
     const content = checkContent(described.key, { text: document.text });
     if ("skipped" in content)
       throw invalidValue("invalid_document", "A document's length", `at most ${MAX_TEXT_LENGTH}`, document.text.length);
-    this.#writeLive((generation) => generation.put(described, content));
+    this.#writeActive((generation) => generation.put(described, content));
   }
 
   /** Takes a document out of the active generation, as `put` adds one. */
   delete(key: string): void {
     checkName("A document's key", key);
-    this.#writeLive((generation) => generation.remove(key));
+    this.#writeActive((generation) => generation.remove(key));
   }
 
   /** Updates the index now, and whenever the source changes. */
@@ -192,7 +192,7 @@ export class EpochIndex {
     }
   }
 
-  #writeLive(change: (generation: Generation) => Change): void {
+  #writeActive(change: (generation: Generation) => Change): void {
     const section = (catalog: Catalog): void => this.#lifecycle.writeLive(catalog, change);
     // Within a caller's transaction, a lock that is refused stays refused until the caller starts again.
     retryWhileLockedSync(this.#store.connection.database?.inTransaction ? 0 : this.#lockTimeoutMs, () =>

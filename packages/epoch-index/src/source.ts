@@ -104,9 +104,9 @@ export function checkContent(key: string, content: Content): Content {
 }
 
 /** A source may use SQLite or files too, and its errors must not be taken for the index's. */
-function callSource<T>(question: () => T): T {
+function callSource<T>(call: () => T): T {
   try {
-    return question();
+    return call();
   } catch (error) {
     if (error instanceof NoclobberError && error.code !== "index_corrupt") throw error;
     throw new NoclobberError("source_failed", `The index's source failed: ${String(error)}`, { cause: error });

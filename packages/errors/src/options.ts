@@ -22,6 +22,8 @@ export const OBJECT: OptionRule = {
   accepts: (value) => typeof value === "object" && value !== null,
 };
 export const SIGNAL: OptionRule = { expected: "an AbortSignal", accepts: (value) => value instanceof AbortSignal };
+/** For an option whose value is checked elsewhere. */
+export const ANYTHING: OptionRule = { expected: "anything", accepts: () => true };
 /** A fraction and `Infinity` pass too. */
 export const NOT_NEGATIVE: OptionRule = {
   expected: "a number of 0 or more",

@@ -1,5 +1,5 @@
 import type { Operation, OperationResults, PutOperation } from "@langchain/langgraph";
-import { checkOptions, type OptionRule } from "@noclobber/errors";
+import { ANYTHING, checkOptions, type OptionRule } from "@noclobber/errors";
 import type { Memory, PurgeReport, Transaction } from "@noclobber/memory";
 import { invalidValue, WriteSetBuilder } from "@noclobber/memory/internal";
 import { isolateBatchErrors } from "./batching.js";
@@ -32,7 +32,7 @@ export class NoclobberStore extends StoreWithTtl {
     super();
     if (typeof memory?.transact !== "function")
       throw invalidValue("invalid_option", "A NoclobberStore's memory", "what await openMemory() gives", memory);
-    checkOptions("NoclobberStore", options, { fields: FIELDS, ttl: { expected: "anything", accepts: () => true } });
+    checkOptions("NoclobberStore", options, { fields: FIELDS, ttl: ANYTHING });
     checkTtlOptions(options.ttl ?? {});
     this.memory = memory;
     this.#fields = options.fields;

@@ -1,5 +1,5 @@
 import { type Command, type LangGraphRunnableConfig, ParentCommand } from "@langchain/langgraph";
-import { BOOLEAN, checkOptions, type OptionRule } from "@noclobber/errors";
+import { ANYTHING, BOOLEAN, checkOptions } from "@noclobber/errors";
 import type { Transaction, TransactOptions } from "@noclobber/memory";
 import { invalidValue, NoclobberError } from "@noclobber/memory/internal";
 import { unwrapStore } from "./batching.js";
@@ -22,7 +22,7 @@ export interface NodeOptions
 }
 
 /** The rule for the options that `transact` checks itself. */
-const CHECKED_BY_TRANSACT: OptionRule = { expected: "anything", accepts: () => true };
+const CHECKED_BY_TRANSACT = ANYTHING;
 
 /**
  * Calls a node so that `config.store`, `getStore()` and the store itself all lead to the transaction. Each of its tool

@@ -23,9 +23,14 @@ import { keywordArray, likePattern, toTsquery } from "./text.js";
 const MAX_BEAM = 1000;
 const CANDIDATES_PER_BATCH = 256;
 
+/** The SQL for the scope of a row of `texts`. Format 1 has no such column: all of its rows are in the default scope. */
+function scopeColumn({ format }: Session): string {
+  return format === 1 ? "''" : "scope";
+}
+
 /** This scope's rows of the text index. It needs an alias. */
-export function textRows({ format }: Session): string {
-  return `(SELECT * FROM {table texts} WHERE ${format === 1 ? "''" : "scope"} = {scope})`;
+export function textRows(session: Session): string {
+  return `(SELECT * FROM {table texts} WHERE ${scopeColumn(session)} = {scope})`;
 }
 
 /** The SQL by which each kind of text search scores a row, tests it, and casts its term. */
@@ -37,9 +42,9 @@ const WORD_SEARCH = { score: "ts_rank(words, wanted, 1)", test: "words @@ wanted
  * bounds as parameters.
  */
 function* textCondition(session: Session, test: string, range: Range, isByWords: boolean): Program<string> {
-  const scope = session.format === 1 ? "''" : "scope";
+  const scope = scopeColumn(session);
   // Words carry their scope's tag, so their index finds a whole scope's matches by itself. The planner would still
-  // read the scope's entire primary key to check it against them, so the expressions keep it off that index.
+  // read the scope's entire primary key to check it against them, so `|| ''` hides both columns from that index.
   if (isByWords && range.prefix === "") return `${test} AND ${scope} || '' = {scope} AND key || '' BETWEEN ? AND ?`;
   // The indexes of words and trigrams know nothing of prefixes. For a range of few keys, IS TRUE keeps the planner off them.
   const isNarrow = (range.prefix !== "" || session.scope !== DEFAULT_SCOPE) && (yield* isSmallRange(session, range));

@@ -62,7 +62,7 @@ export interface Capabilities {
 export interface Scan {
   readonly manifest: Manifest;
   /** The entry for one of the manifest's records. */
-  fileAt(name: string, facts: FileMetadata): FileEntry;
+  fileAt(name: string, metadata: FileMetadata): FileEntry;
   /** The rest of the listing. It may hold files too. */
   readonly others: readonly Entry[];
 }

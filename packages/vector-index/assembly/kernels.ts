@@ -52,7 +52,7 @@ export function dotQueryWithCodes(a: u32, b: u32, c: u32, d: u32, index: u32): v
     sumD = inline.always(addProducts(sumD, d, at, low, high));
     at += 16;
   } while (at < end);
-  write<v128>(Part.Fresh, scores, 4 * index, addPairs(addPairs(sumA, sumB), addPairs(sumC, sumD)));
+  write<v128>(Part.NewNeighbours, scores, 4 * index, addPairs(addPairs(sumA, sumB), addPairs(sumC, sumD)));
 }
 
 export function dotCodes(a: u32, b: u32): i32 {

@@ -42,7 +42,7 @@ export enum Part {
   Query,
   Visited,
   Trail,
-  Fresh,
+  NewNeighbours,
   Pool,
   Hits,
 }
@@ -193,7 +193,7 @@ export function sizeOfPart(part: Part): u32 {
       return roundUpToLines(maxSlots / 8 + 1);
     case Part.Trail:
       return 4 * MAX_TRAIL;
-    case Part.Fresh:
+    case Part.NewNeighbours:
       return 4 * (MAX_LINKS + 8);
     case Part.Pool:
       return 8 * (MAX_BEAM + 1);

@@ -43,8 +43,8 @@ export function placeScratch(start: u32): u32 {
     decodedSecond = reserve(Part.Vector);
   }
   query = reserve(Part.Query);
-  newNeighbours = reserve(Part.Fresh);
-  scores = reserve(Part.Fresh);
+  newNeighbours = reserve(Part.NewNeighbours);
+  scores = reserve(Part.NewNeighbours);
   beam = reserve(Part.Pool);
   candidates = reserve(Part.Pool);
   hits = reserve(Part.Hits);

@@ -30,12 +30,12 @@ export function beamNode(index: u32): u32 {
 }
 
 function newNeighbourAt(index: u32): u32 {
-  return read<u32>(Part.Fresh, newNeighbours, 4 * index);
+  return read<u32>(Part.NewNeighbours, newNeighbours, 4 * index);
 }
 
 /** Appends a slot to `newNeighbours`, unless it was visited, and returns the new count. */
 function addIfUnvisited(slot: u32, count: u32): u32 {
-  write<u32>(Part.Fresh, newNeighbours, 4 * count, slot);
+  write<u32>(Part.NewNeighbours, newNeighbours, 4 * count, slot);
   return count + inline.always(visit(slot));
 }
 
@@ -82,7 +82,9 @@ function admitNewNeighbours(count: u32): u32 {
     const node = newNeighbourAt(index);
     const distance = usesFloats
       ? exactDistance(node)
-      : inline.always(estimateDistance(node, inline.always(codeOf(node)), read<i32>(Part.Fresh, scores, 4 * index)));
+      : inline.always(
+          estimateDistance(node, inline.always(codeOf(node)), read<i32>(Part.NewNeighbours, scores, 4 * index)),
+        );
     const entry = packEntry(distance, node);
     if (beamSize === beamCapacity && entry > entryAt(beam, beamSize - 1)) continue;
     if (mayBeRemoved && !isNode(node)) continue;

@@ -1,6 +1,6 @@
 // Each package, as a user gets it: packed, and installed outside the checkout.
 import { execFile } from "node:child_process";
-import { cpSync, existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { cpSync, existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { basename, join } from "node:path";
 import { promisify } from "node:util";
@@ -48,9 +48,10 @@ beforeAll(async () => {
   return () => rmSync(shelf, { recursive: true });
 });
 
+const emptyProject = () => write(scratchFolder(), { "package.json": '{ "private": true }' });
+
 async function projectWith(...args) {
-  const folder = scratchFolder();
-  writeFileSync(join(folder, "package.json"), '{ "private": true }');
+  const folder = emptyProject();
   await run(folder, "npm", "install", "--prefer-offline", "--no-audit", "--no-fund", ...args);
   return folder;
 }
@@ -148,13 +149,13 @@ test("the CLI, installed globally as the README and the manual say, runs demo, c
 });
 
 test("the memory, installed as the manual says, opens a store", async () => {
-  const project = write(scratchFolder(), { "package.json": '{ "private": true }' });
+  const project = emptyProject();
   await runCommands(ROOT, commandsIn("apps/docs/pages/start.md", "--pack-destination", { project }));
   const [{ printed, says }] = runExamples("packages/memory/README.md", project);
   expect(printed).toEqual(says);
 });
 
-test("so does the CLI that is installed from a git URL", { timeout: 900_000 }, async () => {
+test("the CLI, installed from a git URL, runs demo, check, stress and mcp", { timeout: 900_000 }, async () => {
   const repository = join(scratchFolder(), "noclobber");
   mkdirSync(repository);
   const files = (await run(ROOT, "git", "ls-files", "-z", "--cached", "--others", "--exclude-standard")).split("\0");
@@ -163,7 +164,7 @@ test("so does the CLI that is installed from a git URL", { timeout: 900_000 }, a
   const identity = ["-c", "user.name=test", "-c", "user.email=test@localhost", "-c", "commit.gpgsign=false"];
   for (const args of [["init"], ["add", "."], [...identity, "commit", "-m", "test"]])
     await run(repository, "git", ...args);
-  const project = write(scratchFolder(), { "package.json": '{ "private": true }' });
+  const project = emptyProject();
   await runCommands(project, commandsIn("apps/docs/pages/start.md", "git+file", { clone: repository }));
   await expectCommands(join(project, "node_modules/.bin/noclobber"));
 });

@@ -13,7 +13,7 @@ export interface Output {
   readonly isBad?: boolean;
 }
 
-/** `Args` repeats the subcommand's arguments in command.ts. One that streams its own output returns null. */
+/** `Args` must match the arguments that command.ts declares. A subcommand that streams its own output returns null. */
 export type Subcommand<Args = [], Flags = MemoryFlags> = (
   memory: Memory,
   args: Args,

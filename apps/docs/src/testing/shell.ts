@@ -39,7 +39,6 @@ export function readersMachine() {
   return {
     home,
     project,
-    bin,
     env,
     run: (script, until) => execute("bash", ["-e", "-o", "pipefail", "-c", `exec 2>&1\n${script}`], until),
     runModule: (code) => execute(process.execPath, ["--input-type=module", "--eval", code]),

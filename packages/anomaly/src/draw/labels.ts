@@ -27,7 +27,7 @@ function cutAround(name: string, index: number, maxChars: number): string {
   return truncate(head + textFrom(name, index - CONTEXT_CHARS), maxChars);
 }
 
-function groupByLabel(labels: ReadonlyMap<string, string>): string[][] {
+function findLabelCollisions(labels: ReadonlyMap<string, string>): string[][] {
   const groups = new Map<string, string[]>();
   for (const [name, label] of labels) {
     const group = groups.get(label) ?? [];
@@ -40,11 +40,11 @@ function groupByLabel(labels: ReadonlyMap<string, string>): string[][] {
 /** Gives each name a label of about `maxChars` characters at most. As a last resort, equal labels are numbered. */
 export function distinctLabels(names: readonly string[], maxChars: number): Map<string, string> {
   const labels = new Map(names.map((name) => [name, cutMiddle(name, maxChars)]));
-  for (const alike of groupByLabel(labels)) {
+  for (const alike of findLabelCollisions(labels)) {
     const difference = commonPrefixLength(alike);
     for (const name of alike) labels.set(name, cutAround(name, difference, maxChars));
   }
-  for (const alike of groupByLabel(labels)) {
+  for (const alike of findLabelCollisions(labels)) {
     for (const [index, name] of alike.entries()) labels.set(name, `${labels.get(name)} #${index + 1}`);
   }
   return labels;

@@ -29,7 +29,7 @@ export function markOps({ model, anomalies, cited_ops }: Report): Marks {
   };
 }
 
-/** The marks for the picture of one case, which shows no loss but its own. */
+/** The marks for the picture of one case, where only the op whose write that case lost keeps its ✕. */
 export function narrowMarks({ involved, lostKeys }: Marks, { kind, ops }: Case): Marks {
   const lostWriter = kind === "stale_generation" ? ops[1]?.id : undefined;
   const keys = lostWriter === undefined ? undefined : lostKeys.get(lostWriter);

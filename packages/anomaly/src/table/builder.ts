@@ -110,7 +110,7 @@ export class TableBuilder {
     };
   }
 
-  /** Whether the table is sure to stay within its limits with this data added, even if all their names are new. */
+  /** Whether the table is sure to stay within its limits with this data added, even if all its names are new. */
   hasRoomFor({ names, paper, listItems }: TableData): boolean {
     const added = Math.max(...Object.values(names).map(({ count }) => count), paper?.values.count ?? 0);
     // The count of names can lag by one batch that is not interned yet.

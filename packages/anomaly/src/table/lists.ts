@@ -47,8 +47,8 @@ export class Column {
 }
 
 /**
- * Many lists in one array, as in a compressed sparse row matrix. List `i` is `items` from `start[i]` up to `start[i +
- * 1]`. An index into `items` is called a slot.
+ * Many lists in one array, as in a compressed sparse row matrix. List `i` is `items` from `start[i]` up to
+ * `start[i + 1]`. An index into `items` is called a slot.
  */
 export interface PackedLists {
   readonly start: Int32Array;

@@ -1,4 +1,5 @@
 import {
+  ANYTHING,
   BOOLEAN,
   checkOptions,
   NON_EMPTY_STRING,
@@ -61,7 +62,7 @@ const RULES: Record<keyof SearchOptions, OptionRule> = {
   category: NON_EMPTY_STRING,
   limit: wholeNumberBetween(1, MAX_LIMIT),
   // The cursor's codec checks it, and has its own messages.
-  cursor: { expected: "anything", accepts: () => true },
+  cursor: ANYTHING,
   signal: SIGNAL,
 };
 

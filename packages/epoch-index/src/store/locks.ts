@@ -9,7 +9,7 @@ import { createEmpty, sidecarMode } from "./files.js";
 export const LOCK_ORDER = ["build", "write", "snapshot"] as const;
 type LockName = (typeof LOCK_ORDER)[number];
 
-/** None of these waits. If a lock is taken, it throws `index_locked`, and the caller may retry. */
+/** None of these waits. A lock that is taken throws, which `Store` reports as `index_locked`. The caller may retry. */
 export interface Locks {
   /** Takes the right to add, swap and drop generations. Returns the function that releases it. */
   build(): () => void;

@@ -2,7 +2,7 @@
 import type { Stats } from "node:fs";
 import { isAbsolute, relative, sep } from "node:path";
 import { isWithin, lstatIfExists, realPath } from "../disk.js";
-import { findRepositoryRoot } from "../git.js";
+import { findRepositoryRoot, gitPath } from "../git.js";
 
 const MAX_CACHED_PATHS = 50_000;
 
@@ -65,6 +65,6 @@ export class AuditScope {
 
   /** A path as reports give it: relative to the folder, unless it lies outside. */
   reportedPath(path: string): string {
-    return this.contains(path) ? relative(this.folder, path).split(sep).join("/") : path;
+    return this.contains(path) ? gitPath(this.folder, path) : path;
   }
 }

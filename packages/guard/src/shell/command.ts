@@ -172,9 +172,8 @@ class CommandAnalyzer {
       redirect.operator === "<" && redirect.target ? [valueOfWord(redirect.target, scope)] : [],
     );
     const printsItsArguments = name === "echo" || name === "printf";
-    for (const path of knownArguments(
-      [...(printsItsArguments ? [] : args), ...redirected].map((word) => resolveArgument(scope, word)),
-    )) {
+    const possibleFiles = printsItsArguments ? redirected : [...args, ...redirected];
+    for (const path of knownArguments(possibleFiles.map((word) => resolveArgument(scope, word)))) {
       this.namedPaths.add(path);
       if (name !== "tee") context.inputs.add(path);
     }

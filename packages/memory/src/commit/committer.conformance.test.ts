@@ -7,7 +7,7 @@ import {
   open,
   openFilled,
   overriding,
-  runInProcess,
+  runInChildProcess,
   signalled,
 } from "../testing/fixtures.js";
 
@@ -101,7 +101,7 @@ test("a proposal survives JSON, and commits from another process unless it has g
     const { commit, storeOf } = await import("@noclobber/memory/internal");
     for (const time of [1, 2]) console.log((await commit(storeOf(memory), ${sent})).kind);
     await memory.close();`;
-  expect(runInProcess(memory.name, script)).toMatchObject({ stdout: "committed\nstale\n", stderr: "" });
+  expect(runInChildProcess(memory.name, script)).toMatchObject({ stdout: "committed\nstale\n", stderr: "" });
   expect(await contentsOf(memory.scope("acme"))).toEqual({ log: [1], n: 1 });
 });
 

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { failure, open, openFilled, runInProcess, shiftedClock, signalled } from "../testing/fixtures.js";
+import { failure, open, openFilled, runInChildProcess, shiftedClock, signalled } from "../testing/fixtures.js";
 
 const drain = async (memory, options) => {
   const inputs = [];
@@ -111,7 +111,7 @@ test("an effect whose handler kills its process is parked after maxAttempts, and
   const memory = await open();
   await memory.transact((tx) => [tx.effect("job", "poison"), tx.effect("job", "next")]);
   const dying = `await memory.dispatch(() => process.kill(process.pid, "SIGKILL"), { maxAttempts: 2, lease: 1 });`;
-  expect([runInProcess(memory.name, dying).signal, runInProcess(memory.name, dying).signal]).toEqual([
+  expect([runInChildProcess(memory.name, dying).signal, runInChildProcess(memory.name, dying).signal]).toEqual([
     "SIGKILL",
     "SIGKILL",
   ]);

@@ -76,8 +76,8 @@ export function validate(readSet: ReadSet, snapshot: Snapshot, current: CurrentS
   if (conflict !== null) return { conflict };
 
   const stale = new Map<string, Dependency & { seq: number }>();
-  const markStale = (key: string, dependence: Dependency | null): void => {
-    if (dependence !== null && !stale.has(key)) stale.set(key, { ...dependence, seq: snapshot.seq });
+  const markStale = (key: string, dependency: Dependency | null): void => {
+    if (dependency !== null && !stale.has(key)) stale.set(key, { ...dependency, seq: snapshot.seq });
   };
   const isChanged = (key: string): boolean => hasChanged(current.latest.get(key), snapshot, current.head.now);
   for (const [key] of readSet.keys) if (isChanged(key)) markStale(key, { via: "key" });

@@ -1,3 +1,4 @@
+// A cursor names its snapshot, so the pages of one listing or search fit together whatever is written meanwhile.
 import { shortDigest } from "../digest.js";
 import { NoclobberError } from "../errors.js";
 import { isStorable } from "../keys.js";

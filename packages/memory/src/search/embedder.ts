@@ -1,3 +1,4 @@
+// Turns texts into unit vectors, with whichever embedder the caller has.
 import type { OptionRule } from "@noclobber/errors";
 import { pluralize } from "@noclobber/text";
 import { unlessAborted } from "../abort.js";

@@ -1,3 +1,6 @@
+// What one agent has seen. A read set is immutable, so that a write can be judged by the one from when it was called.
+// A session has two rules. The key rule: a key may be replaced or deleted only if it is as the agent last read it.
+// The search rule: a key may be created only if the agent's recent searches would find nothing new from another writer.
 import { shortDigest } from "../digest.js";
 import type { SearchOptions } from "../search/request.js";
 import { type ForgottenFilter, mayBeForgotten, unionOfForgotten, withForgotten } from "./forgotten.js";

@@ -3,7 +3,7 @@
 import { AsyncLocalStorage } from "node:async_hooks";
 import { randomUUID } from "node:crypto";
 import { setTimeout } from "node:timers/promises";
-import { checkOptions, type OptionRule, SIGNAL } from "@noclobber/errors";
+import { ANYTHING, checkOptions, SIGNAL } from "@noclobber/errors";
 import type { Receipt } from "../commit/commit.js";
 import { isNoclobberError } from "../error-guard.js";
 import { hasCode, invalidValue, NoclobberError } from "../errors.js";
@@ -15,8 +15,7 @@ import type { Item } from "../model/version.js";
 import type { PutOptions, VersionOptions } from "../model/write-set.js";
 import { POSITIVE_INT32 } from "../option-rules.js";
 import type { ListOptions, ListPage } from "../read/list.js";
-import type { SearchOptions } from "../search/request.js";
-import { DEFAULT_SEARCH_LIMIT } from "../search/request.js";
+import { DEFAULT_SEARCH_LIMIT, type SearchOptions } from "../search/request.js";
 import type { SearchPage } from "../search/search.js";
 import { findEarlierReceipt, latestVersion } from "../transaction/begin.js";
 import type { Transaction } from "../transaction/transaction.js";
@@ -62,7 +61,6 @@ const MAX_BACKOFF_MS = 100;
 /** Notices cover this many of the most recently used keys. They cost a read of each, after every write. */
 const WATCHED_KEYS = 50;
 const MAX_NOTICES = 10;
-const ANYTHING: OptionRule = { expected: "anything", accepts: () => true };
 
 /** The step that the calling code is inside, for each session that has one. */
 const context = new AsyncLocalStorage<ReadonlyMap<SessionRunner, StepAttempt>>();
@@ -76,7 +74,7 @@ export class SessionRunner implements MemorySession {
   hidesErrors = false;
   readonly #seams: SessionSeams;
   readonly #unshownConflicts = new WeakMap<object, ReadSetUpdate>();
-  /** null; | The identity of the store that the session belongs to, or null until it has used one. */
+  /** The identity of the store that the session belongs to, or null until it has used one. */
   #storeId: string | null;
   #isStoreChecked = false;
   #readSet: ReadSet;

@@ -95,6 +95,6 @@ export function scriptArguments(name, script) {
 }
 
 /** Runs such a script in another process, to its end. */
-export function runInProcess(name, script) {
+export function runInChildProcess(name, script) {
   return spawnSync(process.execPath, scriptArguments(name, script), { cwd: import.meta.dirname, encoding: "utf8" });
 }

@@ -28,6 +28,7 @@ const HOT_FOR_ATTEMPTS = 8;
 /** A waiter polls for its turn at an interval that grows with its wait so far, within these bounds. */
 const MIN_POLL_MS = 2;
 const MAX_POLL_MS = 100;
+/** For each rival ahead, the interval between polls is the wait so far divided by this. */
 const WAIT_PER_POLL_INTERVAL = 200;
 
 /** One call of `transact`, as the queue knows it. */

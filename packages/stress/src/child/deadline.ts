@@ -1,7 +1,7 @@
 import { createProblem, type Problem, problemFromThrown } from "../result.js";
 import { startTimer, stopTimer } from "../scheduler/event-loop.js";
 
-/** Waits for `work`, or resolves with `onLate()` after `timeoutMs` milliseconds. Rejects if `signal` aborts. */
+/** Waits for `work`, or resolves with `onTimeout()` after `timeoutMs` milliseconds. Rejects if `signal` aborts. */
 export async function withDeadline<T>(
   work: Promise<T>,
   timeoutMs: number,

@@ -39,12 +39,12 @@ export class RaceDetector {
   accesses = 0;
   readonly #shadow: Shadow;
   readonly #thread: number;
-  readonly #report: (sighting: DetectorEvent) => void;
+  readonly #report: (event: DetectorEvent) => void;
   readonly #clock: Uint32Array;
   readonly #sites = new Map<string, number>();
   readonly #reported = new Set<string>();
 
-  constructor(shadow: Shadow, thread: number, report: (sighting: DetectorEvent) => void) {
+  constructor(shadow: Shadow, thread: number, report: (event: DetectorEvent) => void) {
     this.#shadow = shadow;
     this.#thread = thread;
     this.#report = report;

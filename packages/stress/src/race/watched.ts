@@ -94,7 +94,7 @@ export function watchAtomics(detector: RaceDetector): void {
 
       const { region } = view;
       const cell = firstCell(view) + index;
-      // A wait may block, so it cannot hold the guard.
+      // A wait may block, so it cannot hold the clocks' mutex.
       const waitResult = name === "wait" ? call() : undefined;
       return detector.withClocksLocked(() => {
         const result = waitResult ?? call();

@@ -1,7 +1,6 @@
 import type { Chooser } from "./choice.js";
 import { now, startTicker, stopTicker, yieldToEventLoop } from "./event-loop.js";
-import type { Outcome, RunSettings } from "./run.js";
-import { Run } from "./run.js";
+import { type Outcome, Run, type RunSettings } from "./run.js";
 import type { Scenario } from "./scenario.js";
 
 /** Runs may never yield to the event loop, so the runner does this often, for timers, signals and painting. */

@@ -61,9 +61,9 @@ export class TextReader {
     if (kept !== undefined) return kept;
     const bytes = await collectBytes(this.#setup.sides[side].read(node.entry));
     const hash = await hashOf([bytes]);
-    // A file that is too new for its token to be trusted can have changed since it was hashed.
     // Until a file is hashed, its `hash` is the name of its side.
     const wasHashed = node.hash !== side;
+    // A file that is too new for its token to be trusted can have changed since it was hashed.
     if (bytes.length !== node.entry.size || (wasHashed && hash !== node.hash)) throw changedError(node.entry.name);
     node.hash = hash;
     return decodeText(bytes);

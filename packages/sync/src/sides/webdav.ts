@@ -260,10 +260,10 @@ export class WebdavSide implements Side {
   }
 
   async #isFolder(name: string): Promise<boolean> {
-    const subfolders = await this.#client
+    const entries = await this.#client
       .propfind(`${name}/`, 0)
       .catch((error) => (failedWith(error, "remote_error") ? null : Promise.reject(error)));
-    return subfolders?.[0]?.kind === "folder";
+    return entries?.[0]?.kind === "folder";
   }
 
   async #expectUnchanged({ name, token }: FileEntry): Promise<FileEntry> {
@@ -273,7 +273,10 @@ export class WebdavSide implements Side {
   }
 
   /** Runs `section` while the file is locked, and is still the version that was seen. */
-  async #withFileLocked<T>(file: FileEntry & { hash?: string }, section: (hold: WriteGuard) => Promise<T>): Promise<T> {
+  async #withFileLocked<T>(
+    file: FileEntry & { hash?: string },
+    section: (guard: WriteGuard) => Promise<T>,
+  ): Promise<T> {
     await this.#expectUnchanged(file);
     return this.#client.withLock(file.name, async (lockHeaders, status) => {
       // 201 Created means that the file was deleted just before the lock, which has made an empty file in its place.
@@ -289,12 +292,12 @@ export class WebdavSide implements Side {
   /**
    * Moves a file to a free name, under the naming lock. This client's renames queue up, so they do not compete for it.
    */
-  async #rename(from: string, to: string, lockHeaders: Record<string, string>): Promise<string | null> {
+  async #rename(from: string, to: string, guardHeaders: Record<string, string>): Promise<string | null> {
     for (const folder of [METADATA_FOLDER, parentOf(to)]) await this.makeFolder(folder);
     const token = trustedFileToken(await this.#stat(from));
     const move = (): Promise<unknown> =>
       this.#client.withLock(NAMING_LOCK, () =>
-        this.#client.change("MOVE", from, { ...lockHeaders, ...this.#destinationHeaders(to) }),
+        this.#client.change("MOVE", from, { ...guardHeaders, ...this.#destinationHeaders(to) }),
       );
     const renamed = this.#lastRename.then(() =>
       withRetries(move, (milliseconds) => sleepWithJitter(milliseconds / NAMING_RETRY_SPEEDUP, undefined), undefined),

@@ -127,9 +127,9 @@ function changesThatFit(changes: StaleRead[], limit: ReplyLimit): StaleRead[] {
 }
 
 /** Removes the root from the quoted keys in a message of the session, which names keys as they are stored. */
-function stripRootFromMessage(fullText: string, { root }: CallContext): string {
+function stripRootFromMessage(message: string, { root }: CallContext): string {
   const quoteAndRoot = JSON.stringify(root).slice(0, -1);
-  return fullText.replaceAll(quoteAndRoot, '"');
+  return message.replaceAll(quoteAndRoot, '"');
 }
 
 function conflictReply({ conflict: fullConflict, message }: ConflictError, context: CallContext): ToolReply {

@@ -11,19 +11,19 @@ import {
   open,
   openFilled,
   overriding,
-  runInProcess,
+  runInChildProcess,
   scriptArguments,
 } from "../../testing/fixtures.js";
 
 const onLinux = process.platform === "linux";
 const newFile = () => join(scratchFolder(), "agents.db");
 const copyFolder = ({ name }) => cpSync(dirname(name), scratchFolder(), { recursive: true });
-const writeAndClose = ({ name }) => runInProcess(name, `await memory.put("theirs", 1); await memory.close();`);
+const writeAndClose = ({ name }) => runInChildProcess(name, `await memory.put("theirs", 1); await memory.close();`);
 
 /** What a process that comes later finds. */
 function foundOnDisk({ name }) {
   const script = `console.log(JSON.stringify([(await memory.list()).items.map(({ key }) => key), await memory.verify()]))`;
-  const [keys, { problems }] = JSON.parse(runInProcess(name, script).stdout);
+  const [keys, { problems }] = JSON.parse(runInChildProcess(name, script).stdout);
   expect(problems).toEqual([]);
   return keys;
 }
@@ -37,7 +37,7 @@ test("control: a plain SQLite connection whose process copied its folder commits
   writeAndClose(memory);
   plain.exec("INSERT INTO plain VALUES ('acknowledged')");
   const count = `console.log(new (await import("better-sqlite3")).default(name).prepare("SELECT * FROM plain").all().length)`;
-  expect(runInProcess(memory.name, count).stdout).toBe("0\n");
+  expect(runInChildProcess(memory.name, count).stdout).toBe("0\n");
 });
 
 test.for([
@@ -77,7 +77,7 @@ test.for(["await memory.close()", "process.exit()", ""])(
       for (const end of ["", "-shm"]) (await import("node:fs")).readFileSync(name + end);
       for (const args of ${JSON.stringify([closing, killed])}) spawnSync(process.execPath, args);
       ${ending}`;
-    expect(runInProcess(name, script)).toMatchObject({ status: 0, stderr: "" });
+    expect(runInChildProcess(name, script)).toMatchObject({ status: 0, stderr: "" });
     expect(foundOnDisk({ name })).toEqual(["closed", "first", "killed"]);
   },
 );
@@ -136,6 +136,6 @@ test("a store whose folder was read is still one file once it is closed, or its 
   copyFolder(memory);
   await memory.close();
   expect(readdirSync(dirname(memory.name))).toEqual(["agents.db"]);
-  runInProcess(memory.name, `await memory.put("second", 1);`);
+  runInChildProcess(memory.name, `await memory.put("second", 1);`);
   expect(readdirSync(dirname(memory.name))).toEqual(["agents.db"]);
 });
