@@ -1,6 +1,6 @@
 import { rmSync } from "node:fs";
 import { join } from "node:path";
-import { write } from "@noclobber-tooling/testing";
+import { signalled, write } from "@noclobber-tooling/testing";
 import { expect, test } from "vitest";
 import { restoreCopy } from "../restore.js";
 import { createProject, manualClock, numberedLines, SILENT } from "../testing/project.js";
@@ -80,7 +80,7 @@ test("a write whose first hook never ran is reviewed by the second", async () =>
 
 test.for([
   ["two writes at one instant take turns", {}, ["from A", "from B"]],
-  ["control: with no leases, one of them is lost", { leases: { take() {}, holderOf() {}, release() {} } }, ["from A"]],
+  ["control: with no leases, one of them is lost", { leases: { take() {}, holdersOf: () => [] } }, ["from A"]],
 ])("%s", async ([, parts, expected]) => {
   const waiting = [];
   const clock = { now: () => 1, sleep: () => new Promise((resolve) => waiting.push(resolve)) };
@@ -94,6 +94,46 @@ test.for([
   for (const wake of waiting) wake();
   await second;
   expect(project.text("f.md").match(/from ./g)).toEqual(expected);
+});
+
+// Each of these begins an earlier call, and returns what becomes of it once the agent's next call has begun.
+const EARLIER_CALLS = {
+  async "wrote, and its second hook was killed"(agent) {
+    (await agent.start.edit("f.md", "line 1\n", "one\n")).act();
+    return () => {};
+  },
+  async "ends first"(agent) {
+    return (await agent.start.edit("f.md", "line 1\n", "one\n")).finish;
+  },
+  async "cannot match"(agent) {
+    return () => agent.start.edit("f.md", "no such line\n", "x\n");
+  },
+};
+
+test.for(Object.keys(EARLIER_CALLS))("a call keeps its lease when another call of its agent %s", async (name) => {
+  const [isWaiting, mayGoOn] = [signalled(), signalled()];
+  const clock = {
+    ...manualClock(),
+    sleep() {
+      isWaiting.fire("waits");
+      return mayGoOn;
+    },
+  };
+  const project = createProject({ "f.md": START }, { git: false, clock });
+  const [a, b] = [project.agent("a"), project.agent("b")];
+  await Promise.all([a.read("f.md"), b.read("f.md")]);
+  const endOtherCall = await EARLIER_CALLS[name](a);
+  clock.advance(2000);
+  const call = await a.start.edit("f.md", "line 3\n", "from A\n");
+  await endOtherCall();
+
+  const rival = b.write("f.md", `${START}from B\n`);
+  expect(await Promise.race([isWaiting, rival])).toBe("waits");
+  await call.finish();
+  clock.advance(project.parts.leaseMs);
+  mayGoOn.fire();
+  await rival;
+  expect(project.text("f.md").match(/from ./g)).toEqual(["from A", "from B"]);
 });
 
 test("a write that lands after its lease ran out is reported as a loss", async () => {

@@ -59,23 +59,20 @@ function newLease({ agent, callId, clock, leaseMs }: Context): Lease {
   };
 }
 
-/** Acquires the lease on a file if that needs no waiting. Otherwise it returns the lease that is in the way. */
+/**
+ * Acquires the lease on a file if that needs no waiting. Otherwise it returns the lease that is in the way.
+ * An agent's calls do not wait for each other. Each has its own lease, so the end of one leaves the others protected.
+ */
 export function tryAcquireLease(context: Context, path: string): Lease | undefined {
-  const { leases, agent, callId, clock, leaseMs } = context;
+  const { leases, agent, clock } = context;
   for (;;) {
-    const holder = leases.take(path, newLease(context));
+    const holder = leases.take(path, newLease(context), (other) => isSameAgent(other.agent, agent));
     if (holder === undefined) return undefined;
     const now = clock.now();
     const isExpired = hasExpired(holder, now);
-    if (isSameAgent(holder.agent, agent)) {
-      // An agent's parallel calls share one lease. One that is left from an earlier call, and is half over, is renewed.
-      const hasTimeLeft = now < holder.until - leaseMs / 2;
-      if (!isExpired && (holder.call === callId || hasTimeLeft)) return undefined;
-    } else {
-      if (!isExpired && now < holder.since + REPORT_GRACE_MS) return holder;
-      const isWritten = recordIfWritten(context, path, holder);
-      if (!isExpired && !isWritten) return holder;
-    }
+    if (!isExpired && now < holder.since + REPORT_GRACE_MS) return holder;
+    const isWritten = recordIfWritten(context, path, holder);
+    if (!isExpired && !isWritten) return holder;
     leases.release(path, holder);
   }
 }
@@ -99,11 +96,13 @@ function recordIfWritten(context: Context, path: string, { agent, call }: Lease)
   return true;
 }
 
-/** Releases the leases that the agent holds on these files. */
-export function releaseLeases({ leases, agent }: Context, paths: readonly string[]): void {
+/** Releases this call's leases on these files, and any that the agent's earlier calls left to expire. */
+export function releaseLeases({ leases, agent, callId, clock }: Context, paths: readonly string[]): void {
   for (const path of paths) {
-    const holder = leases.holderOf(path);
-    if (holder && isSameAgent(holder.agent, agent)) leases.release(path, holder);
+    for (const holder of leases.holdersOf(path)) {
+      const isOver = holder.call === callId || hasExpired(holder, clock.now());
+      if (isOver && isSameAgent(holder.agent, agent)) leases.release(path, holder);
+    }
   }
 }
 

@@ -1,7 +1,7 @@
 // A lease gives one agent a file to itself, from the hook before a call to the hook after it.
 //
-// It is a folder that holds one file, which is named after the holder. Renaming a folder succeeds only onto a
-// missing or empty one, so one taker wins. Removing the holder's file by its name can never end a later holder's lease.
+// The leases on a file are a folder, with one file for each, named after its token. Renaming a folder succeeds only
+// onto a missing or empty one, so one first taker wins. Removing a lease's file by its name can never end another lease.
 import { mkdirSync, readFileSync, renameSync, rmdirSync, rmSync, unlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { failedWith } from "@noclobber/errors";
@@ -20,9 +20,12 @@ export interface Lease {
 }
 
 export interface Leases {
-  /** Takes the lease on a file. If another is in the way, expired or not, it returns that one instead. */
-  take(path: string, lease: Lease): Lease | undefined;
-  holderOf(path: string): Lease | undefined;
+  /**
+   * Takes a lease on a file. If another is in the way, expired or not, it returns that one instead. Those that
+   * `canShareWith` accepts are not in the way.
+   */
+  take(path: string, lease: Lease, canShareWith?: (holder: Lease) => boolean): Lease | undefined;
+  holdersOf(path: string): Lease[];
   /** Ends this lease, if it is still the file's. */
   release(path: string, lease: Lease): void;
 }
@@ -32,38 +35,50 @@ const MAX_ATTEMPTS = 100;
 
 export function folderLeases(folder: string): Leases {
   const folderFor = (path: string): string => join(folder, "leases", digest(path));
-  const holderOf = (path: string): Lease | undefined => {
-    const [token] = listFolder(folderFor(path));
-    if (token === undefined) return undefined;
-    const text = unlessMissing(() => readFileSync(join(folderFor(path), token), "utf8"));
-    return text === undefined ? undefined : parseLease(token, text);
-  };
-  return {
-    holderOf,
-    take(path, lease) {
-      const target = folderFor(path);
-      for (let attempt = 1; ; attempt++) {
-        const holder = holderOf(path);
-        if (holder) return holder;
-        const temporary = temporaryPath(folder);
-        try {
-          mkdirSync(temporary, { recursive: true, mode: 0o700 });
-          writeFileSync(join(temporary, lease.token), JSON.stringify(lease), { mode: 0o600 });
+
+  function holdersOf(path: string): Lease[] {
+    return listFolder(folderFor(path)).flatMap((token) => {
+      const text = unlessMissing(() => readFileSync(join(folderFor(path), token), "utf8"));
+      return text === undefined ? [] : parseLease(token, text);
+    });
+  }
+
+  function release(path: string, { token }: Lease): void {
+    unlessMissing(() => unlinkSync(join(folderFor(path), token)));
+    removeIfEmpty(folderFor(path));
+  }
+
+  function take(path: string, lease: Lease, canShareWith = (_holder: Lease): boolean => false): Lease | undefined {
+    const target = folderFor(path);
+    const isInTheWay = (holder: Lease): boolean => !canShareWith(holder);
+    for (let attempt = 1; ; attempt++) {
+      const holders = holdersOf(path);
+      if (holders.some(isInTheWay)) return holders.find(isInTheWay);
+      const temporary = temporaryPath(folder);
+      try {
+        mkdirSync(temporary, { recursive: true, mode: 0o700 });
+        writeFileSync(join(temporary, lease.token), JSON.stringify(lease), { mode: 0o600 });
+        if (holders.length === 0) {
           withParentFolder(target, () => renameSync(temporary, target));
           return undefined;
-        } catch (error) {
-          rmSync(temporary, { recursive: true, force: true });
-          if (!failedWith(error, "ENOTEMPTY", "EEXIST", "EPERM") || attempt === MAX_ATTEMPTS) throw error;
-          // Windows cannot rename onto a folder, even an empty one.
-          removeIfEmpty(target);
         }
+        renameSync(join(temporary, lease.token), join(target, lease.token));
+        rmdirSync(temporary);
+      } catch (error) {
+        rmSync(temporary, { recursive: true, force: true });
+        if (!failedWith(error, "ENOTEMPTY", "EEXIST", "EPERM", "ENOENT") || attempt === MAX_ATTEMPTS) throw error;
+        // Windows cannot rename onto a folder, even an empty one.
+        removeIfEmpty(target);
+        continue;
       }
-    },
-    release(path, { token }) {
-      unlessMissing(() => unlinkSync(join(folderFor(path), token)));
-      removeIfEmpty(folderFor(path));
-    },
-  };
+      // The leases that this one meant to join may have ended meanwhile, and the folder may be a rival's by now.
+      const rival = holdersOf(path).find(isInTheWay);
+      if (rival) release(path, lease);
+      return rival;
+    }
+  }
+
+  return { take, holdersOf, release };
 }
 
 function removeIfEmpty(folder: string): void {
