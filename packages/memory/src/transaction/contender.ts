@@ -5,7 +5,15 @@
 import { randomUUID } from "node:crypto";
 import { type HotKey, holdTurn, hotKeysAmong, markHot, mayBeContended, readTurns } from "../commit/turns.js";
 import { recordConflict } from "../history/conflicts.js";
-import { type Claim, claimOfAttempt, claimOfKeys, claimsConflict, MAX_CLAIMED, turnsAhead } from "../model/claim.js";
+import {
+  type Claim,
+  claimOfAttempt,
+  claimOfKeys,
+  claimsConflict,
+  MAX_CLAIMED,
+  type Turn,
+  turnsAhead,
+} from "../model/claim.js";
 import type { Conflict } from "../model/conflict.js";
 import type { Head } from "../model/head.js";
 import { type Proposal, writtenKeys } from "../model/proposal.js";
@@ -137,18 +145,16 @@ export class Contender {
   async waitForTurn(): Promise<void> {
     const startedAt = performance.now();
     for (let claim = this.#claim; claim !== null; claim = this.#claim) {
-      const { head, turns } = await this.#store.readCommitted(function* (session) {
-        const head = yield* readHead(session);
-        return { head, turns: yield* readTurns(session, head) };
-      });
-      this.#lastHead = head;
-      const expires = turns.find(({ contender }) => contender === this.name)?.expires ?? head.now;
-      const renewAt = expires - RENEW_AT_SHARE_LEFT * this.#leaseMs;
+      let queue = await this.#readQueue();
+      if (queue.renewAt < queue.head.now) {
+        // If the lease has run out, this joins the end of the queue, behind others that have only just done the same.
+        await this.#renew();
+        queue = await this.#readQueue();
+      }
+      const { head, turns, renewAt } = queue;
       const rivals = turnsAhead(turns, this.name).filter((turn) => claimsConflict(claim, turn.claim));
-      if (renewAt < head.now) await this.#renew();
       if (rivals.length === 0) break;
-      const nextRenewal = renewAt < head.now ? head.now + (1 - RENEW_AT_SHARE_LEFT) * this.#leaseMs : renewAt + 1;
-      const dueAt = Math.min(nextRenewal, ...rivals.map((turn) => turn.expires));
+      const dueAt = Math.min(renewAt + 1, ...rivals.map((turn) => turn.expires));
       // Those further back have whole turns to wait, and need not keep the database busy.
       const interval = rivals.length * Math.max(MIN_POLL_MS, (performance.now() - startedAt) / WAIT_PER_POLL_INTERVAL);
       const mayBeNext = ({ leases_released, now }: Head): boolean =>
@@ -184,6 +190,17 @@ export class Contender {
     if (!this.isQueued) return;
     this.#claim = null;
     await this.#write((session) => releaseLeases(session, "turn", [this.name])).catch(() => {});
+  }
+
+  /** Reads the live turns, and works out when this contender's own is due for renewal. */
+  async #readQueue(): Promise<{ head: Head; turns: Turn[]; renewAt: number }> {
+    const { head, turns } = await this.#store.readCommitted(function* (session) {
+      const head = yield* readHead(session);
+      return { head, turns: yield* readTurns(session, head) };
+    });
+    this.#lastHead = head;
+    const expires = turns.find(({ contender }) => contender === this.name)?.expires ?? head.now;
+    return { head, turns, renewAt: expires - RENEW_AT_SHARE_LEFT * this.#leaseMs };
   }
 
   /** Finds which of the keys are hot, and which are hot or are claimed by a contender that reads and writes them. */

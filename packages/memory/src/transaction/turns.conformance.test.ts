@@ -2,6 +2,7 @@ import { once } from "node:events";
 import { setImmediate } from "node:timers/promises";
 import { describe, expect, test } from "vitest";
 import {
+  barrier,
   expectConsistent,
   failure,
   open,
@@ -99,6 +100,47 @@ test("a wait for a claim ends when its holder's lease runs out, or with the wait
   await later.transact({ claim: ["k"] }, (tx) => tx.put("k", 1));
   release.fire();
   await holder;
+});
+
+test("waiters whose leases all ran out in a stall still take turns", async () => {
+  const clock = { stoppedAt: 1e12, offset: 0 };
+  const memory = await open({}, { driver: shiftedClock(clock) });
+  const [holding, stalled, resumed, otherHasDecided] = Array.from({ length: 4 }, signalled);
+  const holder = memory.transact({ claim: ["n"] }, () => Promise.all([holding.fire(), stalled]));
+  await holding;
+
+  const hasStallEnded = () => clock.offset > 0;
+  const [bothWait, bothFoundNoQueue] = [barrier(2), barrier(2)];
+  async function pause() {
+    if (hasStallEnded()) return void (await Promise.all([otherHasDecided.fire(), setImmediate()]));
+    await bothWait().then(stalled.fire);
+    await resumed;
+  }
+  function driver(real) {
+    const shifted = shiftedClock(clock)(real);
+    async function write(...args) {
+      if (hasStallEnded()) await bothFoundNoQueue();
+      return shifted.write(...args);
+    }
+    return overriding(shifted, { write });
+  }
+  let attempts = 0;
+  // The first attempt lasts until the other waiter has either gone back to waiting, or begun its own.
+  async function addOne(tx) {
+    const count = (await tx.get("n")) ?? 0;
+    if (++attempts === 2) otherHasDecided.fire();
+    await otherHasDecided;
+    tx.put("n", count + 1);
+  }
+  const waiters = [1, 2].map(async () =>
+    (await memory.reopen({}, { driver, pause })).transact({ claim: ["n"] }, addOne),
+  );
+
+  await holder;
+  clock.offset = 3_600_000;
+  resumed.fire();
+  await Promise.all(waiters);
+  expect([await memory.get("n"), attempts]).toEqual([2, 2]);
 });
 
 describe("a slow transaction among quick ones", () => {
