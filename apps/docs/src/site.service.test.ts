@@ -29,6 +29,12 @@ beforeAll(async () => {
   return () => server.close().closeAllConnections();
 }, 300_000);
 
+/** Waits for hydration too, which can come after the `load` event. Until then, buttons do nothing. */
+async function load(page, path) {
+  await page.goto(new URL(path, origin).href);
+  await page.waitForFunction(() => "__vue_app__" in document.querySelector("#app"));
+}
+
 /**
  * Opens a page as a new visitor, who has nothing in storage. The test fails if the page logs an error, or asks any
  * other server for anything. `beforeLoad` runs in the page before the site's own scripts.
@@ -50,7 +56,7 @@ async function visit(path, { beforeLoad, ...options } = {}) {
     expect(problems).toEqual([]);
   });
   if (beforeLoad) await page.addInitScript(beforeLoad);
-  await page.goto(new URL(path, origin).href);
+  await load(page, path);
   return Object.assign(page, { says: (text) => page.getByRole("status").filter({ hasText: text }).waitFor() });
 }
 
@@ -84,7 +90,7 @@ async function expectToFitPhone(page, name) {
 test("every page loads with no network, and fits a phone with no word broken", async () => {
   const page = await visit("/", { ...PHONE, colorScheme: "dark" });
   for (const file of pages()) {
-    await page.goto(`${origin}/${file}`);
+    await load(page, file);
     if (file.startsWith("playground")) await page.says(/Level|scheduler|steps/);
     await expectToFitPhone(page, file);
   }
@@ -134,11 +140,8 @@ describe("the search", () => {
       while (!find()) await new Promise(requestAnimationFrame);
       return find();
     };
-    // The button does nothing until the page is hydrated.
-    const box = await until(() => {
-      if (!document.querySelector(".VPLocalSearchBox")) document.querySelector(".DocSearch-Button").click();
-      return document.querySelector("#localsearch-input");
-    });
+    document.querySelector(".DocSearch-Button").click();
+    const box = await until(() => document.querySelector("#localsearch-input"));
     const type = (text) => Object.assign(box, { value: text }).dispatchEvent(new Event("input"));
     type("");
     await until(() => !document.querySelector("a.result"));
@@ -344,6 +347,26 @@ describe("anomalies", () => {
     await expectOurTrace();
   });
 
+  test("a change survives a reload that begins before the address has caught up, and ends after", async () => {
+    const page = await visit(PATH);
+    await traceBox(page).fill(takingTurns(2));
+    await page.waitForURL(/trace=/);
+    const hasCaughtUp = page.waitForEvent("console", (line) => line.text() === "caught up");
+    await page.route(origin + PATH, (route) => hasCaughtUp.then(() => route.continue()));
+    const isReloaded = page.waitForEvent("load");
+    await traceBox(page).evaluate((box, value) => {
+      const { replaceState } = history;
+      history.replaceState = (...args) => {
+        replaceState.apply(history, args);
+        if (location.hash.includes("op2")) console.log("caught up");
+      };
+      Object.assign(box, { value }).dispatchEvent(new Event("input"));
+      location.reload();
+    }, takingTurns(3));
+    await isReloaded;
+    expect(await traceBox(page).inputValue()).toBe(takingTurns(3));
+  });
+
   test("a link that cannot carry its trace says so to both its sender and its reader, and gives no verdict", async () => {
     const page = await visit(PATH);
     await traceBox(page).fill(takingTurns(200));
@@ -360,6 +383,10 @@ describe("anomalies", () => {
     await page.waitForURL(/trace=/);
     const reader = await visit(page.url().slice(0, page.url().indexOf("%0A")));
     await reader.says("This link was cut short");
+    await page.goto(reader.url());
+    await page.says("This link was cut short");
+    await page.reload();
+    await page.says("This link was cut short");
   });
 
   test("where the browser stores nothing, the page says that a reload loses the trace, and undo still works", async () => {
@@ -390,6 +417,7 @@ describe("anomalies", () => {
       async (page) => {
         for (const name of ["Write skew", "Lost write"]) await page.getByLabel("Example").selectOption(name);
         await page.reload();
+        expect(await page.getByLabel("Example").inputValue()).toBe("Lost write");
       },
     ],
   ])("after %s, one undo brings the user's text back, and redo takes it away again", async ([, replaceText]) => {

@@ -10,11 +10,28 @@ function currentFragment(): string {
   return location.hash.slice(1);
 }
 
+/** Whether this document came from a reload of the address that it has now. */
+function isReloadedAddress(): boolean {
+  const [navigation] = performance.getEntriesByType("navigation");
+  return (
+    navigation instanceof PerformanceNavigationTiming &&
+    navigation.type === "reload" &&
+    navigation.name === location.href
+  );
+}
+
 export class Address {
   readonly #pathname = location.pathname;
   /** The fragment that was last put in the address, and the newest one, which may still be waiting for its turn. */
   readonly #fragments = loadFromTab(STORAGE_KEY, { written: "", newest: "" });
   #timer: ReturnType<typeof setTimeout> | undefined;
+
+  /** The state to open with. A reload keeps the address that it began with, which a change may have outdated since. */
+  readAtStart(): Link | null {
+    const link = this.read();
+    const mayBeOutdated = isReloadedAddress() && link?.trace.kind !== "cut_short";
+    return mayBeOutdated ? (parseLink(this.#fragments.newest) ?? link) : link;
+  }
 
   /** The state that the address stands for. An address with none, as from the site's menu, stands for the tab's newest. */
   read(): Link | null {

@@ -55,7 +55,7 @@ export class Workspace {
   #wasMoved = false;
 
   constructor() {
-    const link = this.#address.read();
+    const link = this.#address.readAtStart();
     if (link !== null) void this.#open(link);
     addEventListener("hashchange", this.#followAddress);
   }
