@@ -155,7 +155,11 @@ function decodeKill(token: string): Kill {
 /** Picks the points to kill at. They are in order, so that the first failure is also the shortest. */
 function planKills(random: Random, pointCount: number, maxKills: number, jitterMs: number): Kill[] {
   const indices = random.sample(pointCount, maxKills).sort((a, b) => a - b);
-  return indices.map((index) => ({ point: index + 1, delayMs: jitterMs > 0 ? random.below(jitterMs + 1) : undefined }));
+  return indices.map((index) => {
+    const delayMs = jitterMs > 0 ? random.below(jitterMs + 1) : 0;
+    // Only the victim itself can kill with no delay. A message to its parent takes an unknown time.
+    return { point: index + 1, delayMs: delayMs > 0 ? delayMs : undefined };
+  });
 }
 
 /** Kills a process with SIGKILL at seeded points, each time in a fresh folder, and checks what it left. */

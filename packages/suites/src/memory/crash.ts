@@ -84,7 +84,7 @@ export async function runCrash(
       await checkAfterCrash(memory, folder, journal).finally(() => memory.close());
     },
     maxRuns: seeds,
-    // So that some kills land inside SQLite's own writes.
+    // Half of the kills are exactly at their points. The others come later, so that some land inside SQLite's own writes.
     jitter: flaw === "none" ? 1 : 0,
   });
   const measured = `${killsInBatch} came in a flush that several callers shared.`;

@@ -39,16 +39,21 @@ export async function withClient<Value>(
 
 export function agent({ data, index, name, barrier, work }: Role<Job>): Promise<TransactionRecord[]> {
   let hasThought = false;
-  // In the first round all read before any writes, so that they are sure to conflict.
-  const think = (): Promise<void> => {
-    const thought = hasThought ? setTimeout(1) : barrier();
+  // In the first round all read before any writes, so that they are sure to conflict. In "tools", only the first agent
+  // writes what the others read, so they also wait for its commit.
+  const hasOneWriter = data.name === "tools";
+  const think = async (): Promise<void> => {
+    if (hasThought) return setTimeout(1);
     hasThought = true;
-    return thought;
+    await barrier();
+    if (hasOneWriter && index > 0) await barrier();
   };
   // Where the workload has no setup, the agents also race to create the store.
   return withClient(data, name, think, async (client) => {
-    for (let round = 0; round < data.size.rounds; round++)
+    for (let round = 0; round < data.size.rounds; round++) {
       await work(() => WORKLOADS[data.name].act(client, index, round, data.size));
+      if (hasOneWriter && index === 0 && round === 0) await barrier();
+    }
     return client.records;
   });
 }
