@@ -19,6 +19,9 @@ export function newStoreName() {
 /** What `openMemory` takes for a store's name: a file's path as it is, or a back end for a PostgreSQL URL. */
 export const toMemoryTarget = (name) => (name.startsWith("postgres:") ? globalThis.postgresBackend(name) : name);
 
+/** A purge waits for every older transaction on the PostgreSQL server, which all test files share. */
+export const SHARED_SERVER_OPTIONS = { lockTimeout: 120_000 };
+
 const DEFAULT_DIMENSIONS = 48;
 
 /** An embedder for tests: texts are near if they share words. Synonyms count as one word. */

@@ -81,8 +81,12 @@ describe("two folders", () => {
   });
 
   test("a file is read again until it has settled, and then no more", async () => {
-    const { local, remote } = await synced({ a: "one" });
+    const [local, remote] = [write(scratchFolder(), { a: "one" }), scratchFolder()];
+    // A copy keeps its source's time. With that in the future, it is fresh however long the first pass takes.
+    const inAnHour = new Date(Date.now() + 3_600_000);
+    utimesSync(join(local, "a"), inAnHour, inAnHour);
     const engine = createEngine({ local, remote: folder(remote) });
+    await runPass(engine);
     const read = vi.spyOn(engine.sides.remote, "read");
     advanceClock(statSync(join(remote, "a")).ctimeMs - Date.now());
     const counts = [];

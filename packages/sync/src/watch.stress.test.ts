@@ -95,6 +95,10 @@ test("what is excluded is not watched and wakes no pass, and closing ends every 
 });
 
 test("two folders that each sync with the other do not wait for each other's lock, and a merge warns of it", async () => {
+  // A pass gives up on its own folder's lock after 2 s. On a busy disk the other pass can take that long, so time is slowed.
+  const now = performance.now.bind(performance);
+  const slowClock = vi.spyOn(performance, "now").mockImplementation(() => now() / 10);
+  onTestFinished(() => slowClock.mockRestore());
   const roots = [write(scratchFolder(), { a: "1" }), write(scratchFolder(), { b: "2" })];
   const syncs = await Promise.all(roots.map((local, index) => openSync({ local, remote: folder(roots[1 - index]) })));
   await Promise.all(syncs.map((sync) => sync.once()));

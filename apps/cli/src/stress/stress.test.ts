@@ -115,9 +115,10 @@ describe("--file", () => {
     ["leaves a rejection unhandled", "() => void Promise.reject(new Error('stray'))", "failed", "threw"],
     ["exits", "() => process.exit(0)", "failed", "threw"],
   ])("a scenario that %s has its verdict, and is exit 1", ([, scenario, verdict, reason]) => {
+    const options = reason === "hang" ? "{ timeout: 300 }" : "{}";
     const { status, json } = stress(
       "--file",
-      saveScenario(`export default ${scenario}; export const options = { timeout: 300 };`),
+      saveScenario(`export default ${scenario}; export const options = ${options};`),
       "--json",
     );
     expect([status, json.ok, json.results.at(-1)]).toMatchObject([1, false, { verdict, reason, ok: false }]);

@@ -39,6 +39,8 @@ test("it says how to start, shows another process's commit as it happens, and sa
     expect(await middleOf(page.locator(`.lane-event .${kind}`))).toBe(
       await middleOf(page.locator(".lane-name", { hasText: agent })),
     );
+  // The notices have a poll of their own, which may be behind the timeline's.
+  await page.getByText("The guard is not installed").waitFor({ state: "detached" });
   expect(await page.locator("main > .notice").count()).toBe(0);
 
   // A suspended process refuses no request. It only falls silent.
@@ -89,7 +91,7 @@ test("by keyboard, a key is found and restored and effects are settled; reload a
   await memory.transact((tx) => ["mail", "charge"].map((name) => tx.effect(name, {})));
   await memory.dispatch(() => Promise.reject(new Error("the service is down")), { maxAttempts: 1 });
   const { page, faults, see, row } = await openConsole(workspace);
-  const press = (role, name) => page.getByRole(role, { name }).first().press("Enter");
+  const press = (role, name) => page.getByRole(role, { name, disabled: false }).first().press("Enter");
 
   await page.getByLabel("Scope").selectOption("acme");
   await press("link", "Keys");

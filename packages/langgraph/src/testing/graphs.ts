@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { Annotation, END, MemorySaver, START, StateGraph } from "@langchain/langgraph";
 import { NoclobberStore } from "@noclobber/langgraph";
 import { openMemory } from "@noclobber/memory";
-import { newStoreName, toMemoryTarget } from "@noclobber-tooling/testing/stores";
+import { newStoreName, SHARED_SERVER_OPTIONS, toMemoryTarget } from "@noclobber-tooling/testing/stores";
 import { onTestFinished } from "vitest";
 
 export const State = Annotation.Root({
@@ -11,7 +11,7 @@ export const State = Annotation.Root({
 });
 
 export async function openStore(memoryOptions, storeOptions) {
-  const memory = await openMemory(toMemoryTarget(newStoreName()), memoryOptions);
+  const memory = await openMemory(toMemoryTarget(newStoreName()), { ...SHARED_SERVER_OPTIONS, ...memoryOptions });
   onTestFinished(() => memory.close());
   return new NoclobberStore(memory, storeOptions);
 }

@@ -14,6 +14,9 @@ const BIN = join(ROOT, "packages/mcp/bin.js");
 export const REFERENCE = fileURLToPath(import.meta.resolve("@modelcontextprotocol/server-memory/dist/index.js"));
 export const MODERN = { versionNegotiation: { mode: { pin: "2026-07-28" } } };
 
+/** The SDK's minute also counts the wait behind earlier calls, and some tests send hundreds at once. */
+const CALL_TIMEOUT_MS = 300_000;
+
 export const entity = (name, ...observations) => ({ name, entityType: "person", observations });
 export const relation = (from, to, relationType = "knows") => ({ from, to, relationType });
 export const add = (client, entityName, ...contents) =>
@@ -26,7 +29,7 @@ export async function clientOn(transport, options, name = "tester") {
   await client.connect(transport);
   onTestFinished(() => client.close());
   await client.listTools();
-  const call = (tool, args = {}) => client.callTool({ name: tool, arguments: args });
+  const call = (tool, args = {}) => client.callTool({ name: tool, arguments: args }, { timeout: CALL_TIMEOUT_MS });
   return Object.assign(client, { call, data: async (...args) => (await call(...args)).structuredContent });
 }
 

@@ -2,6 +2,7 @@
 import { randomUUID } from "node:crypto";
 import { openWithSeams } from "@noclobber/memory/internal";
 import { postgres } from "@noclobber/memory-postgres";
+import { SHARED_SERVER_OPTIONS } from "@noclobber-tooling/testing/stores";
 import pg from "pg";
 import { expect, inject, onTestFinished } from "vitest";
 
@@ -16,7 +17,11 @@ export function failure(code, message = /./) {
 }
 
 export async function open(url, options = {}, seams = {}) {
-  const memory = await openWithSeams(typeof url === "string" ? postgres(url) : url, options, seams);
+  const memory = await openWithSeams(
+    typeof url === "string" ? postgres(url) : url,
+    { ...SHARED_SERVER_OPTIONS, ...options },
+    seams,
+  );
   onTestFinished(() => memory.close());
   return memory;
 }

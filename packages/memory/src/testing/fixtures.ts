@@ -2,7 +2,7 @@
 import { spawnSync } from "node:child_process";
 import { analyze } from "@noclobber/anomaly";
 import { openWithSeams } from "@noclobber/memory/internal";
-import { newStoreName, toMemoryTarget } from "@noclobber-tooling/testing/stores";
+import { newStoreName, SHARED_SERVER_OPTIONS, toMemoryTarget } from "@noclobber-tooling/testing/stores";
 import { expect, onTestFinished } from "vitest";
 
 /**
@@ -14,7 +14,11 @@ export async function open(options = {}, { name = newStoreName(), ...seams } = {
     real = realDriver;
     return seams.driver?.(realDriver) ?? realDriver;
   };
-  const memory = await openWithSeams(toMemoryTarget(name), options, { ...seams, driver });
+  const memory = await openWithSeams(
+    toMemoryTarget(name),
+    { ...SHARED_SERVER_OPTIONS, ...options },
+    { ...seams, driver },
+  );
   onTestFinished(() => memory.close());
   return Object.assign(memory, {
     name,

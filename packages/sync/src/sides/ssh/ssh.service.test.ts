@@ -8,6 +8,7 @@ import { afterAll, describe, expect, onTestFinished, test, vi } from "vitest";
 import { openSync, ssh } from "../../index.js";
 import { conformance } from "../../testing/conformance.js";
 import { QUIET, treeOf, twice, write } from "../../testing/fixtures.js";
+import { takeLock } from "../folder/lock.js";
 
 const sshd = await startSshd();
 afterAll(sshd.stop);
@@ -73,7 +74,11 @@ test("a connection that is cut at any stage of a pass loses nothing, and the nex
     const { errors } = await sync.once().catch((error) => ({ errors: [error] }));
     cuts += Number(errors.length > 0);
     expect(errors.filter(({ code }) => code !== "remote_unreachable")).toEqual([]);
-    expect([before, large].includes(treeOf(remote).large)).toBe(true);
+    // The far side may still be finishing its writes. It holds the folder's lock until then.
+    const unlock = await takeLock(join(remote, ".noclobber/sync.lock"), remote, Infinity);
+    const { large: afterCut } = treeOf(remote);
+    unlock();
+    expect([before, large].includes(afterCut)).toBe(true);
 
     relay.cutAfter = Infinity;
     expect(await sync.once()).toMatchObject({ errors: [], conflicts: [], deleted: 0 });
