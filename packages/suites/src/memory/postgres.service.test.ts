@@ -18,7 +18,7 @@ test("control: with no validation, the counter loses writes there too", async ()
 });
 
 test("a client that is killed leaves each commit whole or absent", async () => {
-  const result = await runCrash("none", { seeds: process.env.LONG_TESTS ? 200 : 20 }, inject("postgres").url);
+  const result = await runCrash("none", { seeds: process.env.LONG_TESTS ? 200 : 50 }, inject("postgres").url);
   expect(result.verdict, formatResult(result)).toBe("passed");
 });
 
