@@ -19,7 +19,7 @@ export function newStoreName() {
 /** What `openMemory` takes for a store's name: a file's path as it is, or a back end for a PostgreSQL URL. */
 export const toMemoryTarget = (name) => (name.startsWith("postgres:") ? globalThis.postgresBackend(name) : name);
 
-/** A purge waits for every older transaction on the PostgreSQL server, which all test files share. */
+/** All test files share one PostgreSQL server, where a purge waits for other files' transactions. This gives it time. */
 export const SHARED_SERVER_OPTIONS = { lockTimeout: 120_000 };
 
 const DEFAULT_DIMENSIONS = 48;

@@ -82,7 +82,7 @@ describe("two folders", () => {
 
   test("a file is read again until it has settled, and then no more", async () => {
     const [local, remote] = [write(scratchFolder(), { a: "one" }), scratchFolder()];
-    // A copy keeps its source's time. With that in the future, it is fresh however long the first pass takes.
+    // A copy keeps its source's modification time. One in the future never looks settled, however slow the first pass is.
     const inAnHour = new Date(Date.now() + 3_600_000);
     utimesSync(join(local, "a"), inAnHour, inAnHour);
     const engine = createEngine({ local, remote: folder(remote) });

@@ -26,7 +26,10 @@ export class Address {
   readonly #fragments = loadFromTab(STORAGE_KEY, { written: "", newest: "" });
   #timer: ReturnType<typeof setTimeout> | undefined;
 
-  /** The state to open with. A reload keeps the address that it began with, which a change may have outdated since. */
+  /**
+   * The state to open with. A reload uses the address from the moment it began, and so can miss the last change. So
+   * after a reload the tab's newest state wins, except over a link that was cut short, which is never saved in the tab.
+   */
   readAtStart(): Link | null {
     const link = this.read();
     const mayBeOutdated = isReloadedAddress() && link?.trace.kind !== "cut_short";

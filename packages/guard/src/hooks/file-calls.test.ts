@@ -96,8 +96,8 @@ test.for([
   expect(project.text("f.md").match(/from ./g)).toEqual(expected);
 });
 
-// Each of these begins an earlier call, and returns what becomes of it once the agent's next call has begun.
-const EARLIER_CALLS = {
+// Each of these runs before the call under test begins. It returns a function, which runs while that call is under way.
+const OTHER_CALLS = {
   async "wrote, and its second hook was killed"(agent) {
     (await agent.start.edit("f.md", "line 1\n", "one\n")).act();
     return () => {};
@@ -110,7 +110,7 @@ const EARLIER_CALLS = {
   },
 };
 
-test.for(Object.keys(EARLIER_CALLS))("a call keeps its lease when another call of its agent %s", async (name) => {
+test.for(Object.keys(OTHER_CALLS))("a call keeps its lease when another call of its agent %s", async (name) => {
   const [isWaiting, mayGoOn] = [signalled(), signalled()];
   const clock = {
     ...manualClock(),
@@ -122,7 +122,8 @@ test.for(Object.keys(EARLIER_CALLS))("a call keeps its lease when another call o
   const project = createProject({ "f.md": START }, { git: false, clock });
   const [a, b] = [project.agent("a"), project.agent("b")];
   await Promise.all([a.read("f.md"), b.read("f.md")]);
-  const endOtherCall = await EARLIER_CALLS[name](a);
+  const endOtherCall = await OTHER_CALLS[name](a);
+  // Longer than a write that is on disk keeps its lease, and shorter than a whole lease.
   clock.advance(2000);
   const call = await a.start.edit("f.md", "line 3\n", "from A\n");
   await endOtherCall();

@@ -2,6 +2,7 @@
 //
 // The leases on a file are a folder, with one file for each, named after its token. Renaming a folder succeeds only
 // onto a missing or empty one, so one first taker wins. Removing a lease's file by its name can never end another lease.
+// A taker that may share with the holders adds its file to their folder, and then checks that no rival got there first.
 import { mkdirSync, readFileSync, renameSync, rmdirSync, rmSync, unlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { failedWith } from "@noclobber/errors";

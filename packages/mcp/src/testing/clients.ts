@@ -14,7 +14,7 @@ const BIN = join(ROOT, "packages/mcp/bin.js");
 export const REFERENCE = fileURLToPath(import.meta.resolve("@modelcontextprotocol/server-memory/dist/index.js"));
 export const MODERN = { versionNegotiation: { mode: { pin: "2026-07-28" } } };
 
-/** The SDK's minute also counts the wait behind earlier calls, and some tests send hundreds at once. */
+/** The SDK's default of a minute includes the wait behind earlier calls, and some tests send hundreds at once. */
 const CALL_TIMEOUT_MS = 300_000;
 
 export const entity = (name, ...observations) => ({ name, entityType: "person", observations });

@@ -109,6 +109,7 @@ test("waiters whose leases all ran out in a stall still take turns", async () =>
   const holder = memory.transact({ claim: ["n"] }, () => Promise.all([holding.fire(), stalled]));
   await holding;
 
+  // Both waiters sleep through the stall. Then neither may rejoin the queue until both have seen that it is empty.
   const hasStallEnded = () => clock.offset > 0;
   const [bothWait, bothFoundNoQueue] = [barrier(2), barrier(2)];
   async function pause() {

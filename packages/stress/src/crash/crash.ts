@@ -157,7 +157,7 @@ function planKills(random: Random, pointCount: number, maxKills: number, jitterM
   const indices = random.sample(pointCount, maxKills).sort((a, b) => a - b);
   return indices.map((index) => {
     const delayMs = jitterMs > 0 ? random.below(jitterMs + 1) : 0;
-    // Only the victim itself can kill with no delay. A message to its parent takes an unknown time.
+    // With no `delayMs`, the victim kills itself exactly at the point. Its parent would always be a little late.
     return { point: index + 1, delayMs: delayMs > 0 ? delayMs : undefined };
   });
 }
