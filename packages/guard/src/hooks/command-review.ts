@@ -136,10 +136,13 @@ export class CommandReview {
   #newlyUncommitted(): string[] {
     return this.#repositories.flatMap(({ root, head, uncommitted }) => {
       const start = this.#pending.repositories.find((repository) => repository.root === root);
+      // An edit of .gitignore makes git list old files too, so a file must be about as recent as the command.
+      // After `git init` git lists every file, so there it must be newer for certain. `fileTime` is rounded down to
+      // the millisecond and files' times are not, so a file within that millisecond may be the older of the two.
+      const { fileTime } = this.#pending;
+      const earliest = start === undefined ? fileTime + 1 : fileTime - TIMESTAMP_GRANULARITY_MS;
       return [...uncommitted.keys()].filter((path) => {
         if (path in this.#pending.files) return false;
-        // `git init`, or an edit of .gitignore, makes git list old files too.
-        const earliest = this.#pending.fileTime - (start === undefined ? 0 : TIMESTAMP_GRANULARITY_MS);
         const isFresh = (lstatIfExists(path)?.ctimeMs ?? earliest) >= earliest;
         const hasHeadMoved = start !== undefined && start.head !== head;
         const wasSkipped = start?.skipped.includes(topFolderOf(root, path));

@@ -1,4 +1,6 @@
-import { expect, test } from "vitest";
+import { statSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { readLog } from "../log.js";
 import { restoreCopy } from "../restore.js";
 import { createProject, manualClock, numberedLines, SILENT } from "../testing/project.js";
@@ -141,9 +143,25 @@ test("the log of the agent's own server is its own, however it grows", async () 
 
 test("git init does not make the files that were there the agent's own", async () => {
   const project = createProject({ "old.md": "by hand\n" }, { git: false });
+  // The hardest case: the command starts within the millisecond in which the file was saved.
+  vi.setSystemTime(Math.floor(statSync(join(project.root, "old.md")).ctimeMs));
+  onTestFinished(() => vi.useRealTimers());
   const a = project.agent("a");
   await a.shell("git init -q");
   expect(await a.shell("rm old.md")).toMatchObject({ refused: true });
+});
+
+test("a file that a command creates along with its repository is the agent's own", async () => {
+  const project = createProject({}, { git: false });
+  const a = project.agent("a");
+  const scaffold = await a.start.shell("git init -q && eval 'echo x > new.md'");
+  // The file system's clock runs a few milliseconds behind, so let it pass the command's start.
+  const started = Date.now();
+  const probe = join(project.home, "probe");
+  do writeFileSync(probe, "x");
+  while (statSync(probe).ctimeMs < started + 1);
+  await scaffold.finish();
+  expect(await a.shell("rm new.md")).toEqual(SILENT);
 });
 
 test("thousands of untracked files count as a build, and the work beside them is still protected", async () => {
