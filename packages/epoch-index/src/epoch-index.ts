@@ -193,7 +193,7 @@ export class EpochIndex {
   }
 
   #writeActive(change: (generation: Generation) => Change): void {
-    const section = (catalog: Catalog): void => this.#lifecycle.writeLive(catalog, change);
+    const section = (catalog: Catalog): void => this.#lifecycle.writeActive(catalog, change);
     // Within a caller's transaction, a lock that is refused stays refused until the caller starts again.
     retryWhileLockedSync(this.#store.connection.database?.inTransaction ? 0 : this.#lockTimeoutMs, () =>
       this.#store.write(section),

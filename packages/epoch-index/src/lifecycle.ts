@@ -110,7 +110,7 @@ export class Lifecycle {
    * generation. With a source, only a build may create it, since the source has the other documents. Until then a
    * search scans the source, and sees the write there.
    */
-  writeLive(catalog: Catalog, change: (generation: Generation) => Change): void {
+  writeActive(catalog: Catalog, change: (generation: Generation) => Change): void {
     if (this.#source === undefined && !catalog.head()?.active) {
       const id = catalog.begin("null");
       catalog.finish(id);

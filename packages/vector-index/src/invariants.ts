@@ -34,6 +34,6 @@ export function findGraphFaults(core: Core, m: number): string[] {
   }
   if (ids.size !== core.size()) faults.push(`The size is ${core.size()}, but there are ${ids.size} ids.`);
   if (nodes.length > 0 && !nodes.includes(core.entryNode())) faults.push("The entry is no node.");
-  else if (!isRingComplete(core, nodes.length)) faults.push("The tour misses a node.");
+  else if (!isRingComplete(core, nodes.length)) faults.push("The ring misses a node.");
   return faults;
 }

@@ -5,7 +5,7 @@ import { type Core, type Instantiate, instantiate } from "./wasm.js";
 /** What reports call each kind of array, in the order of `Part` in `assembly/layout.ts`. */
 const PARTS = [
   "root",
-  "ledger",
+  "writer's state",
   "chunk table",
   "batch",
   "code",
@@ -15,7 +15,7 @@ const PARTS = [
   "query",
   "visited set",
   "trail",
-  "fresh nodes",
+  "new neighbours",
   "pool",
   "hits",
 ];
