@@ -1,5 +1,6 @@
 // Turns a tool's reply into an MCP result that its client can take.
 import type { CallToolResult } from "@modelcontextprotocol/server";
+import { errorMessage } from "@noclobber/errors";
 import { pluralize, truncate } from "@noclobber/text";
 import {
   fitsAlone,
@@ -28,7 +29,7 @@ export function limitNotices(notices: readonly string[], limit: ReplyLimit): str
 
 /** The result for an error. Its message is cut short, since it may quote an argument of any length. */
 export function errorResult(error: unknown, notices: readonly string[], limit: ReplyLimit): CallToolResult {
-  const message = truncate(error instanceof Error ? error.message : String(error), Math.floor(limit.bytes / 8));
+  const message = truncate(errorMessage(error), Math.floor(limit.bytes / 8));
   return { content: [message, ...notices].map((text) => ({ type: "text", text })), isError: true };
 }
 

@@ -93,6 +93,16 @@ test("a renewed claim holds, a silent one runs out, and its late writes are fenc
   expect(await queue.get("1")).toMatchObject({ state: "done", result: "ok", attempts: 2, due_at: null });
 });
 
+test.for([new Error("no network"), { message: "no network" }, "no network"])(
+  "a task that fails with %o keeps the message",
+  async (cause) => {
+    const { queue } = await openWithClock();
+    await queue.add("a");
+    await queue.fail(await queue.claim(), cause, { retry: false });
+    expect((await queue.deadLetters()).tasks).toMatchObject([{ error: "no network" }]);
+  },
+);
+
 test("a task that fails or times out too often is a dead letter, until it is retried or removed", async () => {
   const { memory, queue, clock } = await openWithClock({ maxAttempts: 2 });
   await queue.add("a", { id: "a" });

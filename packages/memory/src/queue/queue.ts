@@ -2,7 +2,7 @@
 // as it was read.
 import { randomUUID } from "node:crypto";
 import { isDeepStrictEqual } from "node:util";
-import { BOOLEAN, checkOptions, OBJECT, wholeNumberBetween } from "@noclobber/errors";
+import { BOOLEAN, checkOptions, errorMessage, OBJECT, wholeNumberBetween } from "@noclobber/errors";
 import { quote, truncate } from "@noclobber/text";
 import { hasCode, invalidValue, NoclobberError } from "../errors.js";
 import { checkKey, NAME } from "../keys.js";
@@ -147,7 +147,7 @@ export class TaskQueue<Input = Json> implements Queue<Input> {
 
   async fail(claim: ClaimRef, cause: unknown, options: FailOptions = {}): Promise<{ state: "ready" | "dead" }> {
     checkOptions("fail()", options, { delay: DELAY, retry: BOOLEAN });
-    const error = truncate(cause instanceof Error ? cause.message : String(cause), MAX_ERROR_CHARS);
+    const error = truncate(errorMessage(cause), MAX_ERROR_CHARS);
     return this.#change(undefined, async (tx) => {
       const record = this.#checkClaim(await this.#readClaimedRecord(tx, claim), claim);
       const state = options.retry === false || record.attempts >= record.max_attempts ? "dead" : "ready";

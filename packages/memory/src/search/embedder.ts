@@ -1,5 +1,5 @@
 // Turns texts into unit vectors, with whichever embedder the caller has.
-import type { OptionRule } from "@noclobber/errors";
+import { errorMessage, type OptionRule } from "@noclobber/errors";
 import { pluralize } from "@noclobber/text";
 import { unlessAborted } from "../abort.js";
 import { hasCode, NoclobberError } from "../errors.js";
@@ -141,7 +141,7 @@ export class Embedder {
     const calling = "embedDocuments" in this.#embed ? call() : withRetries(call, signal);
     const answer = await unlessAborted(calling, signal).catch((error) => {
       signal?.throwIfAborted();
-      throw embeddingFailed(error instanceof Error ? error.message : String(error), error);
+      throw embeddingFailed(errorMessage(error), error);
     });
     const list: unknown = Object(answer).embeddings ?? answer;
     if (!Array.isArray(list) || list.length !== expectedCount)

@@ -278,6 +278,7 @@ describe("by meaning", () => {
       ],
       /3 dimensions, where 2/,
     ],
+    ["rejects with a plain object", () => Promise.reject({ message: "no quota" }), /no quota/],
   ])("an embedder that %s commits nothing", async ([, embed, message]) => {
     const memory = await open({ embed });
     const work = memory.transact((tx) => [tx.put("a", "one"), tx.put("b", "two"), tx.increment("n")]);
