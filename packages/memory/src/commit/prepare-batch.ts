@@ -51,7 +51,7 @@ export function* vectorSources(
 ): Program<(embeddings: EmbeddingCache) => VectorSource | null> {
   const generation = activeVectors(head);
   if (generation === null && embedder === null) return () => null;
-  const hasUnembeddedText = generation === null && mayEmbed(edits) && (yield* hasEmbeddable(session));
+  const hasUnembeddedText = generation === null && mayEmbed(edits) && (yield* hasEmbeddable(session, head));
   return (embeddings) => (requests) => {
     if (hasUnembeddedText) throw unembeddedTextError();
     if (generation !== null) checkEmbedder(generation, embedder);

@@ -93,7 +93,7 @@ function* vectorRanker(
   const vector = request.vector as Float32Array;
   const vectors = activeVectors(head);
   if (vectors !== null) checkEmbedder(vectors, embeddings.embedder);
-  else if (yield* hasEmbeddable(session)) throw unembeddedTextError();
+  else if (yield* hasEmbeddable(session, head)) throw unembeddedTextError();
   if (vectors !== null && vectors.since > view.seq && rows.some(({ embeddable }) => embeddable === 1))
     throw conflictError(restartConflict("The store's vectors were replaced after the snapshot was taken."));
 

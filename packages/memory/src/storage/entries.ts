@@ -1,6 +1,7 @@
 // The table `entries` has a row for each key that is present, with the id of its latest version. An expired key keeps
 // its row until it is swept away.
 import { keyBounds, type Range } from "../keys.js";
+import type { Head } from "../model/head.js";
 import type { Version } from "../model/version.js";
 import type { Session } from "./port.js";
 import type { Program } from "./program.js";
@@ -88,6 +89,10 @@ export function countEmbeddableAfter(session: Session, id: number): Program<numb
   return countRows(session, `${EMBEDDABLE} AND v.id > ?`, id);
 }
 
-export function* hasEmbeddable(session: Session): Program<boolean> {
-  return (yield* session.all(`SELECT 1 ${LIVE} AND v.embeddable = 1 LIMIT 1`)).length > 0;
+/**
+ * Whether any text to embed was written up to `head`. A caller with no snapshot would otherwise find the text of a
+ * later commit, whose vectors its head does not know of.
+ */
+export function* hasEmbeddable(session: Session, head: Head): Program<boolean> {
+  return (yield* session.all(`SELECT 1 ${LIVE} AND v.embeddable = 1 AND e.id <= ? LIMIT 1`, head.writes)).length > 0;
 }
