@@ -20,7 +20,10 @@ test("history is true to what was read and written", async () => {
   await memory.put("b", 1);
   const tx = await memory.begin({ agent: "ann" });
   await memory.increment("n");
-  await Promise.all([tx.get("a"), tx.get("gap"), tx.search("tea")]);
+  // One at a time, since history lists reads in the order in which they returned.
+  await tx.get("a");
+  await tx.get("gap");
+  await tx.search("tea");
   tx.put("b", 2);
   await tx.get("b");
   tx.increment("n");
